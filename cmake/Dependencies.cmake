@@ -1,0 +1,23 @@
+find_package(Boost 1.74 REQUIRED COMPONENTS program_options filesystem)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json 3.10 REQUIRED)
+find_package(tomlplusplus REQUIRED)
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(ISAL REQUIRED IMPORTED_TARGET libisal)
+pkg_check_modules(PCAP REQUIRED IMPORTED_TARGET libpcap)
+
+option(ROCELAB_VERILATOR "Build the rtl engine, if Verilator is found" ON)
+set(ROCELAB_HAS_RTL OFF)
+if(ROCELAB_VERILATOR)
+  find_package(verilator QUIET)
+  if(verilator_FOUND)
+    set(ROCELAB_HAS_RTL ON)
+  endif()
+endif()
+message(STATUS "The rtl engine: ${ROCELAB_HAS_RTL}")
+
+# Asio 1.74 uses std::exchange without including its header.
+add_library(rocelab_asio INTERFACE)
+target_link_libraries(rocelab_asio INTERFACE Boost::headers Threads::Threads)
+target_compile_options(rocelab_asio INTERFACE "SHELL:-include utility")

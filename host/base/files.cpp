@@ -1,0 +1,97 @@
+#include "base/files.hpp"
+
+#include <cerrno>
+#include <filesystem>
+#include <memory>
+#include <system_error>
+#include <utility>
+
+#include <unistd.h>
+
+#include "base/error.hpp"
+
+namespace rocelab {
+namespace {
+
+constexpr std::size_t largest_text = std::size_t{4} << 20;
+
+// Each 16-bit unit is converted alone, so a character past U+FFFF becomes two replacement marks.
+std::string from_utf16(std::string_view bytes, bool little_endian) {
+  std::string text;
+  for (std::size_t at = 0; at + 1 < bytes.size(); at += 2) {
+    const unsigned high = static_cast<unsigned char>(bytes[little_endian ? at + 1 : at]);
+    const unsigned low = static_cast<unsigned char>(bytes[little_endian ? at : at + 1]);
+    const unsigned unit = (high & 0xf8) == 0xd8 ? 0xfffd : (high << 8) | low;
+    if (unit < 0x80) {
+      text += static_cast<char>(unit);
+      continue;
+    }
+    if (unit < 0x800) {
+      text += static_cast<char>(0xc0 | (unit >> 6));
+    } else {
+      text += static_cast<char>(0xe0 | (unit >> 12));
+      text += static_cast<char>(0x80 | ((unit >> 6) & 0x3f));
+    }
+    text += static_cast<char>(0x80 | (unit & 0x3f));
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string error_text(int number) { return std::generic_category().message(number); }
+
+std::string read_text_file(const std::string& path) {
+  const auto unreadable = [&] {
+    return InputError("{}: cannot be read: {}; check the path", path, error_text(errno));
+  };
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "rbe"),
+                                                             std::fclose);
+  if (!file) throw unreadable();
+  std::string text(largest_text + 1, '\0');
+  text.resize(std::fread(text.data(), 1, text.size(), file.get()));
+  if (std::ferror(file.get()) != 0) throw unreadable();
+  if (text.size() > largest_text) {
+    throw InputError("{}: is larger than the limit of 4 MiB; check that it is the right file",
+                     path);
+  }
+  const std::string_view view = text;
+  if (view.starts_with("\xff\xfe")) return from_utf16(view.substr(2), true);
+  if (view.starts_with("\xfe\xff")) return from_utf16(view.substr(2), false);
+  return std::string(view.substr(view.starts_with("\xef\xbb\xbf") ? 3 : 0));
+}
+
+OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
+  namespace fs = std::filesystem;
+  std::error_code ignored;
+  const fs::file_status status = fs::status(path_, ignored);
+  if (fs::is_regular_file(status)) path_ = fs::canonical(path_).string();  // keeps a link a link
+  if (fs::is_regular_file(status) || !fs::exists(status)) {
+    partial_path_ = fmt::format("{}.{}.part", path_, ::getpid());
+  }
+  stream_ = std::fopen((partial_path_.empty() ? path_ : partial_path_).c_str(), "wbe");
+  if (stream_ == nullptr) {
+    throw InputError("{}: cannot be written: {}; choose another path", path_, error_text(errno));
+  }
+}
+
+OutputFile::~OutputFile() {
+  if (stream_ != nullptr) std::fclose(stream_);
+  if (!partial_path_.empty()) std::remove(partial_path_.c_str());
+}
+
+void OutputFile::write(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stream_); }
+
+void OutputFile::commit() {
+  const bool replaces = !partial_path_.empty();
+  const bool written = std::fflush(stream_) == 0 && std::ferror(stream_) == 0 &&
+                       (!replaces || (::fsync(::fileno(stream_)) == 0 &&
+                                      std::rename(partial_path_.c_str(), path_.c_str()) == 0));
+  if (!written) {
+    throw RunError("{}: was not written: {}; free some space or choose another path", path_,
+                   error_text(errno));
+  }
+  partial_path_.clear();
+}
+
+}  // namespace rocelab

@@ -1,0 +1,1 @@
+rocelab_library(capture SOURCES pcap.cpp PUBLIC rocelab::wire PRIVATE PkgConfig::PCAP)

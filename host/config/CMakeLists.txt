@@ -1,0 +1,1 @@
+rocelab_library(config SOURCES document.cpp PUBLIC rocelab::wire PRIVATE tomlplusplus::tomlplusplus)

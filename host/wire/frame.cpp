@@ -1,0 +1,194 @@
+#include "wire/frame.hpp"
+
+#include <cstring>
+
+#include <arpa/inet.h>
+
+#include "wire/ethernet.hpp"
+#include "wire/icrc.hpp"
+
+namespace rocelab {
+namespace {
+
+constexpr std::size_t udp_bytes = 8;
+constexpr std::size_t bth_bytes = 12;
+constexpr std::size_t icrc_bytes = 4;
+constexpr std::uint8_t protocol_udp = 17;
+constexpr std::uint8_t hop_limit = 64;
+constexpr std::uint16_t dont_fragment = 0x4000;
+
+constexpr std::size_t ip_bytes(IpVersion version) { return version == IpVersion::v4 ? 20 : 40; }
+constexpr std::size_t padding(std::size_t payload_bytes) { return -payload_bytes % 4; }
+
+constexpr std::size_t ip_offset(bool tagged) {
+  return ethernet::header + (tagged ? ethernet::vlan_tag : 0);
+}
+
+constexpr std::uint16_t fold(std::uint64_t sum) {
+  while (sum > 0xffff) sum = (sum & 0xffff) + (sum >> 16);
+  return static_cast<std::uint16_t>(sum);
+}
+
+std::size_t datagram_bytes(Opcode opcode, std::size_t payload_bytes) {
+  return udp_bytes + bth_bytes + info(opcode).extension_bytes + payload_bytes +
+         padding(payload_bytes) + icrc_bytes;
+}
+
+void append_ip(Frame& frame, const Route& route, std::uint8_t traffic_class, std::size_t datagram) {
+  if (route.source.version() == IpVersion::v4) {
+    const std::size_t total = ip_bytes(IpVersion::v4) + datagram;
+    append_big_endian(frame, ethernet::type_ipv4, 2);
+    append_big_endian(frame, 0x4500U | traffic_class, 2);
+    append_big_endian(frame, total, 2);
+    append_big_endian(frame, dont_fragment, 4);
+    append_big_endian(frame, (hop_limit << 8) | protocol_udp, 2);
+    append_big_endian(frame, ~fold(ipv4_route_sum(route) + total + traffic_class), 2);
+  } else {
+    append_big_endian(frame, ethernet::type_ipv6, 2);
+    append_big_endian(frame, (6U << 28) | (unsigned{traffic_class} << 20), 4);
+    append_big_endian(frame, datagram, 2);
+    append_big_endian(frame, (protocol_udp << 8) | hop_limit, 2);
+  }
+  append(frame, route.source.octets());
+  append(frame, route.destination.octets());
+}
+
+void append_transport(Frame& frame, const Packet& packet) {
+  constexpr unsigned migrated = 0x40;
+  constexpr unsigned becn = 0x40;
+  const OpcodeInfo& opcode = info(packet.opcode);
+  append_big_endian(frame, static_cast<std::uint8_t>(packet.opcode), 1);
+  append_big_endian(frame, (packet.is_cnp() ? 0 : migrated) | (padding(packet.payload_bytes) << 4),
+                    1);
+  append_big_endian(frame, 0xffff, 2);  // the default partition
+  append_big_endian(frame, packet.is_cnp() ? becn : 0, 1);
+  append_big_endian(frame, number_of(packet.destination_qp), 3);
+  append_big_endian(frame, packet.ack_request ? 0x80 : 0, 1);
+  append_big_endian(frame, packet.psn.value(), 3);
+
+  const std::size_t payload_at = frame.size() + opcode.extension_bytes;
+  if (opcode.reth) {
+    append_big_endian(frame, packet.reth.address, 8);
+    append_big_endian(frame, packet.reth.rkey, 4);
+    append_big_endian(frame, packet.reth.length, 4);
+  } else if (opcode.aeth) {
+    append_big_endian(frame, packet.aeth.syndrome, 1);
+    append_big_endian(frame, packet.aeth.msn, 3);
+  }
+  frame.resize(payload_at);
+}
+
+void append_payload(Frame& frame, const Packet& packet) {
+  const std::size_t start = frame.size();
+  const std::size_t padded = packet.payload_bytes + padding(packet.payload_bytes);
+  frame.resize(start + padded);
+  const std::uint32_t base = pattern_word(packet, 0);
+  std::uint8_t* const payload = frame.data() + start;
+  for (std::size_t at = 0; at < padded; at += 4) {
+    const std::uint32_t word = htonl(base | static_cast<std::uint32_t>(at / 4));
+    std::memcpy(payload + at, &word, sizeof word);
+  }
+  std::memset(payload + packet.payload_bytes, 0, padded - packet.payload_bytes);
+}
+
+template <typename Number>
+Number field(Octets octets, std::size_t at, std::size_t size = sizeof(Number)) {
+  return static_cast<Number>(big_endian(octets.subspan(at, size)));
+}
+
+/// Empty if `transport`, from the BTH to the last pad byte, is too short for its own headers.
+std::optional<Packet> parse_transport(Octets transport, std::uint8_t traffic_class) {
+  Packet packet{.opcode = Opcode{transport[0]},
+                .destination_qp = Qpn{field<std::uint32_t>(transport, 5, 3)},
+                .psn = Psn(field<std::uint32_t>(transport, 9, 3)),
+                .ack_request = (transport[8] & 0x80) != 0,
+                .traffic_class = traffic_class};
+  const OpcodeInfo& opcode = info(packet.opcode);
+  const std::size_t overhead = bth_bytes + opcode.extension_bytes + ((transport[1] >> 4) & 3U);
+  if (transport.size() < overhead) return {};
+  packet.payload_bytes = static_cast<std::uint16_t>(transport.size() - overhead);
+  if (opcode.reth) {
+    packet.reth = {field<std::uint64_t>(transport, 12), field<std::uint32_t>(transport, 20),
+                   field<std::uint32_t>(transport, 24)};
+  } else if (opcode.aeth) {
+    packet.aeth = {transport[12], field<std::uint32_t>(transport, 13, 3)};
+  }
+  return packet;
+}
+
+}  // namespace
+
+std::size_t frame_length(IpVersion version, bool tagged, Opcode opcode, std::size_t payload_bytes) {
+  return std::max(ethernet::shortest,
+                  ip_offset(tagged) + ip_bytes(version) + datagram_bytes(opcode, payload_bytes));
+}
+
+std::uint16_t ipv4_route_sum(const Route& route) {
+  return fold(0x4500 + dont_fragment + ((hop_limit << 8) | protocol_udp) +
+              big_endian(route.source.gid().last(4)) + big_endian(route.destination.gid().last(4)));
+}
+
+Frame build_frame(const Route& route, const Packet& packet) {
+  const IpVersion version = route.source.version();
+  const bool tagged = route.vlan.has_value();
+  const std::size_t datagram = datagram_bytes(packet.opcode, packet.payload_bytes);
+  const std::size_t length = frame_length(version, tagged, packet.opcode, packet.payload_bytes);
+  Frame frame;
+  frame.reserve(length);
+
+  append_big_endian(frame, number_of(route.destination_mac), 6);
+  append_big_endian(frame, number_of(route.source_mac), 6);
+  if (route.vlan) append_big_endian(frame, (unsigned{ethernet::type_vlan} << 16) | *route.vlan, 4);
+  append_ip(frame, route, packet.traffic_class, datagram);
+  append_big_endian(frame, route.udp_source_port, 2);
+  append_big_endian(frame, roce_udp_port, 2);
+  append_big_endian(frame, datagram << 16, 4);  // RoCEv2 sends no UDP checksum
+  append_transport(frame, packet);
+  append_payload(frame, packet);
+
+  const std::uint32_t crc = icrc(Octets(frame).subspan(ip_offset(tagged)), version);
+  for (const int shift : {0, 8, 16, 24}) frame.push_back(static_cast<std::uint8_t>(crc >> shift));
+  frame.resize(length);
+  return frame;
+}
+
+std::optional<ParsedFrame> parse_frame(Octets frame) {
+  constexpr std::size_t least_datagram = udp_bytes + bth_bytes + icrc_bytes;
+  if (frame.size() < ip_offset(false) + ip_bytes(IpVersion::v4) + least_datagram) return {};
+  const bool tagged = field<std::uint16_t>(frame, 12) == ethernet::type_vlan;
+  const auto type = field<std::uint16_t>(frame, ip_offset(tagged) - 2);
+  Octets ip = frame.subspan(ip_offset(tagged));
+
+  const bool v4 = type == ethernet::type_ipv4 && ip[0] == 0x45 && ip[9] == protocol_udp &&
+                  (field<std::uint16_t>(ip, 6) & 0x3fff) == 0;
+  const bool v6 = type == ethernet::type_ipv6 && (ip[0] >> 4) == 6 && ip[6] == protocol_udp;
+  if (!v4 && !v6) return {};
+  const IpVersion version = v4 ? IpVersion::v4 : IpVersion::v6;
+  const std::size_t total =
+      v4 ? field<std::uint16_t>(ip, 2) : ip_bytes(version) + field<std::uint16_t>(ip, 4);
+  if (total > ip.size() || total < ip_bytes(version) + least_datagram) return {};
+
+  const Octets trailer = ip.subspan(total - icrc_bytes, icrc_bytes);
+  ip = ip.first(total - icrc_bytes);
+  const Octets udp = ip.subspan(ip_bytes(version));
+  if (field<std::uint16_t>(udp, 2) != roce_udp_port) return {};
+  const auto traffic_class =
+      v4 ? ip[1] : static_cast<std::uint8_t>(field<std::uint16_t>(ip, 0) >> 4);
+  const std::optional<Packet> packet = parse_transport(udp.subspan(udp_bytes), traffic_class);
+  if (!packet) return {};
+
+  const std::uint32_t sent =
+      trailer[0] | (trailer[1] << 8) | (trailer[2] << 16) | (std::uint32_t{trailer[3]} << 24);
+  ParsedFrame parsed{
+      .route = {.source_mac = Mac{big_endian(frame.subspan(6, 6))},
+                .destination_mac = Mac{big_endian(frame.first(6))},
+                .source = IpAddress(v4 ? ip.subspan(12, 4) : ip.subspan(8, 16)),
+                .destination = IpAddress(v4 ? ip.subspan(16, 4) : ip.subspan(24, 16)),
+                .udp_source_port = field<std::uint16_t>(udp, 0)},
+      .packet = *packet,
+      .icrc_ok = icrc(ip, version) == sent};
+  if (tagged) parsed.route.vlan = field<std::uint16_t>(frame, 14);
+  return parsed;
+}
+
+}  // namespace rocelab
