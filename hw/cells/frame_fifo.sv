@@ -1,0 +1,63 @@
+// A FIFO whose writer can take back what it has not yet committed.
+// One item a cycle; a committed item is at the head two cycles later. The storage is one RAM.
+module frame_fifo #(
+  parameter type T = logic [7:0],
+  parameter int unsigned Depth = 8,
+  // How many items may still be pushed, from a cycle in which room_o is high.
+  parameter int unsigned Slack = 1
+) (
+  input  logic clk_i,
+  input  logic rst_i,
+
+  output logic room_o,
+  input  logic push_i,
+  input  T     data_i,
+  // Both include an item that is pushed in the same cycle.
+  input  logic commit_i,
+  input  logic cancel_i,
+
+  output logic valid_o,
+  output T     data_o,
+  input  logic pop_i,
+
+  // An item is on its way to the head.
+  output logic busy_o
+);
+  localparam int unsigned Bits = $clog2(Depth);
+  typedef logic [Bits:0] pointer_t;
+
+  if (Depth != 1 << Bits || Slack == 0 || Slack >= Depth) begin : gen_bad_parameters
+    $error("Depth must be a power of two, and Slack from 1 to Depth - 1");
+  end
+
+  logic [$bits(T)-1:0] items_q[Depth];
+  pointer_t write_q, write_d, committed_q, read_q, used;
+  logic stored, load;
+
+  assign write_d = write_q + pointer_t'(push_i);
+  assign used = write_q - read_q;
+  assign stored = read_q != committed_q;
+  assign load = stored && (!valid_o || pop_i);
+  assign busy_o = stored && !valid_o;
+
+  always_ff @(posedge clk_i) begin
+    if (load) data_o <= items_q[read_q[Bits-1:0]];
+    if (push_i) items_q[write_q[Bits-1:0]] <= data_i;
+  end
+
+  always_ff @(posedge clk_i) begin
+    write_q <= cancel_i ? committed_q : write_d;
+    if (commit_i) committed_q <= write_d;
+    if (load) read_q <= read_q + 1'b1;
+    valid_o <= load || (valid_o && !pop_i);
+    room_o <= used < pointer_t'(Depth - Slack);
+    if (rst_i) begin
+      {write_q, committed_q, read_q} <= '0;
+      {valid_o, room_o} <= '0;
+    end else begin
+      assert (!(push_i && used == pointer_t'(Depth))) else $error("push to a full FIFO");
+      assert (!(pop_i && !valid_o)) else $error("pop from an empty FIFO");
+      assert (!(commit_i && cancel_i)) else $error("commit and cancel at once");
+    end
+  end
+endmodule

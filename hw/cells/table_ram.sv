@@ -1,0 +1,23 @@
+// A table in block RAM, with one write port and one read port.
+// A read takes one cycle and holds its result. It does not see a write in the same cycle.
+module table_ram #(
+  parameter type T = logic [7:0],
+  parameter int unsigned Depth = 8
+) (
+  input  logic                     clk_i,
+
+  input  logic                     write_i,
+  input  logic [$clog2(Depth)-1:0] write_index_i,
+  input  T                         data_i,
+
+  input  logic                     read_i,
+  input  logic [$clog2(Depth)-1:0] read_index_i,
+  output T                         data_o
+);
+  logic [$bits(T)-1:0] entries_q[Depth];
+
+  always_ff @(posedge clk_i) begin
+    if (read_i) data_o <= entries_q[read_index_i];
+    if (write_i) entries_q[write_index_i] <= data_i;
+  end
+endmodule

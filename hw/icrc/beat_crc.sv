@@ -1,0 +1,52 @@
+// The CRC register over whole 512-bit beats, starting from zero.
+// One beat a cycle; two cycles of latency. Only a 32-bit product lies in the loop.
+module beat_crc import crc_pkg::*; #(
+  parameter bit Tables = TablesByDefault
+) (
+  input  logic         clk_i,
+
+  input  logic         valid_i,
+  input  logic         first_i,
+  input  logic [511:0] data_i,
+  output crc_t         crc_o
+);
+  logic valid_q, first_q;
+
+  always_ff @(posedge clk_i) {valid_q, first_q} <= {valid_i, first_i};
+
+  if (Tables) begin : gen_tables
+    // Entry 256 * place + value is the register after a beat with that one byte set.
+    crc_t entries[64*256];
+    crc_t sum_q;
+
+    initial begin
+      for (int entry = 64 * 256 - 1; entry >= 0; entry--) begin
+        entries[entry] = after_zeros(entry >= 63 * 256 ? crc_t'(entry % 256) : entries[entry+256], 8);
+      end
+    end
+
+    function automatic crc_t sum_of(logic [3:0] lane, logic [31:0] bytes);
+      return entries[{lane, 2'd0, bytes[7:0]}] ^ entries[{lane, 2'd1, bytes[15:8]}] ^
+             entries[{lane, 2'd2, bytes[23:16]}] ^ entries[{lane, 2'd3, bytes[31:24]}];
+    endfunction
+
+    always_ff @(posedge clk_i) begin
+      if (valid_q) crc_o <= sum_q ^ (first_q ? '0 : sum_of(0, crc_o));
+      if (valid_i) begin
+        automatic crc_t sum = '0;
+        for (int i = 0; i < 16; i++) sum ^= sum_of(4'(i), data_i[32*i+:32]);
+        sum_q <= sum;
+      end
+    end
+  end else begin : gen_trees
+    for (genvar result_bit = 0; result_bit < 32; result_bit++) begin : gen_bit
+      localparam logic [511:0] Row = beat_row(result_bit);
+      logic [3:0] quarters_q;
+
+      always_ff @(posedge clk_i) begin
+        for (int i = 0; i < 4; i++) quarters_q[i] <= ^(data_i[128*i+:128] & Row[128*i+:128]);
+        if (valid_q) crc_o[result_bit] <= ^quarters_q ^ (!first_q && ^(crc_o & Row[31:0]));
+      end
+    end
+  end
+endmodule

@@ -1,0 +1,78 @@
+// Writes the ICRC into a frame that has zeros in its place.
+// One beat a cycle; six cycles of latency.
+//
+// The ICRC always starts two bytes into a 32-bit lane, so its first half shares a beat with the last
+// byte that it covers. Its second half may open the next beat.
+module icrc_insert import engine_pkg::*, crc_pkg::*; (
+  input  logic        clk_i,
+  input  logic        rst_i,
+
+  input  logic        valid_i,
+  input  beat_t       beat_i,
+  // A raw frame covers nothing.
+  input  icrc_place_t place_i,
+
+  output logic        valid_o,
+  output beat_t       beat_o,
+  output logic        busy_o
+);
+  // The sum ran on over the zeros that fill the beat: two bytes, and then whole lanes.
+  localparam matrix_t Back0Lanes = zeros_matrix(-16);
+  localparam matrix_t Back1Lane = zeros_matrix(-16 - 32);
+  localparam matrix_t Back2Lanes = zeros_matrix(-16 - 64);
+  localparam matrix_t Back3Lanes = zeros_matrix(-16 - 96);
+  localparam matrix_t Back4Lanes = zeros_matrix(-128);
+  localparam matrix_t Back8Lanes = zeros_matrix(-256);
+  localparam matrix_t Back12Lanes = zeros_matrix(-384);
+
+  typedef struct packed {
+    logic       valid;
+    logic [3:0] lane;
+  } start_t;
+
+  start_t [5:1] start_q;
+  crc_t sum, nearer_q, icrc_q;
+  logic valid, delay_busy, spills_q;
+  beat_t beat;
+
+  icrc_sum u_sum (.clk_i, .valid_i, .data_i(beat_i.data), .place_i, .crc_o(sum));
+
+  delay_line #(.T(beat_t), .Cycles(5)) u_beats (
+    .clk_i, .rst_i, .valid_i, .data_i(beat_i), .valid_o(valid), .data_o(beat), .busy_o(delay_busy)
+  );
+
+  always_ff @(posedge clk_i) begin
+    if (valid) begin
+      automatic logic [15:0] starts = start_q[5].valid ? 16'd1 << start_q[5].lane : '0;
+      automatic logic [15:0] ends = {starts[14:0], spills_q};
+      automatic beat_t filled = beat;
+      for (int lane = 0; lane < 16; lane++) begin
+        filled.data[32*lane+:32] |= {starts[lane] ? icrc_q[15:0] : 16'd0, ends[lane] ? icrc_q[31:16] : 16'd0};
+      end
+      beat_o <= filled;
+      spills_q <= starts[15];
+    end
+    if (start_q[4].valid) begin
+      unique case (start_q[4].lane[3:2])
+        2'd3: icrc_q <= ~nearer_q;
+        2'd2: icrc_q <= ~multiply(Back4Lanes, nearer_q);
+        2'd1: icrc_q <= ~multiply(Back8Lanes, nearer_q);
+        2'd0: icrc_q <= ~multiply(Back12Lanes, nearer_q);
+      endcase
+    end
+    if (start_q[3].valid) begin
+      unique case (start_q[3].lane[1:0])
+        2'd3: nearer_q <= multiply(Back0Lanes, sum);
+        2'd2: nearer_q <= multiply(Back1Lane, sum);
+        2'd1: nearer_q <= multiply(Back2Lanes, sum);
+        2'd0: nearer_q <= multiply(Back3Lanes, sum);
+      endcase
+    end
+    // Only the beat in which the ICRC starts covers a number of bytes that four does not divide.
+    start_q <= {start_q[4:1], valid_i && place_i.covered[1], place_i.covered[5:2]};
+    valid_o <= valid;
+    if (rst_i) {start_q, valid_o, spills_q} <= '0;
+  end
+
+  assign busy_o = delay_busy || valid_o;
+endmodule

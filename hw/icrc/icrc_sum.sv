@@ -1,0 +1,47 @@
+// The ICRC's register over a frame, with the rest of the last covered beat taken as zeros.
+// One beat a cycle; three cycles of latency. Beats with nothing covered leave it alone.
+//
+// The ICRC starts with all ones, over eight 0xff bytes. That equals starting with zero, over any
+// number of zeros and then four 0xff bytes, so the Ethernet header is masked and nothing is shifted.
+module icrc_sum import engine_pkg::*, crc_pkg::*; (
+  input  logic        clk_i,
+
+  input  logic        valid_i,
+  input  word_t       data_i,
+  input  icrc_place_t place_i,
+  output crc_t        crc_o
+);
+  // The bytes of the first two beats that count as ones.
+  function automatic logic [127:0] ones_of(logic has_vlan, logic ipv6);
+    // From four bytes before the IP header. IPv4: class, TTL and checksum. IPv6: class, flow label
+    // and hop limit. Then the UDP checksum, and the BTH's FECN and BECN.
+    localparam logic [127:0] Transport = 128'h10c0;
+    localparam logic [127:0] Ipv4 = {Transport[103:0], 20'h00d02, 4'hf};
+    localparam logic [127:0] Ipv6 = {Transport[83:0], 40'h8e, 4'hf};
+    return ipv6 ? (has_vlan ? Ipv6 << 14 : Ipv6 << 10) : (has_vlan ? Ipv4 << 14 : Ipv4 << 10);
+  endfunction
+
+  logic valid_q, first_q;
+  word_t masked_q;
+
+  always_ff @(posedge clk_i) begin
+    valid_q <= valid_i && place_i.covered != 0;
+    first_q <= place_i.first;
+    if (valid_i) begin
+      automatic logic [127:0] ones = ones_of(place_i.has_vlan, place_i.ipv6);
+      automatic keep_t covered = keep_of(place_i.covered);
+      automatic word_t data = data_i;
+      if (place_i.first) begin
+        covered &= ~keep_of(place_i.has_vlan ? 14 : 10);
+        data |= mask_of(ones[63:0]);
+        // IPv6's class begins in the middle of a byte.
+        if (place_i.ipv6 && place_i.has_vlan) data[8*18+:4] = '1;
+        if (place_i.ipv6 && !place_i.has_vlan) data[8*14+:4] = '1;
+      end
+      if (place_i.second) data |= mask_of(ones[127:64]);
+      masked_q <= data & mask_of(covered);
+    end
+  end
+
+  beat_crc u_crc (.clk_i, .valid_i(valid_q), .first_i(first_q), .data_i(masked_q), .crc_o);
+endmodule

@@ -1,0 +1,109 @@
+"""report.py NETLIST: the resources and logic depth of a netlist that Yosys made for UltraScale+.
+
+Depth counts the LUTs between registers, ports and block RAMs. A carry chain adds none, and a read
+of distributed RAM adds one. Yosys's own `ltp` counts every cell alike, so it cannot give this.
+"""
+
+import json
+import re
+import sys
+from collections import Counter, defaultdict
+from typing import Any
+
+Cell = dict[str, Any]
+
+# The LUTs that each kind of distributed memory occupies.
+MEMORY_LUTS = {
+    "RAM32M": 4, "RAM64M": 4, "RAM32M16": 8, "RAM64M8": 8, "RAM32X16DR8": 8, "RAM64X8SW": 8,
+    "RAM32X1D": 2, "RAM64X1D": 2, "RAM128X1D": 4, "RAM256X1D": 8,
+    "RAM32X1S": 1, "RAM64X1S": 1, "RAM128X1S": 2, "RAM256X1S": 4, "RAM512X1S": 8,
+    "SRL16E": 1, "SRLC32E": 1,
+}
+READ_ADDRESS = re.compile(r"ADDR[A-H]|D?P?R?A\d*")
+
+
+def bits(cell: Cell, direction: str) -> dict[str, list[int]]:
+    """The cell's ports of one direction, without their constant bits."""
+    return {
+        port: [bit for bit in wires if isinstance(bit, int)]
+        for port, wires in cell["connections"].items()
+        if cell["port_directions"][port] == direction
+    }
+
+
+def combinational(cell: Cell) -> tuple[int, list[int]] | None:
+    """The LUTs that the cell adds to a path, and the inputs from which it does."""
+    kind = cell["type"]
+    inputs = bits(cell, "input")
+    if kind in MEMORY_LUTS:
+        return 1, [bit for port in inputs if READ_ADDRESS.fullmatch(port) for bit in inputs[port]]
+    if kind.startswith(("LUT", "CARRY", "MUXF", "INV")):
+        # Vivado folds an inverter into what it drives.
+        return int(kind.startswith("LUT")), [bit for port in inputs.values() for bit in port]
+    return None
+
+
+class Depths:
+    def __init__(self, cells: list[Cell]) -> None:
+        self.drivers: dict[int, tuple[int, list[int]]] = {}
+        self.known: dict[int, int] = {}
+        for cell in cells:
+            if (logic := combinational(cell)) is not None:
+                for port in bits(cell, "output").values():
+                    self.drivers.update((bit, logic) for bit in port)
+
+    def of(self, bit: int) -> int:
+        if bit not in self.known:
+            luts, inputs = self.drivers.get(bit, (0, []))
+            self.known[bit] = luts + max((self.of(source) for source in inputs), default=0)
+        return self.known[bit]
+
+
+def endpoint_depths(module: dict[str, Any]) -> dict[str, int]:
+    """The deepest path into each register and memory, by name."""
+    names: dict[int, str] = {}
+    for name, net in sorted(module["netnames"].items(), key=lambda item: -len(item[0])):
+        if not net["hide_name"]:
+            names.update((bit, name) for bit in net["bits"])
+    depths = Depths(list(module["cells"].values()))
+    deepest: dict[str, int] = defaultdict(int)
+    for name, cell in module["cells"].items():
+        if combinational(cell) is None or cell["type"] in MEMORY_LUTS:
+            label = names.get(cell["connections"].get("Q", [-1])[0], re.sub(r"[.\d]+$", "", name))
+            inputs = (bit for port in bits(cell, "input").values() for bit in port)
+            deepest[label] = max(deepest[label], max(map(depths.of, inputs), default=0))
+    for name, port in module["ports"].items():
+        deepest[name] = max(depths.of(bit) if isinstance(bit, int) else 0 for bit in port["bits"])
+    return deepest
+
+
+def report(module: dict[str, Any]) -> str:
+    kinds = Counter(cell["type"] for cell in module["cells"].values())
+
+    def count(prefix: str) -> int:
+        return sum(number for kind, number in kinds.items() if kind.startswith(prefix))
+
+    memory_luts = sum(kinds[kind] * luts for kind, luts in MEMORY_LUTS.items())
+    depths = endpoint_depths(module)
+    deepest = sorted(depths, key=lambda name: (-depths[name], name))
+    rows = {
+        "LUTs": f"{count('LUT') + memory_luts} ({memory_luts} as memory)",
+        "flip-flops": count("FD"),
+        "block RAMs": f"{count('RAMB36') + count('RAMB18') / 2:g} (of 36 Kb)",
+        "UltraRAMs": count("URAM"),
+        "DSPs": count("DSP"),
+        "latches": count("LD"),
+        "logic depth": f"{depths[deepest[0]]} LUTs, carry chains aside. The deepest paths end at:",
+    }
+    lines = [f"{name:<12} {value}" for name, value in rows.items()]
+    return "\n".join(lines + [f"  {depths[name]:>2}  {name}" for name in deepest[:8]])
+
+
+def main(path: str) -> None:
+    with open(path, encoding="utf-8") as netlist:
+        modules = json.load(netlist)["modules"]
+    print(report(next(module for module in modules.values() if module["attributes"].get("top"))))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])
