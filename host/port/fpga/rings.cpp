@@ -1,0 +1,90 @@
+#include "port/fpga/rings.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "base/error.hpp"
+
+namespace rocelab {
+namespace {
+
+constexpr std::uint32_t base_high = layout::reg_command_base_high - layout::reg_command_base_low;
+constexpr std::uint32_t mask = layout::reg_command_mask - layout::reg_command_base_low;
+static_assert(layout::reg_record_base_low + base_high == layout::reg_record_base_high &&
+              layout::reg_record_base_low + mask == layout::reg_record_mask);
+
+/// Calls `visit(offset, size)` in bytes for the one or two parts of a range that may wrap.
+template <typename Visit>
+void for_each_part(std::uint32_t words, std::uint32_t index, std::uint32_t count, Visit visit) {
+  const std::uint32_t first = index % words;
+  const std::uint32_t before_end = std::min(count, words - first);
+  if (before_end > 0) visit(first * Word::size, before_end * Word::size);
+  if (count > before_end) visit(0, (count - before_end) * Word::size);
+}
+
+void check_distance(std::uint32_t distance, std::uint32_t words) {
+  if (distance > words)
+    throw RunError("the card reports an impossible ring index; check that it is still there");
+}
+
+}  // namespace
+
+Ring::Ring(Card& card, std::uint32_t base_register, std::uint32_t words)
+    : buffer_(card.allocate(words * Word::size)), words_(words) {
+  card.write(base_register, static_cast<std::uint32_t>(buffer_->address()));
+  card.write(base_register + base_high, static_cast<std::uint32_t>(buffer_->address() >> 32));
+  card.write(base_register + mask, words - 1);
+}
+
+void Ring::put(std::uint32_t index, std::uint32_t count, std::deque<Word>& from) {
+  for_each_part(words_, index, count, [&](std::size_t offset, std::size_t size) {
+    for (std::size_t at = offset; at < offset + size; at += Word::size) {
+      std::memcpy(&buffer_->host_copy()[at], &from.front(), Word::size);
+      from.pop_front();
+    }
+    buffer_->sync_to_card(offset, size);
+  });
+}
+
+void Ring::get(std::uint32_t index, std::uint32_t count, std::deque<Word>& into) {
+  for_each_part(words_, index, count, [&](std::size_t offset, std::size_t size) {
+    buffer_->sync_from_card(offset, size);
+    for (std::size_t at = offset; at < offset + size; at += Word::size) {
+      std::memcpy(&into.emplace_back(), &buffer_->host_copy()[at], Word::size);
+    }
+  });
+}
+
+CommandRing::CommandRing(Card& card, std::uint32_t port_registers, std::uint32_t words)
+    : card_(card),
+      registers_(port_registers),
+      ring_(card, port_registers + layout::reg_command_base_low, words) {}
+
+void CommandRing::flush() {
+  const auto room = [&] { return ring_.words() - (written_ - read_); };
+  if (unsent_.size() > room()) {
+    read_ = card_.read(registers_ + layout::reg_commands_read);
+    check_distance(written_ - read_, ring_.words());
+  }
+  const auto count = static_cast<std::uint32_t>(std::min<std::size_t>(unsent_.size(), room()));
+  if (count == 0) return;
+  ring_.put(written_, count, unsent_);
+  written_ += count;
+  card_.write(registers_ + layout::reg_commands_written, written_);
+}
+
+RecordRing::RecordRing(Card& card, std::uint32_t port_registers, std::uint32_t words)
+    : card_(card),
+      registers_(port_registers),
+      ring_(card, port_registers + layout::reg_record_base_low, words) {}
+
+void RecordRing::fetch(std::deque<Word>& into) {
+  const std::uint32_t count = card_.read(registers_ + layout::reg_records_written) - read_;
+  check_distance(count, ring_.words());
+  if (count == 0) return;
+  ring_.get(read_, count, into);
+  read_ += count;
+  card_.write(registers_ + layout::reg_records_read, read_);
+}
+
+}  // namespace rocelab

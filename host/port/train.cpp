@@ -1,0 +1,76 @@
+#include "port/train.hpp"
+
+#include "base/error.hpp"
+#include "wire/ethernet.hpp"
+#include "wire/frame.hpp"
+
+namespace rocelab {
+namespace {
+
+FineTime fine_time_of(std::size_t bytes, Rate rate) {
+  return to_fine(1s) * 8 * bytes / rate.bits_per_second;
+}
+
+}  // namespace
+
+TrainShape::TrainShape(const Train& train, const Connection& connection, Rate line_rate)
+    : verb_(train.verb),
+      message_size_(train.message_size),
+      pace_(train.pace),
+      line_rate_(line_rate),
+      mtu_(connection.mtu),
+      version_(connection.route.source.version()),
+      tagged_(connection.route.vlan.has_value()),
+      packets_per_message_(packets_in(train.message_size, mtu_)),
+      packets_(train.messages * packets_per_message_),
+      window_(train.window) {
+  if (train.depth) {
+    const std::uint64_t before_last = std::uint64_t{*train.depth - 1} * packets_per_message_;
+    window_ =
+        static_cast<std::uint32_t>(std::min<std::uint64_t>(before_last + 1, Train::widest_window));
+  }
+}
+
+Opcode TrainShape::opcode(std::uint32_t position) const {
+  return opcode_of(verb_, position == 0, position + 1 == packets_per_message_);
+}
+
+std::uint16_t TrainShape::payload_bytes(std::uint32_t position) const {
+  const std::uint64_t left = message_size_.count - std::uint64_t{position} * mtu_;
+  return static_cast<std::uint16_t>(std::min<std::uint64_t>(left, mtu_));
+}
+
+std::size_t TrainShape::wire_bytes(std::uint32_t position) const {
+  return ethernet::wire_bytes(
+      frame_length(version_, tagged_, opcode(position), payload_bytes(position)));
+}
+
+FineTime TrainShape::gap_after(std::uint32_t position) const {
+  if (const auto* gap = std::get_if<Duration>(&pace_)) return to_fine(*gap);
+  const auto* rate = std::get_if<Rate>(&pace_);
+  return fine_time_of(wire_bytes(position), rate != nullptr ? *rate : line_rate_);
+}
+
+Rate TrainShape::mean_rate() const {
+  if (const auto* rate = std::get_if<Rate>(&pace_)) return *rate;
+  const auto* gap = std::get_if<Duration>(&pace_);
+  if (gap == nullptr) return line_rate_;
+  const std::uint32_t last = packets_per_message_ - 1;
+  std::uint64_t bytes = wire_bytes(0);
+  if (last > 0) bytes += wire_bytes(1) * (last - 1) + wire_bytes(last);
+  return {Rate::of({bytes}, *gap).bits_per_second / packets_per_message_};
+}
+
+void TrainShape::check_pace() const {
+  // A message's first frame is its longest.
+  if (gap_after(0) < fine_time_of(wire_bytes(0), line_rate_)) {
+    throw InputError("is faster than the link: its longest frame takes {} at {}; slow it down",
+                     to_text(line_rate_.time_of(wire_bytes(0))), to_text(line_rate_));
+  }
+  if (gap_after(0) > to_fine(Train::longest_gap)) {
+    throw InputError("leaves more than {} between frames, which is the limit; speed it up",
+                     to_text(Train::longest_gap));
+  }
+}
+
+}  // namespace rocelab
