@@ -1,0 +1,137 @@
+#include "cli/invocation.hpp"
+
+#include <charconv>
+#include <filesystem>
+
+#include <boost/program_options/options_description.hpp>
+#include <boost/program_options/parsers.hpp>
+#include <boost/program_options/value_semantic.hpp>
+
+namespace rocelab::cli {
+namespace {
+
+namespace po = boost::program_options;
+
+std::vector<Flag> flags_of(const Command& command) {
+  std::vector<Flag> flags = command.flags;
+  flags.insert(
+      flags.end(),
+      {{"engine", "NAME", "rtl (the default) or model; overrides the bench"},
+       {"seed", "N", "seeds everything random; 1 by default"},
+       {"json", "", "print one JSON document and nothing else"},
+       {"out", "DIR", "also write result.json, and a run's tap.pcap, into DIR"},
+       {"no-idle-skip", "", "rtl: simulate idle cycles too; slower, with the same frames"}});
+  return flags;
+}
+
+std::vector<po::option> parse(const Command& command, const Words& arguments) {
+  po::options_description description;
+  Words names;
+  for (const Flag& flag : flags_of(command)) {
+    names.push_back("--" + flag.name);
+    if (flag.value_name.empty()) {
+      description.add_options()(flag.name.c_str(), "");
+    } else {
+      description.add_options()(flag.name.c_str(), po::value<std::string>(), "");
+    }
+  }
+  try {
+    // An abbreviation would stop working when a later release adds a flag.
+    const int style = po::command_line_style::unix_style & ~po::command_line_style::allow_guessing;
+    return po::command_line_parser(arguments).options(description).style(style).run().options;
+  } catch (const po::unknown_option& error) {
+    const std::string typed = error.get_option_name();
+    const std::string name = typed.substr(0, typed.find('='));
+    throw InputError("{} is not a flag of {}; {}", name, command.name, suggest(name, names));
+  } catch (const po::error& error) {
+    throw InputError("{}; see rocelab {} --help", error.what(), command.name);
+  }
+}
+
+std::uint64_t parse_seed(const std::string& text) {
+  std::uint64_t seed = 0;
+  const char* const last = text.data() + text.size();
+  const auto [end, error] = std::from_chars(text.data(), last, seed);
+  if (error != std::errc{} || end != last) {
+    throw InputError("--seed: \"{}\" is not a seed; use a whole number from 0 to 2^64 - 1", text);
+  }
+  return seed;
+}
+
+}  // namespace
+
+std::string help_for(const Command& command) {
+  std::string text = fmt::format("usage: rocelab {} {} [FLAG]...\n\n{}\n\n", command.name,
+                                 command.operands, command.summary);
+  for (const Flag& flag : flags_of(command)) {
+    text += fmt::format("  --{:<16} {}\n", flag.name + " " + flag.value_name, flag.help);
+  }
+  return text + fmt::format("\nexample: {}\n", command.example);
+}
+
+Invocation::Invocation(const Command& command, const Words& arguments) {
+  for (const po::option& option : parse(command, arguments)) {
+    const std::string value = option.value.empty() ? "" : option.value.front();
+    if (option.string_key.empty()) {
+      operands_.push_back(value);
+    } else if (!option.value.empty() && (value.empty() || value.starts_with("--"))) {
+      throw InputError("--{} needs a value; see rocelab {} --help", option.string_key,
+                       command.name);
+    } else if (!flags_.emplace(option.string_key, value).second) {
+      throw InputError("--{} is given twice; keep one", option.string_key);
+    }
+  }
+  if (operands_.empty()) {
+    throw InputError("{} needs {}; for example: {}", command.name, command.first_operand,
+                     command.example);
+  }
+  if (operands_.size() > 1 && !command.takes_more_operands) {
+    throw InputError("{} takes one file, and {} is a second; see rocelab {} --help", command.name,
+                     operands_[1], command.name);
+  }
+
+  provenance_.seed = parse_seed(flag("seed").value_or("1"));
+  if (const auto name = flag("engine")) {
+    engine_ =
+        static_cast<Engine>(at_place("--engine", [&] { return choose(*name, engine_names()); }));
+  }
+}
+
+std::optional<std::string> Invocation::flag(const std::string& name) const {
+  const auto found = flags_.find(name);
+  return found == flags_.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::optional<std::string> Invocation::out_path(const std::string& name) const {
+  const std::optional<std::string> folder = flag("out");
+  if (!folder) return {};
+  std::error_code error;
+  std::filesystem::create_directories(*folder, error);
+  if (error)
+    throw InputError("--out: cannot make the folder {}: {}; choose another", *folder,
+                     error.message());
+  return (std::filesystem::path(*folder) / name).string();
+}
+
+BenchTestbed Invocation::testbed(Bench bench, sim::Tap::Sink tap) {
+  if (const auto path = out_path("result.json")) result_file_.emplace(*path);
+  bench.engine = engine_.value_or(bench.engine);
+  provenance_.engine = engine_names()[static_cast<std::size_t>(bench.engine)];
+  return {std::move(bench),
+          {.seed = provenance_.seed,
+           .skip_idle = !flag("no-idle-skip"),
+           .tap = std::move(tap),
+           .announce = [](const std::string& text) { fmt::print(stderr, "{}\n", text); }}};
+}
+
+void Invocation::publish(const std::string& text, const std::string& json) {
+  if (result_file_) {
+    result_file_->write(json);
+    result_file_->commit();
+  }
+  if (std::fputs((flag("json") ? json : text).c_str(), stdout) < 0 || std::fflush(stdout) != 0) {
+    throw RunError("the result could not be printed: {}; send it elsewhere", error_text(errno));
+  }
+}
+
+}  // namespace rocelab::cli

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/files.hpp"
+#include "bench/bench_testbed.hpp"
+#include "report/report.hpp"
+
+namespace rocelab::cli {
+
+enum class Status : std::uint8_t { done = 0, fault = 1, bad_input = 2, inconclusive = 3 };
+
+struct Flag {
+  std::string name;
+  /// Empty for a flag that takes no value.
+  std::string value_name;
+  std::string help;
+};
+
+class Invocation;
+
+struct Command {
+  std::string name;
+  std::string operands;
+  /// What the first operand is. It is always required.
+  std::string first_operand;
+  bool takes_more_operands = false;
+  std::string summary;
+  std::string example;
+  /// Besides those that every command has.
+  std::vector<Flag> flags;
+  Status (*run)(Invocation&) = nullptr;
+};
+
+Command localize_command();
+Command probe_command();
+Command run_command();
+
+std::string help_for(const Command& command);
+
+/// A command's arguments, and what the common flags make of them.
+class Invocation {
+ public:
+  /// Throws InputError.
+  Invocation(const Command& command, const Words& arguments);
+
+  const Words& operands() const { return operands_; }
+  std::optional<std::string> flag(const std::string& name) const;
+  /// A path in the folder of `--out`, if that was given.
+  std::optional<std::string> out_path(const std::string& name) const;
+
+  /// `bench` under `--engine`, `--seed` and the other common flags. The result file is opened here,
+  /// so that a bad path fails before the work is done.
+  BenchTestbed testbed(Bench bench, sim::Tap::Sink tap = {});
+
+  /// Prints a result as text or JSON, and writes it under `--out`.
+  template <typename Result>
+  void report(const Result& result) {
+    publish(to_text(result, provenance_), to_json(result, provenance_));
+  }
+
+ private:
+  void publish(const std::string& text, const std::string& json);
+
+  Words operands_;
+  std::map<std::string, std::string> flags_;
+  std::optional<Engine> engine_;
+  Provenance provenance_;
+  std::optional<OutputFile> result_file_;
+};
+
+/// Measures traits, naming each on a terminal as it goes. Throws InputError if there are none.
+Fingerprint probe_with_progress(Testbed& testbed, const std::vector<Trait>& traits,
+                                const Bench& bench);
+
+}  // namespace rocelab::cli

@@ -1,0 +1,52 @@
+#include "scenario/run.hpp"
+
+#include "capture/pcap.hpp"
+#include "cli/invocation.hpp"
+
+namespace rocelab::cli {
+namespace {
+
+Status run(Invocation& invocation) {
+  const Scenario scenario = read_scenario(Setting::read(invocation.operands().front()));
+  const std::optional<std::string> bench_path = invocation.flag("bench");
+  const Bench bench = bench_path ? read_bench(*bench_path) : Bench();
+
+  // --tap may name a file in the folder of --out, which must then be made first.
+  const std::optional<std::string> default_tap = invocation.out_path("tap.pcap");
+  const std::optional<std::string> tap_path =
+      invocation.flag("tap") ? invocation.flag("tap") : default_tap;
+  std::optional<PcapWriter> capture;
+  sim::Tap::Sink tap;
+  if (tap_path)
+    tap = [&file = capture.emplace(*tap_path)](Time time, Octets frame) {
+      file.write(time, frame);
+    };
+
+  BenchTestbed testbed = invocation.testbed(bench, tap);
+  const RunResult result = run_scenario(scenario, testbed);
+  if (capture) capture->commit();
+  invocation.report(result);
+  switch (result.outcome) {
+    case Outcome::complete: return Status::done;
+    case Outcome::incomplete: return Status::fault;
+    case Outcome::not_met:
+    case Outcome::invalid: break;
+  }
+  return Status::inconclusive;
+}
+
+}  // namespace
+
+Command run_command() {
+  return {
+      .name = "run",
+      .operands = "SCENARIO",
+      .first_operand = "a scenario file",
+      .summary = "Plays one scenario.",
+      .example = "rocelab run examples/one-loss.toml --tap loss.pcap",
+      .flags = {{"bench", "BENCH", "the devices to play against; reference devices by default"},
+                {"tap", "FILE", "write every frame on the tester's cable as a nanosecond pcap"}},
+      .run = run};
+}
+
+}  // namespace rocelab::cli

@@ -1,0 +1,5 @@
+rocelab_library(connect
+  SOURCES control_channel.cpp neighbours.cpp perftest_host.cpp perftest_key.cpp process.cpp
+          session.cpp testbed.cpp
+  PUBLIC rocelab::roles
+  PRIVATE rocelab_asio Boost::filesystem)

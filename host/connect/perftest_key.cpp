@@ -1,0 +1,48 @@
+#include "connect/perftest_key.hpp"
+
+#include <array>
+#include <charconv>
+
+#include <fmt/core.h>
+
+namespace rocelab {
+namespace {
+
+// The fields, each followed by a colon: LID, outstanding READs, QPN, PSN, rkey, address, the GID's
+// 16 bytes, SRQ.
+enum Field : std::uint8_t { lid, reads, qpn, psn, rkey, address, gid, srq = gid + 16, fields };
+
+}  // namespace
+
+std::string format_perftest_key(const QpKey& key) {
+  constexpr unsigned outstanding_reads = 16;
+  std::string text = fmt::format("0000:{:04x}:{:06x}:{:06x}:{:08x}:{:016x}:", outstanding_reads,
+                                 number_of(key.qp), key.first_psn.value(), key.rkey, key.address);
+  for (const std::uint8_t octet : key.ip.gid()) text += fmt::format("{:02x}:", octet);
+  text += "00000000:";
+  text.resize(perftest_key_bytes);
+  return text;
+}
+
+std::optional<QpKey> parse_perftest_key(std::string_view text) {
+  std::array<std::uint64_t, fields> values{};
+  const char* at = text.data();
+  const char* const end = text.data() + text.size();
+  for (std::uint64_t& value : values) {
+    const auto [next, error] = std::from_chars(at, end, value, 16);
+    if (error != std::errc{} || next == end || *next != ':') return {};
+    at = next + 1;
+  }
+  if (values[qpn] >= Psn::modulus) return {};
+  std::array<std::uint8_t, 16> octets{};
+  for (std::size_t index = 0; index < octets.size(); ++index) {
+    octets[index] = static_cast<std::uint8_t>(values[gid + index]);
+  }
+  return QpKey{.qp = Qpn{static_cast<std::uint32_t>(values[qpn])},
+               .first_psn = Psn(values[psn]),
+               .rkey = static_cast<std::uint32_t>(values[rkey]),
+               .address = values[address],
+               .ip = IpAddress(octets)};
+}
+
+}  // namespace rocelab

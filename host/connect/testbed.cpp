@@ -1,0 +1,31 @@
+#include "connect/testbed.hpp"
+
+#include <fmt/core.h>
+
+namespace rocelab {
+
+bool Rig::await(const std::function<bool()>& done, Duration span) {
+  const Duration operating_system = live() ? Duration(1s) : Duration::zero();
+  const Time deadline =
+      loop().now() + span + operating_system + 4 * cable_delay() + 2 * port(0).round_trip();
+  // The lag is known only once the frames have left, and may grow during the wait.
+  while (loop().now() < deadline + lag().sending) {
+    if (loop().run_until(done, deadline + lag().sending)) return true;
+  }
+  return done();
+}
+
+std::optional<std::string> invalidity_of(Port& port) {
+  const Counters counters = port.counters();
+  if (counters.lost_records > 0) {
+    return fmt::format("the engine lost {} records, because the host fell behind",
+                       counters.lost_records);
+  }
+  if (counters.lost_reflexes > 0) {
+    return fmt::format("the engine left {} frames unanswered, because a reflex's queue was full",
+                       counters.lost_reflexes);
+  }
+  return {};
+}
+
+}  // namespace rocelab

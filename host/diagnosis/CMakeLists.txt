@@ -1,0 +1,1 @@
+rocelab_library(diagnosis SOURCES verdict.cpp PUBLIC rocelab::traits)

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <vector>
+
+#include "traits/profile.hpp"
+
+namespace rocelab {
+
+enum class Verdict : std::uint8_t { healthy, fault, inconclusive };
+
+enum class Standing : std::uint8_t {
+  /// The profile asks nothing of it, or another trait hides it.
+  unjudged,
+  acceptable,
+  /// Its whole interval lies outside what is acceptable.
+  deviates,
+  /// It has no value, or an interval too wide to decide.
+  undecided,
+};
+
+Standing judge(const Measurement& measurement, const Expectation& expectation);
+
+struct Diagnosis {
+  Verdict verdict = Verdict::healthy;
+  std::map<Trait, Standing> standings;
+
+  std::vector<Trait> traits_that_are(Standing standing) const;
+};
+
+/// With no symptom to explain, every deviation is a cause. Without one, a bench is healthy only if
+/// something was judged and nothing is undecided.
+Diagnosis diagnose(const Fingerprint& fingerprint, const Profile& expected);
+
+}  // namespace rocelab

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <stdexcept>
+
+#include "connect/testbed.hpp"
+#include "traits/fingerprint.hpp"
+
+namespace rocelab {
+
+/// Thrown by an experiment when the device's answers allow no value. Its traits become null, with
+/// this as their reason.
+class Unmeasurable : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// How long an experiment waits for an answer: a hundred times the slowest in any trait's range.
+inline constexpr Duration longest_answer = 100ms;
+
+/// Each has a file of its own, and assumes of no other trait that it is healthy.
+Fingerprint measure_loss_recovery(Rig& sender);
+Fingerprint measure_timeouts(Rig& sender);
+Fingerprint measure_switch_latency(Rig& network_switch);
+Fingerprint measure_ack_delay(Rig& receiver);
+Fingerprint measure_nak_delay(Rig& receiver);
+Fingerprint measure_cnps(Rig& receiver);
+
+}  // namespace rocelab

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "diagnosis/verdict.hpp"
+#include "scenario/result.hpp"
+
+namespace rocelab {
+
+/// What a result needs in order to be repeated.
+struct Provenance {
+  std::string engine;
+  std::uint64_t seed = 0;
+};
+
+struct Localization {
+  Fingerprint fingerprint;
+  Profile expected;
+  Diagnosis diagnosis;
+};
+
+std::string name_of(Verdict verdict);
+std::string name_of(Outcome outcome);
+
+/// Each is a whole document that ends with a newline.
+std::string to_text(const Fingerprint& fingerprint, const Provenance& provenance);
+std::string to_text(const Localization& localization, const Provenance& provenance);
+std::string to_text(const RunResult& result, const Provenance& provenance);
+
+std::string to_json(const Fingerprint& fingerprint, const Provenance& provenance);
+std::string to_json(const Localization& localization, const Provenance& provenance);
+std::string to_json(const RunResult& result, const Provenance& provenance);
+std::string error_to_json(const std::string& message);
+
+}  // namespace rocelab

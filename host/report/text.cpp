@@ -1,0 +1,179 @@
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "report/report.hpp"
+
+namespace rocelab {
+namespace {
+
+/// Columns as wide as their widest cell. The last cell of a row sets no width, so it may be long.
+std::string table(const std::vector<Words>& rows) {
+  std::vector<std::size_t> widths;
+  for (const Words& row : rows) {
+    widths.resize(std::max(widths.size(), row.size()));
+    for (std::size_t column = 0; column + 1 < row.size(); ++column) {
+      widths[column] = std::max(widths[column], row[column].size());
+    }
+  }
+  std::string text;
+  for (const Words& row : rows) {
+    std::string line;
+    for (std::size_t column = 0; column < row.size(); ++column) {
+      line += fmt::format("  {:<{}}", row[column], widths[column]);
+    }
+    text += line.substr(0, line.find_last_not_of(' ') + 1) + "\n";
+  }
+  return text;
+}
+
+std::string range_text(Trait trait, const Range& range) {
+  const std::string low = to_text(trait, range.low);
+  const std::string high = to_text(trait, range.high);
+  return low == high ? low : low + " to " + high;
+}
+
+Words row_of(Trait trait, const Measurement& measurement) {
+  if (!measurement.value) return {name_of(trait), "no value: " + measurement.reason};
+  return {name_of(trait), to_text(trait, *measurement.value),
+          range_text(trait, measurement.interval)};
+}
+
+std::string footer(const Provenance& provenance) {
+  return fmt::format("\nMeasured with the {} engine, seed {}.\n", provenance.engine,
+                     provenance.seed);
+}
+
+std::string evidence_text(const std::vector<Evidence>& frames, Role device) {
+  Words parts;
+  for (const Evidence& frame : frames) {
+    const std::string psn =
+        frame.packet == "CNP" ? "" : fmt::format(" (PSN {})", frame.psn.value());
+    const std::string when =
+        parts.empty() ? "" : to_text(frame.time - frames.front().time) + " later, ";
+    parts.push_back(fmt::format("{}a {}{} from the {}", when, frame.packet, psn,
+                                frame.from_tester ? "tester" : name_of(device)));
+    if (frame.packet == "ACK") parts.back().insert(when.size() + 1, "n");
+  }
+  return join(parts, "; ");
+}
+
+std::string cause_text(Trait trait, const Measurement& measurement,
+                       const Expectation& expectation) {
+  const Declaration& declared = declaration(trait);
+  std::string text =
+      fmt::format("\n  {} is {}, where {} is expected.\n    It is {}.\n", name_of(trait),
+                  to_text(trait, measurement.value.value_or(Beyond{})),
+                  range_text(trait, expectation.range), declared.meaning);
+  if (!measurement.evidence.empty()) {
+    text += fmt::format("    Seen: {}.\n", evidence_text(measurement.evidence, declared.role));
+  }
+  return text;
+}
+
+Words roles_of(const std::vector<Trait>& traits) {
+  Words roles;
+  for (const Trait trait : traits) roles.push_back("the " + name_of(declaration(trait).role));
+  roles.erase(std::unique(roles.begin(), roles.end()), roles.end());
+  return roles;
+}
+
+std::string headline(const Diagnosis& diagnosis) {
+  if (diagnosis.verdict == Verdict::healthy)
+    return "Verdict: healthy. Nothing deviates from what is expected.\n";
+  if (diagnosis.verdict == Verdict::fault) {
+    return fmt::format("Verdict: fault in {}.\n",
+                       join(roles_of(diagnosis.traits_that_are(Standing::deviates)), " and "));
+  }
+  Words names;
+  for (const Trait trait : diagnosis.traits_that_are(Standing::undecided))
+    names.push_back(name_of(trait));
+  if (names.empty())
+    return "Verdict: inconclusive. Nothing is expected of these traits; add an [expect] table.\n";
+  return fmt::format(
+      "Verdict: inconclusive. Nothing deviates, but {} could not be measured closely enough.\n",
+      join(names, ", "));
+}
+
+}  // namespace
+
+std::string name_of(Verdict verdict) {
+  return std::array{"healthy", "fault", "inconclusive"}[static_cast<std::size_t>(verdict)];
+}
+
+std::string name_of(Outcome outcome) {
+  return std::array{"complete", "incomplete", "not-met",
+                    "invalid"}[static_cast<std::size_t>(outcome)];
+}
+
+std::string to_text(const Fingerprint& fingerprint, const Provenance& provenance) {
+  std::vector<Words> rows{{"trait", "measured", "interval"}};
+  for (const auto& [trait, measurement] : fingerprint) rows.push_back(row_of(trait, measurement));
+  return table(rows) + footer(provenance);
+}
+
+std::string to_text(const Localization& localization, const Provenance& provenance) {
+  const auto& [fingerprint, expected, diagnosis] = localization;
+  std::string text = headline(diagnosis);
+  for (const Trait trait : diagnosis.traits_that_are(Standing::deviates)) {
+    text += cause_text(trait, fingerprint.at(trait), expected.at(trait));
+  }
+
+  std::vector<Words> rows{{"trait", "measured", "interval", "expected", ""}};
+  for (const auto& [trait, measurement] : fingerprint) {
+    Words& row = rows.emplace_back(row_of(trait, measurement));
+    if (!measurement.value) continue;
+    const auto expectation = expected.find(trait);
+    row.push_back(expectation == expected.end() ? "any"
+                                                : range_text(trait, expectation->second.range));
+    row.emplace_back(std::array{
+        "", "ok", "FAULT", "undecided"}[static_cast<std::size_t>(diagnosis.standings.at(trait))]);
+  }
+  text += "\n" + table(rows);
+
+  for (const Role role : all_roles) {
+    const auto of_role = [&](const auto& entry) { return declaration(entry.first).role == role; };
+    if (std::ranges::none_of(fingerprint, of_role)) {
+      text += fmt::format("  The {} is not on the bench, and was not tested.\n", name_of(role));
+    }
+  }
+  return text + footer(provenance);
+}
+
+std::string to_text(const RunResult& result, const Provenance& provenance) {
+  std::string text =
+      fmt::format("Run: {} after {}, with the tester as {}.\n", name_of(result.outcome),
+                  to_text(result.elapsed), name_of(result.play));
+  for (const std::string& problem : result.problems) text += fmt::format("  {}\n", problem);
+
+  std::vector<Words> rows{{"qp", "messages", "completed", "goodput", "packets", "resent", "dropped",
+                           "marked", "NAKs", "CNPs", "timeouts"}};
+  const auto add = [&](std::string name, const Traffic& traffic,
+                       std::optional<Duration> completion) {
+    Words row{std::move(name), std::to_string(traffic.messages),
+              completion ? to_text(*completion) : "no",
+              to_text(goodput(traffic, completion.value_or(result.elapsed)))};
+    for (const std::uint64_t count :
+         {traffic.packets, traffic.retransmitted, traffic.dropped, traffic.ce_marked,
+          traffic.sequence_naks, traffic.cnps, traffic.timeouts}) {
+      row.push_back(std::to_string(count));
+    }
+    rows.push_back(std::move(row));
+  };
+  constexpr std::size_t most_rows = 16;
+  for (std::size_t index = 0; index < std::min(result.qps.size(), most_rows); ++index) {
+    add(std::to_string(index), result.qps[index].traffic, result.qps[index].completion);
+  }
+  if (result.qps.size() > most_rows) {
+    rows.push_back(
+        {fmt::format("({} more; --json lists them all)", result.qps.size() - most_rows)});
+  }
+  if (result.qps.size() > 1) {
+    const bool all = std::ranges::all_of(
+        result.qps, [](const QpResult& qp) { return qp.completion.has_value(); });
+    add("all", result.totals, all ? std::optional(result.elapsed) : std::nullopt);
+  }
+  return text + "\n" + table(rows) + footer(provenance);
+}
+
+}  // namespace rocelab

@@ -1,0 +1,3 @@
+rocelab_library(scenario
+  SOURCES run.cpp scenario_file.cpp tally.cpp
+  PUBLIC rocelab::connect rocelab::config)

@@ -1,0 +1,62 @@
+# shellcheck shell=bash
+# Sourced by the other scripts: the repository's root, the Debian packages, and the build.
+
+ROOT=$(cd -- "$(dirname -- "${BASH_SOURCE[0]}")/.." && pwd)
+CACHE=${XDG_CACHE_HOME:-${HOME:-/tmp}/.cache}/rocelab
+export ROOT CACHE
+
+packages_for() {
+    case $1 in
+    build)
+        echo g++ make cmake ninja-build ccache pkg-config verilator libboost-dev \
+            libboost-program-options-dev libboost-filesystem-dev libfmt-dev nlohmann-json3-dev \
+            libtomlplusplus-dev libisal-dev libpcap-dev
+        ;;
+    test)
+        echo libgtest-dev libgmock-dev librapidcheck-dev tshark \
+            qemu-system-x86 iproute2 ethtool procps python3
+        ;;
+    lint) echo clang-format-19 clang-tidy-19 shellcheck flake8 mypy git ;;
+    esac
+}
+
+is_installed() { [[ $(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null) == installed ]]; }
+
+as_root() {
+    if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
+# install_packages GROUP...
+install_packages() {
+    local group package missing=()
+    for group; do
+        for package in $(packages_for "$group"); do
+            is_installed "$package" || missing+=("$package")
+        done
+    done
+    ((${#missing[@]} > 0)) || return 0
+
+    if ! grep -qsx 'ID=debian' /etc/os-release; then
+        echo "This is not Debian, so nothing is installed. You need the equivalents of:" >&2
+        echo "  ${missing[*]}" >&2
+        return 0
+    fi
+    echo "Installing ${missing[*]}" >&2
+    if ! as_root apt-get -qq update >&2 ||
+        ! as_root env DEBIAN_FRONTEND=noninteractive \
+            apt-get -qq install -y --no-install-recommends "${missing[@]}" >&2; then
+        echo "The packages could not be installed. As root, run:" >&2
+        echo "  apt-get update && apt-get install ${missing[*]}" >&2
+        return 1
+    fi
+}
+
+# build [CMAKE_OPTION]...
+build() {
+    local generator=()
+    if [[ ! -f $ROOT/build/CMakeCache.txt ]] && command -v ninja >/dev/null; then
+        generator=(-G Ninja)
+    fi
+    cmake -S "$ROOT" -B "$ROOT/build" "${generator[@]}" --log-level=WARNING "$@" >&2
+    cmake --build "$ROOT/build" --parallel "$(nproc)" >&2
+}

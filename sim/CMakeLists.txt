@@ -1,0 +1,9 @@
+rocelab_library(sim
+  SOURCES cable.cpp devices.cpp linux_wire.cpp tap.cpp world.cpp
+  PUBLIC rocelab::capture rocelab::connect rocelab::soft
+  PRIVATE rocelab_asio)
+target_include_directories(rocelab_sim PUBLIC ${PROJECT_SOURCE_DIR})
+
+if(ROCELAB_HAS_RTL)
+  add_subdirectory(card)
+endif()

@@ -1,0 +1,102 @@
+#include "sim/card/mac_model.hpp"
+
+#include <bit>
+#include <cstring>
+#include <stdexcept>
+
+#include "Vrocelab_engine.h"
+#include "port/fpga/cycles.hpp"
+#include "wire/ethernet.hpp"
+
+namespace rocelab::sim {
+namespace {
+
+constexpr std::size_t beat_bytes = 64;
+// How far the transmit side may be filled ahead of the wire.
+constexpr std::size_t transmit_buffer = 4 * beat_bytes;
+
+void require(bool holds, const char* broken) {
+  if (!holds) throw std::logic_error(std::string("the design broke a rule of the MAC: ") + broken);
+}
+
+}  // namespace
+
+MacModel::MacModel(Design& design, std::size_t port, Cable::End& end)
+    : design_(design), port_(port), end_(end) {
+  end.on_incoming([this](const std::shared_ptr<const Transit>& transit, Time first_bit) {
+    incoming_.push_back({transit, first_bit});
+  });
+}
+
+Cycle MacModel::next_work() const {
+  if (incoming_.empty()) return no_cycle;
+  // A beat is known not to be the last once a byte after it has come that cannot be the FCS.
+  const auto& [transit, first_bit] = incoming_.front();
+  const std::size_t next = received_bytes_ + beat_bytes + 1;
+  if (!transit->whole || transit->bytes.size() >= next) {
+    return cycles::first_from(first_bit + ethernet::first_to_last_bit(next, end_.rate()));
+  }
+  return cycles::first_from(first_bit +
+                            ethernet::first_to_last_bit(transit->bytes.size(), end_.rate())) +
+         1;
+}
+
+void MacModel::drive(Cycle cycle) {
+  transmit(cycle);
+  receive(cycle);
+}
+
+void MacModel::transmit(Cycle cycle) {
+  const bool valid = design_.tx_valid_o[port_] != 0;
+  require(valid || !outgoing_, "a hole in a frame");
+  design_.tx_ready_i[port_] = 0;
+  if (!valid) return;
+
+  const Time cycle_end = cycles::start_of(cycle + 1);
+  if (!outgoing_) {
+    if (end_.free_at() >= cycle_end) return;
+    outgoing_first_bit_ = std::max(cycles::start_of(cycle), end_.free_at());
+    outgoing_ = std::make_shared<Transit>(Transit{.whole = false});
+    end_.send(outgoing_, outgoing_first_bit_);
+  } else if (const std::size_t held = outgoing_->bytes.size();
+             held > transmit_buffer &&
+             outgoing_first_bit_ + end_.rate().time_of(held - transmit_buffer) >= cycle_end) {
+    return;
+  }
+  design_.tx_ready_i[port_] = 1;
+
+  const std::uint64_t keep = design_.tx_keep_o[port_];
+  const bool last = design_.tx_last_o[port_] != 0;
+  const auto size = static_cast<std::size_t>(std::countr_one(keep));
+  require(size > 0 && size == static_cast<std::size_t>(std::popcount(keep)) &&
+              (last || size == beat_bytes),
+          "a beat's bytes are not contiguous");
+  Frame& bytes = outgoing_->bytes;
+  bytes.resize(bytes.size() + size);
+  std::memcpy(&bytes[bytes.size() - size], design_.tx_data_o[port_].data(), size);
+  if (!last) return;
+  require(bytes.size() >= ethernet::shortest, "a runt");
+  outgoing_->whole = true;
+  outgoing_.reset();
+}
+
+void MacModel::receive(Cycle cycle) {
+  const bool due = next_work() <= cycle;
+  design_.rx_valid_i[port_] = due ? 1 : 0;
+  if (!due) return;
+
+  const Transit& transit = *incoming_.front().transit;
+  const std::size_t size = std::min(beat_bytes, transit.bytes.size() - received_bytes_);
+  const bool last = transit.whole && received_bytes_ + size == transit.bytes.size();
+  // What lies past a frame's end is undefined, and the design must not depend on it.
+  std::memset(design_.rx_data_i[port_].data(), 0xa5, beat_bytes);
+  std::memcpy(design_.rx_data_i[port_].data(), transit.bytes.data() + received_bytes_, size);
+  design_.rx_keep_i[port_] =
+      size == beat_bytes ? ~std::uint64_t{0} : (std::uint64_t{1} << size) - 1;
+  design_.rx_last_i[port_] = last ? 1 : 0;
+  design_.rx_bad_i[port_] = last && transit.bad_fcs ? 1 : 0;
+  received_bytes_ = last ? 0 : received_bytes_ + size;
+  if (last) incoming_.pop_front();
+}
+
+}  // namespace rocelab::sim

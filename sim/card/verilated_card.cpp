@@ -1,0 +1,153 @@
+#include "sim/card/verilated_card.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "Vrocelab_engine.h"
+#include "port/fpga/cycles.hpp"
+
+namespace rocelab::sim {
+namespace {
+
+// What PCIe 3.0 x16 carries after its overheads.
+constexpr Rate pcie_rate = gbps(104);
+constexpr Cycle never_wakes = (Cycle{1} << 48) - 1;
+
+std::unique_ptr<VerilatedContext> make_context() {
+  auto context = std::make_unique<VerilatedContext>();
+  context->threads(1);
+  context->fatalOnError(false);  // a failed assertion becomes an exception, and not an abort
+  return context;
+}
+
+}  // namespace
+
+class VerilatedCard::Buffer final : public CardBuffer {
+ public:
+  Buffer(VerilatedCard& card, std::size_t size)
+      : card_(card), address_(card.memory_.allocate(size)), host_copy_(size) {}
+  ~Buffer() override { card_.memory_.release(address_); }
+
+  std::span<std::uint8_t> host_copy() override { return host_copy_; }
+  std::uint64_t address() const override { return address_; }
+
+  void sync_to_card(std::size_t offset, std::size_t size) override {
+    const std::span<std::uint8_t> target = on_card(offset, size);
+    transfer(size);
+    std::ranges::copy(host_copy().subspan(offset, size), target.begin());
+  }
+
+  void sync_from_card(std::size_t offset, std::size_t size) override {
+    std::ranges::copy(on_card(offset, size), host_copy().subspan(offset).begin());
+    transfer(size);
+  }
+
+ private:
+  std::span<std::uint8_t> on_card(std::size_t offset, std::size_t size) {
+    if (offset + size > host_copy_.size()) throw std::logic_error("a sync runs past its buffer");
+    return card_.memory_.at(address_ + offset, size);
+  }
+
+  void transfer(std::size_t size) {
+    card_.wait(2 * card_.options_.pcie_latency + pcie_rate.time_of(size));
+  }
+
+  VerilatedCard& card_;
+  std::uint64_t address_;
+  std::vector<std::uint8_t> host_copy_;
+};
+
+VerilatedCard::VerilatedCard(World& world, const std::vector<Cable::End*>& cables,
+                             const CardOptions& options)
+    : world_(world),
+      options_(options),
+      context_(make_context()),
+      design_(std::make_unique<Design>(context_.get())),
+      registers_(*design_),
+      memory_(*design_, options.seed, options.stall_percent) {
+  if (world.now() != Time() || cables.size() > std::size(design_->tx_valid_o)) {
+    throw std::logic_error("a card needs a new world, and has two ports");
+  }
+  for (Cable::End* end : cables) macs_.emplace_back(*design_, macs_.size(), *end);
+  design_->rst_i = 1;
+  for (int cycle = 0; cycle < 4; ++cycle) clock();
+  design_->rst_i = 0;
+  world.set_clocked(this);
+}
+
+VerilatedCard::~VerilatedCard() {
+  world_.set_clocked(nullptr);
+  design_->final();
+}
+
+Cycle VerilatedCard::arrival_cycle() const {
+  return cycles::first_from(world_.now() + options_.pcie_latency);
+}
+
+void VerilatedCard::wait(Duration duration) {
+  const Time end = world_.now() + duration;
+  while (world_.now() < end) world_.advance(end);
+}
+
+std::uint32_t VerilatedCard::read(std::uint32_t offset) {
+  registers_.read(arrival_cycle(), offset);
+  while (!registers_.idle()) world_.advance(end_of_time);
+  wait(options_.pcie_latency);
+  return registers_.last_read();
+}
+
+void VerilatedCard::write(std::uint32_t offset, std::uint32_t value) {
+  registers_.write(arrival_cycle(), offset, value);
+}
+
+std::unique_ptr<CardBuffer> VerilatedCard::allocate(std::size_t size) {
+  return std::make_unique<Buffer>(*this, size);
+}
+
+bool VerilatedCard::may_have_records() { return design_->interrupt_o != 0; }
+
+CardTiming VerilatedCard::timing() const {
+  // At worst a record just misses a poll of both ports, each with a read and three syncs, and its
+  // own poll is as long. The rest is the design's.
+  return {.round_trip = 32 * options_.pcie_latency + 2us,
+          .sending = {},
+          .receiving = cycles::one * 3 / 2};
+}
+
+Time VerilatedCard::next_edge() {
+  if (!options_.skip_idle || design_->idle_o == 0) return cycles::start_of(cycle_);
+  Cycle next = std::min({design_->wake_o == never_wakes ? no_cycle : Cycle{design_->wake_o},
+                         registers_.next_work(), memory_.next_work()});
+  for (const MacModel& mac : macs_) next = std::min(next, mac.next_work());
+  return next == no_cycle ? end_of_time : cycles::start_of(std::max(next, cycle_));
+}
+
+void VerilatedCard::run_edge() {
+  const auto drive = [&] {
+    registers_.drive(cycle_);
+    memory_.drive(cycle_);
+    for (MacModel& mac : macs_) mac.drive(cycle_);
+  };
+  // One idle cycle carries the counter over all that were skipped.
+  if (const Cycle present = cycles::first_from(world_.now()); present > cycle_) {
+    drive();
+    design_->skip_i = present - cycle_ - 1;
+    clock();
+    design_->skip_i = 0;
+    cycle_ = present;
+  }
+  drive();
+  clock();
+  ++cycle_;
+}
+
+void VerilatedCard::clock() {
+  design_->clk_i = 0;
+  design_->eval();
+  design_->clk_i = 1;
+  design_->eval();
+  ++cycles_simulated_;
+  if (context_->gotError()) throw std::logic_error("an assertion in the design failed");
+}
+
+}  // namespace rocelab::sim

@@ -1,0 +1,210 @@
+#include "sim/linux_wire.hpp"
+
+#include <array>
+#include <cstring>
+
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/posix/stream_descriptor.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <linux/if_ether.h>
+#include <linux/if_packet.h>
+#include <net/if.h>
+#include <sys/ioctl.h>
+
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "wire/ethernet.hpp"
+
+namespace rocelab::sim {
+namespace {
+
+using std::chrono::steady_clock;
+using std::chrono::system_clock;
+
+// Holds what arrives while the simulation is busy.
+constexpr int socket_buffer = 256 << 20;
+
+template <typename Value>
+bool set_option(int socket, int level, int name, const Value& value) {
+  return ::setsockopt(socket, level, name, &value, sizeof value) == 0;
+}
+
+template <typename Value>
+Value control_value(cmsghdr* header) {
+  Value value{};
+  std::memcpy(&value, CMSG_DATA(header), sizeof value);
+  return value;
+}
+
+}  // namespace
+
+class LinuxWire::Socket final : public Outside {
+ public:
+  Socket(Cable::End& end, std::string interface)
+      : end_(end), link_(end), interface_(std::move(interface)) {
+    open();
+    link_.on_arrival([this](const Arrival& arrival) { send(arrival); });
+    end.world().set_outside(this);
+  }
+
+  ~Socket() override { end_.world().set_outside(nullptr); }
+
+  Time wait_until(Time time) override {
+    // Bounded, so that a signal is noticed soon.
+    const Duration wait = std::min<Duration>(time - wall(), 50ms);
+    io.restart();
+    if (io.poll() == 0 && wait > Duration::zero()) {
+      timer_.expires_after(std::chrono::ceil<std::chrono::nanoseconds>(wait));
+      timer_.async_wait([](const auto& /*error*/) {});
+      descriptor_.async_wait(boost::asio::posix::stream_descriptor::wait_read,
+                             [](const auto& /*error*/) {});
+      // Asio reports only new arrivals, so those already there must be taken first.
+      if (!receive_all()) io.run_one();
+      timer_.cancel();
+      descriptor_.cancel();
+      io.poll();
+    }
+    const Time known_until = wall();
+    receive_all();
+    return known_until;
+  }
+
+  std::optional<std::string> invalidity() {
+    tpacket_stats statistics{};
+    socklen_t size = sizeof statistics;
+    if (::getsockopt(fd(), SOL_PACKET, PACKET_STATISTICS, &statistics, &size) == 0)
+      dropped_ += statistics.tp_drops;
+    if (dropped_ == 0) return {};
+    return fmt::format(
+        "the kernel dropped {} frames on {}; send less at once, with a window or a rate", dropped_,
+        interface_);
+  }
+
+  Io io{1};
+  Lag lag;
+
+ private:
+  int fd() { return descriptor_.native_handle(); }
+  Time wall() const { return Time(steady_clock::now() - origin_); }
+
+  [[noreturn]] void fail(const char* doing, const char* cure) const {
+    throw RunError("tester.interface: cannot {} {}: {}; {}", doing, interface_, error_text(errno),
+                   cure);
+  }
+
+  void open() {
+    const auto index = static_cast<int>(::if_nametoindex(interface_.c_str()));
+    if (index == 0) fail("find", "name an interface that ip link lists in this network namespace");
+    // Protocol 0 receives nothing until it is bound.
+    const int socket = ::socket(AF_PACKET, SOCK_RAW | SOCK_CLOEXEC, 0);
+    if (socket < 0) fail("open", "run as root, or give rocelab the capability CAP_NET_RAW");
+    descriptor_.assign(socket);
+
+    ifreq request{};
+    interface_.copy(request.ifr_name, IFNAMSIZ - 1);
+    if (::ioctl(socket, SIOCGIFFLAGS, &request) == 0 && (request.ifr_flags & IFF_UP) == 0) {
+      errno = ENETDOWN;
+      fail("use", "bring it up with ip link set");
+    }
+    // The tester has a MAC address of its own.
+    const packet_mreq promiscuous{.mr_ifindex = index, .mr_type = PACKET_MR_PROMISC};
+    const sockaddr_ll address{
+        .sll_family = AF_PACKET, .sll_protocol = htons(ETH_P_ALL), .sll_ifindex = index};
+    if (!set_option(socket, SOL_SOCKET, SO_RCVBUFFORCE, socket_buffer)) {
+      set_option(socket, SOL_SOCKET, SO_RCVBUF, socket_buffer);
+    }
+    const bool ready =
+        set_option(socket, SOL_SOCKET, SO_TIMESTAMPNS, 1) &&
+        set_option(socket, SOL_PACKET, PACKET_AUXDATA, 1) &&
+        set_option(socket, SOL_PACKET, PACKET_IGNORE_OUTGOING, 1) &&
+        set_option(socket, SOL_PACKET, PACKET_ADD_MEMBERSHIP, promiscuous) &&
+        ::bind(socket, reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0;
+    if (!ready) fail("listen on", "use an Ethernet interface, on Linux 4.20 or later");
+  }
+
+  void send(const Arrival& arrival) {
+    if (arrival.bad_fcs) return;
+    if (::send(fd(), arrival.frame.data(), arrival.frame.size(), 0) < 0) {
+      if (errno == EMSGSIZE) fail("send a frame on", "raise its MTU, or lower the flow's mtu");
+      if (errno != ENOBUFS && errno != EAGAIN && errno != EINTR)
+        fail("send on", "check that it is up");
+      ++dropped_;
+    }
+    lag.sending = std::max(lag.sending, wall() - arrival.last_bit);
+  }
+
+  bool receive_all() {
+    bool any = false;
+    while (receive_one()) any = true;
+    return any;
+  }
+
+  bool receive_one() {
+    iovec data{buffer_.data(), buffer_.size()};
+    alignas(cmsghdr) std::array<char, 256> control{};
+    msghdr message{.msg_iov = &data,
+                   .msg_iovlen = 1,
+                   .msg_control = control.data(),
+                   .msg_controllen = control.size()};
+    const ssize_t size = ::recvmsg(fd(), &message, MSG_DONTWAIT);
+    if (size < 0 && errno != EAGAIN && errno != EINTR) fail("receive on", "check that it is up");
+    if (size < 0) return false;
+    // Merged TCP segments: no wire carries such a frame.
+    if ((message.msg_flags & MSG_TRUNC) != 0 || size < ssize_t{ethernet::header}) return true;
+
+    Frame frame(buffer_.begin(), buffer_.begin() + size);
+    Time stamp = wall();
+    for (cmsghdr* header = CMSG_FIRSTHDR(&message); header != nullptr;
+         header = CMSG_NXTHDR(&message, header)) {
+      if (header->cmsg_level == SOL_SOCKET && header->cmsg_type == SCM_TIMESTAMPNS) {
+        stamp = time_of(control_value<timespec>(header));
+      } else if (header->cmsg_level == SOL_PACKET && header->cmsg_type == PACKET_AUXDATA) {
+        restore_vlan_tag(frame, control_value<tpacket_auxdata>(header));
+      }
+    }
+    frame.resize(std::max(frame.size(), ethernet::shortest));
+    const Time first_bit = std::max({stamp, end_.world().now(), end_.free_at()});
+    lag.receiving = std::max(lag.receiving, first_bit - stamp);
+    end_.send(std::make_shared<Transit>(Transit{std::move(frame)}), first_bit);
+    return true;
+  }
+
+  /// The kernel stamps by the calendar clock, which may be stepped, so only the stamp's age is
+  /// used.
+  Time time_of(const timespec& stamp) const {
+    const Time now = wall();
+    const auto age = system_clock::now().time_since_epoch() - std::chrono::seconds(stamp.tv_sec) -
+                     std::chrono::nanoseconds(stamp.tv_nsec);
+    // Being descheduled between the two clocks' readings would move the stamp.
+    if (wall() - now > 20us) return time_of(stamp);
+    return now - std::clamp<std::chrono::nanoseconds>(age, 0ns, 24h);
+  }
+
+  static void restore_vlan_tag(Frame& frame, const tpacket_auxdata& extra) {
+    if ((extra.tp_status & TP_STATUS_VLAN_VALID) == 0) return;
+    Frame tag;
+    append_big_endian(tag, (unsigned{extra.tp_vlan_tpid} << 16) | extra.tp_vlan_tci, 4);
+    frame.insert(frame.begin() + 12, tag.begin(), tag.end());
+  }
+
+  Cable::End& end_;
+  CableLink link_;
+  std::string interface_;
+  boost::asio::posix::stream_descriptor descriptor_{io};
+  boost::asio::steady_timer timer_{io};
+  steady_clock::time_point origin_ = steady_clock::now();
+  std::uint64_t dropped_ = 0;
+  std::array<std::uint8_t, ethernet::longest - ethernet::vlan_tag> buffer_{};
+};
+
+LinuxWire::LinuxWire(Cable::End& end, const std::string& interface)
+    : socket_(std::make_unique<Socket>(end, interface)) {}
+
+LinuxWire::~LinuxWire() = default;
+
+Io& LinuxWire::io() { return socket_->io; }
+Lag LinuxWire::lag() const { return socket_->lag; }
+void LinuxWire::forget_lag() { socket_->lag = {}; }
+std::optional<std::string> LinuxWire::invalidity() { return socket_->invalidity(); }
+
+}  // namespace rocelab::sim
