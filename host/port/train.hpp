@@ -37,8 +37,9 @@ struct Train {
   std::optional<std::uint32_t> window;
   /// Instead of a window: the most messages left unacknowledged, as in a send queue.
   std::optional<std::uint32_t> depth;
-  /// A message's last packet asks for an ACK. So does each packet whose PSN is a multiple of this
-  /// power of two.
+  /// Whether a message's last packet asks for an ACK.
+  bool ack_last = true;
+  /// So does each packet whose PSN is a multiple of this power of two.
   std::optional<std::uint32_t> ack_every;
   bool rewind_on_nak = false;
 

@@ -10,17 +10,20 @@ namespace {
 // Twice the longest interval in the trait's range.
 constexpr Duration quiet = 2ms;
 
-/// Marks one packet after a long quiet, so that no limit on CNPs delays the answer.
+/// Marks one packet after a long quiet, so that no limit on CNPs delays the answer. It asks for no
+/// ACK, behind which the CNP might wait; the next packet's ACK shows that it arrived.
 Measurement measure_delay(Rig& receiver, ReceiverLink& link) {
   return sample_answers(
       [&]() -> std::optional<Sample> {
         receiver.loop().run_for(quiet);
-        const Seen marked = link.send();
-        link.await_ack();
+        const Seen marked = link.send_unanswered();
         const std::optional<Seen> cnp =
             link.trace().await(Direction::received, &Packet::is_cnp, longest_answer);
-        if (!cnp) return {};
-        return delay_between(marked, *cnp, receiver);
+        std::optional<Sample> sample;
+        if (cnp) sample = delay_between(marked, *cnp, receiver);
+        link.send();
+        link.await_ack();
+        return sample;
       },
       receiver.tolerance(), "CNP");
 }

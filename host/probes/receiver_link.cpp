@@ -40,6 +40,13 @@ Seen ReceiverLink::play(const Train& train, Duration span) {
 
 Seen ReceiverLink::send(std::uint32_t skip) { return play(train(next_ + skip, 1), {}); }
 
+Seen ReceiverLink::send_unanswered() {
+  Train quiet = train(next_, 1);
+  quiet.ack_last = false;
+  next_ = next_ + 1;
+  return play(quiet, {});
+}
+
 Seen ReceiverLink::await_ack() {
   const std::optional<Seen> ack = trace_.await(
       Direction::received,

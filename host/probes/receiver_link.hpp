@@ -13,6 +13,8 @@ class ReceiverLink {
 
   /// Clears the trace and the lag, and sends the packet `skip` past the next one.
   Seen send(std::uint32_t skip = 0);
+  /// As `send`, for the next packet, but it asks for no ACK.
+  Seen send_unanswered();
   /// Waits for the ACK of the next packet, which makes the one after it the next.
   Seen await_ack();
   /// Clears the trace and the lag, sends this many packets, and waits for the last one's ACK.

@@ -38,10 +38,14 @@ Sample delay_between(const Seen& stimulus, const Seen& answer, Rig& rig) {
   const Duration recorded = answer.first_bit - stimulus.last_bit - 2 * rig.cable_delay();
   const Duration stamps = 2 * rig.port(0).resolution();
   const Lag lag = rig.lag();
-  // A cut-through switch's delay is below zero, but lag cannot make it so.
-  const Duration unlagged =
-      std::max(recorded - lag.sending - lag.receiving, std::min(recorded, Duration::zero()));
-  return {unlagged - stamps, recorded + stamps, {evidence_of(stimulus), evidence_of(answer)}};
+  if (recorded + stamps < Duration::zero() && rig.cable_delay() > Duration::zero()) {
+    throw Unmeasurable(
+        "the answer came sooner than the cables allow; lower the bench's link.delay");
+  }
+  // No answer precedes its cause, so neither lag nor a stamp's error can make a delay negative.
+  return {std::max(recorded - lag.sending - lag.receiving - stamps, Duration::zero()),
+          std::max(recorded + stamps, Duration::zero()),
+          {evidence_of(stimulus), evidence_of(answer)}};
 }
 
 Measurement median_of(std::vector<Sample> samples) {

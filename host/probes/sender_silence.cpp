@@ -13,6 +13,7 @@ namespace {
 constexpr std::uint32_t qps = 12;
 // Five times the longest timeout in the trait's range.
 constexpr Duration longest_timeout = 10s;
+constexpr int more_live_jobs = 4;
 
 /// A sender with one packet outstanding on each QP, and a tester that does not answer.
 class Silence {
@@ -91,7 +92,8 @@ class Silence {
   }
 
   std::vector<Evidence> first_and_last_copy() const {
-    const std::vector<Seen>& copies = copies_.begin()->second;
+    const auto count = [](const auto& entry) { return entry.second.size(); };
+    const std::vector<Seen>& copies = std::ranges::max_element(copies_, {}, count)->second;
     if (copies.size() == 1) return {evidence_of(copies.front())};
     return {evidence_of(copies.front()), evidence_of(copies.back())};
   }
@@ -110,31 +112,46 @@ class Silence {
   std::map<Qpn, std::vector<Seen>> copies_;
 };
 
+/// The QPs of one job start together, so one hiccup of an operating system moves all of their
+/// samples alike. More jobs make the interval show that.
+Measurement first_timeout(Rig& sender, std::vector<Sample> samples) {
+  for (int job = 0; sender.live() && job < more_live_jobs; ++job) {
+    Silence silence(sender);
+    silence.listen(0);
+    if (silence.fewest_copies() < 2) throw Unmeasurable("the sender resends only now and then");
+    std::ranges::move(silence.first_timeouts(), std::back_inserter(samples));
+    silence.resumes();
+  }
+  return median_of(std::move(samples));
+}
+
 }  // namespace
 
 Fingerprint measure_timeouts(Rig& sender) {
   const auto most_resends = static_cast<std::size_t>(
       std::get<Count>(declaration(Trait::sender_retry_count).range.high).number);
-  Silence silence(sender);
-  silence.listen(most_resends);
-  const std::size_t resends = silence.fewest_copies() - 1;
-  const std::vector<Evidence> copies = silence.first_and_last_copy();
-
-  Measurement timeout = Measurement::failed("not every QP resent its packet");
-  if (resends > 0) timeout = median_of(silence.first_timeouts());
+  std::optional<Silence> silence(std::in_place, sender);
+  silence->listen(most_resends);
+  // perftest exits when its first QP fails, and takes the others with it, so the most count.
+  const std::size_t resends = silence->most_copies() - 1;
+  const std::vector<Evidence> copies = silence->first_and_last_copy();
+  std::vector<Sample> timeouts;
+  if (silence->fewest_copies() > 1) timeouts = silence->first_timeouts();
+  const bool still_waiting = silence->resumes();
+  silence.reset();
 
   Measurement retries = Measurement::exactly(Count{static_cast<std::int64_t>(resends)}, copies);
-  const bool still_waiting = silence.resumes();
   if (resends > most_resends) {
     retries = Measurement::exactly(Beyond{}, copies);
   } else if (still_waiting) {
     retries = Measurement::failed("the sender fell silent, but had not given up");
-    if (silence.most_copies() == 1) timeout = Measurement::exactly(Beyond{}, copies);
-  } else if (silence.most_copies() != silence.fewest_copies()) {
-    // perftest exits when its first QP fails, and takes the others with it.
-    retries =
-        Measurement::exactly(Count{static_cast<std::int64_t>(silence.most_copies()) - 1}, copies);
-    if (silence.most_copies() > most_resends + 1) retries = Measurement::exactly(Beyond{}, copies);
+  }
+
+  Measurement timeout = Measurement::failed("not every QP resent its packet");
+  if (!timeouts.empty()) {
+    timeout = first_timeout(sender, std::move(timeouts));
+  } else if (still_waiting && resends == 0) {
+    timeout = Measurement::exactly(Beyond{}, copies);
   }
   return {{Trait::sender_ack_timeout, timeout}, {Trait::sender_retry_count, retries}};
 }

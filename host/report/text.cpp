@@ -51,9 +51,8 @@ std::string evidence_text(const std::vector<Evidence>& frames, Role device) {
         frame.packet == "CNP" ? "" : fmt::format(" (PSN {})", frame.psn.value());
     const std::string when =
         parts.empty() ? "" : to_text(frame.time - frames.front().time) + " later, ";
-    parts.push_back(fmt::format("{}a {}{} from the {}", when, frame.packet, psn,
-                                frame.from_tester ? "tester" : name_of(device)));
-    if (frame.packet == "ACK") parts.back().insert(when.size() + 1, "n");
+    parts.push_back(fmt::format("{}the {}'s {}{}", when,
+                                frame.from_tester ? "tester" : name_of(device), frame.packet, psn));
   }
   return join(parts, "; ");
 }

@@ -156,6 +156,7 @@ package layout_pkg;
     logic        windowed;
     logic        whole_messages;  // the window holds back only a message's first packet
     psn_t        window;
+    logic        ack_last;
     logic [4:0]  ack_shift;  // a PSN with this many low zeros asks for an ACK; past 24, none does
     logic        rewind_on_nak;
   } train_t;

@@ -157,7 +157,7 @@ module train_stepper import layout_pkg::*, engine_pkg::*; (
     logic [7:0] step = first_q ? (last_q ? 4 : 0) : (last_q ? 2 : 1);
     request_o <= '{
       raw: 1'b0,
-      ack_request: last_q || periodic_ack_q,
+      ack_request: (last_q && train_q.ack_last) || periodic_ack_q,
       connection: train_q.connection,
       bytes: bytes,
       at: progress_q.next.cycle,

@@ -139,6 +139,7 @@ Word Codec::train(TrainId id, const Train& train, const TrainShape& shape,
       .set(field::train_window, shape.window().value_or(0))
       .set(field::train_ack_shift,
            train.ack_every ? std::countr_zero(*train.ack_every) : no_periodic_ack)
+      .set(field::train_ack_last, train.ack_last)
       .set(field::train_rewind_on_nak, train.rewind_on_nak);
 }
 

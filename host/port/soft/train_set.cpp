@@ -77,7 +77,7 @@ Departure TrainSet::take(Time now) {
                 .psn = state.psn(),
                 .traffic_class = state.traffic_class,
                 .payload_bytes = state.shape.payload_bytes(position)};
-  packet.ack_request = info(packet.opcode).ends_message ||
+  packet.ack_request = (train.ack_last && info(packet.opcode).ends_message) ||
                        (train.ack_every && packet.psn.value() % *train.ack_every == 0);
   if (info(packet.opcode).reth) {
     packet.reth = {train.address, train.rkey, static_cast<std::uint32_t>(train.message_size.count)};

@@ -1,0 +1,19 @@
+rocelab_tests(host_tests SOURCES
+  base/files_test.cpp
+  bench/bench_file_test.cpp
+  cli/commands_test.cpp
+  cli/errors_test.cpp
+  connect/perftest_key_test.cpp
+  diagnosis/verdict_test.cpp
+  probes/probe_test.cpp
+  roles/requester_test.cpp
+  scenario/scenario_test.cpp
+  wire/frame_test.cpp
+  wire/units_test.cpp)
+
+rocelab_tests(port_tests SOURCES
+  port/driver_test.cpp
+  port/frames_test.cpp
+  port/reflexes_test.cpp
+  port/rules_test.cpp
+  port/trains_test.cpp)

@@ -1,0 +1,87 @@
+#include "bench/bench.hpp"
+#include "support/checks.hpp"
+#include "support/program.hpp"
+
+namespace rocelab::test {
+namespace {
+
+using testing::HasSubstr;
+
+Bench bench_of(const std::string& text, const std::string& folder = "") {
+  return read_bench(Setting::parse(text, "bench.toml"), folder);
+}
+
+const Personality& personality_in(const Bench& bench, Role role) {
+  return std::get<sim::DeviceModel>(bench.devices.at(role)).personality;
+}
+
+constexpr const char* tester = R"([tester]
+interface = "eth1"
+address = "192.0.2.10"
+control = "192.0.2.254"
+)";
+
+TEST(BenchFiles, SetTraitsAndExpectations) {
+  const Bench bench = bench_of(R"([link]
+    rate = "25Gbps"
+    delay = "25ns"
+    [receiver]
+    cnp_interval = "50us"
+    cnp_delay = "never"
+    [expect]
+    receiver.nak_delay = ["1us", "4us"])");
+  EXPECT_EQ(bench.rate, gbps(25));
+  EXPECT_EQ(bench.delay, 25ns);
+  EXPECT_EQ(bench.devices.size(), 1U);
+  const Personality& receiver = personality_in(bench, Role::receiver);
+  EXPECT_EQ(receiver.get<Duration>(Trait::receiver_cnp_interval), 50us);
+  EXPECT_EQ(receiver[Trait::receiver_cnp_delay], Value(Beyond{}));
+  EXPECT_EQ(bench.expected.at(Trait::receiver_nak_delay).range.high, Value(Duration(4us)));
+  EXPECT_EQ(bench.expected.at(Trait::receiver_cnp_interval).range.high, Value(Duration(4us)));
+}
+
+TEST(BenchFiles, HoldRealHostsToTheSpecificationAlone) {
+  const Bench bench = bench_of(std::string(tester) + "[receiver]\naddress = '192.0.2.2'");
+  EXPECT_TRUE(bench.expected.contains(Trait::receiver_ack_delay));
+  EXPECT_FALSE(bench.expected.contains(Trait::receiver_cnp_interval));
+}
+
+TEST(BenchFiles, FindFingerprintsBesideThemselves) {
+  const Scratch scratch;
+  scratch.write("nic.json", R"({"format": 1, "traits": {
+      "receiver.ack_delay": {"value": 7000, "low": 6990, "high": 7010, "unit": "ns"}}})");
+  const Bench bench = read_bench(scratch.write(
+      "bench.toml", "[receiver]\nmodel = 'nic.json'\n[expect]\nprofile = 'nic.json'"));
+  EXPECT_EQ(personality_in(bench, Role::receiver).get<Duration>(Trait::receiver_ack_delay), 7us);
+  EXPECT_EQ(bench.expected.at(Trait::receiver_ack_delay).range.low, Value(Duration(6990ns)));
+}
+
+TEST(BenchFiles, ThatAreWrongSayWhereWhyAndWhatToDo) {
+  const std::string real = std::string(tester) + "[sender]\naddress = '192.0.2.1'\n";
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {"[receiver]\ncnp_intervall = '4us'",
+       "bench.toml:2: receiver.cnp_intervall is not a trait or a key; did you mean cnp_interval?"},
+      {"[reciever]", "did you mean receiver?"},
+      {"[receiver]\nack_delay = 50", "bench.toml:2: receiver.ack_delay: 50 has no unit"},
+      {"[receiver]\nack_delay = 50us", "need quotes, as in \"50us\""},
+      {"[receiver]\nack_delay = \u201c50us\u201d", "use straight quotes"},
+      {"[receiver]\nack_delay = '1s'", "use 500ns to 1ms"},
+      {"[sender]\nrecovery = 'go-back-m'", "did you mean go-back-n?"},
+      {"[sender]\nretry_count = -1", "is not a count"},
+      {"[sender]\nmodel = 'refrence'", "did you mean reference?"},
+      {"[sender]\n[sender]", "keep one of them"},
+      {"format = 2", "upgrade rocelab"},
+      {"[link]\nrate = 100", "link.rate: 100 has no unit"},
+      {"[expect]\nreceiver.ack_delay = ['4us', '1us']", "swap them"},
+      {"[sender]\naddress = '192.0.2.1'", "add a [tester] table"},
+      {real + "jitter = '1ns'", "keep one kind"},
+      {real + "launch = 'ssh host-a'", "must be a list of words"},
+      {real + "device = 'a; reboot'", "is not the name of an RDMA device"},
+  };
+  for (const auto& wrong : cases) {
+    EXPECT_THAT(error_of([&] { bench_of(wrong.first); }), HasSubstr(wrong.second));
+  }
+}
+
+}  // namespace
+}  // namespace rocelab::test

@@ -1,0 +1,127 @@
+#include "wire/frame.hpp"
+
+#include <fstream>
+#include <sstream>
+
+#include <gtest/gtest.h>
+#include <rapidcheck/gtest.h>
+
+#include "base/random.hpp"
+#include "capture/pcap.hpp"
+#include "sim/devices.hpp"
+#include "support/program.hpp"
+#include "wire/arp.hpp"
+
+namespace rocelab::test {
+namespace {
+
+std::pair<Route, Packet> draw(std::uint64_t seed) {
+  Random random(seed);
+  const auto version = static_cast<IpVersion>(random.between(0, 1));
+  Route route{.source_mac = Mac{random.next() >> 16},
+              .destination_mac = Mac{random.next() >> 16},
+              .source = sim::simulated_address(static_cast<std::uint8_t>(random.next()), version),
+              .destination = sim::simulated_address(7, version),
+              .udp_source_port = static_cast<std::uint16_t>(random.next())};
+  if (random.between(0, 1) == 1) route.vlan = static_cast<std::uint16_t>(random.next());
+  Packet packet{.opcode = static_cast<Opcode>(random.between(0, 0x14)),
+                .destination_qp = Qpn{static_cast<std::uint32_t>(random.next() >> 40)},
+                .psn = Psn(random.next()),
+                .ack_request = random.between(0, 1) == 1,
+                .traffic_class = static_cast<std::uint8_t>(random.next()),
+                .payload_bytes = static_cast<std::uint16_t>(random.between(0, 4096))};
+  if (info(packet.opcode).reth) packet.reth = {random.next(), 0xfffffffe, 0x80000001};
+  if (info(packet.opcode).aeth) packet.aeth = {static_cast<std::uint8_t>(random.next()), 0xabcdef};
+  return {route, packet};
+}
+
+bool is_intact(Octets frame) {
+  const std::optional<ParsedFrame> parsed = parse_frame(frame);
+  return parsed && parsed->icrc_ok;
+}
+
+RC_GTEST_PROP(WireFormat, ParsingUndoesBuilding, (std::uint64_t seed)) {
+  const auto [route, packet] = draw(seed);
+  const std::optional<ParsedFrame> parsed = parse_frame(build_frame(route, packet));
+  RC_ASSERT(parsed && parsed->route == route && parsed->packet == packet && parsed->icrc_ok);
+}
+
+RC_GTEST_PROP(WireFormat, TheIcrcIgnoresWhatRoutersChange, (std::uint64_t seed)) {
+  const auto [route, packet] = draw(seed);
+  Frame frame = build_frame(route, packet);
+  const std::size_t ip = route.vlan ? 18 : 14;
+  const bool v4 = route.source.version() == IpVersion::v4;
+  frame[0] ^= 0xff;
+  frame[ip + 1] ^= 0xff;
+  frame[ip + (v4 ? 8 : 7)] -= 1;
+  RC_ASSERT(is_intact(frame));
+}
+
+RC_GTEST_PROP(WireFormat, TheIcrcCatchesAnyBitAfterTheQpn, (std::uint64_t seed)) {
+  const auto [route, packet] = draw(seed);
+  Frame frame = build_frame(route, packet);
+  const int qpn = (route.vlan ? 18 : 14) + (route.source.version() == IpVersion::v4 ? 20 : 40) + 13;
+  Random random(~seed);
+  frame[random.between(qpn, std::ssize(frame) - 3)] ^=
+      static_cast<std::uint8_t>(1U << random.between(0, 7));
+  RC_ASSERT(!is_intact(frame));
+}
+
+RC_GTEST_PROP(WireFormat, ACutFrameIsNotRoce, (std::uint64_t seed)) {
+  const auto [route, packet] = draw(seed);
+  Frame frame = build_frame(route, packet);
+  frame.resize(Random(~seed).between(0, std::ssize(frame) - 3));
+  RC_ASSERT(!parse_frame(frame));
+}
+
+TEST(WireFormat, ArpReadsBack) {
+  const IpAddress asked = IpAddress::parse("192.0.2.1");
+  const Frame frame = build_arp({.sender_mac = Mac{0x020304050607},
+                                 .sender_ip = IpAddress::parse("192.0.2.10"),
+                                 .target_ip = asked});
+  EXPECT_EQ(Mac{big_endian(Octets(frame).first(6))}, broadcast_mac);
+  const std::optional<Arp> arp = parse_arp(frame);
+  EXPECT_TRUE(arp && !arp->reply && arp->target_ip == asked &&
+              arp->sender_mac == Mac{0x020304050607});
+  EXPECT_FALSE(parse_arp(Octets(frame).first(30)));
+}
+
+/// RoCEv2 frames, and those of them whose ICRC agrees.
+std::pair<std::size_t, std::size_t> check_icrcs(const std::string& path) {
+  std::pair<std::size_t, std::size_t> counts;
+  read_capture(path, [&](const CapturedFrame& frame) {
+    counts.first += parse_frame(frame.bytes) ? 1 : 0;
+    counts.second += is_intact(frame.bytes) ? 1 : 0;
+  });
+  return counts;
+}
+
+/// `expected.tsv` starts each row with a file, its frames, its RoCEv2 frames and its good ICRCs.
+void check_captures(const std::string& folder) {
+  std::ifstream table(folder + "/expected.tsv");
+  std::string row;
+  std::getline(table, row);
+  std::size_t checked = 0;
+  while (std::getline(table, row)) {
+    std::filesystem::path file;
+    std::size_t frames = 0;
+    std::pair<std::size_t, std::size_t> expected;
+    std::istringstream(row) >> file >> frames >> expected.first >> expected.second;
+    EXPECT_EQ(check_icrcs(folder / file), expected) << file;
+    checked += expected.second;
+  }
+  EXPECT_GT(checked, 0U) << "no frames in " << folder;
+  std::printf("The ICRC agrees with %zu frames in %s\n", checked, folder.c_str());
+}
+
+TEST(WireFormat, TheIcrcAgreesWithSoftRoce) { check_captures(source_path("tests/data/softroce")); }
+
+TEST(WireFormat, TheIcrcAgreesWithOtherPeoplesCaptures) {
+  // Their licences keep them out of the repository.
+  const std::string folder = source_path("../shared/data/captures");
+  if (!std::filesystem::exists(folder)) GTEST_SKIP() << "there are no captures in " << folder;
+  check_captures(folder);
+}
+
+}  // namespace
+}  // namespace rocelab::test

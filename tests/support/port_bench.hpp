@@ -1,0 +1,113 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <vector>
+
+#include "bench/bench.hpp"
+#include "port/fpga/cycles.hpp"
+#include "port/fpga/fpga_engine.hpp"
+#include "port/soft/soft_port.hpp"
+#include "sim/card/verilated_card.hpp"
+#include "support/checks.hpp"
+#include "wire/frame.hpp"
+
+namespace rocelab::test {
+
+inline constexpr Duration one_cycle = cycles::one;
+
+/// A frame as the cable carried it.
+struct Witnessed {
+  Time first_bit;
+  Time last_bit;
+  Frame bytes;
+  bool bad_fcs = false;
+
+  Packet packet() const { return must(parse_frame(bytes)).packet; }
+};
+
+/// The far end of a cable with no delay: a script of frames to send, and a witness of what comes.
+class Peer {
+ public:
+  explicit Peer(sim::Cable::End& end);
+
+  /// At `at`, or as soon after it as the wire is free. Frames leave in the order given.
+  Witnessed send(Frame frame, Time at, bool bad_fcs = false);
+
+  std::vector<Witnessed> received;
+  /// Called with each frame, after it is added to `received`.
+  std::function<void(const Witnessed&)> on_frame;
+
+ private:
+  sim::Cable::End& end_;
+  sim::CableLink link_;
+};
+
+struct BenchOptions {
+  std::size_t ports = 1;
+  Rate rate = gbps(100);
+  sim::CardOptions card;
+  RingSizes rings;
+};
+
+/// An engine, with a Peer on each port, and every record that it gave.
+class PortBench {
+ public:
+  explicit PortBench(Engine engine, const BenchOptions& options = {});
+
+  Port& port(std::size_t index = 0) { return *ports_.at(index); }
+  Peer& peer(std::size_t index = 0) { return peers_.at(index); }
+  Loop& loop() { return loop_; }
+  sim::VerilatedCard& card() { return *card_; }
+  std::vector<Record> records(Direction direction, std::size_t index = 0) const;
+
+  /// A route from a port to its peer.
+  static Route route(std::size_t index = 0, IpVersion version = IpVersion::v4);
+  /// Opens and connects a QP. An unset route or peer QP is filled in.
+  Qpn connect(Connection connection = {}, std::size_t index = 0);
+  /// The frame in which the peer would send `packet` to `qp`.
+  Frame frame_for(Qpn qp, Packet packet, std::size_t index = 0);
+
+  /// A whole microsecond by which `commands` more commands will have taken effect.
+  Time soon(std::size_t commands = 8);
+  /// Runs to `time`, and on until the records of that time have come.
+  void run_past(Time time);
+
+ private:
+  sim::World world_;
+  Loop loop_{world_};
+  std::deque<sim::Cable> cables_;
+  std::deque<Peer> peers_;
+  std::deque<sim::CableLink> links_;
+  std::deque<SoftPort> soft_ports_;
+  std::unique_ptr<sim::VerilatedCard> card_;
+  std::unique_ptr<FpgaEngine> fpga_;
+  std::vector<Port*> ports_;
+  std::array<std::vector<Record>, 2> records_;
+  std::vector<Subscription> subscriptions_;
+};
+
+/// The base of the Port's contract suite, which every engine must pass.
+class Contract : public testing::TestWithParam<Engine> {
+ protected:
+  PortBench bench{GetParam()};
+  Port& port = bench.port();
+  Peer& peer = bench.peer();
+};
+
+#define ROCELAB_ON_EVERY_ENGINE(Suite)                              \
+  INSTANTIATE_TEST_SUITE_P(                                         \
+      Contract, Suite, testing::Values(Engine::model, Engine::rtl), \
+      [](const auto& tested) { return engine_names()[static_cast<std::size_t>(tested.param)]; })
+
+/// An 8-byte WRITE of one packet that asks for an ACK.
+Packet write_only(std::uint32_t psn);
+Packet ack(std::uint32_t psn);
+Packet nak(std::uint32_t psn);
+Packet marked(Packet packet);
+
+std::vector<std::uint32_t> psns_of(const std::vector<Witnessed>& frames);
+/// A frame of no known protocol, whose bytes depend on `seed`.
+Frame foreign_frame(std::size_t length, std::uint64_t seed = 0);
+
+}  // namespace rocelab::test
