@@ -1,23 +1,34 @@
-// What the engine's stages share.
+// What the engine's stages pass to each other.
 package engine_pkg;
   import layout_pkg::*;
+  import wire_pkg::*;
 
-  // A beat's first byte is its lowest, as on AXI-Stream.
-  typedef logic [511:0] word_t;
-  typedef logic [63:0] keep_t;
-  typedef logic [6:0] fill_t;  // 0 to 64 bytes of a beat
-  typedef logic [8:0] beat_index_t;
+  // ------------------------------------------------ time
+
+  // On a free wire, a frame that the arbiter takes could leave this many cycles later.
+  localparam int unsigned TxLatency = 18;
+  // A frame is offered to the arbiter, and a train is stepped, this many cycles before the frame is
+  // to leave. Each covers the stages that follow it, with a little to spare.
+  localparam int unsigned ArbiterLead = TxLatency + 2;
+  localparam int unsigned TrainLead = ArbiterLead + 13;
+
+  function automatic stamp_t later(stamp_t at, int unsigned cycles);
+    return at + stamp_t'(cycles);
+  endfunction
 
   typedef struct packed {
-    logic  last;
-    keep_t keep;
-    word_t data;
-  } beat_t;
+    stamp_t                 cycle;
+    logic [GapFraction-1:0] fraction;
+  } fine_t;
 
-  // A frame is released to the transmit pipeline, and a train is stepped, this many cycles before
-  // the frame is to leave. Each covers the stages that follow it, with a little to spare.
-  localparam int unsigned ArbiterLead = 28;
-  localparam int unsigned TrainLead = ArbiterLead + 34;
+  function automatic fine_t fine_of(start_t start);
+    return {start, {GapFraction - StartFraction{1'b0}}};
+  endfunction
+
+  // A departure is its schedule rounded down, so a schedule that starts here rounds to the nearest.
+  function automatic fine_t middle_of(stamp_t cycle);
+    return '{cycle: cycle, fraction: 1 << (GapFraction - 1)};
+  endfunction
 
   // For idle skipping: whether a part has work in hand, and if not, the first cycle when it may.
   typedef struct packed {
@@ -45,51 +56,58 @@ package engine_pkg;
     connection_t index;
   } sweep_t;
 
-  // A frame to send. A raw one has only a time and a length.
+  // ------------------------------------------------ sending
+
+  typedef enum logic [1:0] {
+    FromPattern,  // a packet of a connection
+    FromPayload,  // the same, with its payload in the store
+    FromStore,  // a whole frame
+    FromQueue  // a forwarded frame
+  } source_e;
+
+  // What it takes to mark a forwarded frame.
   typedef struct packed {
-    logic        raw;
+    logic        has_vlan;
+    logic        ipv6;
+    logic [15:0] checksum;  // of the marked IPv4 header
+  } patch_t;
+
+  // A frame to send. Its mark and corruption are added to those that rules ask for.
+  typedef struct packed {
+    extension_t  extension;
+    source_e     source;
+    logic        eager;
+    logic        copy;
+    logic        mark;
+    logic        corrupt;
+    logic        releases;  // its words of the raw ring are free once it is built
     logic        ack_request;
+    address_t    address;
+    patch_t      patch;
     connection_t connection;
-    bytes_t      bytes;  // of payload, or of the raw frame
+    bytes_t      bytes;  // of payload, or of the whole frame
     stamp_t      at;
     logic [7:0]  opcode;
     psn_t        psn;
-    wide_t       extension;
   } request_t;
 
-  // An ACK, a NAK or a CNP that waits for its time.
-  typedef struct packed {
-    stamp_t      at;
-    connection_t connection;
-    psn_t        psn;
-    logic [23:0] msn;
-  } answer_t;
-
-  // An ACK or a sequence NAK that has arrived for a connection's train.
-  typedef struct packed {
-    logic        nak;
-    connection_t connection;
-    psn_t        next_psn;  // the first that it does not cover
-    stamp_t      at;
-  } feedback_t;
-
-  // A NAK for the packet `back` packets before the one that `from` names.
-  typedef struct packed {
-    change_t   from;
-    position_t back;
-    position_t last_position;
-  } rewind_t;
+  function automatic request_t stored_frame(stamp_t at, address_t address, bytes_t length);
+    return '{source: FromStore, at: at, address: address, bytes: length, default: '0};
+  endfunction
 
   // A frame with its headers built. Offsets count bytes from the frame's start.
   typedef struct packed {
-    logic [21:0]  pattern;
-    logic         has_vlan;
-    logic         ipv6;
+    source_e      source;
+    logic         silent;  // it has a record and no beats
+    logic         releases;
+    address_t     address;
+    patch_t       patch;
+    pattern_t     pattern;
     logic [6:0]   payload_at;
     bytes_t       payload_end;
     bytes_t       icrc_at;
     record_t      record;  // its time is when it is to leave
-    logic [767:0] header;
+    logic [895:0] header;
   } plan_t;
 
   // A beat on its way through the ICRC, and where it lies in its frame.
@@ -101,101 +119,146 @@ package engine_pkg;
     fill_t covered;  // how many of its bytes lie before the end of what is summed
   } icrc_place_t;
 
+  // ------------------------------------------------ receiving
+
+  // How a frame is forwarded.
+  typedef struct packed {
+    logic      to_first_host;
+    logic      has_vlan;
+    logic      ipv6;
+    logic      ecn_capable;
+    priority_t pause_priority;
+  } passage_t;
+
   // A received frame's record, while the stages fill it in.
   typedef struct packed {
-    logic    lost;  // there is no room to record it
-    logic    for_us;  // intact, to this port's MAC, and of a reliable connection or a CNP
-    record_t record;
+    logic       lost;  // there is no room to record it
+    logic       sound;  // of a legal length, with a good FCS
+    logic       giant;
+    logic       pause;
+    logic       for_us;  // intact, to this port's MAC, and of a reliable connection or a CNP
+    passage_t   passage;
+    logic [6:0] payload_at;
+    logic [16:0] payload_end;
+    record_t    record;
   } arrival_t;
+
+  // Whether a frame counts, for its connection or for forwarding, at its own time.
+  function automatic logic is_withheld(logic dropped, effect_e effect);
+    return dropped || effect == EffectDelay;
+  endfunction
+
+  typedef struct packed {
+    stamp_t           at;
+    logic [7:0]       priorities;
+    logic [7:0][15:0] quanta;
+  } pause_t;
+
+  // An ACK, a NAK or a CNP that waits for its time.
+  typedef struct packed {
+    priority_t   pause_priority;
+    connection_t connection;
+    stamp_t      at;
+    psn_t        psn;
+    logic [23:0] msn;
+  } answer_t;
+
+  // The answer to a READ, or an ACK or NAK that must not overtake one.
+  typedef struct packed {
+    logic        read;
+    logic        nak;
+    mtu_t        mtu;
+    logic [31:0] length;
+    stamp_t      at;
+    priority_t   pause_priority;
+    connection_t connection;
+    psn_t        psn;
+    logic [23:0] msn;
+  } response_t;
+
+  // An acknowledgement or a response that has arrived for a connection's train.
+  typedef struct packed {
+    logic        nak;
+    connection_t connection;
+    psn_t        next_psn;  // the first that it does not cover
+    stamp_t      at;
+  } feedback_t;
+
+  // ------------------------------------------------ trains
+
+  // When a train is next to be visited.
+  typedef struct packed {
+    logic   brief;  // it is unpaced and its frames are short, so it gets two in a row
+    slot_t  slot;
+    stamp_t at;
+  } timer_t;
+
+  // Where a train stands, for a NAK to go back from.
+  typedef struct packed {
+    logic      active;
+    tag_t      tag;
+    index_t    index;
+    position_t position;
+    psn_t      psn;
+  } place_t;
+
+  // The first PSN outside a train's window is `limit` from time `at`, and `previous` until then.
+  typedef struct packed {
+    stamp_t at;
+    psn_t   previous;
+    psn_t   limit;
+  } window_t;
+
+  // One priority's pause, as the trains see it.
+  typedef struct packed {
+    logic   begun;
+    logic   lasting;  // its end is not yet near
+    stamp_t ends;
+  } paused_t;
+
+  // ------------------------------------------------ holding and forwarding
+
+  // A frame that a rule has put off, and who takes it at time `at`.
+  typedef enum logic [1:0] {ToArbiter, ToReceiver, ToIntake} taker_e;
+
+  typedef struct packed {
+    taker_e  taker;
+    stamp_t  at;
+    record_t content;  // or a request_t or a parcel_t, in the lowest bits
+  } held_t;
+
+  // A held frame that is to be sent is let go this long before its time.
+  localparam int unsigned HeldLead = ArbiterLead + 8;
+
+  // A frame in a port's intake.
+  typedef struct packed {
+    logic                            silent;
+    logic                            saved;  // it is copied into its cell
+    logic [$clog2(HeldForwards)-1:0] cell_index;
+    logic                            mark;
+    logic                            corrupt;
+    passage_t                        passage;
+    bytes_t                          length;
+    stamp_t                          at;
+  } parcel_t;
+
+  // A word on its way to a queue. All but `first` and `data` are valid with the first word.
+  typedef struct packed {
+    logic      first;
+    logic      mark;
+    logic      corrupt;
+    logic      has_vlan;
+    logic      ipv6;
+    logic      ecn_capable;
+    priority_t pause_priority;
+    bytes_t    length;
+    word_t     data;
+  } passing_t;
 
   typedef struct packed {
     logic [63:0] base;
     logic [31:0] mask;
     logic [31:0] host_index;
   } ring_t;
-
-  typedef logic [47:0] count_t;
-  typedef count_t [CounterCount-1:0] counters_t;
-
-  localparam logic [7:0] OpcodeAcknowledge = 8'h11;
-  localparam logic [7:0] OpcodeCnp = 8'h81;
-  localparam logic [7:0] SyndromeAck = 8'h1f;
-  localparam logic [7:0] SyndromeSequenceNak = 8'h60;
-  localparam logic [15:0] RoceUdpPort = 16'd4791;
-  localparam logic [15:0] TypeIpv4 = 16'h0800;
-  localparam logic [15:0] TypeIpv6 = 16'h86dd;
-  localparam logic [15:0] TypeVlan = 16'h8100;
-  localparam logic [7:0] ProtocolUdp = 8'd17;
-
-  // Of a reliable connection, or a CNP.
-  function automatic logic is_connected(logic [7:0] opcode);
-    return opcode inside {[8'h01 : 8'h14], 8'h00, 8'h16, 8'h17, OpcodeCnp};
-  endfunction
-
-  // A packet of a SEND or a WRITE.
-  function automatic logic is_data(logic [7:0] opcode);
-    return opcode inside {[8'h01 : 8'h0b], 8'h00, 8'h16, 8'h17};
-  endfunction
-
-  function automatic logic ends_message(logic [7:0] opcode);
-    return opcode inside {[8'h02 : 8'h05], [8'h08 : 8'h0b], 8'h16, 8'h17};
-  endfunction
-
-  // What lies between the BTH and the payload.
-  function automatic logic [6:0] extension_bytes(logic [7:0] opcode);
-    unique case (opcode)
-      8'h03, 8'h05, 8'h09, 8'h0d, 8'h0f, 8'h10, 8'h11, 8'h16, 8'h17: return 4;
-      8'h12: return 12;
-      8'h06, 8'h0a, 8'h0c, OpcodeCnp: return 16;
-      8'h0b: return 20;
-      8'h13, 8'h14: return 28;
-      default: return 0;
-    endcase
-  endfunction
-
-  function automatic packet_e packet_of(logic [7:0] opcode, logic [7:0] syndrome);
-    if (is_data(opcode)) return PacketData;
-    if (opcode == OpcodeCnp) return PacketCnp;
-    if (opcode != OpcodeAcknowledge) return PacketOther;
-    return syndrome <= SyndromeAck ? PacketAck : PacketNak;
-  endfunction
-
-  // In the PSN's wrapping order.
-  function automatic logic is_ahead(psn_t first, psn_t second);
-    return signed'(psn_t'(second - first)) < 0;
-  endfunction
-
-  // The bytes from a frame's start to the end of its BTH.
-  function automatic logic [6:0] bth_end(logic has_vlan, logic ipv6);
-    return ipv6 ? (has_vlan ? 78 : 74) : (has_vlan ? 58 : 54);
-  endfunction
-
-  // How many of a frame's first `limit` bytes fall in beat `index`.
-  function automatic fill_t fill_of(logic [16:0] limit, beat_index_t index);
-    if (11'(index) < limit[16:6]) return 64;
-    return 11'(index) == limit[16:6] ? {1'b0, limit[5:0]} : '0;
-  endfunction
-
-  function automatic keep_t keep_of(fill_t fill);
-    return fill[6] ? '1 : ~({64{1'b1}} << fill[5:0]);
-  endfunction
-
-  // Each bit of `keep`, eight times.
-  function automatic word_t mask_of(keep_t keep);
-    word_t mask;
-    for (int i = 0; i < 16; i++) begin
-      mask[32*i+:32] = {{8{keep[4*i+3]}}, {8{keep[4*i+2]}}, {8{keep[4*i+1]}}, {8{keep[4*i]}}};
-    end
-    return mask;
-  endfunction
-
-  // Between the bus's byte order and the network's. Verilator runs the streaming operator bit by bit.
-  function automatic logic [255:0] swap_bytes(logic [255:0] bytes);
-    logic [255:0] swapped;
-    for (int i = 0; i < 8; i++) begin
-      swapped[32*(7-i)+:32] = {bytes[32*i+:8], bytes[32*i+8+:8], bytes[32*i+16+:8], bytes[32*i+24+:8]};
-    end
-    return swapped;
-  endfunction
 
 endpackage

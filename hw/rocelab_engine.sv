@@ -1,6 +1,9 @@
-// The tester: Ports 100G ports on 512-bit AXI-Stream, controlled through AXI-Lite registers and
-// rings in card memory. layout_pkg is the host's view of it. All of it runs on the MAC's clock.
-module rocelab_engine import layout_pkg::*, engine_pkg::*; #(
+// The tester: one or two 100G ports on 512-bit AXI-Stream, controlled through AXI-Lite registers and
+// rings in card memory. layout_pkg is the host's view of it.
+//
+// Each port runs on its MAC's clock, and the AXI side on its own. Only commands, records, queries and
+// forwarded frames cross between them. The resets must overlap for three cycles of every clock.
+module rocelab_engine import layout_pkg::*, wire_pkg::*, engine_pkg::*; #(
   parameter int unsigned Ports = 2,
   // Lets a simulator jump over cycles in which nothing happens. Synthesis turns it off.
   parameter bit IdleSkipping = 1'b1
@@ -47,6 +50,8 @@ module rocelab_engine import layout_pkg::*, engine_pkg::*; #(
   // High while a ring holds records that the host has not read.
   output logic         interrupt_o,
 
+  input  logic [Ports-1:0] port_clk_i,
+  input  logic [Ports-1:0] port_rst_i,
   output logic         tx_valid_o[Ports],
   output logic [511:0] tx_data_o[Ports],
   output logic [63:0]  tx_keep_o[Ports],
@@ -59,33 +64,30 @@ module rocelab_engine import layout_pkg::*, engine_pkg::*; #(
   input  logic         rx_bad_i[Ports],
 
   // While idle_o is high and no input is valid, no cycle before wake_o changes anything but the
-  // time, and skip_i may add cycles to the next.
+  // time, and skip_i may add cycles to the next. A port that is held in reset is idle.
   output logic         idle_o,
   output logic [47:0]  wake_o,
   input  logic [47:0]  skip_i
 );
-  stamp_t now_q;
-  sweep_t sweep_q;
+  if (Ports < 1 || Ports > 2) begin : gen_bad_parameters
+    $error("there are one or two ports");
+  end
+
   logic enable, bus_error_q;
 
   always_ff @(posedge clk_i) begin
-    now_q <= now_q + 1'b1 + (IdleSkipping ? skip_i : '0);
-    if (sweep_q.active) sweep_q <= '{active: sweep_q.index != '1, index: sweep_q.index + 1'b1};
     if ((m_bvalid_i && m_bresp_i != '0) || (m_rvalid_i && m_rresp_i != '0)) bus_error_q <= 1'b1;
-    if (rst_i) begin
-      {now_q, bus_error_q} <= '0;
-      sweep_q <= '{active: 1'b1, index: '0};
-    end
+    if (rst_i) bus_error_q <= 1'b0;
   end
 
   ring_t command_rings[Ports], record_rings[Ports];
   logic [31:0] commands_read[Ports], records_written[Ports];
-  counters_t counters[Ports];
-  logic command_valid[Ports], command_taken[Ports], record_room[Ports], record_valid[Ports];
-  word_t commands[Ports], records[Ports];
+  logic command_room[Ports], command_valid[Ports], record_room[Ports], record_valid[Ports], query_valid[Ports];
+  word_t records[Ports];
+  query_t query;
+  reply_t replies[Ports];
   logic [2:0] host_busy;
-  activity_t activities[Ports];
-  logic [Ports-1:0] unread;
+  logic [Ports-1:0] ready, unread;
 
   registers #(.Ports(Ports)) u_registers (
     .clk_i, .rst_i,
@@ -93,19 +95,19 @@ module rocelab_engine import layout_pkg::*, engine_pkg::*; #(
     .write_ready_o(s_awready_o), .bvalid_o(s_bvalid_o), .bready_i(s_bready_i),
     .arvalid_i(s_arvalid_i), .araddr_i(s_araddr_i), .arready_o(s_arready_o),
     .rvalid_o(s_rvalid_o), .rdata_o(s_rdata_o), .rready_i(s_rready_i),
-    .now_i(now_q), .status_i({bus_error_q, !sweep_q.active}), .enable_o(enable),
+    .status_i({15'(ready), bus_error_q}), .enable_o(enable),
     .command_ring_o(command_rings), .commands_read_i(commands_read),
     .record_ring_o(record_rings), .records_written_i(records_written),
-    .counters_i(counters), .busy_o(host_busy[0])
+    .query_valid_o(query_valid), .query_o(query), .reply_i(replies), .busy_o(host_busy[0])
   );
 
   assign s_wready_o = s_awready_o;
 
   ring_reader #(.Ports(Ports)) u_reader (
-    .clk_i, .rst_i, .enable_i(enable && !sweep_q.active), .ring_i(command_rings), .read_o(commands_read),
+    .clk_i, .rst_i, .enable_i(enable), .ring_i(command_rings), .read_o(commands_read),
     .arvalid_o(m_arvalid_o), .araddr_o(m_araddr_o), .arlen_o(m_arlen_o), .arready_i(m_arready_i),
-    .rvalid_i(m_rvalid_i), .rdata_i(m_rdata_i), .rlast_i(m_rlast_i),
-    .valid_o(command_valid), .word_o(commands), .taken_i(command_taken), .busy_o(host_busy[1])
+    .rvalid_i(m_rvalid_i), .rlast_i(m_rlast_i),
+    .room_i(command_room), .valid_o(command_valid), .busy_o(host_busy[1])
   );
 
   ring_writer #(.Ports(Ports)) u_writer (
@@ -116,17 +118,56 @@ module rocelab_engine import layout_pkg::*, engine_pkg::*; #(
     .bvalid_i(m_bvalid_i), .bready_o(m_bready_o), .busy_o(host_busy[2])
   );
 
+  // Index p is what port p gives, or is given.
+  logic passes_out[Ports], passing_room[Ports], passes_in[Ports], congested[Ports], peer_congested[Ports];
+  passing_t passing_out[Ports], passing_in[Ports];
+  logic [Ports-1:0] bridge_busy, crossing_busy;
+  activity_t activities[Ports];
+
   for (genvar port = 0; port < Ports; port++) begin : gen_port
-    port_engine u_port (
-      .clk_i, .rst_i, .now_i(now_q), .sweep_i(sweep_q), .enable_i(enable),
-      .command_valid_i(command_valid[port]), .command_i(commands[port]), .command_taken_o(command_taken[port]),
+    logic clk, rst, port_enable, port_ready, valid, taken, room, recorded, asks, asked;
+    word_t command, record;
+    query_t port_query;
+    reply_t reply;
+
+    assign {clk, rst} = {port_clk_i[port], port_rst_i[port]};
+
+    port_bridge u_bridge (
+      .host_clk_i(clk_i), .host_rst_i(rst_i), .enable_i(enable), .ready_o(ready[port]),
+      .command_room_o(command_room[port]), .command_push_i(command_valid[port]), .command_i(m_rdata_i),
       .record_room_i(record_room[port]), .record_valid_o(record_valid[port]), .record_o(records[port]),
+      .query_push_i(query_valid[port]), .query_i(query), .reply_o(replies[port]),
+      .port_clk_i(clk), .port_rst_i(rst), .enable_o(port_enable), .ready_i(port_ready),
+      .command_valid_o(valid), .command_o(command), .command_taken_i(taken),
+      .record_room_o(room), .record_push_i(recorded), .record_i(record),
+      .query_valid_o(asks), .query_o(port_query), .query_taken_i(asked),  .reply_i(reply),
+      .busy_o(bridge_busy[port])
+    );
+
+    port_engine #(.IdleSkipping(IdleSkipping)) u_port (
+      .clk_i(clk), .rst_i(rst), .skip_i, .enable_i(port_enable), .ready_o(port_ready),
+      .command_valid_i(valid), .command_i(command), .command_taken_o(taken),
+      .record_room_i(room), .record_valid_o(recorded), .record_o(record),
+      .query_valid_i(asks), .query_i(port_query), .query_taken_o(asked),  .reply_o(reply),
+      .passing_room_i(passing_room[port]), .passes_o(passes_out[port]), .passing_o(passing_out[port]),
+      .peer_congested_i(peer_congested[port]),
+      .passes_i(passes_in[port]), .passing_i(passing_in[port]), .congested_o(congested[port]),
       .tx_valid_o(tx_valid_o[port]), .tx_beat_o({tx_last_o[port], tx_keep_o[port], tx_data_o[port]}),
       .tx_ready_i(tx_ready_i[port]),
-      .rx_valid_i(rx_valid_i[port]), .rx_beat_i({rx_last_i[port], rx_keep_i[port], rx_data_i[port]}),
-      .rx_bad_fcs_i(rx_bad_i[port]),
-      .counters_o(counters[port]), .activity_o(activities[port])
+      .rx_valid_i(rx_valid_i[port]), .rx_beat_i({rx_last_i[port], rx_keep_i[port], rx_data_i[port]}), .rx_bad_fcs_i(rx_bad_i[port]),
+      .activity_o(activities[port])
     );
+
+    // The only port of a card is its own other port.
+    localparam int unsigned Other = Ports - 1 - port;
+
+    crossing_fifo #(.T(passing_t), .Depth(32), .Slack(4)) u_across (
+      .write_clk_i(clk), .write_rst_i(rst), .room_o(passing_room[port]), .push_i(passes_out[port]), .data_i(passing_out[port]),
+      .read_clk_i(port_clk_i[Other]), .read_rst_i(port_rst_i[Other]),
+      .valid_o(passes_in[Other]), .data_o(passing_in[Other]), .pop_i(passes_in[Other]), .busy_o(crossing_busy[port])
+    );
+
+    synchroniser u_congested (.clk_i(clk), .foreign_i(congested[Other]), .level_o(peer_congested[port]));
 
     assign unread[port] = records_written[port] != record_rings[port].host_index;
   end
@@ -134,13 +175,13 @@ module rocelab_engine import layout_pkg::*, engine_pkg::*; #(
   assign interrupt_o = unread != '0;
 
   // Registered flags, such as a FIFO's room or a ring's fill, settle this long after the last work.
-  localparam int unsigned Settling = 5;
+  localparam int unsigned Settling = 6;
 
   activity_t activity;
   logic [Settling-1:0] was_busy_q;
 
   always_comb begin
-    activity = busy_if(host_busy != '0 || sweep_q.active);
+    activity = busy_if(host_busy != '0 || bridge_busy != '0 || crossing_busy != '0);
     for (int port = 0; port < Ports; port++) activity = either(activity, activities[port]);
   end
 

@@ -2,7 +2,8 @@
 module fifo #(
   parameter type T = logic [7:0],
   parameter int unsigned Depth = 8,
-  parameter int unsigned Slack = 1
+  parameter int unsigned Slack = 1,
+  parameter bit Ultra = 1'b0
 ) (
   input  logic clk_i,
   input  logic rst_i,
@@ -17,5 +18,5 @@ module fifo #(
 
   output logic busy_o
 );
-  frame_fifo #(.T(T), .Depth(Depth), .Slack(Slack)) u_items (.commit_i(1'b1), .cancel_i(1'b0), .*);
+  frame_fifo #(.T(T), .Depth(Depth), .Slack(Slack), .Ultra(Ultra)) u_items (.commit_i(1'b1), .cancel_i(1'b0), .*);
 endmodule

@@ -4,7 +4,8 @@ module frame_fifo #(
   parameter type T = logic [7:0],
   parameter int unsigned Depth = 8,
   // How many items may still be pushed, from a cycle in which room_o is high.
-  parameter int unsigned Slack = 1
+  parameter int unsigned Slack = 1,
+  parameter bit Ultra = 1'b0
 ) (
   input  logic clk_i,
   input  logic rst_i,
@@ -30,7 +31,6 @@ module frame_fifo #(
     $error("Depth must be a power of two, and Slack from 1 to Depth - 1");
   end
 
-  logic [$bits(T)-1:0] items_q[Depth];
   pointer_t write_q, write_d, committed_q, read_q, used;
   logic stored, load;
 
@@ -40,10 +40,11 @@ module frame_fifo #(
   assign load = stored && (!valid_o || pop_i);
   assign busy_o = stored && !valid_o;
 
-  always_ff @(posedge clk_i) begin
-    if (load) data_o <= items_q[read_q[Bits-1:0]];
-    if (push_i) items_q[write_q[Bits-1:0]] <= data_i;
-  end
+  table_ram #(.T(T), .Depth(Depth), .Ultra(Ultra)) u_items (
+    .clk_i,
+    .write_i(push_i), .write_index_i(write_q[Bits-1:0]), .data_i,
+    .read_i(load), .read_index_i(read_q[Bits-1:0]), .data_o
+  );
 
   always_ff @(posedge clk_i) begin
     write_q <= cancel_i ? committed_q : write_d;

@@ -1,8 +1,9 @@
-// A table in block RAM, with one write port and one read port.
+// A table with one write port and one read port, in block RAM or in UltraRAM.
 // A read takes one cycle and holds its result. It does not see a write in the same cycle.
 module table_ram #(
   parameter type T = logic [7:0],
-  parameter int unsigned Depth = 8
+  parameter int unsigned Depth = 8,
+  parameter bit Ultra = 1'b0
 ) (
   input  logic                     clk_i,
 
@@ -14,10 +15,19 @@ module table_ram #(
   input  logic [$clog2(Depth)-1:0] read_index_i,
   output T                         data_o
 );
-  logic [$bits(T)-1:0] entries_q[Depth];
+  if (Ultra) begin : gen_ultra
+    (* ram_style = "ultra" *) logic [$bits(T)-1:0] entries_q[Depth];
 
-  always_ff @(posedge clk_i) begin
-    if (read_i) data_o <= entries_q[read_index_i];
-    if (write_i) entries_q[write_index_i] <= data_i;
+    always_ff @(posedge clk_i) begin
+      if (read_i) data_o <= entries_q[read_index_i];
+      if (write_i) entries_q[write_index_i] <= data_i;
+    end
+  end else begin : gen_block
+    logic [$bits(T)-1:0] entries_q[Depth];
+
+    always_ff @(posedge clk_i) begin
+      if (read_i) data_o <= entries_q[read_index_i];
+      if (write_i) entries_q[write_index_i] <= data_i;
+    end
   end
 endmodule

@@ -4,7 +4,8 @@ module timed_queue import layout_pkg::*, engine_pkg::*; #(
   parameter type T = answer_t,
   parameter int unsigned Depth = 8,
   parameter int unsigned Slack = 1,
-  parameter int unsigned Lead = 0
+  parameter int unsigned Lead = 0,
+  parameter bit Ultra = 1'b0
 ) (
   input  logic      clk_i,
   input  logic      rst_i,
@@ -14,6 +15,8 @@ module timed_queue import layout_pkg::*, engine_pkg::*; #(
   input  logic      push_i,
   input  T          data_i,
 
+  // Keeps the head back. Whoever raises it must be awake when it falls.
+  input  logic      hold_i,
   output logic      due_o,
   output T          data_o,
   input  logic      pop_i,
@@ -23,13 +26,17 @@ module timed_queue import layout_pkg::*, engine_pkg::*; #(
   logic valid, busy;
   stamp_t horizon_q;
 
-  fifo #(.T(T), .Depth(Depth), .Slack(Slack)) u_items (.valid_o(valid), .busy_o(busy), .*);
+  fifo #(.T(T), .Depth(Depth), .Slack(Slack), .Ultra(Ultra)) u_items (.valid_o(valid), .busy_o(busy), .*);
 
   // The horizon and the flag are each a register, so the horizon looks two cycles further.
   always_ff @(posedge clk_i) begin
-    due_o <= !rst_i && valid && !pop_i && data_o.at <= horizon_q;
-    horizon_q <= now_i + stamp_t'(Lead) + 2;
+    due_o <= 1'b0;
+    if (valid) due_o <= !rst_i && !pop_i && !hold_i && data_o.at <= horizon_q;
+    horizon_q <= later(now_i, Lead + 2);
   end
 
-  assign activity_o = either(busy_if(busy), waiting_for(valid, data_o.at, Lead));
+  always_comb begin
+    activity_o = busy_if(busy);
+    if (valid && !hold_i) activity_o = waiting_for(1'b1, data_o.at, Lead);
+  end
 endmodule

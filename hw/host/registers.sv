@@ -1,4 +1,4 @@
-// The AXI-Lite registers of layout_pkg. One access at a time in each direction, of three cycles.
+// The AXI-Lite registers of layout_pkg. One access at a time in each direction, of three or four cycles.
 // Writes take all four bytes. Unmapped addresses read as zero and ignore writes.
 module registers import layout_pkg::*, engine_pkg::*; #(
   parameter int unsigned Ports = 2
@@ -20,14 +20,15 @@ module registers import layout_pkg::*, engine_pkg::*; #(
   output logic [31:0] rdata_o,
   input  logic        rready_i,
 
-  input  stamp_t      now_i,
   input  status_t     status_i,
   output logic        enable_o,
   output ring_t       command_ring_o[Ports],
   input  logic [31:0] commands_read_i[Ports],
   output ring_t       record_ring_o[Ports],
   input  logic [31:0] records_written_i[Ports],
-  input  counters_t   counters_i[Ports],
+  output logic        query_valid_o[Ports],
+  output query_t      query_o,
+  input  reply_t      reply_i[Ports],
   output logic        busy_o
 );
   typedef logic [7:0] offset_t;
@@ -38,9 +39,8 @@ module registers import layout_pkg::*, engine_pkg::*; #(
 
   logic [11:0] write_address_q, read_address_q;
   logic [31:0] write_data_q;
-  logic [15:0] high_half_q;
-  count_t value_q;
-  logic fetched_q, wide_q;
+  logic [31:0] own_q, of_port_q[Ports];
+  logic fetched_q;
 
   always_ff @(posedge clk_i) begin
     if (write_ready_o) begin
@@ -73,39 +73,45 @@ module registers import layout_pkg::*, engine_pkg::*; #(
     end
   end
 
-  task automatic fetch();
-    {wide_q, value_q} <= '0;
-    case (read_address_q)
-      12'(RegIdentity): value_q <= count_t'(Identity);
-      12'(RegVersion): value_q <= count_t'(LayoutVersion);
-      12'(RegPorts): value_q <= count_t'(Ports);
-      12'(RegStatus): value_q <= count_t'(status_i);
-      12'(RegEnable): value_q <= count_t'(enable_o);
-      12'(RegNow): {wide_q, value_q} <= {1'b1, now_i};
-      12'(RegHighHalf): value_q <= count_t'(high_half_q);
-      default: ;
-    endcase
-    for (int port = 0; port < Ports; port++) begin
-      automatic logic [11:0] base = 12'((port + 1) * PortStride);
-      if (read_address_q == base + 12'(RegCommandsRead)) value_q <= count_t'(commands_read_i[port]);
-      if (read_address_q == base + 12'(RegRecordsWritten)) value_q <= count_t'(records_written_i[port]);
-      for (int counter = 0; counter < CounterCount; counter++) begin
-        if (read_address_q == base + 12'(RegCounters + 4 * counter)) {wide_q, value_q} <= {1'b1, counters_i[port][counter]};
+  for (genvar port = 0; port < Ports; port++) begin : gen_port
+    assign query_valid_o[port] = write_ready_o && write_address_q == 12'((port + 1) * PortStride + RegQuery);
+
+    always_ff @(posedge clk_i) begin
+      if (arready_o) begin
+        unique case (read_address_q)
+          12'((port + 1) * PortStride + RegCommandsRead): of_port_q[port] <= commands_read_i[port];
+          12'((port + 1) * PortStride + RegRecordsWritten): of_port_q[port] <= records_written_i[port];
+          12'((port + 1) * PortStride + RegReplyLow): of_port_q[port] <= reply_i[port][31:0];
+          12'((port + 1) * PortStride + RegReplyHigh): of_port_q[port] <= reply_i[port][63:32];
+          default: of_port_q[port] <= '0;
+        endcase
       end
     end
-  endtask
-
-  assign rdata_o = value_q[31:0];
-
-  always_ff @(posedge clk_i) begin
-    if (fetched_q && wide_q) high_half_q <= value_q[47:32];
-    if (arready_o) fetch();
-    read_address_q <= araddr_i;
-    fetched_q <= arready_o;
-    rvalid_o <= arready_o || (rvalid_o && !rready_i);
-    arready_o <= arvalid_i && !arready_o && !rvalid_o;
-    if (rst_i) {arready_o, rvalid_o} <= '0;
   end
 
-  assign busy_o = write_ready_o || bvalid_o || arready_o || rvalid_o;
+  assign query_o = write_data_q[$bits(query_t)-1:0];
+
+  always_ff @(posedge clk_i) begin
+    if (fetched_q) begin
+      automatic logic [31:0] value = own_q;
+      for (int port = 0; port < Ports; port++) value |= of_port_q[port];
+      rdata_o <= value;
+    end
+    if (arready_o) begin
+      unique case (read_address_q)
+        12'(RegIdentity): own_q <= Identity;
+        12'(RegVersion): own_q <= LayoutVersion;
+        12'(RegPorts): own_q <= Ports;
+        12'(RegStatus): own_q <= 32'(status_i);
+        12'(RegEnable): own_q <= 32'(enable_o);
+        default: own_q <= '0;
+      endcase
+    end
+    read_address_q <= araddr_i;
+    {fetched_q, arready_o} <= {arready_o, arvalid_i && !arready_o && !fetched_q && !rvalid_o};
+    rvalid_o <= fetched_q || (rvalid_o && !rready_i);
+    if (rst_i) {arready_o, fetched_q, rvalid_o} <= '0;
+  end
+
+  assign busy_o = write_ready_o || bvalid_o || arready_o || fetched_q || rvalid_o;
 endmodule

@@ -1,7 +1,7 @@
 // Plans AXI bursts for one ring of each port, taking the ports in turn, and drives the address
 // channel. A burst never crosses a multiple of Longest words, and so neither a ring's end nor 4 KiB.
 // Seven cycles pass between one burst's last word and the next one's first.
-module ring_bursts import engine_pkg::*; #(
+module ring_bursts #(
   parameter int unsigned Ports = 2,
   parameter int unsigned Longest = 16,
   localparam int unsigned PortBits = Ports > 1 ? $clog2(Ports) : 1

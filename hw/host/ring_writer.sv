@@ -1,6 +1,6 @@
 // Writes each port's records to its ring in card memory, in bursts of up to 64 words, and never
 // over what the host has not read. Several bursts may await their response.
-module ring_writer import engine_pkg::*; #(
+module ring_writer import wire_pkg::*, engine_pkg::*; #(
   parameter int unsigned Ports = 2
 ) (
   input  logic        clk_i,

@@ -1,9 +1,9 @@
-// Writes the ICRC into a frame that has zeros in its place.
+// Writes the ICRC into a frame that has zeros in its place; a one there corrupts it.
 // One beat a cycle; six cycles of latency.
 //
 // The ICRC always starts two bytes into a 32-bit lane, so its first half shares a beat with the last
 // byte that it covers. Its second half may open the next beat.
-module icrc_insert import engine_pkg::*, crc_pkg::*; (
+module icrc_insert import wire_pkg::*, engine_pkg::*, crc_pkg::*; (
   input  logic        clk_i,
   input  logic        rst_i,
 
@@ -47,7 +47,7 @@ module icrc_insert import engine_pkg::*, crc_pkg::*; (
       automatic logic [15:0] ends = {starts[14:0], spills_q};
       automatic beat_t filled = beat;
       for (int lane = 0; lane < 16; lane++) begin
-        filled.data[32*lane+:32] |= {starts[lane] ? icrc_q[15:0] : 16'd0, ends[lane] ? icrc_q[31:16] : 16'd0};
+        filled.data[32*lane+:32] ^= {starts[lane] ? icrc_q[15:0] : 16'd0, ends[lane] ? icrc_q[31:16] : 16'd0};
       end
       beat_o <= filled;
       spills_q <= starts[15];

@@ -3,7 +3,7 @@
 //
 // The ICRC starts with all ones, over eight 0xff bytes. That equals starting with zero, over any
 // number of zeros and then four 0xff bytes, so the Ethernet header is masked and nothing is shifted.
-module icrc_sum import engine_pkg::*, crc_pkg::*; (
+module icrc_sum import wire_pkg::*, engine_pkg::*, crc_pkg::*; (
   input  logic        clk_i,
 
   input  logic        valid_i,

@@ -1,163 +1,263 @@
-// One 100G port: commands in, records out, and the MAC's two streams.
-module port_engine import layout_pkg::*, engine_pkg::*; (
-  input  logic      clk_i,
-  input  logic      rst_i,
-  input  stamp_t    now_i,
-  input  sweep_t    sweep_i,
+// One 100G port, on its MAC's clock: commands in, records out, and the MAC's two streams.
+module port_engine import layout_pkg::*, wire_pkg::*, engine_pkg::*; #(
+  parameter bit IdleSkipping = 1'b1
+) (
+  input  logic     clk_i,
+  input  logic     rst_i,
+  input  stamp_t   skip_i,
   // While low, no frame is started and arrivals fire no reflex.
-  input  logic      enable_i,
+  input  logic     enable_i,
+  output logic     ready_o,
 
-  input  logic      command_valid_i,
-  input  word_t     command_i,
-  output logic      command_taken_o,
+  input  logic     command_valid_i,
+  input  word_t    command_i,
+  output logic     command_taken_o,
 
   // Two more words may come after record_room_i falls.
-  input  logic      record_room_i,
-  output logic      record_valid_o,
-  output word_t     record_o,
+  input  logic     record_room_i,
+  output logic     record_valid_o,
+  output word_t    record_o,
 
-  output logic      tx_valid_o,
-  output beat_t     tx_beat_o,
-  input  logic      tx_ready_i,
-  input  logic      rx_valid_i,
-  input  beat_t     rx_beat_i,
-  input  logic      rx_bad_fcs_i,
+  input  logic     query_valid_i,
+  input  query_t   query_i,
+  output logic     query_taken_o,  // with its reply
+  output reply_t   reply_o,
 
-  output counters_t counters_o,
+  // Forwarded frames, to the other port and from it.
+  input  logic     passing_room_i,
+  output logic     passes_o,
+  output passing_t passing_o,
+  input  logic     peer_congested_i,
+  input  logic     passes_i,
+  input  passing_t passing_i,
+  output logic     congested_o,
+
+  output logic     tx_valid_o,
+  output beat_t    tx_beat_o,
+  input  logic     tx_ready_i,
+  input  logic     rx_valid_i,
+  input  beat_t    rx_beat_i,
+  input  logic     rx_bad_fcs_i,
+
   output activity_t activity_o
 );
+  stamp_t now_q;
+  sweep_t sweep_q;
+  logic running_q;
+
+  always_ff @(posedge clk_i) begin
+    now_q <= now_q + 1'b1 + (IdleSkipping ? skip_i : '0);
+    if (sweep_q.active) sweep_q <= '{active: sweep_q.index != '1, index: sweep_q.index + 1'b1};
+    if (!running_q) sweep_q <= '{active: 1'b1, index: '0};
+    {running_q, ready_o} <= {1'b1, running_q && !sweep_q.active};
+    if (rst_i) {now_q, sweep_q, running_q, ready_o} <= '0;
+  end
+
   // ------------------------------------------------ commands
 
   word_t word;
   settings_t settings;
+  intake_t intake;
+  queue_t outlet;
+  pace_t pace;
   connect_command_t connect;
-  train_command_t train;
   change_command_t change;
   rule_command_t rule;
-  stamp_t raw_at;
-  bytes_t raw_length;
+  raw_command_t raw;
+  address_t store_address, raw_address;
   logic connect_valid, connect_taken, train_valid, train_taken, change_push, change_room;
-  logic rule_write, no_rules, raw_word_push, raw_word_room, raw_push, raw_room;
-  logic [4:0] busy;
+  logic rule_write, no_rules, store_write, released, raw_push, raw_room;
+  logic [3:0] busy;
 
   command_decoder u_commands (
     .clk_i, .rst_i,
-    .valid_i(command_valid_i), .word_i(command_i), .taken_o(command_taken_o),
-    .word_o(word), .settings_o(settings),
+    .valid_i(command_valid_i && ready_o), .word_i(command_i), .taken_o(command_taken_o),
+    .word_o(word), .settings_o(settings), .intake_o(intake), .queue_o(outlet), .pace_o(pace),
     .connect_valid_o(connect_valid), .connect_taken_i(connect_taken),
     .train_valid_o(train_valid), .train_taken_i(train_taken),
     .change_push_o(change_push), .change_room_i(change_room),
     .rule_write_o(rule_write), .no_rules_o(no_rules),
-    .raw_word_push_o(raw_word_push), .raw_word_room_i(raw_word_room),
-    .raw_push_o(raw_push), .raw_at_o(raw_at), .raw_length_o(raw_length), .raw_room_i(raw_room),
-    .busy_o(busy[0])
+    .store_write_o(store_write), .store_address_o(store_address), .released_i(released),
+    .raw_push_o(raw_push), .raw_o(raw), .raw_address_o(raw_address), .raw_room_i(raw_room), .busy_o(busy[0])
   );
 
-  assign connect = word[$bits(connect_command_t)-1:0];
-  assign train = word[$bits(train_command_t)-1:0];
-  assign change = word[$bits(change_command_t)-1:0];
-  assign rule = word[$bits(rule_command_t)-1:0];
+  assign connect = connect_command_t'(word);
+  assign change = change_command_t'(word);
+  assign rule = rule_command_t'(word);
 
   // ------------------------------------------------ receiving
 
   word_t parsed_data;
-  arrival_t parsed, reserved, found, received;
-  reception_t reception;
-  answer_t answers[3];
+  arrival_t parsed, ruled, received;
+  beat_index_t kept_words;
+  parcel_t parcel;
+  answer_t new_answers[3];
+  response_t new_response;
   feedback_t feedback;
+  pause_t pause;
+  held_t held[2];
+  record_t released_frame;
+  taker_e taker;
   logic [2:0] answer_valid;
-  logic parsed_valid, parsed_last, reserved_valid, found_valid, received_valid, feedback_valid;
+  logic [1:0] held_valid;
+  logic parsed_valid, parsed_last, record_room, bytes_lost, intake_accepts, ruled_valid, received_valid;
+  logic response_valid, feedback_valid, pause_valid, lets_go, replay_taken;
 
-  rx_parser u_parser (
-    .clk_i, .rst_i, .now_i, .mac_i(settings.mac),
-    .valid_i(rx_valid_i), .beat_i(rx_beat_i), .bad_fcs_i(rx_bad_fcs_i),
-    .valid_o(parsed_valid), .data_o(parsed_data), .last_o(parsed_last), .arrival_o(parsed), .busy_o(busy[1])
+  rx_path u_rx (
+    .clk_i, .rst_i, .now_i(now_q), .sweep_i(sweep_q), .settings_i(settings), .intake_i(intake),
+    .connect_valid_i(connect_valid), .connect_i(connect), .connect_taken_o(connect_taken),
+    .no_rules_i(no_rules), .rule_write_i(rule_write && rule.received), .rule_i(rule),
+    .mac_valid_i(rx_valid_i), .mac_beat_i(rx_beat_i), .mac_bad_fcs_i(rx_bad_fcs_i),
+    .parsed_valid_o(parsed_valid), .parsed_data_o(parsed_data), .parsed_last_o(parsed_last), .parsed_o(parsed),
+    .record_room_i(record_room), .bytes_lost_i(bytes_lost), .kept_words_i(kept_words), .intake_accepts_i(intake_accepts),
+    .ruled_valid_o(ruled_valid), .ruled_o(ruled), .parcel_i(parcel),
+    .held_valid_o(held_valid[1]), .held_o(held[1]),
+    .replay_valid_i(lets_go && taker == ToReceiver), .replay_i(released_frame), .replay_taken_o(replay_taken),
+    .valid_o(received_valid), .arrival_o(received), .answer_valid_o(answer_valid), .answer_o(new_answers),
+    .response_valid_o(response_valid), .response_o(new_response), .feedback_valid_o(feedback_valid), .feedback_o(feedback),
+    .pause_valid_o(pause_valid), .pause_o(pause), .busy_o(busy[1])
   );
 
-  connection_lookup u_lookup (
-    .clk_i, .rst_i, .sweep_i,
-    .connect_i(connect_taken), .connection_i(connect.connection), .reception_i(connect.reception),
-    .no_rules_i(no_rules), .rule_write_i(rule_write && rule.received), .rule_index_i(rule.index), .rule_i(rule.rule),
-    .valid_i(reserved_valid), .arrival_i(reserved),
-    .valid_o(found_valid), .arrival_o(found), .reception_o(reception), .busy_o(busy[2])
+  // ------------------------------------------------ the sources of frames, as tx_arbiter numbers them
+
+  logic [8:0] due, pop;
+  activity_t [8:0] sources;
+  request_t pause_request, held_request, raw_request, forwarded_request, response_request, train_request;
+  answer_t answers[3];
+  paused_t paused[8];
+  logic [7:0] holds;
+  logic [5:0] lost_reflexes;
+  logic [2:0] lost_frames;
+  logic held_room, passes, queued_valid, queued_taken, queue_marked, queue_dropped;
+  word_t queued;
+  activity_t pause_activity, held_activity, intake_activity, tx_activity;
+
+  pause_timers u_pauses (
+    .clk_i, .rst_i, .now_i(now_q), .quantum_i(settings.quantum),
+    .valid_i(pause_valid && enable_i), .pause_i(pause), .lost_o(lost_reflexes[5]),
+    .trains_o(paused), .holds_o(holds), .activity_o(pause_activity)
   );
 
-  responder u_responder (
-    .clk_i, .rst_i,
-    .ack_delay_i(settings.ack_delay), .nak_delay_i(settings.nak_delay),
-    .cnp_delay_i(settings.cnp_delay), .cnp_interval_i(settings.cnp_interval),
-    .connect_valid_i(connect_valid), .connection_i(connect.connection),
-    .expected_psn_i(connect.expected_psn), .connect_taken_o(connect_taken),
-    .valid_i(found_valid), .arrival_i(found), .reception_i(reception),
-    .valid_o(received_valid), .arrival_o(received),
-    .answer_valid_o(answer_valid), .answer_o(answers),
-    .feedback_valid_o(feedback_valid), .feedback_o(feedback), .busy_o(busy[3])
+  pause_sender u_pause_sender (
+    .clk_i, .rst_i, .now_i(now_q), .refresh_i(intake.pause_refresh),
+    .congested_i(intake.enabled && (intake.hairpin ? congested_o : peer_congested_i)),
+    .due_o(due[0]), .request_o(pause_request), .pop_i(pop[0]), .activity_o(sources[0])
+  );
+
+  for (genvar kind = 0; kind < 3; kind++) begin : gen_answers
+    answer_queue u_queue (
+      .clk_i, .rst_i, .now_i(now_q), .holds_i(holds),
+      .valid_i(answer_valid[kind] && enable_i), .answer_i(new_answers[kind]), .lost_o(lost_reflexes[kind]),
+      .due_o(due[1+kind]), .answer_o(answers[kind]), .pop_i(pop[1+kind]), .activity_o(sources[1+kind])
+    );
+  end
+
+  held_frames u_held (
+    .clk_i, .rst_i, .now_i(now_q), .sweep_i(sweep_q), .valid_i(held_valid), .held_i(held), .lost_o(lost_frames[0]),
+    .valid_o(lets_go), .taker_o(taker), .content_o(released_frame),
+    .taken_i(taker == ToReceiver ? replay_taken : taker == ToIntake || held_room), .activity_o(held_activity)
+  );
+
+  timed_queue #(.T(request_t), .Depth(32), .Lead(ArbiterLead)) u_held_requests (
+    .clk_i, .rst_i, .now_i(now_q),
+    .room_o(held_room), .push_i(lets_go && taker == ToArbiter && held_room), .data_i(request_t'(released_frame)),
+    .hold_i(1'b0), .due_o(due[4]), .data_o(held_request), .pop_i(pop[4]), .activity_o(sources[4])
+  );
+
+  raw_sender u_raw (
+    .clk_i, .rst_i, .now_i(now_q), .room_o(raw_room), .push_i(raw_push),
+    .start_i(raw.start), .gap_i(raw.gap), .repeats_i(raw.repeats), .address_i(raw_address), .length_i(raw.length),
+    .due_o(due[5]), .request_o(raw_request), .pop_i(pop[5]), .activity_o(sources[5])
+  );
+
+  forward_intake u_intake (
+    .clk_i, .rst_i, .now_i(now_q), .sweep_i(sweep_q), .mac_i(settings.mac), .intake_i(intake),
+    .parsed_valid_i(parsed_valid), .parsed_data_i(parsed_data), .parsed_last_i(parsed_last),
+    .wanted_i(parsed.record.forwarded && enable_i), .accepts_o(intake_accepts),
+    .ruled_valid_i(ruled_valid), .ruled_i(ruled), .parcel_o(parcel),
+    .again_valid_i(lets_go && taker == ToIntake), .again_i(parcel_t'(released_frame)),
+    .room_i(passing_room_i), .valid_o(passes), .passing_o, .lost_o(lost_frames[1]), .activity_o(intake_activity)
+  );
+
+  assign passes_o = passes && !intake.hairpin;
+
+  forward_queue u_queue (
+    .clk_i, .rst_i, .now_i(now_q), .queue_i(outlet), .holds_i(holds),
+    .valid_i(intake.hairpin ? passes : passes_i), .passing_i(intake.hairpin ? passing_o : passing_i), .congested_o,
+    .due_o(due[6]), .request_o(forwarded_request), .pop_i(pop[6]),
+    .word_valid_o(queued_valid), .word_o(queued), .word_taken_i(queued_taken),
+    .marked_o(queue_marked), .dropped_o(queue_dropped), .lost_o(lost_frames[2]), .activity_o(sources[6])
+  );
+
+  read_server u_reads (
+    .clk_i, .rst_i, .now_i(now_q), .holds_i(holds),
+    .valid_i(response_valid && enable_i), .response_i(new_response), .lost_o(lost_reflexes[3]),
+    .due_o(due[7]), .request_o(response_request), .pop_i(pop[7]), .activity_o(sources[7])
+  );
+
+  train_scheduler u_trains (
+    .clk_i, .rst_i, .now_i(now_q), .sweep_i(sweep_q), .paused_i(paused),
+    .window_delay_i(settings.window_delay), .rewind_delay_i(settings.rewind_delay), .go_back_0_i(settings.go_back_0),
+    .start_valid_i(train_valid), .start_i(train_command_t'(word)), .start_pace_i(pace), .start_taken_o(train_taken),
+    .change_room_o(change_room), .change_push_i(change_push), .change_i(change.change),
+    .feedback_valid_i(feedback_valid && enable_i), .feedback_i(feedback), .lost_o(lost_reflexes[4]),
+    .due_o(due[8]), .request_o(train_request), .pop_i(pop[8]), .activity_o(sources[8])
   );
 
   // ------------------------------------------------ sending
 
-  request_t train_request, request;
+  request_t request;
   record_t sent;
-  logic train_due, train_pop, request_room, request_valid, sent_valid, lost_feedback, lost_answer;
-  activity_t train_activity, arbiter_activity, tx_activity;
-
-  train_scheduler u_trains (
-    .clk_i, .rst_i, .now_i, .sweep_i,
-    .window_delay_i(settings.window_delay), .rewind_delay_i(settings.rewind_delay), .go_back_0_i(settings.go_back_0),
-    .start_valid_i(train_valid), .start_i(train), .start_taken_o(train_taken),
-    .change_room_o(change_room), .change_push_i(change_push), .change_i(change.change),
-    .feedback_valid_i(feedback_valid && enable_i), .feedback_i(feedback), .lost_o(lost_feedback),
-    .due_o(train_due), .request_o(train_request), .pop_i(train_pop), .activity_o(train_activity)
-  );
+  delay_t lateness;
+  logic request_room, request_valid, sent_valid;
 
   tx_arbiter u_arbiter (
-    .clk_i, .rst_i, .now_i,
-    .answer_valid_i(enable_i ? answer_valid : '0), .answer_i(answers), .lost_o(lost_answer),
-    .raw_room_o(raw_room), .raw_push_i(raw_push), .raw_at_i(raw_at), .raw_length_i(raw_length),
-    .train_due_i(train_due), .train_i(train_request), .train_pop_o(train_pop),
-    .room_i(request_room && enable_i), .valid_o(request_valid), .request_o(request), .activity_o(arbiter_activity)
+    .clk_i, .rst_i, .due_i(due), .pop_o(pop),
+    .pause_i(pause_request), .ack_i(answers[0]), .nak_i(answers[1]), .cnp_i(answers[2]), .held_i(held_request),
+    .raw_i(raw_request), .forwarded_i(forwarded_request), .response_i(response_request), .train_i(train_request),
+    .room_i(request_room && enable_i), .valid_o(request_valid), .request_o(request)
   );
 
   tx_path u_tx (
-    .clk_i, .rst_i, .now_i, .mac_i(settings.mac), .cnp_class_i(settings.cnp_class),
+    .clk_i, .rst_i, .now_i(now_q), .mac_i(settings.mac), .cnp_class_i(settings.cnp_class),
     .connect_i(connect_taken && connect.reception.open), .connection_i(connect.connection), .route_i(connect.route),
-    .no_rules_i(no_rules), .rule_write_i(rule_write && !rule.received), .rule_index_i(rule.index), .rule_i(rule.rule),
-    .raw_room_o(raw_word_room), .raw_push_i(raw_word_push), .raw_i(word),
-    .room_o(request_room), .valid_i(request_valid), .request_i(request),
+    .no_rules_i(no_rules), .rule_write_i(rule_write && !rule.received), .rule_index_i(rule.index),
+    .rule_i(rule.rule), .sequel_i(rule.sequel),
+    .store_write_i(store_write), .store_address_i(store_address), .store_word_i(word), .released_o(released),
+    .queued_valid_i(queued_valid), .queued_i(queued), .queued_taken_o(queued_taken),
+    .room_o(request_room), .valid_i(request_valid), .request_i(request), .held_valid_o(held_valid[0]), .held_o(held[0]),
     .mac_valid_o(tx_valid_o), .mac_beat_o(tx_beat_o), .mac_ready_i(tx_ready_i),
-    .record_valid_o(sent_valid), .record_o(sent), .activity_o(tx_activity)
+    .record_valid_o(sent_valid), .record_o(sent), .lateness_o(lateness), .activity_o(tx_activity)
   );
 
-  // ------------------------------------------------ records and counters
+  // ------------------------------------------------ records and statistics
 
   logic [1:0] lost_records;
 
   recorder u_recorder (
     .clk_i, .rst_i, .keep_whole_frames_i(settings.keep_whole_frames),
+    .sent_filter_i(settings.sent_filter), .received_filter_i(settings.received_filter),
     .sent_valid_i(sent_valid), .sent_i(sent),
-    .parsed_valid_i(parsed_valid), .parsed_data_i(parsed_data), .parsed_last_i(parsed_last), .parsed_i(parsed),
-    .reserved_valid_o(reserved_valid), .reserved_o(reserved),
+    .parsed_valid_i(parsed_valid), .parsed_data_i(parsed_data), .parsed_last_i(parsed_last),
+    .parsed_packet_i(parsed.record.packet), .parsed_giant_i(parsed.giant),
+    .room_o(record_room), .bytes_lost_o(bytes_lost), .kept_words_o(kept_words),
     .received_valid_i(received_valid), .received_i(received),
-    .room_i(record_room_i), .valid_o(record_valid_o), .word_o(record_o), .lost_o(lost_records), .busy_o(busy[4])
+    .room_i(record_room_i), .valid_o(record_valid_o), .word_o(record_o), .lost_o(lost_records), .busy_o(busy[2])
   );
 
-  logic [CounterCount-1:0][1:0] steps_q;
+  statistics u_statistics (
+    .clk_i, .rst_i, .now_i(now_q), .sweep_i(sweep_q),
+    .sent_valid_i(sent_valid), .sent_i(sent), .lateness_i(lateness), .received_valid_i(received_valid), .received_i(received),
+    .queue_marked_i(queue_marked), .queue_dropped_i(queue_dropped), .lost_frame_i(lost_frames != '0),
+    .lost_reflex_i(lost_reflexes != '0), .lost_records_i(lost_records),
+    .query_valid_i, .query_i, .query_taken_o, .reply_o, .busy_o(busy[3])
+  );
 
-  always_ff @(posedge clk_i) begin
-    if (steps_q != '0) begin
-      for (int i = 0; i < CounterCount; i++) counters_o[i] <= counters_o[i] + count_t'(steps_q[i]);
-    end
-    steps_q[CountSent] <= 2'(sent_valid && !sent.dropped);
-    steps_q[CountReceived] <= 2'(received_valid);
-    steps_q[CountBadFcs] <= 2'(received_valid && received.record.bad_fcs);
-    steps_q[CountBadIcrc] <= 2'(received_valid && received.record.bad_icrc);
-    steps_q[CountLostRecords] <= 2'(lost_records[0]) + 2'(lost_records[1]);
-    steps_q[CountLostReflexes] <= 2'(lost_feedback) + 2'(lost_answer);
-    if (rst_i) begin
-      counters_o <= '0;
-      steps_q <= '0;
+  always_comb begin
+    activity_o = busy_if(IdleSkipping && running_q && (busy != '0 || request_valid || !ready_o || tx_activity.busy));
+    if (IdleSkipping && running_q && !activity_o.busy) begin
+      activity_o = either(either(pause_activity, held_activity), either(intake_activity, tx_activity));
+      for (int i = 0; i < 9; i++) activity_o = either(activity_o, sources[i]);
     end
   end
-
-  assign activity_o = either(either(train_activity, arbiter_activity), either(tx_activity, busy_if(busy != '0)));
 endmodule

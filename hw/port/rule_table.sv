@@ -1,8 +1,8 @@
-// Match-action rules for the packets of one direction, with data of type T carried alongside.
-// One packet a cycle; three cycles of latency. Every rule counts its own matches, and the actions of
-// all that fire are combined.
+// Match-action rules. Every rule counts its own matches. The drops, marks and corruptions of all that
+// fire are combined, and come out after three cycles; the sequel is that of the first that has one,
+// and comes out after four. One packet a cycle.
 module rule_table import layout_pkg::*; #(
-  parameter type T = logic [7:0]
+  parameter int unsigned QpBits = 24
 ) (
   input  logic                     clk_i,
   input  logic                     rst_i,
@@ -11,36 +11,53 @@ module rule_table import layout_pkg::*; #(
   input  logic                     write_i,
   input  logic [$clog2(Rules)-1:0] index_i,
   input  rule_t                    rule_i,
+  input  sequel_t                  sequel_i,
 
   input  logic                     valid_i,
-  input  T                         data_i,
-  // No rule is for PacketOther.
   input  packet_e                  packet_i,
-  input  connection_t              connection_i,
+  input  logic                     forwarded_i,
+  input  logic [QpBits-1:0]        qp_i,
   input  psn_t                     psn_i,
 
-  output logic                     valid_o,
-  output T                         data_o,
   output logic                     drop_o,
   output logic                     mark_o,
-  output logic                     busy_o
+  output logic                     corrupt_o,
+  output sequel_t                  sequel_o
 );
-  rule_t rules_q[Rules];
-  logic [Rules-1:0] armed_q, matched_q, drops_q, marks_q;
-  logic [Rules-1:0][23:0] left_q;
+  typedef logic [Rules-1:0] rules_t;
 
-  delay_line #(.T(T), .Cycles(3)) u_data (.*);
+  (* ram_style = "registers" *) rule_t rules_q[Rules];
+  logic [$bits(sequel_t)-1:0] sequels_q[Rules];
+  logic [Rules-1:0][23:0] left_q;
+  rules_t armed_q, matched_q, fired_q, drops_q, marks_q, corrupts_q, sequels_fired_q;
+  logic has_sequel_q;
+  logic [$clog2(Rules)-1:0] first_q;
+
+  // Of eight flags, the lowest that is set.
+  function automatic logic [2:0] lowest(logic [7:0] flags);
+    logic [2:0] index = '0;
+    for (int place = 7; place >= 0; place--) if (flags[place]) index = 3'(place);
+    return index;
+  endfunction
 
   always_ff @(posedge clk_i) begin
-    drop_o <= drops_q != '0;
-    mark_o <= marks_q != '0;
+    sequel_o.effect <= EffectNone;
+    if (has_sequel_q) sequel_o <= sequels_q[first_q];
 
-    {drops_q, marks_q} <= '0;
+    {drop_o, mark_o, corrupt_o} <= {(fired_q & drops_q) != '0, (fired_q & marks_q) != '0, (fired_q & corrupts_q) != '0};
+    has_sequel_q <= sequels_fired_q != '0;
+    if (sequels_fired_q != '0) begin
+      automatic logic [7:0] groups = '0;
+      automatic logic [7:0][2:0] within_groups = '0;
+      for (int i = 0; i < 8; i++) {groups[i], within_groups[i]} = {sequels_fired_q[8*i+:8] != '0, lowest(sequels_fired_q[8*i+:8])};
+      first_q <= {lowest(groups), within_groups[lowest(groups)]};
+    end
+
+    {fired_q, sequels_fired_q} <= '0;
     if (matched_q != '0) begin
       for (int i = 0; i < Rules; i++) begin
         if (matched_q[i] && armed_q[i] && left_q[i] == 1) begin
-          drops_q[i] <= rules_q[i].drop;
-          marks_q[i] <= rules_q[i].mark;
+          {fired_q[i], sequels_fired_q[i]} <= {1'b1, rules_q[i].has_effect};
           armed_q[i] <= rules_q[i].repeats;
           left_q[i] <= rules_q[i].nth;
         end else if (matched_q[i]) begin
@@ -50,20 +67,23 @@ module rule_table import layout_pkg::*; #(
     end
 
     matched_q <= '0;
-    if (valid_i) begin
+    if (valid_i && armed_q != '0) begin
       for (int i = 0; i < Rules; i++) begin
         if (armed_q[i]) begin
-          matched_q[i] <= rules_q[i].packet == packet_i &&
-              (rules_q[i].any_connection || rules_q[i].connection == connection_i) &&
-              (rules_q[i].any_psn || rules_q[i].psn == psn_i);
+          matched_q[i] <= rules_q[i].packet == packet_i && rules_q[i].forwarded == forwarded_i &&
+              (rules_q[i].any_qp || rules_q[i].qp[QpBits-1:0] == qp_i) && (rules_q[i].any_psn || rules_q[i].psn == psn_i);
         end
       end
     end
 
     if (write_i) begin
       rules_q[index_i] <= rule_i;
+      sequels_q[index_i] <= sequel_i;
       for (int i = 0; i < Rules; i++) begin
-        if (index_i == $bits(index_i)'(i)) {armed_q[i], left_q[i]} <= {1'b1, rule_i.nth};
+        if (index_i == $bits(index_i)'(i)) begin
+          {armed_q[i], left_q[i]} <= {1'b1, rule_i.nth};
+          {drops_q[i], marks_q[i], corrupts_q[i]} <= {rule_i.drop, rule_i.mark, rule_i.corrupt};
+        end
       end
     end
     if (rst_i || clear_i) armed_q <= '0;

@@ -1,5 +1,5 @@
-// Finds a received frame's connection, and applies the rules for received packets.
-// One frame a cycle; five cycles of latency.
+// Finds a received frame's connection, and applies the rules for received and forwarded packets.
+// One frame a cycle; six cycles of latency.
 module connection_lookup import layout_pkg::*, engine_pkg::*; (
   input  logic                     clk_i,
   input  logic                     rst_i,
@@ -13,13 +13,16 @@ module connection_lookup import layout_pkg::*, engine_pkg::*; (
   input  logic                     rule_write_i,
   input  logic [$clog2(Rules)-1:0] rule_index_i,
   input  rule_t                    rule_i,
+  input  sequel_t                  sequel_i,
 
   input  logic                     valid_i,
   input  arrival_t                 arrival_i,
+  input  logic                     wrong_payload_i,  // two cycles later
 
   output logic                     valid_o,
   output arrival_t                 arrival_o,
   output reception_t               reception_o,
+  output sequel_t                  sequel_o,
   output logic                     busy_o
 );
   typedef struct packed {
@@ -27,11 +30,10 @@ module connection_lookup import layout_pkg::*, engine_pkg::*; (
     arrival_t   arrival;
   } found_t;
 
-  logic valid1_q, valid2_q, drop, mark, rules_busy;
-  arrival_t arrival1_q;
+  logic valid1_q, valid2_q, valid3_q, ruled2_q, ruled_valid, drop, mark, corrupt, waiting_busy;
+  arrival_t arrival1_q, arrival_q;
   reception_t reception1;
-  found_t found2_q, ruled;
-  packet_e packet2_q;
+  found_t found2_q, found3_q, ruled;
 
   table_ram #(.T(reception_t), .Depth(Connections)) u_receptions (
     .clk_i,
@@ -43,32 +45,47 @@ module connection_lookup import layout_pkg::*, engine_pkg::*; (
     .data_o       (reception1)
   );
 
-  always_ff @(posedge clk_i) begin
-    if (valid1_q) begin
-      automatic record_t record = arrival1_q.record;
-      record.connection = connection_t'(record.destination_qp);
-      record.known = arrival1_q.for_us && reception1.open && reception1.generation == record.destination_qp[23:12];
-      found2_q <= '{reception: reception1, arrival: '{lost: arrival1_q.lost, for_us: arrival1_q.for_us, record: record}};
-      packet2_q <= record.known ? packet_of(record.opcode, record.extension.high[63:56]) : PacketOther;
-    end
-    if (valid_i) arrival1_q <= arrival_i;
-    {valid2_q, valid1_q} <= rst_i ? '0 : {valid1_q, valid_i};
-  end
-
-  rule_table #(.T(found_t)) u_rules (
+  rule_table u_rules (
     .clk_i, .rst_i,
-    .clear_i(no_rules_i), .write_i(rule_write_i), .index_i(rule_index_i), .rule_i,
-    .valid_i(valid2_q), .data_i(found2_q), .packet_i(packet2_q),
-    .connection_i(found2_q.arrival.record.connection), .psn_i(found2_q.arrival.record.psn),
-    .valid_o, .data_o(ruled), .drop_o(drop), .mark_o(mark), .busy_o(rules_busy)
+    .clear_i(no_rules_i), .write_i(rule_write_i), .index_i(rule_index_i), .rule_i, .sequel_i,
+    .valid_i(ruled2_q), .packet_i(found2_q.arrival.record.packet), .forwarded_i(found2_q.arrival.record.forwarded),
+    .qp_i(found2_q.arrival.record.destination_qp), .psn_i(found2_q.arrival.record.psn),
+    .drop_o(drop), .mark_o(mark), .corrupt_o(corrupt), .sequel_o
   );
 
-  always_comb begin
-    arrival_o = ruled.arrival;
-    arrival_o.record.dropped = drop;
-    arrival_o.record.marked = mark;
+  delay_line #(.T(found_t), .Cycles(2)) u_waiting (
+    .clk_i, .rst_i, .valid_i(valid3_q), .data_i(found3_q), .valid_o(ruled_valid), .data_o(ruled), .busy_o(waiting_busy)
+  );
+
+  always_ff @(posedge clk_i) begin
+    if (ruled_valid) begin
+      arrival_q <= ruled.arrival;
+      arrival_q.record.dropped <= drop;
+      arrival_q.record.marked <= ruled.arrival.record.marked || mark;
+      arrival_q.record.corrupted <= ruled.arrival.record.corrupted || corrupt;
+      reception_o <= ruled.reception;
+    end
+    if (valid2_q) begin
+      found3_q <= found2_q;
+      found3_q.arrival.record.bad_payload <= wrong_payload_i && found2_q.arrival.sound &&
+          !found2_q.arrival.record.bad_icrc && found2_q.arrival.record.packet inside {PacketData, PacketResponse};
+    end
+    ruled2_q <= 1'b0;
+    if (valid1_q) begin
+      automatic logic known = arrival1_q.for_us && reception1.open && reception1.generation == arrival1_q.record.destination_qp[23:12];
+      found2_q <= '{reception: reception1, arrival: arrival1_q};
+      found2_q.arrival.record.connection <= connection_t'(arrival1_q.record.destination_qp);
+      found2_q.arrival.record.known <= known;
+      ruled2_q <= (known && !arrival1_q.record.copy) || arrival1_q.record.forwarded;
+    end
+    if (valid_i) arrival1_q <= arrival_i;
+    {valid_o, valid3_q, valid2_q, valid1_q} <= rst_i ? '0 : {ruled_valid, valid2_q, valid1_q, valid_i};
   end
 
-  assign reception_o = ruled.reception;
-  assign busy_o = valid1_q || valid2_q || rules_busy;
+  always_comb begin
+    arrival_o = arrival_q;
+    arrival_o.record.effect = sequel_o.effect;
+  end
+
+  assign busy_o = valid1_q || valid2_q || valid3_q || waiting_busy || valid_o;
 endmodule

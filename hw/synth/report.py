@@ -96,7 +96,7 @@ def report(module: dict[str, Any]) -> str:
         "logic depth": f"{depths[deepest[0]]} LUTs, carry chains aside. The deepest paths end at:",
     }
     lines = [f"{name:<12} {value}" for name, value in rows.items()]
-    return "\n".join(lines + [f"  {depths[name]:>2}  {name}" for name in deepest[:8]])
+    return "\n".join(lines + [f"  {depths[name]:>2}  {name}" for name in deepest[:12]])
 
 
 def main(path: str) -> None:

@@ -1,73 +1,71 @@
 // Turns a NAK into a timed rewind. That needs the named packet's place in its message, and so a
-// division, which is done here a bit at a time while the trains go on.
-// One NAK in 27 cycles. A NAK for a packet before the train's first is dropped.
+// division, which is a multiplication by the reciprocal and one correction.
+// One NAK a cycle; eight cycles of latency. A NAK for a packet that the train has not sent is dropped.
 module nak_rewinder import layout_pkg::*, engine_pkg::*; (
-  input  logic    clk_i,
-  input  logic    rst_i,
-  input  delay_t  delay_i,
-  input  logic    go_back_0_i,
+  input  logic        clk_i,
+  input  logic        rst_i,
+  input  delay_t      delay_i,
+  input  logic        go_back_0_i,
 
-  input  logic    valid_i,
-  input  rewind_t rewind_i,
-  output logic    taken_o,
+  input  logic        valid_i,
+  input  stamp_t      at_i,
+  input  psn_t        psn_i,
+  input  slot_t       slot_i,
+  input  place_t      place_i,
+  input  position_t   last_position_i,
+  input  logic [24:0] reciprocal_i,
 
-  input  logic    room_i,
-  output logic    valid_o,
-  output change_t change_o,
-
-  output logic    busy_o
+  output logic        valid_o,
+  output rewind_t     rewind_o,
+  output logic        busy_o
 );
-  typedef enum logic [2:0] {Idle, Divide, Subtract, Wrap, Finish} state_e;
+  typedef struct packed {
+    logic        sent;
+    logic [23:0] message_packets;
+    rewind_t     to;
+  } job_t;
 
-  state_e state_q;
-  logic [4:0] bits_left_q;
-  position_t dividend_q, remainder_q;
-  logic [23:0] message_packets_q;
-  logic borrowed_q, before_start_q;
-
-  assign taken_o = state_q == Idle && valid_i && room_i && !valid_o;
-  assign busy_o = state_q != Idle || valid_o || taken_o;
+  // Registers are numbered by their stage. Positions have a sign until they are corrected.
+  logic [7:1] valid_q;
+  job_t job1_q, job2_q, job3_q, job4_q, job5_q, job6_q, job7_q;
+  psn_t back1_q, to_end2_q, quotient3_q, quotient4_q, whole5_q;
+  position_t left1_q;
+  logic [24:0] reciprocal1_q, reciprocal2_q;
+  logic [23:0] position2_q, position3_q, position4_q, position5_q, position6_q;
 
   always_ff @(posedge clk_i) begin
     valid_o <= 1'b0;
-    unique case (state_q)
-      Idle: begin
-        if (taken_o) begin
-          change_o <= rewind_i.from;
-          change_o.at <= rewind_i.from.at + stamp_t'(delay_i);
-          change_o.psn <= rewind_i.from.psn - psn_t'(rewind_i.back);
-          {before_start_q, change_o.index} <= {1'b0, rewind_i.from.index} - 37'(rewind_i.back);
-          message_packets_q <= 24'(rewind_i.last_position) + 1'b1;
-          {remainder_q, dividend_q} <= {position_t'(0), rewind_i.back};
-          bits_left_q <= 5'($bits(position_t) - 1);
-          state_q <= Divide;
-        end
+    if (valid_q != '0) begin
+      valid_o <= valid_q[7] && job7_q.sent;
+      rewind_o <= job7_q.to;
+      if (go_back_0_i) begin
+        rewind_o.index <= job7_q.to.index - index_t'(job7_q.to.position);
+        rewind_o.psn <= job7_q.to.psn - psn_t'(job7_q.to.position);
+        rewind_o.position <= '0;
       end
-      Divide: begin
-        automatic logic [23:0] shifted = {remainder_q, dividend_q[22]};
-        remainder_q <= position_t'(shifted >= message_packets_q ? shifted - message_packets_q : shifted);
-        dividend_q <= dividend_q << 1;
-        bits_left_q <= bits_left_q - 1'b1;
-        if (bits_left_q == 0) state_q <= Subtract;
-      end
-      Subtract: begin
-        {borrowed_q, change_o.position} <= {1'b0, change_o.position} - {1'b0, remainder_q};
-        state_q <= Wrap;
-      end
-      Wrap: begin
-        if (borrowed_q) change_o.position <= change_o.position + position_t'(message_packets_q);
-        state_q <= Finish;
-      end
-      default: begin
-        if (go_back_0_i) begin
-          change_o.index <= change_o.index - index_t'(change_o.position);
-          change_o.psn <= change_o.psn - psn_t'(change_o.position);
-          change_o.position <= '0;
-        end
-        valid_o <= !before_start_q;
-        state_q <= Idle;
-      end
-    endcase
-    if (rst_i) state_q <= Idle;
+      job7_q <= job6_q;
+      job7_q.to.position <= position_t'(position6_q + (position6_q[23] ? job6_q.message_packets : '0));
+      {job6_q, position6_q} <= {job5_q, position5_q + whole5_q};
+      {job5_q, position5_q, whole5_q} <= {job4_q, position4_q, psn_t'(quotient4_q * job4_q.message_packets)};
+      {job4_q, position4_q, quotient4_q} <= {job3_q, position3_q, quotient3_q};
+      // The messages that lie wholly between the packet and the end of the present one, or one less.
+      {job3_q, position3_q, quotient3_q} <= {job2_q, position2_q, psn_t'((48'(to_end2_q) * 48'(reciprocal2_q)) >> 24)};
+      job2_q <= job1_q;
+      job2_q.sent <= job1_q.sent && !back1_q[23] && job1_q.to.index >= index_t'(back1_q);
+      job2_q.to.index <= job1_q.to.index - index_t'(back1_q);
+      {position2_q, to_end2_q, reciprocal2_q} <= {24'(job1_q.to.position) - back1_q, back1_q + psn_t'(left1_q), reciprocal1_q};
+    end
+    if (valid_i) begin
+      job1_q <= '{
+        sent: place_i.active,
+        message_packets: 24'(last_position_i) + 1'b1,
+        to: '{kind: ChangeRewind, at: at_i + stamp_t'(delay_i), slot: slot_i, tag: place_i.tag,
+              index: place_i.index, position: place_i.position, psn: psn_i}
+      };
+      {back1_q, left1_q, reciprocal1_q} <= {place_i.psn - psn_i, last_position_i - place_i.position, reciprocal_i};
+    end
+    valid_q <= rst_i ? '0 : {valid_q[6:1], valid_i};
   end
+
+  assign busy_o = valid_q != '0 || valid_o;
 endmodule

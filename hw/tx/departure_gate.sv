@@ -1,7 +1,7 @@
 // Holds each frame until its departure time, next to the MAC, and stamps it as it goes.
 // A frame in two cycles, with no idle cycle after a longer one. A late frame leaves at once and is
-// flagged. A dropped frame has a record and no beats, and is stamped when it would have left.
-module departure_gate import layout_pkg::*, engine_pkg::*; (
+// flagged. A withheld frame has a record and no beats, and is stamped when it would have left.
+module departure_gate import layout_pkg::*, wire_pkg::*, engine_pkg::*; (
   input  logic      clk_i,
   input  logic      rst_i,
   input  stamp_t    now_i,
@@ -19,21 +19,24 @@ module departure_gate import layout_pkg::*, engine_pkg::*; (
   output beat_t     mac_beat_o,
   input  logic      mac_ready_i,
 
+  // Two cycles after the frame's first beat. The lateness saturates.
   output logic      record_valid_o,
   output record_t   record_o,
+  output delay_t    lateness_o,
   output activity_t activity_o
 );
   // The beats between the builder and this FIFO, which cannot be stopped.
   localparam int unsigned BeatsInFlight = 10;
 
-  logic due, beat_valid, beats_busy, in_frame_q, moved, departs;
-  record_t frame;
+  logic due, withheld_q, beat_valid, beats_busy, in_frame_q, moved, departs, departed_q;
+  record_t frame, departed_frame_q;
+  stamp_t lateness_q;
   activity_t frame_activity;
 
   timed_queue #(.T(record_t), .Depth(32)) u_frames (
     .clk_i, .rst_i, .now_i,
     .room_o(frame_room_o), .push_i(frame_push_i), .data_i(frame_i),
-    .due_o(due), .data_o(frame), .pop_i(departs), .activity_o(frame_activity)
+    .hold_i(1'b0), .due_o(due), .data_o(frame), .pop_i(departs), .activity_o(frame_activity)
   );
 
   fifo #(.T(beat_t), .Depth(32), .Slack(BeatsInFlight)) u_beats (
@@ -42,24 +45,30 @@ module departure_gate import layout_pkg::*, engine_pkg::*; (
     .valid_o(beat_valid), .data_o(mac_beat_o), .pop_i(moved), .busy_o(beats_busy)
   );
 
-  assign mac_valid_o = beat_valid && (in_frame_q || (due && !frame.dropped));
+  assign mac_valid_o = beat_valid && (in_frame_q || (due && !withheld_q));
   assign moved = mac_valid_o && mac_ready_i;
-  assign departs = due && !in_frame_q && (frame.dropped || moved);
+  assign departs = due && !in_frame_q && (withheld_q || moved);
 
   always_ff @(posedge clk_i) begin
-    record_valid_o <= departs;
-    if (departs) begin
-      record_o <= frame;
-      record_o.at <= now_i;
-      record_o.late <= now_i > frame.at + 2;
+    if (departed_q) begin
+      record_o <= departed_frame_q;
+      record_o.late <= !departed_frame_q.eager && lateness_q > 2;
+      lateness_o <= lateness_q[47:32] != '0 ? '1 : lateness_q[31:0];
     end
+    if (departs) begin
+      departed_frame_q <= frame;
+      departed_frame_q.at <= now_i;
+      lateness_q <= now_i - frame.at;
+    end
+    {record_valid_o, departed_q} <= {departed_q, departs};
+    withheld_q <= is_withheld(frame.dropped, frame.effect);
     if (moved) in_frame_q <= !mac_beat_o.last;
     if (rst_i) begin
-      {record_valid_o, in_frame_q} <= '0;
+      {record_valid_o, departed_q, in_frame_q} <= '0;
     end else begin
       assert (!in_frame_q || beat_valid) else $error("a hole in a frame would underflow the MAC");
     end
   end
 
-  assign activity_o = either(frame_activity, busy_if(beats_busy || in_frame_q || record_valid_o));
+  assign activity_o = either(frame_activity, busy_if(beats_busy || in_frame_q || departed_q || record_valid_o));
 endmodule

@@ -1,6 +1,7 @@
 // From a request to the MAC: rules, headers, payload, ICRC and the departure gate.
-// Line rate at every frame length. On a free wire a request's first beat is ready 22 cycles later.
-module tx_path import layout_pkg::*, engine_pkg::*; (
+// Line rate at every frame length. On a free wire a request's first beat is ready TxLatency - 1 cycles
+// later.
+module tx_path import layout_pkg::*, wire_pkg::*, engine_pkg::*; (
   input  logic                     clk_i,
   input  logic                     rst_i,
   input  stamp_t                   now_i,
@@ -15,15 +16,24 @@ module tx_path import layout_pkg::*, engine_pkg::*; (
   input  logic                     rule_write_i,
   input  logic [$clog2(Rules)-1:0] rule_index_i,
   input  rule_t                    rule_i,
+  input  sequel_t                  sequel_i,
 
-  output logic                     raw_room_o,
-  input  logic                     raw_push_i,
-  input  word_t                    raw_i,
+  input  logic                     store_write_i,
+  input  address_t                 store_address_i,
+  input  word_t                    store_word_i,
+  output logic                     released_o,
+
+  input  logic                     queued_valid_i,
+  input  word_t                    queued_i,
+  output logic                     queued_taken_o,
 
   // A request may still come in the cycle after room_o falls.
   output logic                     room_o,
   input  logic                     valid_i,
   input  request_t                 request_i,
+
+  output logic                     held_valid_o,
+  output held_t                    held_o,
 
   output logic                     mac_valid_o,
   output beat_t                    mac_beat_o,
@@ -31,77 +41,106 @@ module tx_path import layout_pkg::*, engine_pkg::*; (
 
   output logic                     record_valid_o,
   output record_t                  record_o,
+  output delay_t                   lateness_o,
   output activity_t                activity_o
 );
-  request_t ruled;
-  plan_t new_plan, plan;
-  word_t raw;
+  request_t ruled, ruled_q;
+  sequel_t sequel;
+  packet_e packet;
+  plan_t laid_out, new_plan, plan;
   beat_t bare_beat, beat;
   icrc_place_t place;
-  logic ruled_valid, drop, mark, new_plan_valid, plan_room, plan_valid, plan_taken, raw_valid, raw_taken;
+  logic built, ruled_valid, drop, mark, corrupt, new_plan_valid, plan_room, plan_valid, plan_taken;
   logic bare_valid, beat_valid, frame_room, beat_room;
-  logic [5:0] busy;
+  logic [7:0] beats_left;
+  logic [3:0] busy;
   activity_t gate_activity;
 
   // Enough shortest frames to fill the stages before the builder, and too few to fill u_plans.
-  beat_budget #(.Beats(14)) u_budget (
+  beat_budget #(.Beats(18)) u_budget (
     .clk_i, .rst_i,
     .enter_i(valid_i), .enter_bytes_i(request_i.bytes),
-    .leave_i(plan_taken), .leave_bytes_i(bytes_t'(plan.record.payload_bytes)), .room_o
+    .leave_i(plan_taken), .leave_bytes_i(bytes_t'(plan.record.payload_bytes)), .beyond_i(beats_left), .room_o
   );
 
-  rule_table #(.T(request_t)) u_rules (
+  assign built = request_i.source inside {FromPattern, FromPayload};
+  assign packet = built ? packet_of(request_i.opcode, request_i.extension.head[31:24]) : PacketOther;
+
+  rule_table #(.QpBits($bits(connection_t))) u_rules (
     .clk_i, .rst_i,
-    .clear_i(no_rules_i), .write_i(rule_write_i), .index_i(rule_index_i), .rule_i,
-    .valid_i, .data_i(request_i),
-    .packet_i(request_i.raw ? PacketOther : packet_of(request_i.opcode, request_i.extension.high[63:56])),
-    .connection_i(request_i.connection), .psn_i(request_i.psn),
-    .valid_o(ruled_valid), .data_o(ruled), .drop_o(drop), .mark_o(mark), .busy_o(busy[0])
+    .clear_i(no_rules_i), .write_i(rule_write_i), .index_i(rule_index_i), .rule_i, .sequel_i,
+    .valid_i(valid_i && built && !request_i.copy), .packet_i(packet), .forwarded_i(1'b0),
+    .qp_i(request_i.connection), .psn_i(request_i.psn),
+    .drop_o(drop), .mark_o(mark), .corrupt_o(corrupt), .sequel_o(sequel)
   );
 
   header_builder u_headers (
     .clk_i, .rst_i, .mac_i, .cnp_class_i, .connect_i, .connection_i, .route_i,
-    .valid_i(ruled_valid), .request_i(ruled), .drop_i(drop), .mark_i(mark),
-    .valid_o(new_plan_valid), .plan_o(new_plan), .busy_o(busy[1])
+    .valid_i, .request_i, .packet_i(packet), .drop_i(drop), .mark_i(mark), .corrupt_i(corrupt),
+    .ruled_valid_o(ruled_valid), .ruled_o(ruled), .valid_o(new_plan_valid), .plan_o(laid_out), .busy_o(busy[0])
   );
+
+  // A sequel counts from when its frame leaves, or would have left, if the wire is free.
+  stamp_t soonest_q, sequel_at_q;
+  sequel_t sequel_q;
+  request_t copy_q;
+  logic sequel_valid_q;
+
+  always_ff @(posedge clk_i) begin
+    held_valid_o <= sequel_valid_q;
+    if (sequel_valid_q) begin
+      automatic request_t request = copy_q;
+      request.at = sequel_at_q;
+      if (sequel_q.effect == EffectAnswer) request = stored_frame(sequel_at_q, sequel_q.address, sequel_q.length);
+      held_o <= '{taker: ToArbiter, at: sequel_at_q - stamp_t'(HeldLead), content: record_t'(request)};
+    end
+    sequel_valid_q <= !rst_i && sequel.effect != EffectNone;
+    if (sequel.effect != EffectNone) begin
+      {sequel_q, sequel_at_q} <= {sequel, ruled_q.at + stamp_t'(sequel.delay)};
+      copy_q <= ruled_q;
+    end
+    if (ruled_valid) begin
+      ruled_q <= ruled;
+      {ruled_q.copy, ruled_q.eager, ruled_q.mark, ruled_q.corrupt} <= {2'b10, mark, corrupt};
+      ruled_q.at <= ruled.at < soonest_q ? soonest_q : ruled.at;
+    end
+    soonest_q <= later(now_i, TxLatency - 3);
+  end
+
+  always_comb begin
+    new_plan = laid_out;
+    new_plan.record.effect = sequel.effect;
+    new_plan.silent = is_withheld(laid_out.silent, sequel.effect);
+  end
 
   fifo #(.T(plan_t), .Depth(16)) u_plans (
     .clk_i, .rst_i,
     .room_o(plan_room), .push_i(new_plan_valid), .data_i(new_plan),
-    .valid_o(plan_valid), .data_o(plan), .pop_i(plan_taken), .busy_o(busy[2])
-  );
-
-  fifo #(.T(word_t), .Depth(Waiting)) u_raw (
-    .clk_i, .rst_i,
-    .room_o(raw_room_o), .push_i(raw_push_i), .data_i(raw_i),
-    .valid_o(raw_valid), .data_o(raw), .pop_i(raw_taken), .busy_o(busy[3])
+    .valid_o(plan_valid), .data_o(plan), .pop_i(plan_taken), .busy_o(busy[1])
   );
 
   frame_builder u_builder (
-    .clk_i, .rst_i,
-    .plan_valid_i(plan_valid && frame_room), .plan_i(plan), .plan_taken_o(plan_taken),
-    .raw_i(raw), .raw_taken_o(raw_taken),
-    .room_i(beat_room), .valid_o(bare_valid), .beat_o(bare_beat), .place_o(place), .busy_o(busy[4])
+    .clk_i, .rst_i, .store_write_i, .store_address_i, .store_word_i, .released_o,
+    .plan_valid_i(plan_valid && frame_room), .plan_i(plan), .plan_taken_o(plan_taken), .beats_left_o(beats_left),
+    .queued_valid_i, .queued_i, .queued_taken_o,
+    .room_i(beat_room), .valid_o(bare_valid), .beat_o(bare_beat), .place_o(place), .busy_o(busy[2])
   );
 
   icrc_insert u_icrc (
     .clk_i, .rst_i, .valid_i(bare_valid), .beat_i(bare_beat), .place_i(place),
-    .valid_o(beat_valid), .beat_o(beat), .busy_o(busy[5])
+    .valid_o(beat_valid), .beat_o(beat), .busy_o(busy[3])
   );
 
   departure_gate u_gate (
     .clk_i, .rst_i, .now_i,
     .frame_room_o(frame_room), .frame_push_i(plan_taken), .frame_i(plan.record),
     .beat_room_o(beat_room), .beat_push_i(beat_valid), .beat_i(beat),
-    .mac_valid_o, .mac_beat_o, .mac_ready_i, .record_valid_o, .record_o, .activity_o(gate_activity)
+    .mac_valid_o, .mac_beat_o, .mac_ready_i, .record_valid_o, .record_o, .lateness_o, .activity_o(gate_activity)
   );
 
   always_ff @(posedge clk_i) begin
-    if (!rst_i) begin
-      assert (!new_plan_valid || plan_room) else $error("the budget let in too many frames");
-      assert (!raw_taken || raw_valid) else $error("a raw frame was planned before its bytes came");
-    end
+    if (!rst_i) assert (!new_plan_valid || plan_room) else $error("the budget let in too many frames");
   end
 
-  assign activity_o = either(gate_activity, busy_if(busy != '0 || plan_valid));
+  assign activity_o = either(gate_activity, busy_if(busy != '0 || plan_valid || sequel_valid_q || held_valid_o));
 endmodule
