@@ -94,8 +94,8 @@ SimulatedSwitch::SimulatedSwitch(Cable::End& first, Cable::End& second, const De
                                  Random random)
     : first_link_(first),
       second_link_(second),
-      first_port_(first.world(), first_link_, device_port(first)),
-      second_port_(second.world(), second_link_, device_port(second)),
-      role_(first_port_, second_port_, model.personality, Jitter(model.jitter, random)) {}
+      first_port_(first.world(), first_link_, device_port(first), Jitter(model.jitter, random.fork())),
+      second_port_(second.world(), second_link_, device_port(second), Jitter(model.jitter, random.fork())),
+      role_(first_port_, second_port_, model.personality) {}
 
 }  // namespace rocelab::sim

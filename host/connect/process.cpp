@@ -66,7 +66,10 @@ class Process::Child : public std::enable_shared_from_this<Child> {
     timer_.expires_after(20ms);
     timer_.async_wait([self = shared_from_this(), exited](const auto& error) {
       if (error || self->ended_) return;
-      if (!exited) return self->watch(!self->running());
+      if (!exited) {
+ self->watch(!self->running());
+ return;
+}
       const int raw = self->child_.native_exit_code();
       self->status_ = WIFSIGNALED(raw) ? 128 + WTERMSIG(raw) : WEXITSTATUS(raw);
     });

@@ -25,6 +25,10 @@ std::optional<std::string> invalidity_of(Port& port) {
     return fmt::format("the engine left {} frames unanswered, because a reflex's queue was full",
                        counters.lost_reflexes);
   }
+  if (counters.lost_frames > 0) {
+    return fmt::format("the engine lost {} frames, because it had no room to queue them or to put them off",
+                       counters.lost_frames);
+  }
   return {};
 }
 

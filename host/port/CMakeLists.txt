@@ -1,3 +1,5 @@
-rocelab_library(port SOURCES loop.cpp port.cpp rule.cpp scheduler.cpp train.cpp PUBLIC rocelab::wire)
+rocelab_library(port
+  SOURCES forwarding.cpp loop.cpp port.cpp rule.cpp scheduler.cpp statistics.cpp store.cpp train.cpp
+  PUBLIC rocelab::wire)
 add_subdirectory(soft)
 add_subdirectory(fpga)

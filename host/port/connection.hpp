@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "wire/packet.hpp"
+#include "wire/pause.hpp"
 
 namespace rocelab {
 
@@ -22,6 +23,14 @@ struct Connection {
   bool nak_gaps = false;
   /// Send a CNP for a marked request, at most one in each `cnp_interval`.
   bool notify_marks = false;
+  /// Answer each READ with the pattern, duplicates too. Its ACKs and NAKs then wait their turn
+  /// behind the responses.
+  bool serve_reads = false;
+
+  /// The priority whose pause stops it, if not that of its traffic class.
+  std::optional<Priority> pause_priority;
+
+  Priority priority() const { return pause_priority.value_or(priority_of(traffic_class)); }
 };
 
 /// Where a requester resumes after a loss.
@@ -31,7 +40,8 @@ enum class Recovery : std::uint8_t { go_back_n, go_back_0 };
 struct Reflexes {
   /// Every engine can keep these delays, and any longer one up to `longest`.
   static constexpr Duration quickest_answer = 150ns;
-  static constexpr Duration quickest_rewind = 400ns;
+  /// Of a rewind, a pause and a READ's response.
+static constexpr Duration quickest_reaction = 200ns;
   static constexpr Duration longest = 10s;
   /// From the ACK that opens a stalled train's window to its next frame.
   static constexpr Duration window_delay = 250ns;
@@ -42,8 +52,14 @@ struct Reflexes {
   Duration cnp_interval{};
   std::uint8_t cnp_traffic_class = ecn_capable_class(48);
   /// From a sequence NAK to the resent frame, for trains that ask for it.
-  Duration rewind_delay = quickest_rewind;
+  Duration rewind_delay = quickest_reaction;
   Recovery recovery = Recovery::go_back_n;
+  /// To a READ's first response. The rest follow at line rate.
+  Duration read_delay = quickest_reaction;
+  /// From a pause frame to the start of its pause, for the priorities that obey one. Raw frames, and
+  /// those that a rule has put off, never do.
+  Duration pause_delay = quickest_reaction;
+  Priorities pausable = 0;
 };
 
 }  // namespace rocelab

@@ -1,23 +1,22 @@
 #include "port/port.hpp"
 
 #include <bit>
-#include <stdexcept>
 
-#include "base/error.hpp"
+#include "port/contract.hpp"
 #include "wire/ethernet.hpp"
 
 namespace rocelab {
 namespace {
 
-void require(bool holds, const char* rule) {
-  if (!holds) throw std::logic_error(std::string("misuse of a Port: ") + rule);
+using contract::require;
+
+void check_delay(const char* what, Duration delay, Duration quickest) {
+  contract::check_delay(what, delay, quickest, Reflexes::longest);
 }
 
-void check_delay(const char* reflex, Duration delay, Duration quickest) {
-  if (delay < quickest || delay > Reflexes::longest) {
-    throw RunError("the engine cannot keep {} of {}; use {} to {}", reflex, to_text(delay),
-                   to_text(quickest), to_text(Reflexes::longest));
-  }
+void pad(Frame& frame) {
+  require(frame.size() <= ethernet::longest, "the frame is too long");
+  frame.resize(std::max(frame.size(), ethernet::shortest));
 }
 
 }  // namespace
@@ -56,7 +55,8 @@ void Port::connect(Qpn qp, const Connection& connection) {
   require(connection.route.source_mac == mac(), "the source MAC must be the Port's");
   require(connection.route.source.version() == connection.route.destination.version(),
           "both addresses must have one IP version");
-  opened(qp).connection = connection;
+  require(connection.priority() < priority_count, "there are eight priorities");
+opened(qp).connection = connection;
   apply_connection(qp, connection);
 }
 
@@ -79,38 +79,59 @@ void Port::arm(const Reflexes& reflexes) {
   check_delay("a NAK delay", reflexes.nak_delay, Reflexes::quickest_answer);
   check_delay("a CNP delay", reflexes.cnp_delay, Reflexes::quickest_answer);
   check_delay("a CNP interval", reflexes.cnp_interval, Duration::zero());
-  check_delay("a NAK reaction", reflexes.rewind_delay, Reflexes::quickest_rewind);
+  check_delay("a NAK reaction", reflexes.rewind_delay, Reflexes::quickest_reaction);
+  check_delay("a READ delay", reflexes.read_delay, Reflexes::quickest_reaction);
+  check_delay("a pause reaction", reflexes.pause_delay, Reflexes::quickest_reaction);
   reflexes_ = reflexes;
   apply_settings();
 }
 
-void Port::keep_whole_frames(bool keep) {
-  keeps_whole_frames_ = keep;
+void Port::record(const Recording& recording) {
+  recording_ = recording;
   apply_settings();
 }
 
-void Port::add_rule(const Rule& rule) {
+void Port::add_rule(Rule rule) {
   require(rule.nth >= 1 && rule.nth <= Rule::largest_nth, "a rule's count is out of range");
-  if (rule.connection) opened(*rule.connection);
-  std::size_t& count = rules_[static_cast<std::size_t>(rule.direction)];
+  require(rule.kind != PacketKind::other || (rule.path == Path::forwarded && !rule.qp && !rule.psn && rule.action != Action::mark),
+          "frames of no known kind can only be counted off as they are forwarded");
+  require(rule.answer.empty() != (rule.action == Action::answer), "an answer needs its frame, and nothing else has one");
+  if (rule.qp && rule.path != Path::forwarded) opened(*rule.qp);
+  check_delay("a rule's delay", rule.after, Rule::soonest);
+  std::size_t& count = rules_[rule.path == Path::sent ? 0 : 1];
   if (count == most_rules) {
     throw RunError("a port holds at most {} rules in each direction; use fewer events", most_rules);
   }
-  apply_rule(count++, rule);
+  std::size_t stored = 0;
+  if (rule.action == Action::answer) {
+    pad(rule.answer);
+    if (bounded()) stored = stored_answers_.emplace_back(store_.take(Store::words_for(rule.answer.size()), clock_.now()));
+  }
+  longest_hold_ = std::max(longest_hold_, rule.after);
+  apply_rule(count++, rule, stored);
 }
 
 void Port::clear_rules() {
   rules_ = {};
   apply_no_rules();
+  for (const std::size_t stored : std::exchange(stored_answers_, {})) give_back(stored, clock_.now());
+}
+
+void Port::give_back(std::size_t stored, Time last_use) {
+  constexpr Duration on_the_way_out = 10us;
+  store_.give_back(stored, std::max(last_use, earliest(0)) + longest_hold_ + on_the_way_out);
+}
+
+void Port::check_slot_free() const {
+  if (bounded() && slots_.size() == most_trains && (stopped_slots_.empty() || stopped_slots_.front().first > clock_.now())) {
+    throw RunError("a port runs at most {} trains at once; use fewer QPs", most_trains);
+  }
 }
 
 std::uint32_t Port::take_slot() {
-  if (slots_.size() < most_trains || (!bounded() && stopped_slots_.empty())) {
+  if (slots_.size() < most_trains || stopped_slots_.empty() || stopped_slots_.front().first > clock_.now()) {
     slots_.emplace_back();
     return static_cast<std::uint32_t>(slots_.size() - 1);
-  }
-  if (stopped_slots_.empty() || stopped_slots_.front().first > clock_.now()) {
-    throw RunError("a port runs at most {} trains at once; use fewer QPs", most_trains);
   }
   const std::uint32_t slot = stopped_slots_.front().second;
   stopped_slots_.pop_front();
@@ -130,12 +151,20 @@ TrainId Port::start(const Train& train) {
   const std::uint32_t ack_every = train.ack_every.value_or(1);
   require(std::has_single_bit(ack_every) && ack_every < Psn::modulus,
           "ack_every must be a power of two");
+  require(train.payload.empty() || (train.payload.size() == train.message_size.count && shape.payload_bytes(0) > 0),
+          "a given payload is a whole SEND or WRITE");
   at_place("a train", [&] { shape.check_pace(); });
+
+  check_slot_free();
+  std::optional<std::size_t> stored;
+  if (bounded() && !train.payload.empty()) {
+    stored = store_.take(shape.packets_per_message() * stored_words(connection(train.connection).mtu), clock_.now());
+  }
 
   const std::uint32_t index = take_slot();
   Slot& slot = slots_[index];
   const TrainId id{index, ++slot.serial};
-  apply_train(id, slot.running.emplace(Running{train, shape}));
+  apply_train(id, slot.running.emplace(Running{train, shape, stored}));
   return id;
 }
 
@@ -149,31 +178,67 @@ Time Port::wait_in(std::deque<Time>& queue, Time at, std::size_t places, const c
   return effective;
 }
 
+Port::Running& Port::running(TrainId train) {
+  require(train.slot < slots_.size(), "the train was never started");
+  Slot& slot = slots_[train.slot];
+  if (slot.serial == train.serial && slot.running) return *slot.running;
+  throw std::logic_error("misuse of a Port: the train has been stopped");
+}
+
 Time Port::change(const TrainChange& change) {
-  require(change.train.slot < slots_.size(), "the train was never started");
-  const Slot& slot = slots_[change.train.slot];
-  if (slot.serial != change.train.serial || !slot.running) {
-    throw std::logic_error("misuse of a Port: the train has been stopped");
-  }
-  require(change.resume_at_packet.value_or(0) < slot.running->shape.packets(),
-          "the train has no such packet");
+  Running& changed = running(change.train);
   const Time effective = wait_in(waiting_changes_, change.at, 1, "changes to trains");
-  apply_change(change, *slot.running);
+  if (change.kind == TrainChange::Kind::pace) changed.shape.set_pace(change.pace);
+  apply_change(change, changed);
   return effective;
 }
 
-void Port::rewind(TrainId train, std::uint64_t packet, Time at) { change({train, at, packet}); }
+void Port::rewind(TrainId train, std::uint64_t packet, Time at) {
+  require(packet < running(train).shape.packets(), "the train has no such packet");
+  change({TrainChange::Kind::rewind, train, at, packet});
+}
+
+void Port::repace(TrainId train, const Pace& pace, Time at) {
+  const Running& paced = running(train);
+  const FineTime gap = at_place("a train", [&] { return checked_gap(pace, paced.shape.wire_bytes(0), rate()); });
+  change({.kind = TrainChange::Kind::pace, .train = train, .at = at, .pace = pace,
+          .latest = std::max(at + from_fine(gap), paced.train.start)});
+}
 
 void Port::stop(TrainId train, Time at) {
-  stopped_slots_.emplace_back(change({train, at, std::nullopt}), train.slot);
+  const Time effective = change({TrainChange::Kind::stop, train, at});
+  if (const std::optional<std::size_t> stored = running(train).stored) give_back(*stored, effective);
+  stopped_slots_.emplace_back(effective, train.slot);
   slots_[train.slot].running.reset();
 }
 
-void Port::send(Frame frame, Time at) {
-  require(frame.size() <= ethernet::longest, "the frame is too long");
-  frame.resize(std::max(frame.size(), ethernet::shortest));
-  wait_in(waiting_raw_, at, (frame.size() + 63) / 64, "raw frames");
-  apply_raw(std::move(frame), at);
+void Port::send(Frame frame, Time at, const Repetition& repetition) {
+  pad(frame);
+  const FineTime gap = at_place("a raw frame", [&] { return checked_gap(repetition.pace, ethernet::wire_bytes(frame.size()), rate()); });
+  const FineTime span = gap * (repetition.frames - 1);
+  require(repetition.frames >= 1 && repetition.frames <= Train::most_packets && span < to_fine(end_of_time - at),
+          "the frame has no copies, or too many");
+  wait_in(waiting_raw_, at + from_fine(span), Store::words_for(frame.size()), "raw frames");
+  apply_raw({std::move(frame), at, repetition.frames, gap});
+}
+
+void Port::forward_to(Port& egress, const Forwarding& forwarding) {
+  require(forwarding.hairpin.has_value() == (&egress == this), "only a hairpin leaves by the Port that it came in by");
+  require(egress_ == &egress || (egress_ == nullptr && !egress.is_egress_), "stop the forwarding that uses either Port first");
+  const auto& marking = forwarding.marking;
+  require(!marking || (marking->kmin <= marking->kmax && marking->pmax > 0 && marking->pmax <= 1), "the marking curve must rise");
+  const auto& pausing = forwarding.pausing;
+  require(!pausing || (pausing->xon < pausing->xoff && pausing->quanta >= 64), "a pause must end below where it begins, and last 64 quanta");
+  if (bounded()) forwarding.check_limits();
+  apply_forwarding(&egress, forwarding);
+  egress_ = &egress;
+  egress.is_egress_ = true;
+}
+
+void Port::stop_forwarding() {
+  if (egress_ == nullptr) return;
+  std::exchange(egress_, nullptr)->is_egress_ = false;
+  apply_forwarding(nullptr, {});
 }
 
 }  // namespace rocelab

@@ -6,10 +6,12 @@
 #include <vector>
 
 #include "port/connection.hpp"
+#include "port/forwarding.hpp"
 #include "port/listeners.hpp"
-#include "port/record.hpp"
 #include "port/rule.hpp"
 #include "port/scheduler.hpp"
+#include "port/statistics.hpp"
+#include "port/store.hpp"
 #include "port/train.hpp"
 
 namespace rocelab {
@@ -20,11 +22,29 @@ struct TrainId {
   std::uint32_t serial = 0;
 };
 
-/// A rewind, or without a packet, a stop.
 struct TrainChange {
+  enum class Kind : std::uint8_t { rewind, stop, pace };
+
+  Kind kind = Kind::stop;
   TrainId train;
   Time at;
-  std::optional<std::uint64_t> resume_at_packet;
+  std::uint64_t packet = 0;
+  Pace pace;
+  /// With a new pace, the next frame leaves no later than this.
+  Time latest;
+};
+
+/// Copies of a raw frame. They make up for lost time, as a paced train does.
+struct Repetition {
+  std::uint64_t frames = 1;
+  Pace pace;
+};
+
+struct RawFrames {
+  Frame frame;
+  Time start;
+  std::uint64_t count = 1;
+  FineTime gap = 0;
 };
 
 struct PortSetup {
@@ -41,17 +61,24 @@ struct PortSetup {
 /// `earliest` may be carried out late, and a frame's record then says so. A command that breaks
 /// this contract throws std::logic_error, and one past a stated limit RunError.
 ///
+/// When several frames are due, the queue's pause frames go first; then ACKs, NAKs, CNPs, frames that
+/// a rule put off, raw frames, forwarded frames, READ responses and trains.
+///
 /// This class checks commands and hands out numbers, so that every engine refuses the same things.
 class Port {
  public:
   static constexpr std::size_t most_connections = 4096;
   static constexpr std::size_t most_trains = 1024;
-  /// In each direction.
+  /// For frames that are sent, and as many again for those that come in.
   static constexpr std::size_t most_rules = 64;
-  /// Of each of ACKs, NAKs and CNPs, waiting out their delay.
+  /// Of each of ACKs, NAKs, CNPs and READs, waiting out their delay.
   static constexpr std::size_t most_answers = 4096;
   /// Waiting for their time: changes to trains, and raw frames in units of 64 bytes.
   static constexpr std::size_t most_waiting = 512;
+  /// Frames that rules have put off; how many of those may be forwarded ones; and how long such a one.
+  static constexpr std::size_t most_held = 256;
+  static constexpr std::size_t most_held_forwards = 32;
+  static constexpr std::size_t longest_held_forward = 8191;
 
   Port(Scheduler& clock, const PortSetup& setup);
   Port(const Port&) = delete;
@@ -66,7 +93,8 @@ class Port {
   virtual Duration round_trip() const = 0;
   /// How far a record's times may lie from the truth, either way.
   virtual Duration resolution() const = 0;
-  /// The first time that can be kept by the last of `commands` more commands, given now.
+  /// The first time that can be kept by the last of `commands` more commands, given now. Each 64 bytes
+  /// of a frame or a payload count as one more.
   virtual Time earliest(std::size_t commands) const = 0;
 
   /// Reserves a QP number, which names the connection from then on.
@@ -78,7 +106,8 @@ class Port {
 
   void arm(const Reflexes& reflexes);
   const Reflexes& reflexes() const { return reflexes_; }
-  void add_rule(const Rule& rule);
+  void add_rule(Rule rule);
+  /// Frames that were put off still go on.
   void clear_rules();
 
   /// A train can be rewound, and so keeps its place in the engine, until it is stopped.
@@ -86,43 +115,59 @@ class Port {
   /// Frames due from `at` on resume at `packet`, counted from the train's first, keeping the pace.
   /// Changes are made in the order given, so one waits for any earlier one with a later time.
   void rewind(TrainId train, std::uint64_t packet, Time at);
+  /// The first frame due from `at` on keeps its time, unless that is more than one new gap away.
+  void repace(TrainId train, const Pace& pace, Time at);
   void stop(TrainId train, Time at);
 
-  /// Sends any frame, padded to Ethernet's shortest. Raw frames leave in the order given. When
-  /// several frames are due, ACKs go first, then NAKs, CNPs, raw frames and trains.
-  void send(Frame frame, Time at);
+  /// Sends any frame, padded to Ethernet's shortest. Raw frames leave in the order given, so one waits
+  /// for all the copies of the one before.
+  void send(Frame frame, Time at, const Repetition& repetition = {});
 
-  /// Whether records hold the bytes of every received frame.
-  void keep_whole_frames(bool keep);
+  /// In line: every sound frame that comes in leaves by `egress`, another Port of the same engine,
+  /// unless it is MAC control or is for this Port. For a hairpin, `egress` is this Port. Only one Port
+  /// may forward to another at a time. Frames that are queued when it stops still leave.
+  void forward_to(Port& egress, const Forwarding& forwarding);
+  void stop_forwarding();
+
+  void record(const Recording& recording);
+  const Recording& recording() const { return recording_; }
   /// The records of each direction come in order.
   [[nodiscard]] Subscription listen(std::function<void(const Record&)> listener) {
     return listeners_.add(std::move(listener));
   }
+  /// Both take time on a card, and are then not of one instant.
   virtual Counters counters() = 0;
+  virtual Histogram histogram(Latency latency) = 0;
 
   static constexpr std::size_t index_of(Qpn qp) { return number_of(qp) % most_connections; }
+  /// The room in the Store for each packet of a given payload.
+  static constexpr std::size_t stored_words(std::uint32_t mtu) { return mtu / Store::word_bytes + 2; }
 
  protected:
   struct Running {
     Train train;
     TrainShape shape;
+    /// Where the Store has its payload.
+    std::optional<std::size_t> stored;
   };
 
   /// A closed connection is empty.
   virtual void apply_connection(Qpn qp, const std::optional<Connection>& connection) = 0;
-  /// Reads `reflexes` and `keeps_whole_frames`.
+  /// Reads `reflexes` and `recording`.
   virtual void apply_settings() = 0;
-  /// `index` counts the rules of one direction.
-  virtual void apply_rule(std::size_t index, const Rule& rule) = 0;
+  /// `index` counts the rules for sent frames, or the others. The Store has an answer at `stored`.
+  virtual void apply_rule(std::size_t index, const Rule& rule, std::size_t stored) = 0;
   virtual void apply_no_rules() = 0;
   virtual void apply_train(TrainId id, const Running& running) = 0;
+  /// `running` has the new pace.
   virtual void apply_change(const TrainChange& change, const Running& running) = 0;
-  virtual void apply_raw(Frame frame, Time at) = 0;
+  virtual void apply_raw(RawFrames raw) = 0;
+  /// A null `egress` stops it.
+  virtual void apply_forwarding(Port* egress, const Forwarding& forwarding) = 0;
 
   void deliver(const Record& record) { listeners_.tell(record); }
   bool bounded() const { return setup_.bounded; }
 
-  bool keeps_whole_frames() const { return keeps_whole_frames_; }
   /// The number that a connection's index has, or last had.
   Qpn qp_at(std::size_t index) const { return qps_.at(index).number; }
 
@@ -138,14 +183,17 @@ class Port {
   };
 
   Qp& opened(Qpn qp);
+  Running& running(TrainId train);
+  void check_slot_free() const;
   std::uint32_t take_slot();
   Time change(const TrainChange& change);
   Time wait_in(std::deque<Time>& queue, Time at, std::size_t places, const char* what) const;
+  void give_back(std::size_t stored, Time last_use);
 
   Scheduler& clock_;
   PortSetup setup_;
   Reflexes reflexes_;
-  bool keeps_whole_frames_ = false;
+  Recording recording_;
   Listeners<const Record&> listeners_;
 
   std::vector<Qp> qps_;
@@ -156,6 +204,12 @@ class Port {
   std::array<std::size_t, 2> rules_{};
   std::deque<Time> waiting_changes_;
   std::deque<Time> waiting_raw_;
+
+  Store store_;
+  std::vector<std::size_t> stored_answers_;
+  Duration longest_hold_{};
+  Port* egress_ = nullptr;
+  bool is_egress_ = false;
 };
 
 }  // namespace rocelab

@@ -2,18 +2,26 @@
 
 namespace rocelab {
 
-std::optional<PacketKind> kind_of(const Packet& packet) {
-  if (packet.is_data()) return PacketKind::data;
-  if (packet.is_cnp()) return PacketKind::cnp;
-  if (packet.opcode != Opcode::acknowledge) return {};
-  return packet.is_ack() ? PacketKind::ack : PacketKind::nak;
+Sequel Rule::sequel() const {
+  switch (action) {
+    case Action::delay: return Sequel::delay;
+    case Action::duplicate: return Sequel::duplicate;
+    case Action::answer: return Sequel::answer;
+    default: return Sequel::none;
+  }
 }
 
-bool RuleCounter::fires_on(Direction direction, Qpn connection, const Packet& packet) {
-  const bool matches = left_ > 0 && direction == rule_.direction && kind_of(packet) == rule_.kind &&
-                       rule_.connection.value_or(connection) == connection &&
-                       rule_.psn.value_or(packet.psn) == packet.psn;
-  if (!matches || --left_ > 0) return false;
+bool RuleCounter::matches(const Record& record) const {
+  const bool passing = record.received() && record.forwarded;
+  const Path path = record.sent() ? Path::sent : passing ? Path::forwarded : Path::received;
+  if (path != rule_.path || record.copy || !(passing || record.connection) || record.kind() != rule_.kind) return false;
+  if (!record.packet) return true;
+  const Qpn qp = record.connection.value_or(record.packet->destination_qp);
+  return rule_.qp.value_or(qp) == qp && rule_.psn.value_or(record.packet->psn) == record.packet->psn;
+}
+
+bool RuleCounter::fires_on(const Record& record) {
+  if (left_ == 0 || !matches(record) || --left_ > 0) return false;
   if (rule_.repeats) left_ = rule_.nth;
   return true;
 }

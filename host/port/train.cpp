@@ -7,11 +7,28 @@
 namespace rocelab {
 namespace {
 
-FineTime fine_time_of(std::size_t bytes, Rate rate) {
-  return to_fine(1s) * 8 * bytes / rate.bits_per_second;
+FineTime gap_of(const Pace& pace, std::size_t wire_bytes, Rate line_rate) {
+  if (const auto* gap = std::get_if<Duration>(&pace)) return to_fine(*gap);
+  const auto* rate = std::get_if<Rate>(&pace);
+  return fine_time_of(wire_bytes, rate != nullptr ? *rate : line_rate);
 }
 
+bool is_atomic(Verb verb) { return info(opcode_of(verb, true, true)).atomic; }
+
 }  // namespace
+
+FineTime checked_gap(const Pace& pace, std::size_t wire_bytes, Rate line_rate) {
+  const FineTime gap = gap_of(pace, wire_bytes, line_rate);
+  if (gap < fine_time_of(wire_bytes, line_rate)) {
+    throw InputError("is faster than the link: its longest frame takes {} at {}; slow it down",
+                     to_text(line_rate.time_of(wire_bytes)), to_text(line_rate));
+  }
+  if (gap > to_fine(Train::longest_gap)) {
+    throw InputError("leaves more than {} between frames, which is the limit; speed it up",
+                     to_text(Train::longest_gap));
+  }
+  return gap;
+}
 
 TrainShape::TrainShape(const Train& train, const Connection& connection, Rate line_rate)
     : verb_(train.verb),
@@ -21,7 +38,7 @@ TrainShape::TrainShape(const Train& train, const Connection& connection, Rate li
       mtu_(connection.mtu),
       version_(connection.route.source.version()),
       tagged_(connection.route.vlan.has_value()),
-      packets_per_message_(packets_in(train.message_size, mtu_)),
+      packets_per_message_(is_atomic(verb_) ? 1 : packets_in(train.message_size, mtu_)),
       packets_(train.messages * packets_per_message_),
       window_(train.window) {
   if (train.depth) {
@@ -31,12 +48,25 @@ TrainShape::TrainShape(const Train& train, const Connection& connection, Rate li
   }
 }
 
+Packet TrainShape::packet(const Train& train, std::uint32_t position) const {
+  Packet packet{.opcode = opcode(position), .payload_bytes = payload_bytes(position)};
+  const OpcodeInfo& headers = info(packet.opcode);
+  const std::uint64_t offset = std::uint64_t{position} * mtu_;
+  if (headers.reth) {
+    packet.reth = {train.address + offset, train.rkey, static_cast<std::uint32_t>(message_size_.count - offset)};
+  }
+  if (headers.atomic) packet.atomic = {train.address, train.rkey, train.swap_or_add, train.compare};
+  if (headers.immediate) packet.immediate = train.immediate;
+  return packet;
+}
+
 Opcode TrainShape::opcode(std::uint32_t position) const {
   return opcode_of(verb_, position == 0, position + 1 == packets_per_message_);
 }
 
 std::uint16_t TrainShape::payload_bytes(std::uint32_t position) const {
-  const std::uint64_t left = message_size_.count - std::uint64_t{position} * mtu_;
+  if (!has_payload()) return 0;
+const std::uint64_t left = message_size_.count - std::uint64_t{position} * mtu_;
   return static_cast<std::uint16_t>(std::min<std::uint64_t>(left, mtu_));
 }
 
@@ -46,9 +76,7 @@ std::size_t TrainShape::wire_bytes(std::uint32_t position) const {
 }
 
 FineTime TrainShape::gap_after(std::uint32_t position) const {
-  if (const auto* gap = std::get_if<Duration>(&pace_)) return to_fine(*gap);
-  const auto* rate = std::get_if<Rate>(&pace_);
-  return fine_time_of(wire_bytes(position), rate != nullptr ? *rate : line_rate_);
+  return gap_of(pace_, wire_bytes(position), line_rate_);
 }
 
 Rate TrainShape::mean_rate() const {
@@ -63,14 +91,7 @@ Rate TrainShape::mean_rate() const {
 
 void TrainShape::check_pace() const {
   // A message's first frame is its longest.
-  if (gap_after(0) < fine_time_of(wire_bytes(0), line_rate_)) {
-    throw InputError("is faster than the link: its longest frame takes {} at {}; slow it down",
-                     to_text(line_rate_.time_of(wire_bytes(0))), to_text(line_rate_));
-  }
-  if (gap_after(0) > to_fine(Train::longest_gap)) {
-    throw InputError("leaves more than {} between frames, which is the limit; speed it up",
-                     to_text(Train::longest_gap));
-  }
+  checked_gap(pace_, wire_bytes(0), line_rate_);
 }
 
 }  // namespace rocelab

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <variant>
+#include <vector>
 
 #include "port/connection.hpp"
 
@@ -15,7 +16,8 @@ struct LineRate {};
 /// turns in what is left.
 using Pace = std::variant<LineRate, Rate, Duration>;
 
-/// Equal messages on one connection, which the engine segments, numbers, fills and paces.
+/// Equal messages on one connection, which the engine segments, numbers, fills and paces. Packets
+/// are counted by PSN, so the one frame of a READ counts as many as its responses.
 struct Train {
   static constexpr std::uint64_t most_packets = (std::uint64_t{1} << 36) - 1;
   static constexpr Bytes largest_message{std::uint64_t{1} << 31};
@@ -27,9 +29,14 @@ struct Train {
   Psn first_psn;
   std::uint64_t messages = 1;
   Bytes message_size;
-  /// Where every WRITE goes.
+  /// The same for every message, where the verb has them. An atomic ignores `message_size`.
   std::uint64_t address = 0;
   std::uint32_t rkey = 0;
+  std::uint32_t immediate = 0;
+  std::uint64_t swap_or_add = 0;
+  std::uint64_t compare = 0;
+  /// The `message_size` bytes of every SEND or WRITE. If empty, they carry the pattern.
+  std::vector<std::uint8_t> payload;
 
   Time start;
   Pace pace;
@@ -56,6 +63,14 @@ constexpr Duration from_fine(FineTime fine) {
   return Duration(static_cast<std::int64_t>(fine >> fine_bits));
 }
 
+constexpr FineTime fine_time_of(std::size_t bytes, Rate rate) {
+  return to_fine(1s) * 8 * bytes / rate.bits_per_second;
+}
+
+/// From the first bit of a frame that takes `wire_bytes` to that of the next. Throws InputError if
+/// the frame outlasts it, or it is past the longest.
+FineTime checked_gap(const Pace& pace, std::size_t wire_bytes, Rate line_rate);
+
 /// How a train's messages fall into frames, and the gap that follows each.
 class TrainShape {
  public:
@@ -68,19 +83,27 @@ class TrainShape {
   /// message's first packet is held to it.
   std::optional<std::uint32_t> window() const { return window_; }
 
-  /// Each takes a packet's position in its message.
+  /// Each takes a packet's position in its message. A READ that resumes in its middle asks for the
+  /// rest.
+  Packet packet(const Train& train, std::uint32_t position) const;
   Opcode opcode(std::uint32_t position) const;
   std::uint16_t payload_bytes(std::uint32_t position) const;
   std::size_t wire_bytes(std::uint32_t position) const;
   FineTime gap_after(std::uint32_t position) const;
 
+  void set_pace(const Pace& pace) { pace_ = pace; }
+  /// Whether it makes up for lost time.
+  bool paced() const { return !std::holds_alternative<LineRate>(pace_); }
+
   /// The share of the wire that the train takes, as a rate.
   Rate mean_rate() const;
 
-  /// Throws InputError if a frame outlasts the gap after it, or a gap is past the longest.
+  /// Throws InputError as `checked_gap` does.
   void check_pace() const;
 
  private:
+  bool has_payload() const { return info(opcode_of(verb_, true, true)).kind == PacketKind::data; }
+
   Verb verb_;
   Bytes message_size_;
   Pace pace_;

@@ -68,7 +68,7 @@ void ReceiverLink::stream(std::uint32_t packets, Duration gap) {
 
 void ReceiverLink::mark_all() {
   port_.add_rule(
-      {.connection = session_.qps().front().local, .repeats = true, .action = Action::mark});
+      {.qp = session_.qps().front().local, .repeats = true, .action = Action::mark});
 }
 
 Duration ReceiverLink::packet_time() const {

@@ -73,7 +73,7 @@ std::string cause_text(Trait trait, const Measurement& measurement,
 Words roles_of(const std::vector<Trait>& traits) {
   Words roles;
   for (const Trait trait : traits) roles.push_back("the " + name_of(declaration(trait).role));
-  roles.erase(std::unique(roles.begin(), roles.end()), roles.end());
+  roles.erase(std::ranges::unique(roles).begin(), roles.end());
   return roles;
 }
 

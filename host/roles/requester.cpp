@@ -65,7 +65,7 @@ void Requester::on_record(const Record& record) {
     qp.awaited = std::max(qp.awaited, qp.acknowledged.index_of(packet.psn) + 1);
     const bool outstanding = qp.awaited > static_cast<std::int64_t>(qp.acknowledged.count());
     if (outstanding && !qp.timer.is_set()) start_timer(qp, record.last_bit);
-  } else if (record.received() && !record.dropped && packet.opcode == Opcode::acknowledge) {
+  } else if (record.received() && record.got_through() && packet.opcode == Opcode::acknowledge) {
     on_acknowledgement(qp, packet, record.last_bit);
   }
 }

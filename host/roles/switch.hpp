@@ -1,24 +1,22 @@
 #pragma once
 
-#include <array>
-
 #include "port/port.hpp"
 #include "traits/trait.hpp"
-#include "wire/jitter.hpp"
 
 namespace rocelab {
 
-/// A store-and-forward switch between two Ports.
+/// A store-and-forward switch between two Ports of one engine, which must outlive it.
 class Switch {
  public:
-  /// Throws RunError if the Ports' host is too slow for the personality's latency.
-  Switch(Port& first, Port& second, const Personality& personality, Jitter jitter = {});
+  /// Throws RunError if the Ports cannot keep the personality's latency.
+  Switch(Port& first, Port& second, const Personality& personality);
+  Switch(const Switch&) = delete;
+  Switch& operator=(const Switch&) = delete;
+  ~Switch();
 
  private:
-  Subscription forward(Port& from, Port& to, Duration latency);
-
-  Jitter jitter_;
-  std::array<Subscription, 2> records_;
+  Port& first_;
+  Port& second_;
 };
 
 }  // namespace rocelab

@@ -77,10 +77,10 @@ class Run {
   }
 
   void arm(const Event& event) {
-    Rule rule{
-        .direction = data_, .nth = event.nth, .repeats = !event.packet, .action = event.action};
+    Rule rule{.path = data_ == Direction::sent ? Path::sent : Path::received,
+ .nth = event.nth, .repeats = !event.packet, .action = event.action, .after = event.delay};
     if (event.qp) {
-      rule.connection = qps_[*event.qp].local;
+      rule.qp = qps_[*event.qp].local;
       if (event.packet) rule.psn = qps_[*event.qp].first_psn + *event.packet;
     }
     port_.add_rule(rule);

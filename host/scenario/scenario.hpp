@@ -30,6 +30,8 @@ struct Event {
   std::optional<std::uint32_t> packet;
   /// The packet's round, or the period of an event that repeats.
   std::uint32_t nth = 1;
+  /// Of a delay, or to a duplicate.
+  Duration delay = Rule::soonest;
 };
 
 struct Scenario {

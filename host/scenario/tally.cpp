@@ -2,6 +2,19 @@
 
 namespace rocelab {
 
+namespace {
+
+bool shows(const Record& record, const Rule& rule) {
+  switch (rule.action) {
+    case Action::drop: return record.dropped;
+    case Action::mark: return record.marked;
+    case Action::corrupt: return record.corrupted;
+    default: return record.sequel == rule.sequel();
+  }
+}
+
+}  // namespace
+
 Traffic& Traffic::operator+=(const Traffic& other) {
   messages += other.messages;
   bytes.count += other.bytes.count;
@@ -43,21 +56,17 @@ void Tally::on_record(const Record& record) {
 
   // The engine's own flag must agree, so a hit is what happened and not what was planned.
   for (std::size_t index = 0; index < events_.size(); ++index) {
-    const bool acted =
-        events_[index].rule().action == Action::drop ? record.dropped : record.marked;
-    if (events_[index].fires_on(record.direction, *record.connection, *record.packet) && acted) {
-      ++event_hits_[index];
-    }
+    if (events_[index].fires_on(record) && shows(record, events_[index].rule())) ++event_hits_[index];
   }
   if (record.direction == data_) {
     count_data(found->second, record, *record.packet);
-  } else if (!record.dropped) {
+  } else if (record.got_through()) {
     count_answer(found->second, *record.packet, record.last_bit - first);
   }
 }
 
 void Tally::count_data(Progress& progress, const Record& record, const Packet& packet) {
-  if (!packet.is_data()) return;
+  if (!packet.is_data() || record.copy) return;
   Traffic& traffic = qps_[progress.index].traffic;
   const std::int64_t index = progress.acknowledged.index_of(packet.psn);
   ++traffic.packets;

@@ -1,4 +1,4 @@
 rocelab_library(wire
-  SOURCES address.cpp arp.cpp frame.cpp icrc.cpp opcode.cpp units.cpp
+  SOURCES address.cpp arp.cpp extension.cpp frame.cpp icrc.cpp opcode.cpp pause.cpp units.cpp
   PUBLIC rocelab::base
   PRIVATE PkgConfig::ISAL)

@@ -20,6 +20,7 @@ inline constexpr std::uint16_t type_ipv4 = 0x0800;
 inline constexpr std::uint16_t type_arp = 0x0806;
 inline constexpr std::uint16_t type_vlan = 0x8100;
 inline constexpr std::uint16_t type_ipv6 = 0x86dd;
+inline constexpr std::uint16_t type_mac_control = 0x8808;
 
 /// What a frame costs on the wire: padding, FCS, preamble and gap included.
 constexpr std::size_t wire_bytes(std::size_t length) {

@@ -5,6 +5,7 @@
 #include <arpa/inet.h>
 
 #include "wire/ethernet.hpp"
+#include "wire/extension.hpp"
 #include "wire/icrc.hpp"
 
 namespace rocelab {
@@ -66,29 +67,26 @@ void append_transport(Frame& frame, const Packet& packet) {
   append_big_endian(frame, packet.ack_request ? 0x80 : 0, 1);
   append_big_endian(frame, packet.psn.value(), 3);
 
-  const std::size_t payload_at = frame.size() + opcode.extension_bytes;
-  if (opcode.reth) {
-    append_big_endian(frame, packet.reth.address, 8);
-    append_big_endian(frame, packet.reth.rkey, 4);
-    append_big_endian(frame, packet.reth.length, 4);
-  } else if (opcode.aeth) {
-    append_big_endian(frame, packet.aeth.syndrome, 1);
-    append_big_endian(frame, packet.aeth.msn, 3);
-  }
-  frame.resize(payload_at);
+  append(frame, Octets(extension_of(packet)).first(opcode.extension_bytes));
 }
 
-void append_payload(Frame& frame, const Packet& packet) {
-  const std::size_t start = frame.size();
-  const std::size_t padded = packet.payload_bytes + padding(packet.payload_bytes);
-  frame.resize(start + padded);
-  const std::uint32_t base = pattern_word(packet, 0);
-  std::uint8_t* const payload = frame.data() + start;
-  for (std::size_t at = 0; at < padded; at += 4) {
-    const std::uint32_t word = htonl(base | static_cast<std::uint32_t>(at / 4));
-    std::memcpy(payload + at, &word, sizeof word);
+void fill_with_pattern(std::span<std::uint8_t> payload, const Packet& packet) {
+  for (std::size_t at = 0; at < payload.size(); at += 4) {
+    const std::uint32_t word = htonl(pattern_word(packet, static_cast<std::uint32_t>(at / 4)));
+    std::memcpy(&payload[at], &word, sizeof word);
   }
-  std::memset(payload + packet.payload_bytes, 0, padded - packet.payload_bytes);
+}
+
+void append_payload(Frame& frame, const Packet& packet, Octets given) {
+  const std::size_t start = frame.size();
+  frame.resize(start + packet.payload_bytes + padding(packet.payload_bytes));
+  const std::span<std::uint8_t> padded = std::span(frame).subspan(start);
+  if (given.empty()) {
+    fill_with_pattern(padded, packet);
+    std::ranges::fill(padded.subspan(packet.payload_bytes), 0);
+  } else {
+    std::ranges::copy(given.first(packet.payload_bytes), padded.begin());
+  }
 }
 
 template <typename Number>
@@ -107,13 +105,8 @@ std::optional<Packet> parse_transport(Octets transport, std::uint8_t traffic_cla
   const std::size_t overhead = bth_bytes + opcode.extension_bytes + ((transport[1] >> 4) & 3U);
   if (transport.size() < overhead) return {};
   packet.payload_bytes = static_cast<std::uint16_t>(transport.size() - overhead);
-  if (opcode.reth) {
-    packet.reth = {field<std::uint64_t>(transport, 12), field<std::uint32_t>(transport, 20),
-                   field<std::uint32_t>(transport, 24)};
-  } else if (opcode.aeth) {
-    packet.aeth = {transport[12], field<std::uint32_t>(transport, 13, 3)};
-  }
-  return packet;
+  read_extension(packet, transport.subspan(bth_bytes));
+return packet;
 }
 
 }  // namespace
@@ -128,7 +121,11 @@ std::uint16_t ipv4_route_sum(const Route& route) {
               big_endian(route.source.gid().last(4)) + big_endian(route.destination.gid().last(4)));
 }
 
-Frame build_frame(const Route& route, const Packet& packet) {
+std::size_t payload_offset(const Route& route, Opcode opcode) {
+  return ip_offset(route.vlan.has_value()) + ip_bytes(route.source.version()) + udp_bytes + bth_bytes + info(opcode).extension_bytes;
+}
+
+Frame build_frame(const Route& route, const Packet& packet, Octets payload) {
   const IpVersion version = route.source.version();
   const bool tagged = route.vlan.has_value();
   const std::size_t datagram = datagram_bytes(packet.opcode, packet.payload_bytes);
@@ -144,7 +141,7 @@ Frame build_frame(const Route& route, const Packet& packet) {
   append_big_endian(frame, roce_udp_port, 2);
   append_big_endian(frame, datagram << 16, 4);  // RoCEv2 sends no UDP checksum
   append_transport(frame, packet);
-  append_payload(frame, packet);
+  append_payload(frame, packet, payload);
 
   const std::uint32_t crc = icrc(Octets(frame).subspan(ip_offset(tagged)), version);
   for (const int shift : {0, 8, 16, 24}) frame.push_back(static_cast<std::uint8_t>(crc >> shift));
@@ -188,7 +185,40 @@ std::optional<ParsedFrame> parse_frame(Octets frame) {
       .packet = *packet,
       .icrc_ok = icrc(ip, version) == sent};
   if (tagged) parsed.route.vlan = field<std::uint16_t>(frame, 14);
-  return parsed;
+    return parsed;
 }
+
+bool holds_pattern(Octets frame, const ParsedFrame& parsed) {
+  const Packet& packet = parsed.packet;
+  Frame pattern(packet.payload_bytes + padding(packet.payload_bytes));
+  fill_with_pattern(pattern, packet);
+  return std::ranges::equal(frame.subspan(payload_offset(parsed.route, packet.opcode), packet.payload_bytes),
+                            Octets(pattern).first(packet.payload_bytes));
+}
+
+std::optional<std::uint8_t> traffic_class_of(Octets frame) {
+  if (frame.size() < ethernet::shortest) return {};
+  const std::size_t ip = ip_offset(field<std::uint16_t>(frame, 12) == ethernet::type_vlan);
+  switch (field<std::uint16_t>(frame, ip - 2)) {
+    case ethernet::type_ipv4: return frame[ip + 1];
+    case ethernet::type_ipv6: return static_cast<std::uint8_t>(field<std::uint16_t>(frame, ip) >> 4);
+    default: return {};
+  }
+}
+
+void mark_congested(Frame& frame) {
+  const std::size_t ip = ip_offset(field<std::uint16_t>(frame, 12) == ethernet::type_vlan);
+  if (field<std::uint16_t>(frame, ip - 2) == ethernet::type_ipv6) {
+    frame[ip + 1] |= ecn::congested << 4;
+    return;
+  }
+  // RFC 1624: the checksum is patched and not made anew, so that a wrong one stays wrong.
+  const auto sum = static_cast<std::uint16_t>(~field<std::uint16_t>(frame, ip + 10));
+  const auto checksum = static_cast<std::uint16_t>(~fold(sum + (~frame[ip + 1] & ecn::congested)));
+  frame[ip + 1] |= ecn::congested;
+  frame[ip + 10] = static_cast<std::uint8_t>(checksum >> 8);
+  frame[ip + 11] = static_cast<std::uint8_t>(checksum);
+}
+
 
 }  // namespace rocelab

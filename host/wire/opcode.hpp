@@ -33,24 +33,49 @@ enum class Opcode : std::uint8_t {
   cnp = 0x81,
 };
 
+/// What a reliable connection's packet is for. `nak` covers every acknowledgement that is not an ACK.
+enum class PacketKind : std::uint8_t {
+  /// Of a SEND or a WRITE: it takes one PSN, and an ACK answers it.
+  data,
+  ack,
+  nak,
+  cnp,
+  /// A READ or an atomic, and the answer to one.
+  request,
+  response,
+  other,
+};
+
 struct OpcodeInfo {
-  /// Of a reliable connection, or a CNP. Nothing else below is set otherwise.
-  bool connected = false;
-  /// A packet of a SEND or a WRITE: it takes one PSN, and an ACK answers it.
-  bool data = false;
+  /// An acknowledgement counts as `ack` here; only its syndrome tells.
+  PacketKind kind = PacketKind::other;
+  /// Of a request.
   bool ends_message = false;
-  /// Which header, if either, follows the BTH directly.
+  /// The headers that follow the BTH, in their order. A key to invalidate counts as immediate data.
   bool reth = false;
+  bool atomic = false;
   bool aeth = false;
+  bool original = false;
+  bool immediate = false;
   /// All that lies between the BTH and the payload.
   std::uint8_t extension_bytes = 0;
 };
 
 const OpcodeInfo& info(Opcode opcode);
 
-enum class Verb : std::uint8_t { write, send };
+enum class Verb : std::uint8_t {
+  write,
+  send,
+  read,
+  write_immediate,
+  send_immediate,
+  send_invalidate,
+  fetch_add,
+  compare_swap,
+};
 
 /// The opcode of one packet of a message.
 Opcode opcode_of(Verb verb, bool first, bool last);
+Opcode read_response_opcode(bool first, bool last);
 
 }  // namespace rocelab

@@ -60,8 +60,16 @@ struct Aeth {
   friend bool operator==(const Aeth&, const Aeth&) = default;
 };
 
-/// What changes from one RoCEv2 frame to the next. `reth` and `aeth` are zero where the opcode has
-/// none.
+struct AtomicEth {
+  std::uint64_t address = 0;
+  std::uint32_t rkey = 0;
+  std::uint64_t swap_or_add = 0;
+  std::uint64_t compare = 0;
+
+  friend bool operator==(const AtomicEth&, const AtomicEth&) = default;
+};
+
+/// What changes from one RoCEv2 frame to the next. A header that the opcode lacks is zero.
 struct Packet {
   Opcode opcode{};
   Qpn destination_qp{};
@@ -69,11 +77,19 @@ struct Packet {
   bool ack_request = false;
   std::uint8_t traffic_class = 0;
   Reth reth;
+  AtomicEth atomic;
   Aeth aeth;
+  /// What an atomic found.
+  std::uint64_t original = 0;
+  /// Or the key that a SEND invalidates.
+  std::uint32_t immediate = 0;
   /// Without padding.
   std::uint16_t payload_bytes = 0;
 
-  bool is_data() const { return info(opcode).data; }
+  PacketKind kind() const {
+    return opcode == Opcode::acknowledge && !aeth.is_ack() ? PacketKind::nak : info(opcode).kind;
+  }
+  bool is_data() const { return info(opcode).kind == PacketKind::data; }
   bool is_cnp() const { return opcode == Opcode::cnp; }
   bool is_ack() const { return opcode == Opcode::acknowledge && aeth.is_ack(); }
   bool is_sequence_nak() const {

@@ -115,7 +115,7 @@ std::int64_t scale_of(std::string_view unit, std::string_view text, const Dimens
   }
   Words names;
   for (const Unit& known : dimension.units) names.emplace_back(known.name);
-  throw InputError("\"{}\" does not end in a unit of {}; use {}, as in \"{}\"", text,
+  throw InputError(R"("{}" does not end in a unit of {}; use {}, as in "{}")", text,
                    dimension.name, one_of(names), dimension.example);
 }
 
@@ -150,7 +150,7 @@ Duration parse_duration(std::string_view text) {
 Rate parse_rate(std::string_view text) {
   const Quantity quantity = split(text, rate_dimension);
   if (quantity.unit.ends_with("Bps") || quantity.unit.ends_with("B/s")) {
-    throw InputError("\"{}\" could mean bytes or bits; give bits, as in \"100Gbps\"", text);
+    throw InputError(R"("{}" could mean bytes or bits; give bits, as in "100Gbps")", text);
   }
   const std::int64_t value = scaled(quantity, text, rate_dimension);
   if (value == 0) throw InputError("a rate of zero sends nothing; give one above zero");
@@ -162,7 +162,7 @@ Bytes parse_bytes(std::string_view text) {
   const std::string_view unit = quantity.unit;
   if (unit.size() == 2 && std::isupper(static_cast<unsigned char>(unit[0])) != 0 &&
       unit[1] == 'b') {
-    throw InputError("\"{}\" could mean bits or bytes; give bytes, as in \"400KB\"", text);
+    throw InputError(R"("{}" could mean bits or bytes; give bytes, as in "400KB")", text);
   }
   return {static_cast<std::uint64_t>(scaled(quantity, text, size_dimension))};
 }

@@ -3,6 +3,7 @@
 // It reads only what that package may use: unsigned constants, vector typedefs, enumerations with
 // explicit values, and packed structs. Anything else is an error, so the two cannot drift apart.
 
+#include <algorithm>
 #include <cctype>
 #include <fstream>
 #include <iostream>
@@ -159,10 +160,11 @@ class Translator {
     // The last member of a packed struct holds its lowest bits.
     out_ << "\nnamespace " << name.substr(0, name.rfind("_t")) << " {\n";
     unsigned offset = 0;
-    for (auto member = members.rbegin(); member != members.rend(); ++member) {
-      out_ << "inline constexpr Field " << member->name << "{" << offset << ", " << member->width
+    std::ranges::reverse(members);
+    for (const Member& member : members) {
+      out_ << "inline constexpr Field " << member.name << "{" << offset << ", " << member.width
            << "};\n";
-      offset += member->width;
+      offset += member.width;
     }
     out_ << "}\n";
     if (offset > 512) throw std::runtime_error(name + " does not fit a 512-bit word");

@@ -1,6 +1,7 @@
 #include "sim/card/axi_memory.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <stdexcept>
 
@@ -16,11 +17,14 @@ constexpr std::size_t page = 4096;
 constexpr Cycle latency = 40;
 constexpr std::uint8_t decode_error = 3;
 
+/// Bytes are kept scrambled, so that pages which were never touched read as rubbish.
+constexpr std::uint8_t scrambled(std::uint8_t byte) { return byte ^ 0xdb; }
+
 }  // namespace
 
 std::uint64_t AxiMemory::allocate(std::size_t size) {
   const std::uint64_t address = next_address_;
-  buffers_[address].assign(size, 0xdb);
+  buffers_.emplace(address, size);
   next_address_ += (size / page + 2) * page;
   return address;
 }
@@ -30,8 +34,17 @@ std::span<std::uint8_t> AxiMemory::at(std::uint64_t address, std::size_t size) {
   if (buffer == buffers_.begin()) return {};
   --buffer;
   const std::uint64_t offset = address - buffer->first;
-  if (offset + size > buffer->second.size()) return {};
-  return std::span(buffer->second).subspan(offset, size);
+  const std::span<std::uint8_t> bytes = buffer->second.bytes();
+  return offset + size > bytes.size() ? bytes.first(0) : bytes.subspan(offset, size);
+}
+
+void AxiMemory::read(std::uint64_t address, std::span<std::uint8_t> into) {
+  std::ranges::transform(at(address, into.size()), into.begin(), scrambled);
+}
+
+void AxiMemory::write(std::uint64_t address, std::span<const std::uint8_t> bytes) {
+  const std::span<std::uint8_t> target = at(address, bytes.size());
+  std::ranges::transform(bytes.first(target.size()), target.begin(), scrambled);
 }
 
 bool AxiMemory::stalls(Cycle cycle, unsigned channel) const {
@@ -62,9 +75,9 @@ void AxiMemory::drive_reads(Cycle cycle) {
   design_.m_rvalid_i = gives ? 1 : 0;
   if (gives) {
     Burst& burst = reads_.front();
-    const std::span<std::uint8_t> word = at(burst.address, word_bytes);
-    std::memset(design_.m_rdata_i.data(), 0, word_bytes);
-    if (!word.empty()) std::memcpy(design_.m_rdata_i.data(), word.data(), word_bytes);
+    std::array<std::uint8_t, word_bytes> word{};
+    read(burst.address, word);
+    std::memcpy(design_.m_rdata_i.data(), word.data(), word_bytes);
     design_.m_rresp_i = burst.failed ? decode_error : 0;
     design_.m_rlast_i = burst.words == 1 ? 1 : 0;
     burst.address += word_bytes;
@@ -85,15 +98,15 @@ void AxiMemory::drive_writes(Cycle cycle) {
   const bool takes_data = design_.m_wvalid_o != 0 && !filling_.empty() && !stalls(cycle, 3);
   design_.m_wready_i = takes_data ? 1 : 0;
   if (!takes_data) return;
-  Write& write = filling_.front();
-  write.data.resize(write.data.size() + word_bytes);
-  std::memcpy(&write.data[write.data.size() - word_bytes], design_.m_wdata_o.data(), word_bytes);
-  const bool full = write.data.size() == write.burst.words * word_bytes;
+  auto& [burst, data] = filling_.front();
+  data.resize(data.size() + word_bytes);
+  std::memcpy(&data[data.size() - word_bytes], design_.m_wdata_o.data(), word_bytes);
+  const bool full = data.size() == burst.words * word_bytes;
   if (full != (design_.m_wlast_o != 0))
     throw std::logic_error("the design's WLAST disagrees with its AWLEN");
   if (!full) return;
-  write.burst.due = cycle + latency;
-  responses_.push_back(std::move(write));
+  burst.due = cycle + latency;
+  responses_.push_back(std::move(filling_.front()));
   filling_.pop_front();
 }
 
@@ -101,11 +114,10 @@ void AxiMemory::drive_responses(Cycle cycle) {
   const bool responds = !responses_.empty() && responses_.front().burst.due <= cycle;
   design_.m_bvalid_i = responds ? 1 : 0;
   if (!responds) return;
-  const Write& write = responses_.front();
-  design_.m_bresp_i = write.burst.failed ? decode_error : 0;
+  const auto& [burst, data] = responses_.front();
+  design_.m_bresp_i = burst.failed ? decode_error : 0;
   if (design_.m_bready_o == 0) return;
-  const std::span<std::uint8_t> target = at(write.burst.address, write.data.size());
-  if (!target.empty()) std::ranges::copy(write.data, target.begin());
+  write(burst.address, data);
   responses_.pop_front();
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "sim/card/cycle.hpp"
+#include "sim/card/pages.hpp"
 
 namespace rocelab::sim {
 
@@ -21,8 +22,9 @@ class AxiMemory {
   /// Returns its address. New memory holds rubbish.
   std::uint64_t allocate(std::size_t size);
   void release(std::uint64_t address) { buffers_.erase(address); }
-  /// Empty unless the range lies within one buffer.
-  std::span<std::uint8_t> at(std::uint64_t address, std::size_t size);
+  /// Neither does anything unless the range lies within one buffer.
+  void read(std::uint64_t address, std::span<std::uint8_t> into);
+  void write(std::uint64_t address, std::span<const std::uint8_t> bytes);
 
   /// No response is due before this.
   Cycle next_work() const;
@@ -41,7 +43,8 @@ class AxiMemory {
     std::vector<std::uint8_t> data;
   };
 
-  bool stalls(Cycle cycle, unsigned channel) const;
+  std::span<std::uint8_t> at(std::uint64_t address, std::size_t size);
+bool stalls(Cycle cycle, unsigned channel) const;
   Burst accept(std::uint64_t address, unsigned length, Cycle cycle);
   void drive_reads(Cycle cycle);
   void drive_writes(Cycle cycle);
@@ -50,7 +53,7 @@ class AxiMemory {
   Design& design_;
   std::uint64_t seed_;
   unsigned stall_percent_;
-  std::map<std::uint64_t, std::vector<std::uint8_t>> buffers_;
+  std::map<std::uint64_t, Pages> buffers_;
   // Above 32 bits, so that both halves of a base register matter.
   std::uint64_t next_address_ = std::uint64_t{5} << 32;
   std::deque<Burst> reads_;

@@ -5,7 +5,7 @@
 #include <stdexcept>
 
 #include "Vrocelab_engine.h"
-#include "port/fpga/cycles.hpp"
+#include "port/cycles.hpp"
 #include "wire/ethernet.hpp"
 
 namespace rocelab::sim {

@@ -4,7 +4,7 @@
 #include <stdexcept>
 
 #include "Vrocelab_engine.h"
-#include "port/fpga/cycles.hpp"
+#include "port/cycles.hpp"
 
 namespace rocelab::sim {
 namespace {
@@ -28,24 +28,24 @@ class VerilatedCard::Buffer final : public CardBuffer {
       : card_(card), address_(card.memory_.allocate(size)), host_copy_(size) {}
   ~Buffer() override { card_.memory_.release(address_); }
 
-  std::span<std::uint8_t> host_copy() override { return host_copy_; }
+  std::span<std::uint8_t> host_copy() override { return host_copy_.bytes(); }
   std::uint64_t address() const override { return address_; }
 
   void sync_to_card(std::size_t offset, std::size_t size) override {
-    const std::span<std::uint8_t> target = on_card(offset, size);
+    const std::span<std::uint8_t> source = part(offset, size);
     transfer(size);
-    std::ranges::copy(host_copy().subspan(offset, size), target.begin());
+    card_.memory_.write(address_ + offset, source);
   }
 
   void sync_from_card(std::size_t offset, std::size_t size) override {
-    std::ranges::copy(on_card(offset, size), host_copy().subspan(offset).begin());
+    card_.memory_.read(address_ + offset, part(offset, size));
     transfer(size);
   }
 
  private:
-  std::span<std::uint8_t> on_card(std::size_t offset, std::size_t size) {
-    if (offset + size > host_copy_.size()) throw std::logic_error("a sync runs past its buffer");
-    return card_.memory_.at(address_ + offset, size);
+  std::span<std::uint8_t> part(std::size_t offset, std::size_t size) {
+    if (offset + size > host_copy().size()) throw std::logic_error("a sync runs past its buffer");
+    return host_copy().subspan(offset, size);
   }
 
   void transfer(std::size_t size) {
@@ -54,7 +54,7 @@ class VerilatedCard::Buffer final : public CardBuffer {
 
   VerilatedCard& card_;
   std::uint64_t address_;
-  std::vector<std::uint8_t> host_copy_;
+  Pages host_copy_;
 };
 
 VerilatedCard::VerilatedCard(World& world, const std::vector<Cable::End*>& cables,
@@ -70,8 +70,12 @@ VerilatedCard::VerilatedCard(World& world, const std::vector<Cable::End*>& cable
   }
   for (Cable::End* end : cables) macs_.emplace_back(*design_, macs_.size(), *end);
   design_->rst_i = 1;
+  design_->port_rst_i = clocked_ports_;
   for (int cycle = 0; cycle < 4; ++cycle) clock();
+  // A port with no cable stays in reset, and without its clock costs no time.
+  clocked_ports_ = static_cast<std::uint8_t>((1U << cables.size()) - 1);
   design_->rst_i = 0;
+  design_->port_rst_i &= ~clocked_ports_;
   world.set_clocked(this);
 }
 
@@ -142,9 +146,10 @@ void VerilatedCard::run_edge() {
 }
 
 void VerilatedCard::clock() {
-  design_->clk_i = 0;
+  design_->clk_i = design_->port_clk_i = 0;
   design_->eval();
   design_->clk_i = 1;
+ design_->port_clk_i = clocked_ports_;
   design_->eval();
   ++cycles_simulated_;
   if (context_->gotError()) throw std::logic_error("an assertion in the design failed");

@@ -55,7 +55,8 @@ class VerilatedCard final : public Card, private Clocked {
   RegisterBus registers_;
   AxiMemory memory_;
   std::deque<MacModel> macs_;
-  /// What the design's counter holds.
+  std::uint8_t clocked_ports_ = 0b11;
+/// What the design's counters hold.
   Cycle cycle_ = 0;
   std::uint64_t cycles_simulated_ = 0;
 };

@@ -114,8 +114,7 @@ std::vector<std::uint32_t> psns_of(const std::vector<Witnessed>& frames) {
 
 Frame foreign_frame(std::size_t length, std::uint64_t seed) {
   Random random(seed + length);
-  Frame frame(length);
-  for (std::uint8_t& octet : frame) octet = static_cast<std::uint8_t>(random.next());
+  Frame frame = random_bytes(random, length);
   if (length >= ethernet::header) {
     frame[12] = 0x88;  // set aside for experiments
     frame[13] = 0xb5;

@@ -5,11 +5,12 @@
 #include <vector>
 
 #include "bench/bench.hpp"
-#include "port/fpga/cycles.hpp"
+#include "port/cycles.hpp"
 #include "port/fpga/fpga_engine.hpp"
 #include "port/soft/soft_port.hpp"
 #include "sim/card/verilated_card.hpp"
 #include "support/checks.hpp"
+#include "support/packets.hpp"
 #include "wire/frame.hpp"
 
 namespace rocelab::test {

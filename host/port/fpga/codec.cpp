@@ -1,7 +1,10 @@
 #include "port/fpga/codec.hpp"
 
-#include "port/fpga/cycles.hpp"
+#include <cmath>
+
+#include "port/cycles.hpp"
 #include "wire/ethernet.hpp"
+#include "wire/extension.hpp"
 #include "wire/frame.hpp"
 
 namespace rocelab {
@@ -9,11 +12,19 @@ namespace {
 
 static_assert(Port::most_connections == layout::connections &&
               Port::most_trains == layout::trains && Port::most_rules == layout::rules &&
-              Port::most_answers == layout::answers && Port::most_waiting == layout::waiting);
+              Port::most_answers == layout::answers && Port::most_waiting == layout::waiting &&
+ Port::most_held == layout::held_frames && Port::most_held_forwards == layout::held_forwards);
+static_assert(Codec::first_shared_word + Store::words == layout::store_words && Store::word_bytes == Word::size &&
+ Forwarding::memory.count == layout::queue_words * Word::size);
+static_assert(ethernet::shortest == layout::shortest_frame && ethernet::longest == layout::longest_frame);
+static_assert(unsigned(Sequel::none) == layout::effect_none && unsigned(Sequel::delay) == layout::effect_delay &&
+ unsigned(Sequel::duplicate) == layout::effect_duplicate && unsigned(Sequel::answer) == layout::effect_answer);
+static_assert(unsigned(TrainChange::Kind::rewind) == layout::change_rewind && unsigned(TrainChange::Kind::stop) == layout::change_stop &&
+ unsigned(TrainChange::Kind::pace) == layout::change_pace);
 static_assert(unsigned(PacketKind::data) == layout::packet_data &&
               unsigned(PacketKind::ack) == layout::packet_ack &&
               unsigned(PacketKind::nak) == layout::packet_nak &&
-              unsigned(PacketKind::cnp) == layout::packet_cnp);
+              unsigned(PacketKind::cnp) == layout::packet_cnp && unsigned(PacketKind::request) == layout::packet_request && unsigned(PacketKind::response) == layout::packet_response && unsigned(PacketKind::other) == layout::packet_other);
 static_assert(unsigned(Order::none) == layout::order_none &&
               unsigned(Order::expected) == layout::order_expected &&
               unsigned(Order::duplicate) == layout::order_duplicate &&
@@ -24,39 +35,107 @@ Packet packet_of(const Word& word) {
   Packet packet{.opcode = static_cast<Opcode>(word.get(field::opcode)),
                 .destination_qp = static_cast<Qpn>(word.get(field::destination_qp)),
                 .psn = Psn(word.get(field::psn)),
-                .ack_request = word.get(field::ack_request) != 0,
+                .ack_request = word.has(field::ack_request),
                 .traffic_class = static_cast<std::uint8_t>(word.get(field::traffic_class)),
                 .payload_bytes = static_cast<std::uint16_t>(word.get(field::payload_bytes))};
-  const std::uint64_t high = word.get(field::extension_high);
-  const std::uint64_t low = word.get(field::extension_low);
-  if (info(packet.opcode).reth) {
-    packet.reth = {high, static_cast<std::uint32_t>(low >> 32), static_cast<std::uint32_t>(low)};
-  } else if (info(packet.opcode).aeth) {
-    packet.aeth = {static_cast<std::uint8_t>(high >> 56),
-                   static_cast<std::uint32_t>(high >> 32) % Psn::modulus};
-  }
+  Extension extension{};
+  const std::span<std::uint8_t> bytes(extension);
+  put_big_endian(bytes.first(4), word.get(field::head));
+  put_big_endian(bytes.subspan(4, 8), word.get(field::tail_first));
+  put_big_endian(bytes.subspan(12, 8), word.get(field::tail_second));
+  put_big_endian(bytes.subspan(20, 8), word.get(field::tail_third));
+  read_extension(packet, extension);
   return packet;
+}
+
+std::uint64_t whole_cycles(Duration duration) { return cycles::nearest(to_fine(duration)); }
+std::uint64_t mtu_code(std::uint32_t mtu) { return std::countr_zero(mtu / 256); }
+
+/// A train's, in whichever command holds them.
+struct PaceFields {
+  layout::Field paced, first_gap, middle_gap, last_gap;
+};
+
+Word& set_pace(Word& word, const PaceFields& fields, const TrainShape& shape) {
+  const std::uint32_t last = shape.packets_per_message() - 1;
+  const auto gap_after = [&](std::uint32_t position) {
+    return cycles::nearest(shape.gap_after(position), layout::gap_fraction);
+  };
+  return word.set(fields.paced, shape.paced())
+      .set(fields.first_gap, gap_after(0))
+      .set(fields.middle_gap, gap_after(last / 2))
+      .set(fields.last_gap, gap_after(last));
+}
+
+void set_outlet(Word& word, const Forwarding& outlet) {
+  namespace field = layout::forwarding_command;
+  constexpr Bytes never{~std::uint64_t{0}};
+  const Marking marking = outlet.marking.value_or(Marking{never, never});
+  const Pausing pausing = outlet.pausing.value_or(Pausing{never, never});
+  constexpr double spread_unit = 16;
+  const double spread = static_cast<double>(marking.kmax.count - marking.kmin.count) / marking.pmax;
+  word.set(field::outlet_per_byte, outlet.rate ? cycles::nearest(fine_time_of(1, *outlet.rate), layout::gap_fraction) : 0)
+      .set(field::outlet_capacity, outlet.capacity.value_or(never).count)
+      .set(field::outlet_kmin, marking.kmin.count)
+      .set(field::outlet_kmax, marking.kmax.count)
+      .set(field::outlet_spread, std::llround(spread / spread_unit))
+      .set(field::outlet_mark_at_enqueue, marking.at_enqueue)
+      .set(field::outlet_xoff, pausing.xoff.count)
+      .set(field::outlet_xon, pausing.xon.count);
 }
 
 }  // namespace
 
-Word Codec::settings(const Reflexes& reflexes, bool keep_whole_frames) const {
+std::uint64_t Codec::between_stamps(Duration last_bit_to_first) const {
+  return whole_cycles(last_bit_to_first - timing_.receiving - timing_.sending);
+}
+
+/// The design rounds each departure down to a cycle, so half a cycle makes that the nearest.
+std::uint64_t Codec::start_of(Time departure) const {
+  return cycles::nearest(at_mac(departure), layout::start_fraction) + (1U << (layout::start_fraction - 1));
+}
+
+Word Codec::settings(const Reflexes& reflexes, const Recording& recording) const {
   namespace field = layout::settings_command;
-  const auto between_stamps = [&](Duration delay) {
-    return cycles::nearest(to_fine(delay - timing_.receiving - timing_.sending));
-  };
   return Word()
       .set(field::kind, layout::command_settings)
       .set(field::settings_mac, setup_.mac)
       .set(field::settings_ack_delay, between_stamps(reflexes.ack_delay))
       .set(field::settings_nak_delay, between_stamps(reflexes.nak_delay))
       .set(field::settings_cnp_delay, between_stamps(reflexes.cnp_delay))
-      .set(field::settings_cnp_interval, cycles::nearest(to_fine(reflexes.cnp_interval)))
+      .set(field::settings_cnp_interval, whole_cycles(reflexes.cnp_interval))
+      .set(field::settings_read_delay, between_stamps(reflexes.read_delay))
       .set(field::settings_rewind_delay, between_stamps(reflexes.rewind_delay))
       .set(field::settings_window_delay, between_stamps(Reflexes::window_delay))
+      .set(field::settings_pause_delay, between_stamps(reflexes.pause_delay))
+      .set(field::settings_quantum, cycles::nearest(fine_time_of(Pause::quantum_bytes, setup_.rate), layout::quantum_fraction))
+      .set(field::settings_pausable, reflexes.pausable)
       .set(field::settings_cnp_class, reflexes.cnp_traffic_class)
       .set(field::settings_go_back_0, reflexes.recovery == Recovery::go_back_0)
-      .set(field::settings_keep_whole_frames, keep_whole_frames);
+      .set(field::settings_check_payloads, recording.check_payloads)
+      .set(field::settings_keep_whole_frames, recording.whole_frames)
+      .set(field::settings_sent_filter_packets, recording.sent.kinds)
+      .set(field::settings_sent_filter_unusual, recording.sent.unusual)
+      .set(field::settings_received_filter_packets, recording.received.kinds)
+      .set(field::settings_received_filter_unusual, recording.received.unusual);
+}
+
+Word Codec::forwarding(const ForwardingParts& parts) const {
+  namespace field = layout::forwarding_command;
+  Word word = Word().set(field::kind, layout::command_forwarding);
+  set_outlet(word, parts.outlet.value_or(Forwarding()));
+  if (!parts.intake) return word;
+  const Forwarding& intake = *parts.intake;
+  const Hairpin hosts = intake.hairpin.value_or(Hairpin());
+  const std::uint32_t in_stages = layout::forward_cycles + (intake.hairpin ? 0 : layout::crossing_cycles);
+  // The design's hairpin switch also chooses whose frames its queue takes.
+  const bool hairpin = intake.hairpin && parts.outlet && parts.outlet->hairpin;
+  return word.set(field::intake_enabled, parts.enabled)
+      .set(field::intake_hairpin, hairpin)
+      .set(field::intake_first_host, hosts.first)
+      .set(field::intake_second_host, hosts.second)
+      .set(field::intake_delay, between_stamps(intake.latency) - in_stages)
+      .set(field::intake_pause_refresh, whole_cycles(intake.pausing.value_or(Pausing()).refresh(setup_.rate)));
 }
 
 Word Codec::connection(Qpn qp, const std::optional<Connection>& connection) {
@@ -68,7 +147,10 @@ Word Codec::connection(Qpn qp, const std::optional<Connection>& connection) {
   return word.set(field::expected_psn, connection->expected_psn.value())
       .set(field::reception_open, true)
       .set(field::reception_generation, number_of(qp) / Port::most_connections)
-      .set(field::reception_acknowledge, connection->acknowledge)
+      .set(field::reception_pause_priority, connection->priority())
+.set(field::reception_mtu, mtu_code(connection->mtu))
+.set(field::reception_serve_reads, connection->serve_reads)
+.set(field::reception_acknowledge, connection->acknowledge)
       .set(field::reception_nak_gaps, connection->nak_gaps)
       .set(field::reception_notify_marks, connection->notify_marks)
       .set(field::route_peer_mac, route.destination_mac)
@@ -85,101 +167,140 @@ Word Codec::connection(Qpn qp, const std::optional<Connection>& connection) {
       .set(field::route_peer_qp, connection->peer_qp);
 }
 
-Word Codec::rule(std::size_t index, const Rule& rule) {
+Word Codec::rule(std::size_t index, const Rule& rule, std::size_t stored) const {
   namespace field = layout::rule_command;
+  const bool from_last_bit = rule.action == Action::answer && rule.path != Path::sent;
   return Word()
       .set(field::kind, layout::command_rule)
-      .set(field::received, rule.direction == Direction::received)
+      .set(field::received, rule.path != Path::sent)
       .set(field::index, index)
+      .set(field::rule_forwarded, rule.path == Path::forwarded)
       .set(field::rule_packet, rule.kind)
-      .set(field::rule_any_connection, !rule.connection)
-      .set(field::rule_connection, Port::index_of(rule.connection.value_or(Qpn{})))
+      .set(field::rule_any_qp, !rule.qp)
+      .set(field::rule_qp, rule.qp.value_or(Qpn{}))
       .set(field::rule_any_psn, !rule.psn)
       .set(field::rule_psn, rule.psn.value_or(Psn()).value())
       .set(field::rule_nth, rule.nth)
       .set(field::rule_repeats, rule.repeats)
       .set(field::rule_drop, rule.action == Action::drop)
-      .set(field::rule_mark, rule.action == Action::mark);
+      .set(field::rule_mark, rule.action == Action::mark)
+      .set(field::rule_corrupt, rule.action == Action::corrupt)
+      .set(field::rule_has_effect, rule.sequel() != Sequel::none)
+      .set(field::sequel_effect, rule.sequel())
+      .set(field::sequel_delay, from_last_bit ? between_stamps(rule.after) : whole_cycles(rule.after))
+      .set(field::sequel_address, first_shared_word + stored)
+      .set(field::sequel_length, rule.answer.size());
 }
 
 Word Codec::no_rules() { return Word().set(layout::rule_command::kind, layout::command_no_rules); }
 
-Word Codec::train(TrainId id, const Train& train, const TrainShape& shape,
-                  std::uint32_t mtu) const {
+Word Codec::store(std::size_t address) {
+  namespace field = layout::store_command;
+  return Word().set(field::kind, layout::command_store).set(field::address, address);
+}
+
+Word Codec::pace(const TrainShape& shape) {
+  namespace field = layout::pace_command;
+  return set_pace(Word().set(field::kind, layout::command_pace),
+                  {field::pace_paced, field::pace_first_gap, field::pace_middle_gap, field::pace_last_gap}, shape);
+}
+
+Word Codec::train(TrainId id, const Train& train, const TrainShape& shape, const Connection& connection,
+                  std::optional<std::size_t> stored) const {
   namespace field = layout::train_command;
   const std::uint32_t last = shape.packets_per_message() - 1;
-  const auto gap_after = [&](std::uint32_t position) {
-    return cycles::nearest(shape.gap_after(position), layout::gap_fraction);
-  };
-  // The design rounds each departure down to a cycle, so half a cycle makes that the nearest.
-  const std::uint64_t start = cycles::nearest(at_mac(train.start), layout::start_fraction) +
-                              (1U << (layout::start_fraction - 1));
+  Extension extension = extension_of(shape.packet(train, 0));
+  if (last > 0) put_big_endian(std::span(extension).subspan(16, 4), train.immediate);
+  const Octets bytes(extension);
   constexpr int no_periodic_ack = 31;
   return Word()
       .set(field::kind, layout::command_train)
       .set(field::slot, id.slot)
       .set(field::first_psn, train.first_psn.value())
-      .set(field::start, start)
+      .set(field::start, start_of(train.start))
+      .set(field::reciprocal, Psn::modulus / shape.packets_per_message())
+      .set(field::rewind_on_nak, train.rewind_on_nak)
+      .set(field::window, shape.window().value_or(0))
       .set(field::train_tag, id.serial)
       .set(field::train_connection, Port::index_of(train.connection))
-      .set(field::train_first_opcode, opcode_of(train.verb, true, false))
+      .set(field::train_pause_priority, connection.priority())
+      .set(field::train_first_opcode, shape.opcode(0))
+      .set(field::train_middle_opcode, opcode_of(train.verb, false, false))
+      .set(field::train_last_opcode, shape.opcode(last))
+      .set(field::train_reads, train.verb == Verb::read)
       .set(field::train_packets, shape.packets())
       .set(field::train_last_position, last)
-      .set(field::train_mtu_shift, std::countr_zero(mtu / 256))
+      .set(field::train_mtu, mtu_code(connection.mtu))
       .set(field::train_last_bytes, shape.payload_bytes(last))
-      .set(field::train_address, train.address)
-      .set(field::train_rkey, train.rkey)
-      .set(field::train_message_bytes, train.message_size.count)
-      .set(field::train_first_gap, gap_after(0))
-      .set(field::train_middle_gap, gap_after(last / 2))
-      .set(field::train_last_gap, gap_after(last))
-      .set(field::train_paced, !std::holds_alternative<LineRate>(train.pace))
+      .set(field::train_extension_head, big_endian(bytes.first(4)))
+      .set(field::train_extension_tail_first, big_endian(bytes.subspan(4, 8)))
+      .set(field::train_extension_tail_second, big_endian(bytes.subspan(12, 8)))
+      .set(field::train_extension_tail_third, big_endian(bytes.subspan(20, 8)))
+      .set(field::train_stored, stored.has_value())
+      .set(field::train_address, first_shared_word + stored.value_or(0))
       .set(field::train_windowed, shape.window().has_value())
       .set(field::train_whole_messages, train.depth.has_value())
-      .set(field::train_window, shape.window().value_or(0))
       .set(field::train_ack_shift,
            train.ack_every ? std::countr_zero(*train.ack_every) : no_periodic_ack)
-      .set(field::train_ack_last, train.ack_last)
-      .set(field::train_rewind_on_nak, train.rewind_on_nak);
+      .set(field::train_ack_last, train.ack_last);
+}
+
+Frame Codec::laid_out(const Train& train, const TrainShape& shape, const Connection& connection) {
+  const std::size_t stride = Port::stored_words(connection.mtu) * Word::size;
+  Frame bytes(shape.packets_per_message() * stride);
+  for (std::uint32_t position = 0; position < shape.packets_per_message(); ++position) {
+    std::copy_n(&train.payload[std::size_t{position} * connection.mtu], shape.payload_bytes(position),
+                &bytes[position * stride + payload_offset(connection.route, shape.opcode(position))]);
+  }
+  return bytes;
 }
 
 Word Codec::change(const TrainChange& change, const Train& train, const TrainShape& shape) const {
   namespace field = layout::change_command;
-  const std::uint64_t packet = change.resume_at_packet.value_or(0);
-  return Word()
+  Word word = Word()
       .set(field::kind, layout::command_change)
-      .set(field::change_at, cycles::nearest(at_mac(change.at)))
-      .set(field::change_slot, change.train.slot)
-      .set(field::change_tag, change.train.serial)
-      .set(field::change_stop, !change.resume_at_packet)
-      .set(field::change_index, packet)
-      .set(field::change_position, packet % shape.packets_per_message())
-      .set(field::change_psn, (train.first_psn + packet).value());
+      .set(field::change_to_kind, change.kind)
+      .set(field::change_to_at, cycles::nearest(at_mac(change.at)))
+      .set(field::change_to_slot, change.train.slot)
+      .set(field::change_to_tag, change.train.serial)
+      .set(field::change_to_index, change.packet)
+      .set(field::change_to_position, change.packet % shape.packets_per_message())
+      .set(field::change_to_psn, (train.first_psn + change.packet).value())
+      .set(field::change_latest, cycles::nearest(at_mac(change.latest)));
+  return set_pace(word, {field::change_pace_paced, field::change_pace_first_gap, field::change_pace_middle_gap,
+                   field::change_pace_last_gap}, shape);
 }
 
-Word Codec::raw(std::size_t length, Time at) const {
+Word Codec::raw(const RawFrames& raw) const {
   namespace field = layout::raw_command;
   return Word()
       .set(field::kind, layout::command_raw)
-      .set(field::length, length)
-      .set(field::at, cycles::nearest(at_mac(at)));
+      .set(field::length, raw.frame.size())
+      .set(field::repeats, raw.count - 1)
+      .set(field::gap, cycles::nearest(raw.gap, layout::gap_fraction))
+      .set(field::start, start_of(raw.start));
 }
 
 Record Codec::record(const Word& word) const {
   namespace field = layout::record;
-  Record record{.direction = word.get(field::received) != 0 ? Direction::received : Direction::sent,
+  Record record{.direction = word.has(field::received) ? Direction::received : Direction::sent,
                 .length = word.get(field::length),
                 .order = static_cast<Order>(word.get(field::order)),
-                .bad_fcs = word.get(field::bad_fcs) != 0,
-                .bad_icrc = word.get(field::bad_icrc) != 0,
-                .dropped = word.get(field::dropped) != 0,
-                .marked = word.get(field::marked) != 0,
-                .late = word.get(field::late) != 0};
+                .bad_fcs = word.has(field::bad_fcs),
+                .bad_icrc = word.has(field::bad_icrc),
+                .bad_payload = word.has(field::bad_payload),
+                .forwarded = word.has(field::forwarded),
+                .dropped = word.has(field::dropped),
+                .marked = word.has(field::marked),
+                .corrupted = word.has(field::corrupted),
+                .sequel = static_cast<Sequel>(word.get(field::effect)),
+                .copy = word.has(field::copy),
+                .late = word.has(field::late)};
   const Time stamp = cycles::start_of(word.get(field::at));
   const Duration span = ethernet::first_to_last_bit(record.length, setup_.rate);
   record.first_bit = record.sent() ? stamp + timing_.sending : stamp - timing_.receiving - span;
   record.last_bit = record.first_bit + span;
-  if (word.get(field::roce) != 0) record.packet = packet_of(word);
+  if (word.has(field::roce)) record.packet = packet_of(word);
   return record;
 }
 

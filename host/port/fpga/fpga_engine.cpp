@@ -40,7 +40,8 @@ FpgaEngine::FpgaEngine(Loop& loop, Card& card, const std::vector<PortSetup>& set
     : card_(card) {
   check_design(card, setups);
   const Time deadline = loop.now() + 1ms;
-  while (!status_bit(card, layout::status::ready)) {
+  const std::uint32_t ready = ((1U << setups.size()) - 1) << layout::status::ready.offset;
+  while ((card.read(layout::reg_status) & ready) != ready) {
     if (loop.now() > deadline) throw RunError("the design did not become ready; check its clock");
   }
   for (const PortSetup& setup : setups)

@@ -2,20 +2,20 @@
 
 #include <cstring>
 
-#include "base/error.hpp"
-#include "port/fpga/cycles.hpp"
+#include "port/contract.hpp"
+#include "port/cycles.hpp"
 
 namespace rocelab {
 namespace {
 
-// Its fetch, and a visit to a train that waits for one other.
-constexpr Duration time_for_a_command = 60ns;
+// Its share of a fetch, with both ports fetching, or a visit to a train that waits for one other.
+constexpr Duration time_for_a_word = 40ns;
+constexpr std::int64_t most_words_of_a_command = 2;
+
+static_assert(Histogram::buckets == layout::buckets &&
+              sizeof(Counters) == layout::counter_count * sizeof(std::uint64_t));
 
 }  // namespace
-
-bool status_bit(Card& card, layout::Field field) {
-  return ((card.read(layout::reg_status) >> field.offset) & 1) != 0;
-}
 
 FpgaPort::FpgaPort(Loop& loop, Card& card, std::size_t index, const PortSetup& setup,
                    const RingSizes& sizes)
@@ -26,64 +26,109 @@ FpgaPort::FpgaPort(Loop& loop, Card& card, std::size_t index, const PortSetup& s
       commands_(card, registers_, sizes.commands),
       records_(card, registers_, sizes.records),
       poller_(loop.add_poller([this] { poll(); })) {
-  command(codec_.settings(reflexes(), keeps_whole_frames()));
+  command(codec_.settings(reflexes(), recording()));
+  command(codec_.forwarding(forwarding_));
 }
 
 Duration FpgaPort::resolution() const { return cycles::one; }
 
 Time FpgaPort::earliest(std::size_t commands) const {
   return std::max(commands_done_, clock().now()) + round_trip() +
-         static_cast<std::int64_t>(commands) * time_for_a_command;
+         static_cast<std::int64_t>(commands) * most_words_of_a_command * time_for_a_word;
+}
+
+std::uint64_t FpgaPort::ask(std::uint32_t question, std::size_t index) {
+  namespace query = layout::query;
+  const Word asked = Word().set(query::serial, ++query_serial_).set(query::ask, question).set(query::index, index);
+  card_.write(registers_ + layout::reg_query, static_cast<std::uint32_t>(asked.get({0, 32})));
+  const Time deadline = clock().now() + 100ms;
+  while (clock().now() < deadline) {
+    Word reply = Word().set({32, 32}, card_.read(registers_ + layout::reg_reply_high));
+    if (reply.get(layout::reply::serial) != query_serial_) continue;
+    return reply.set({0, 32}, card_.read(registers_ + layout::reg_reply_low)).get(layout::reply::value);
+  }
+  throw RunError("a port of the design does not answer; check its clock");
 }
 
 Counters FpgaPort::counters() {
-  if (status_bit(card_, layout::status::bus_error)) {
+  if (Word().set({0, 32}, card_.read(layout::reg_status)).has(layout::status::bus_error)) {
     throw RunError(
         "card memory refused the design a read or a write; check the image's memory bank");
   }
-  const auto read = [&](std::uint32_t counter) {
-    const std::uint64_t low = card_.read(registers_ + layout::reg_counters + 4 * counter);
-    return low | (std::uint64_t{card_.read(layout::reg_high_half)} << 32);
-  };
-  return {.sent = read(layout::count_sent),
-          .received = read(layout::count_received),
-          .bad_fcs = read(layout::count_bad_fcs),
-          .bad_icrc = read(layout::count_bad_icrc),
-          .lost_records = read(layout::count_lost_records),
-          .lost_reflexes = read(layout::count_lost_reflexes)};
+  Counters counters;
+  std::size_t index = 0;
+  for (const CounterField& field : counter_fields()) counters.*field.member = ask(layout::ask_counter, index++);
+  return counters;
+}
+
+Histogram FpgaPort::histogram(Latency latency) {
+  const bool round_trips = latency == Latency::round_trip;
+  Histogram histogram(round_trips ? card_.timing().sending + card_.timing().receiving : Duration::zero());
+  const std::size_t last = Histogram::bucket_of(cycles::first_from(clock().now()));
+  for (std::size_t bucket = 0; bucket <= last; ++bucket) {
+    histogram.add_to(bucket, ask(round_trips ? layout::ask_round_trips : layout::ask_lateness, bucket));
+  }
+  return histogram;
 }
 
 void FpgaPort::command(const Word& word) {
   commands_.add(word);
-  commands_done_ = std::max(commands_done_, clock().now()) + time_for_a_command;
+  commands_done_ = std::max(commands_done_, clock().now()) + time_for_a_word;
+}
+
+void FpgaPort::store(std::size_t address, Octets bytes) {
+  for (std::size_t word = 0; word * Word::size < bytes.size(); ++word) {
+    command(Codec::store(address + word));
+    command(Word::of(bytes.subspan(word * Word::size)));
+  }
 }
 
 void FpgaPort::apply_connection(Qpn qp, const std::optional<Connection>& connection) {
   command(Codec::connection(qp, connection));
 }
 
-void FpgaPort::apply_settings() { command(codec_.settings(reflexes(), keeps_whole_frames())); }
-void FpgaPort::apply_rule(std::size_t index, const Rule& rule) {
-  command(Codec::rule(index, rule));
+void FpgaPort::apply_settings() { command(codec_.settings(reflexes(), recording())); }
+
+void FpgaPort::apply_rule(std::size_t index, const Rule& rule, std::size_t stored) {
+  store(Codec::first_shared_word + stored, rule.answer);
+  command(codec_.rule(index, rule, stored));
 }
+
 void FpgaPort::apply_no_rules() { command(Codec::no_rules()); }
 
 void FpgaPort::apply_train(TrainId id, const Running& running) {
-  command(codec_.train(id, running.train, running.shape, connection(running.train.connection).mtu));
+  const auto& [train, shape, stored] = running;
+  const Connection& terms = connection(train.connection);
+  if (stored) store(Codec::first_shared_word + *stored, Codec::laid_out(train, shape, terms));
+  if (const Word pace = Codec::pace(shape); pace != last_pace_) command(last_pace_ = pace);
+  command(codec_.train(id, train, shape, terms, stored));
 }
 
 void FpgaPort::apply_change(const TrainChange& change, const Running& running) {
   command(codec_.change(change, running.train, running.shape));
 }
 
-void FpgaPort::apply_raw(Frame frame, Time at) {
-  command(codec_.raw(frame.size(), at));
-  for (std::size_t offset = 0; offset < frame.size(); offset += Word::size) {
-    Word word;
-    std::memcpy(static_cast<void*>(&word), &frame[offset],
-                std::min(Word::size, frame.size() - offset));
-    command(word);
+void FpgaPort::apply_raw(RawFrames raw) {
+  command(codec_.raw(raw));
+  for (std::size_t offset = 0; offset < raw.frame.size(); offset += Word::size) {
+    command(Word::of(Octets(raw.frame).subspan(offset)));
   }
+}
+
+void FpgaPort::apply_forwarding(Port* egress, const Forwarding& forwarding) {
+  if (egress != nullptr) {
+    auto* const other = dynamic_cast<FpgaPort*>(egress);
+    contract::require(other != nullptr && &other->card_ == &card_, "both Ports must be of one card");
+    other->forwarding_.outlet = forwarding;
+    if (other != this) other->command(other->codec_.forwarding(other->forwarding_));
+    if (const std::optional<Pausing>& pausing = forwarding.pausing) {
+      store(layout::store_pause, build_pause(mac(), Pause::of(pausing->priorities, pausing->quanta)));
+      store(layout::store_pause + 1, build_pause(mac(), Pause::of(pausing->priorities, 0)));
+    }
+    forwarding_.intake = forwarding;
+  }
+  forwarding_.enabled = egress != nullptr;
+  command(codec_.forwarding(forwarding_));
 }
 
 void FpgaPort::poll() {
@@ -103,22 +148,31 @@ bool FpgaPort::deliver_next() {
   if (fetched_.size() <= kept_words) return false;
   fetched_.pop_front();
 
+  Frame bytes(kept_words * Word::size);
+  for (std::size_t offset = 0; offset < bytes.size(); offset += Word::size) {
+    std::memcpy(&bytes[offset], &fetched_.front(), Word::size);
+    fetched_.pop_front();
+  }
+  deliver_record(word, std::move(bytes));
+  if (const Word second = word.upper_half(); !word.has(field::has_tail) && second.has(field::present)) {
+    deliver_record(second, {});
+  }
+  return true;
+}
+
+void FpgaPort::deliver_record(const Word& word, Frame bytes) {
+  namespace field = layout::record;
   Record record = codec_.record(word);
   std::uint64_t& next = next_number_[static_cast<std::size_t>(record.direction)];
   record.number = next + static_cast<std::uint32_t>(word.get(field::number) - next);
   next = record.number + 1;
-  if (word.get(field::known) != 0) {
+  if (word.has(field::known)) {
     record.connection = record.received() ? static_cast<Qpn>(word.get(field::destination_qp))
                                           : qp_at(word.get(field::connection));
   }
-  record.bytes.resize(kept_words * Word::size);
-  for (std::size_t offset = 0; offset < record.bytes.size(); offset += Word::size) {
-    std::memcpy(&record.bytes[offset], &fetched_.front(), Word::size);
-    fetched_.pop_front();
-  }
+  record.bytes = std::move(bytes);
   record.bytes.resize(std::min(record.bytes.size(), record.length));
   deliver(record);
-  return true;
 }
 
 }  // namespace rocelab

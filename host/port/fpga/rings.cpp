@@ -79,8 +79,11 @@ RecordRing::RecordRing(Card& card, std::uint32_t port_registers, std::uint32_t w
       ring_(card, port_registers + layout::reg_record_base_low, words) {}
 
 void RecordRing::fetch(std::deque<Word>& into) {
-  const std::uint32_t count = card_.read(registers_ + layout::reg_records_written) - read_;
-  check_distance(count, ring_.words());
+  // A backlog stays on the card, so that commands and timers have their turns.
+  constexpr std::uint32_t most_at_once = 1U << 12;
+  const std::uint32_t unread = card_.read(registers_ + layout::reg_records_written) - read_;
+  check_distance(unread, ring_.words());
+  const std::uint32_t count = std::min(unread, most_at_once);
   if (count == 0) return;
   ring_.get(read_, count, into);
   read_ += count;

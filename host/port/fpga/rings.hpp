@@ -50,7 +50,7 @@ class RecordRing {
  public:
   RecordRing(Card& card, std::uint32_t port_registers, std::uint32_t words);
 
-  /// Appends what the design has written since the last call. It may end in the middle of a record.
+  /// Appends more of what the design has written. It may end in the middle of a record.
   void fetch(std::deque<Word>& into);
 
  private:

@@ -5,7 +5,7 @@
 #include <cstdint>
 
 #include "layout.hpp"
-#include "wire/units.hpp"
+#include "wire/octets.hpp"
 
 namespace rocelab {
 
@@ -14,6 +14,13 @@ class Word {
  public:
   static constexpr std::size_t size = 64;
 
+  /// The first 64 octets, or all of them and then zeros.
+  static Word of(Octets octets) {
+    std::array<std::uint8_t, size> padded{};
+    std::copy_n(octets.begin(), std::min(size, octets.size()), padded.begin());
+    return std::bit_cast<Word>(padded);
+  }
+
   constexpr std::uint64_t get(layout::Field field) const {
     const unsigned lane = field.offset / 64;
     const unsigned shift = field.offset % 64;
@@ -21,6 +28,7 @@ class Word {
     if (shift + field.width > 64) value |= lanes_[lane + 1] << (64 - shift);
     return value & mask(field);
   }
+  constexpr bool has(layout::Field field) const { return get(field) != 0; }
 
   /// Keeps the value's low bits. The field must still be zero.
   template <typename Value>
@@ -32,6 +40,14 @@ class Word {
     if (shift + field.width > 64) lanes_[lane + 1] |= bits >> (64 - shift);
     return *this;
   }
+
+  constexpr Word upper_half() const {
+    Word half;
+    std::copy(lanes_.begin() + 4, lanes_.end(), half.lanes_.begin());
+    return half;
+  }
+
+  friend constexpr bool operator==(const Word&, const Word&) = default;
 
  private:
   static_assert(std::endian::native == std::endian::little);

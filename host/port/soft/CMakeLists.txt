@@ -1,1 +1,4 @@
-rocelab_library(soft SOURCES response_state.cpp soft_port.cpp train_set.cpp PUBLIC rocelab::port)
+rocelab_library(soft
+  SOURCES forward_queue.cpp pauses.cpp read_server.cpp response_state.cpp soft_port.cpp
+          soft_receive.cpp soft_send.cpp soft_statistics.cpp train_set.cpp
+  PUBLIC rocelab::port)

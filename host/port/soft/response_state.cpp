@@ -2,35 +2,36 @@
 
 namespace rocelab {
 
-Packet ResponseState::acknowledgement(Psn psn, std::uint8_t syndrome) const {
-  return {.opcode = Opcode::acknowledge,
+Packet ResponseState::answer(Opcode opcode, Psn psn, std::uint8_t syndrome) const {
+  return {.opcode = opcode,
           .destination_qp = connection_.peer_qp,
           .psn = psn,
           .traffic_class = connection_.traffic_class,
           .aeth = {syndrome, msn_}};
 }
 
+std::optional<Packet> ResponseState::answer_to(const Packet& request, Order order) const {
+  if (order == Order::ahead) {
+    if (connection_.nak_gaps && !in_gap_) return answer(Opcode::acknowledge, expected_, Aeth::sequence_nak);
+  } else if (request.opcode == Opcode::read_request) {
+    if (connection_.serve_reads) return answer(Opcode::read_response_first, request.psn, Aeth::ack);
+  } else if (request.is_data() && connection_.acknowledge && (request.ack_request || order == Order::duplicate)) {
+    return answer(Opcode::acknowledge, expected_ - 1, Aeth::ack);
+  }
+  return {};
+}
+
 Response ResponseState::respond(const Packet& request, bool marked, Time time,
                                 Duration cnp_interval) {
-  Response response;
   const std::int32_t distance = request.psn.distance_from(expected_);
-  if (distance > 0) {
-    response.order = Order::ahead;
-    if (connection_.nak_gaps && !in_gap_) {
-      response.acknowledgement = acknowledgement(expected_, Aeth::sequence_nak);
-    }
-    in_gap_ = true;
-  } else {
-    response.order = distance == 0 ? Order::expected : Order::duplicate;
-    if (distance == 0) {
-      expected_ = expected_ + 1;
-      in_gap_ = false;
-      if (info(request.opcode).ends_message) msn_ = (msn_ + 1) % Psn::modulus;
-    }
-    if (connection_.acknowledge && (request.ack_request || distance < 0)) {
-      response.acknowledgement = acknowledgement(expected_ - 1, Aeth::ack);
-    }
+  Response response{.order = distance > 0 ? Order::ahead : distance < 0 ? Order::duplicate : Order::expected};
+  if (distance == 0) {
+    const bool read = request.opcode == Opcode::read_request;
+    expected_ = expected_ + (read ? packets_in({request.reth.length}, connection_.mtu) : 1);
+    if (info(request.opcode).ends_message) msn_ = (msn_ + 1) % Psn::modulus;
   }
+  response.answer = answer_to(request, response.order);
+  if (distance >= 0) in_gap_ = distance > 0;
   response.cnp = marked && connection_.notify_marks && time >= next_cnp_;
   if (response.cnp) next_cnp_ = time + cnp_interval;
   return response;

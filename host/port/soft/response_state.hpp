@@ -10,8 +10,8 @@ namespace rocelab {
 /// What a responder's reflexes owe for one request.
 struct Response {
   Order order = Order::none;
-  /// An ACK or a NAK.
-  std::optional<Packet> acknowledgement;
+  /// An ACK, a NAK, or the headers of a READ's first response.
+  std::optional<Packet> answer;
   bool cnp = false;
 };
 
@@ -21,11 +21,14 @@ class ResponseState {
   explicit ResponseState(const Connection& connection)
       : connection_(connection), expected_(connection.expected_psn) {}
 
-  /// Takes a SEND or WRITE packet whose last bit came at `time`.
+  const Connection& connection() const { return connection_; }
+
+  /// Takes a request whose last bit came at `time`.
   Response respond(const Packet& request, bool marked, Time time, Duration cnp_interval);
 
  private:
-  Packet acknowledgement(Psn psn, std::uint8_t syndrome) const;
+  Packet answer(Opcode opcode, Psn psn, std::uint8_t syndrome) const;
+  std::optional<Packet> answer_to(const Packet& request, Order order) const;
 
   Connection connection_;
   Psn expected_;

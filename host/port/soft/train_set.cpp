@@ -9,28 +9,31 @@ bool TrainSet::is_running(TrainId id) const {
 void TrainSet::enqueue(std::uint32_t slot) {
   const State& state = slots_[slot];
   if (!state.stopped && !state.stalled() && state.index < state.shape.packets()) {
-    due_.emplace(state.due(), slot);
+    due_[state.priority].emplace(state.due(), slot);
   }
 }
 
 TrainSet::State& TrainSet::dequeue(std::uint32_t slot) {
-  due_.erase({slots_[slot].due(), slot});
-  return slots_[slot];
+  State& state = slots_[slot];
+  due_[state.priority].erase({state.due(), slot});
+  return state;
 }
 
 void TrainSet::start(TrainId id, const Train& train, const TrainShape& shape,
                      const Connection& connection) {
-  const State state{.serial = id.serial,
-                    .train = train,
-                    .shape = shape,
-                    .peer_qp = connection.peer_qp,
-                    .traffic_class = connection.traffic_class,
-                    .next = to_fine(train.start.time_since_epoch()),
-                    .limit = train.first_psn + shape.window().value_or(0)};
+  State state{.serial = id.serial,
+              .train = train,
+              .shape = shape,
+              .peer_qp = connection.peer_qp,
+              .traffic_class = connection.traffic_class,
+              .priority = connection.priority(),
+              .next = to_fine(train.start.time_since_epoch()),
+              .limit = train.first_psn + shape.window().value_or(0)};
+  if (!train.payload.empty()) state.message = std::make_shared<Frame>(std::move(state.train.payload));
   if (id.slot == slots_.size()) {
-    slots_.push_back(state);
+    slots_.push_back(std::move(state));
   } else {
-    dequeue(id.slot) = state;
+    dequeue(id.slot) = std::move(state);
   }
   enqueue(id.slot);
 }
@@ -38,18 +41,23 @@ void TrainSet::start(TrainId id, const Train& train, const TrainShape& shape,
 void TrainSet::apply(const TrainChange& change) {
   if (!is_running(change.train)) return;
   State& state = dequeue(change.train.slot);
-  state.stopped = !change.resume_at_packet;
-  state.index = change.resume_at_packet.value_or(0);
+  switch (change.kind) {
+    case TrainChange::Kind::rewind: state.index = change.packet; break;
+    case TrainChange::Kind::stop: state.stopped = true; break;
+    case TrainChange::Kind::pace:
+      state.shape.set_pace(change.pace);
+      state.next = std::min(state.next, to_fine(change.latest.time_since_epoch()));
+  }
   state.not_before(change.at);
   enqueue(change.train.slot);
 }
 
-void TrainSet::acknowledge(TrainId id, Psn next, Time resume) {
+void TrainSet::acknowledge(TrainId id, Psn next, Time now) {
   if (!is_running(id)) return;
   const std::optional<std::uint32_t> window = slots_[id.slot].shape.window();
   if (!window || (next + *window).distance_from(slots_[id.slot].limit) <= 0) return;
   State& state = dequeue(id.slot);
-  if (state.stalled()) state.not_before(resume);
+  if (state.stalled()) state.not_before(now);
   state.limit = next + *window;
   enqueue(id.slot);
 }
@@ -66,27 +74,39 @@ std::optional<std::uint64_t> TrainSet::rewind_point(TrainId id, Psn psn, Recover
   return packet - packet % state.shape.packets_per_message();
 }
 
-Departure TrainSet::take(Time now) {
-  const std::uint32_t slot = due_.begin()->second;
-  State& state = dequeue(slot);
-  const Train& train = state.train;
-  const auto position = static_cast<std::uint32_t>(state.index % state.shape.packets_per_message());
+TrainSet::Entry TrainSet::first(const Pauses& pauses) const {
+  Entry best{end_of_time, 0};
+  for (Priority priority = 0; priority < priority_count; ++priority) {
+    if (due_[priority].empty()) continue;
+    const auto [due, slot] = *due_[priority].begin();
+    best = std::min(best, {std::max(due, pauses.end_of(priority)), slot});
+  }
+  return best;
+}
 
-  Packet packet{.opcode = state.shape.opcode(position),
-                .destination_qp = state.peer_qp,
-                .psn = state.psn(),
-                .traffic_class = state.traffic_class,
-                .payload_bytes = state.shape.payload_bytes(position)};
+Departure TrainSet::take(Time now, const Pauses& pauses) {
+  const auto [due, slot] = first(pauses);
+  State& state = dequeue(slot);
+  state.not_before(due);
+  const Train& train = state.train;
+  const std::uint32_t packets = state.shape.packets_per_message();
+  const auto position = static_cast<std::uint32_t>(state.index % packets);
+
+  Departure departure{.at = due,
+                      .connection = train.connection,
+                      .packet = state.shape.packet(train, position),
+                      .message = state.message,
+                      .offset = std::size_t{position} * state.shape.payload_bytes(0)};
+  Packet& packet = departure.packet;
+  packet.destination_qp = state.peer_qp;
+  packet.psn = state.psn();
+  packet.traffic_class = state.traffic_class;
   packet.ack_request = (train.ack_last && info(packet.opcode).ends_message) ||
                        (train.ack_every && packet.psn.value() % *train.ack_every == 0);
-  if (info(packet.opcode).reth) {
-    packet.reth = {train.address, train.rkey, static_cast<std::uint32_t>(train.message_size.count)};
-  }
-  const Departure departure{state.due(), train.connection, packet};
 
-  ++state.index;
+  state.index += train.verb == Verb::read ? packets - position : 1;
   state.next += state.shape.gap_after(position);
-  if (std::holds_alternative<LineRate>(train.pace)) state.not_before(now);
+  if (!state.shape.paced()) state.not_before(now);
   enqueue(slot);
   return departure;
 }

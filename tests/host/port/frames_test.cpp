@@ -63,15 +63,8 @@ TEST_P(Frames, ReceivedAreParsedCheckedAndStamped) {
   Time time = bench.soon();
   for (const Qpn qp : qps) {
     for (std::uint16_t size = 0; size < 200; ++size) {
-      Packet packet{.opcode = static_cast<Opcode>(random.between(0, 0x14)),
-                    .psn = Psn(random.next()),
-                    .ack_request = size % 2 == 0,
-                    .traffic_class = static_cast<std::uint8_t>(random.next()),
-                    .payload_bytes = size};
-      if (info(packet.opcode).reth) packet.reth = {random.next(), 0x01020304, 0x05060708};
-      if (info(packet.opcode).aeth) packet.aeth = {0x61, 0x123456};
-      Frame frame = bench.frame_for(qp, packet);
-      if (size % 5 == 4) frame[frame.size() - 5] ^= 0x10;
+      Frame frame = bench.frame_for(qp, random_packet(random, size));
+if (size % 5 == 4) frame[frame.size() - 5] ^= 0x10;
       sent.push_back(peer.send(frame, time += Duration(random.between(0, 40'000))));
     }
   }
@@ -115,7 +108,7 @@ TEST_P(Frames, ForeignAreKeptWhole) {
   const Frame roce = bench.frame_for(qp, write_only(0));
   peer.send(roce, start);
   bench.run_past(start + 5us);
-  port.keep_whole_frames(true);
+  port.record({.whole_frames = true});
   peer.send(roce, bench.soon());
   bench.run_past(bench.soon() + 1us);
 

@@ -17,7 +17,7 @@ class Rules : public Contract {
 ROCELAB_ON_EVERY_ENGINE(Rules);
 
 TEST_P(Rules, DropOneRoundOfOnePacket) {
-  port.add_rule({.connection = qp, .psn = Psn(1), .nth = 2});
+  port.add_rule({.qp = qp, .psn = Psn(1), .nth = 2});
   const Time start = bench.soon();
   const TrainId id = send(qp, 3, start);
   port.rewind(id, 0, start + 2us);
@@ -47,7 +47,7 @@ TEST_P(Rules, MarkEveryNthPacketAndKeepItValid) {
 
 TEST_P(Rules, LeaveOtherConnectionsAlone) {
   const Qpn other = bench.connect();
-  port.add_rule({.connection = other, .repeats = true});
+  port.add_rule({.qp = other, .repeats = true});
   const Time start = bench.soon();
   send(qp, 2, start);
   send(other, 5, start);
@@ -56,8 +56,8 @@ TEST_P(Rules, LeaveOtherConnectionsAlone) {
 }
 
 TEST_P(Rules, OnArrivalsActAsIfTheWireHad) {
-  port.add_rule({.direction = Direction::received, .psn = Psn(0), .action = Action::mark});
-  port.add_rule({.direction = Direction::received, .psn = Psn(1)});
+  port.add_rule({.path = Path::received, .psn = Psn(0), .action = Action::mark});
+  port.add_rule({.path = Path::received, .psn = Psn(1)});
   const Time start = bench.soon();
   for (std::uint32_t psn = 0; psn < 3; ++psn) {
     peer.send(bench.frame_for(qp, write_only(psn)), start + psn * 1us);

@@ -9,6 +9,8 @@
 #include "base/random.hpp"
 #include "capture/pcap.hpp"
 #include "sim/devices.hpp"
+#include "support/checks.hpp"
+#include "support/packets.hpp"
 #include "support/program.hpp"
 #include "wire/arp.hpp"
 
@@ -24,15 +26,7 @@ std::pair<Route, Packet> draw(std::uint64_t seed) {
               .destination = sim::simulated_address(7, version),
               .udp_source_port = static_cast<std::uint16_t>(random.next())};
   if (random.between(0, 1) == 1) route.vlan = static_cast<std::uint16_t>(random.next());
-  Packet packet{.opcode = static_cast<Opcode>(random.between(0, 0x14)),
-                .destination_qp = Qpn{static_cast<std::uint32_t>(random.next() >> 40)},
-                .psn = Psn(random.next()),
-                .ack_request = random.between(0, 1) == 1,
-                .traffic_class = static_cast<std::uint8_t>(random.next()),
-                .payload_bytes = static_cast<std::uint16_t>(random.between(0, 4096))};
-  if (info(packet.opcode).reth) packet.reth = {random.next(), 0xfffffffe, 0x80000001};
-  if (info(packet.opcode).aeth) packet.aeth = {static_cast<std::uint8_t>(random.next()), 0xabcdef};
-  return {route, packet};
+  return {route, random_packet(random, static_cast<std::uint16_t>(random.between(0, 4096)))};
 }
 
 bool is_intact(Octets frame) {
@@ -42,8 +36,10 @@ bool is_intact(Octets frame) {
 
 RC_GTEST_PROP(WireFormat, ParsingUndoesBuilding, (std::uint64_t seed)) {
   const auto [route, packet] = draw(seed);
-  const std::optional<ParsedFrame> parsed = parse_frame(build_frame(route, packet));
-  RC_ASSERT(parsed && parsed->route == route && parsed->packet == packet && parsed->icrc_ok);
+  const Frame frame = build_frame(route, packet);
+  const ParsedFrame parsed = must(parse_frame(frame));
+  RC_ASSERT(parsed.route == route && parsed.packet == packet && parsed.icrc_ok);
+  RC_ASSERT(holds_pattern(frame, parsed));
 }
 
 RC_GTEST_PROP(WireFormat, TheIcrcIgnoresWhatRoutersChange, (std::uint64_t seed)) {

@@ -1,0 +1,33 @@
+#include "port/forwarding.hpp"
+
+#include "port/contract.hpp"
+
+namespace rocelab {
+namespace {
+
+void check_depth(const char* what, Bytes depth) {
+  if (depth > Forwarding::memory) {
+    throw RunError("the engine's queue holds {}, and cannot have {} of {}; use less",
+                   to_text(Forwarding::memory), what, to_text(depth));
+  }
+}
+
+}  // namespace
+
+void Forwarding::check_limits() const {
+  contract::check_delay("a forwarding latency", latency, quickest, slowest);
+  if (rate && *rate < slowest_rate) {
+    throw RunError("the engine cannot drain its queue at {}; use {} or more", to_text(*rate), to_text(slowest_rate));
+  }
+  if (capacity) check_depth("a capacity", *capacity);
+  if (pausing) check_depth("a pause threshold", pausing->xoff);
+  if (marking) {
+    check_depth("a marking threshold", marking->kmax);
+    constexpr double least_pmax = 0.005;
+    if (marking->pmax < least_pmax) {
+      throw RunError("the engine cannot mark with a pmax of {}; use {} to 1", marking->pmax, least_pmax);
+    }
+  }
+}
+
+}  // namespace rocelab

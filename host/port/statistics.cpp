@@ -1,0 +1,83 @@
+#include "port/statistics.hpp"
+
+#include <bit>
+#include <cmath>
+#include <numeric>
+
+#include "port/cycles.hpp"
+
+namespace rocelab {
+namespace {
+
+constexpr unsigned bucket_bits = 4;
+
+std::uint64_t first_of(std::size_t bucket) {
+  const std::size_t shift = std::max<std::size_t>(bucket >> bucket_bits, 1) - 1;
+  return (bucket - (shift << bucket_bits)) << shift;
+}
+
+}  // namespace
+
+std::span<const CounterField> counter_fields() {
+  static constexpr auto fields = std::to_array<CounterField>({
+      {"sent", &Counters::sent},
+      {"sent_bytes", &Counters::sent_bytes},
+      {"late", &Counters::late},
+      {"received", &Counters::received},
+      {"received_bytes", &Counters::received_bytes},
+      {"runts", &Counters::runts},
+      {"giants", &Counters::giants},
+      {"bad_fcs", &Counters::bad_fcs},
+      {"bad_icrc", &Counters::bad_icrc},
+      {"bad_payloads", &Counters::bad_payloads},
+      {"foreign", &Counters::foreign},
+      {"pauses", &Counters::pauses},
+      {"marked", &Counters::marked},
+      {"acks", &Counters::acks},
+      {"naks", &Counters::naks},
+      {"cnps", &Counters::cnps},
+      {"duplicates", &Counters::duplicates},
+      {"ahead", &Counters::ahead},
+      {"untimed", &Counters::untimed},
+      {"forwarded", &Counters::forwarded},
+      {"queue_marks", &Counters::queue_marks},
+      {"queue_drops", &Counters::queue_drops},
+      {"lost_frames", &Counters::lost_frames},
+      {"lost_reflexes", &Counters::lost_reflexes},
+      {"lost_records", &Counters::lost_records},
+  });
+  static_assert(fields.size() * sizeof(std::uint64_t) == sizeof(Counters));
+  return fields;
+}
+
+std::size_t Histogram::bucket_of(std::uint64_t cycles) {
+  const auto value = static_cast<std::uint32_t>(std::min<std::uint64_t>(cycles, 0xffff'ffff));
+  const auto shift = static_cast<unsigned>(std::bit_width(value >> (bucket_bits + 1)));
+  return (shift << bucket_bits) + (value >> shift);
+}
+
+void Histogram::add(Duration duration) {
+  const Duration counted = duration + excess_;
+  ++counts_[counted == Duration::zero() ? 0 : bucket_of(cycles::nearest(to_fine(counted)))];
+}
+
+std::uint64_t Histogram::total() const { return std::reduce(counts_.begin(), counts_.end()); }
+
+Duration Histogram::duration_of(std::uint64_t count) const {
+  return std::max(cycles::start_of(count).time_since_epoch() - excess_, Duration::zero());
+}
+
+Duration Histogram::low(std::size_t bucket) const { return duration_of(first_of(bucket)); }
+Duration Histogram::high(std::size_t bucket) const { return duration_of(first_of(bucket + 1) - 1); }
+
+std::size_t Histogram::quantile(double share) const {
+  const auto rank = static_cast<std::uint64_t>(std::ceil(share * static_cast<double>(total())));
+  std::uint64_t below = 0;
+  for (std::size_t bucket = 0; bucket < buckets; ++bucket) {
+    below += counts_[bucket];
+    if (below > 0 && below >= rank) return bucket;
+  }
+  return buckets - 1;
+}
+
+}  // namespace rocelab

@@ -1,0 +1,55 @@
+#include "wire/pause.hpp"
+
+#include "wire/ethernet.hpp"
+
+namespace rocelab {
+namespace {
+
+constexpr std::uint64_t pause_mac = 0x0180'c200'0001;
+constexpr std::uint16_t pause_link = 0x0001;
+constexpr std::uint16_t pause_by_priority = 0x0101;
+
+std::uint16_t word_at(Octets frame, std::size_t at) {
+  return static_cast<std::uint16_t>(big_endian(frame.subspan(at, 2)));
+}
+
+}  // namespace
+
+Pause Pause::of(Priorities priorities, std::uint16_t quanta) {
+  Pause pause{priorities};
+  for (Priority priority = 0; priority < priority_count; ++priority) {
+    if ((priorities & only(priority)) != 0) pause.quanta[priority] = quanta;
+  }
+  return pause;
+}
+
+Frame build_pause(Mac source, const Pause& pause) {
+  Frame frame;
+  append_big_endian(frame, pause_mac, 6);
+  append_big_endian(frame, number_of(source), 6);
+  append_big_endian(frame, ethernet::type_mac_control, 2);
+  append_big_endian(frame, pause_by_priority, 2);
+  append_big_endian(frame, pause.priorities, 2);
+  for (const std::uint16_t quanta : pause.quanta) append_big_endian(frame, quanta, 2);
+  frame.resize(ethernet::shortest);
+  return frame;
+}
+
+std::optional<Pause> parse_pause(Octets frame) {
+  if (frame.size() < ethernet::shortest || word_at(frame, 12) != ethernet::type_mac_control ||
+      big_endian(frame.first(6)) != pause_mac) {
+    return {};
+  }
+  if (word_at(frame, 14) == pause_link) return Pause::of(all_priorities, word_at(frame, 16));
+  if (word_at(frame, 14) != pause_by_priority) return {};
+  Pause pause{frame[17]};
+  for (std::size_t index = 0; index < priority_count; ++index) pause.quanta[index] = word_at(frame, 18 + 2 * index);
+  return pause;
+}
+
+bool is_mac_control(Octets frame) {
+  return frame.size() >= ethernet::shortest &&
+         word_at(frame, word_at(frame, 12) == ethernet::type_vlan ? 16 : 12) == ethernet::type_mac_control;
+}
+
+}  // namespace rocelab
