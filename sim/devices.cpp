@@ -94,8 +94,10 @@ SimulatedSwitch::SimulatedSwitch(Cable::End& first, Cable::End& second, const De
                                  Random random)
     : first_link_(first),
       second_link_(second),
-      first_port_(first.world(), first_link_, device_port(first), Jitter(model.jitter, random.fork())),
-      second_port_(second.world(), second_link_, device_port(second), Jitter(model.jitter, random.fork())),
+      first_port_(first.world(), first_link_, device_port(first),
+                  Jitter(model.jitter, random.fork())),
+      second_port_(second.world(), second_link_, device_port(second),
+                   Jitter(model.jitter, random.fork())),
       role_(first_port_, second_port_, model.personality) {}
 
 }  // namespace rocelab::sim

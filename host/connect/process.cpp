@@ -67,9 +67,9 @@ class Process::Child : public std::enable_shared_from_this<Child> {
     timer_.async_wait([self = shared_from_this(), exited](const auto& error) {
       if (error || self->ended_) return;
       if (!exited) {
- self->watch(!self->running());
- return;
-}
+        self->watch(!self->running());
+        return;
+      }
       const int raw = self->child_.native_exit_code();
       self->status_ = WIFSIGNALED(raw) ? 128 + WTERMSIG(raw) : WEXITSTATUS(raw);
     });

@@ -26,8 +26,9 @@ std::optional<std::string> invalidity_of(Port& port) {
                        counters.lost_reflexes);
   }
   if (counters.lost_frames > 0) {
-    return fmt::format("the engine lost {} frames, because it had no room to queue them or to put them off",
-                       counters.lost_frames);
+    return fmt::format(
+        "the engine lost {} frames, because it had no room to queue them or to put them off",
+        counters.lost_frames);
   }
   return {};
 }

@@ -41,7 +41,7 @@ struct Reflexes {
   /// Every engine can keep these delays, and any longer one up to `longest`.
   static constexpr Duration quickest_answer = 150ns;
   /// Of a rewind, a pause and a READ's response.
-static constexpr Duration quickest_reaction = 200ns;
+  static constexpr Duration quickest_reaction = 200ns;
   static constexpr Duration longest = 10s;
   /// From the ACK that opens a stalled train's window to its next frame.
   static constexpr Duration window_delay = 250ns;
@@ -56,8 +56,8 @@ static constexpr Duration quickest_reaction = 200ns;
   Recovery recovery = Recovery::go_back_n;
   /// To a READ's first response. The rest follow at line rate.
   Duration read_delay = quickest_reaction;
-  /// From a pause frame to the start of its pause, for the priorities that obey one. Raw frames, and
-  /// those that a rule has put off, never do.
+  /// From a pause frame to the start of its pause, for the priorities that obey one. Raw frames,
+  /// and those that a rule has put off, never do.
   Duration pause_delay = quickest_reaction;
   Priorities pausable = 0;
 };

@@ -17,7 +17,8 @@ void check_depth(const char* what, Bytes depth) {
 void Forwarding::check_limits() const {
   contract::check_delay("a forwarding latency", latency, quickest, slowest);
   if (rate && *rate < slowest_rate) {
-    throw RunError("the engine cannot drain its queue at {}; use {} or more", to_text(*rate), to_text(slowest_rate));
+    throw RunError("the engine cannot drain its queue at {}; use {} or more", to_text(*rate),
+                   to_text(slowest_rate));
   }
   if (capacity) check_depth("a capacity", *capacity);
   if (pausing) check_depth("a pause threshold", pausing->xoff);
@@ -25,7 +26,8 @@ void Forwarding::check_limits() const {
     check_depth("a marking threshold", marking->kmax);
     constexpr double least_pmax = 0.005;
     if (marking->pmax < least_pmax) {
-      throw RunError("the engine cannot mark with a pmax of {}; use {} to 1", marking->pmax, least_pmax);
+      throw RunError("the engine cannot mark with a pmax of {}; use {} to 1", marking->pmax,
+                     least_pmax);
     }
   }
 }

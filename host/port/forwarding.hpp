@@ -7,8 +7,8 @@
 
 namespace rocelab {
 
-/// Marks ECN-capable frames: none up to a depth of `kmin`, a share that rises to `pmax` at `kmax`, and
-/// all above.
+/// Marks ECN-capable frames: none up to a depth of `kmin`, a share that rises to `pmax` at `kmax`,
+/// and all above.
 struct Marking {
   Bytes kmin;
   Bytes kmax;
@@ -34,8 +34,8 @@ struct Hairpin {
   Mac second{};
 };
 
-/// A store-and-forward switch with one queue, whose depth counts whole frames with FCS. The queue obeys
-/// pauses at its head, by the priority of each frame's traffic class.
+/// A store-and-forward switch with one queue, whose depth counts whole frames with FCS. The queue
+/// obeys pauses at its head, by the priority of each frame's traffic class.
 struct Forwarding {
   /// The limits of a tester. Its queue holds each frame in whole words of 64 bytes.
   static constexpr Duration quickest = 250ns;
@@ -48,8 +48,8 @@ struct Forwarding {
   std::optional<Hairpin> hairpin;
   /// A wire rate below the link's.
   std::optional<Rate> rate;
-  /// A frame that would take the depth past this is dropped, as asked. One that finds the memory full
-  /// is lost.
+  /// A frame that would take the depth past this is dropped, as asked. One that finds the memory
+  /// full is lost.
   std::optional<Bytes> capacity;
   std::optional<Marking> marking;
   std::optional<Pausing> pausing;

@@ -56,7 +56,7 @@ void Port::connect(Qpn qp, const Connection& connection) {
   require(connection.route.source.version() == connection.route.destination.version(),
           "both addresses must have one IP version");
   require(connection.priority() < priority_count, "there are eight priorities");
-opened(qp).connection = connection;
+  opened(qp).connection = connection;
   apply_connection(qp, connection);
 }
 
@@ -93,9 +93,11 @@ void Port::record(const Recording& recording) {
 
 void Port::add_rule(Rule rule) {
   require(rule.nth >= 1 && rule.nth <= Rule::largest_nth, "a rule's count is out of range");
-  require(rule.kind != PacketKind::other || (rule.path == Path::forwarded && !rule.qp && !rule.psn && rule.action != Action::mark),
+  require(rule.kind != PacketKind::other || (rule.path == Path::forwarded && !rule.qp &&
+                                             !rule.psn && rule.action != Action::mark),
           "frames of no known kind can only be counted off as they are forwarded");
-  require(rule.answer.empty() != (rule.action == Action::answer), "an answer needs its frame, and nothing else has one");
+  require(rule.answer.empty() != (rule.action == Action::answer),
+          "an answer needs its frame, and nothing else has one");
   if (rule.qp && rule.path != Path::forwarded) opened(*rule.qp);
   check_delay("a rule's delay", rule.after, Rule::soonest);
   std::size_t& count = rules_[rule.path == Path::sent ? 0 : 1];
@@ -105,7 +107,9 @@ void Port::add_rule(Rule rule) {
   std::size_t stored = 0;
   if (rule.action == Action::answer) {
     pad(rule.answer);
-    if (bounded()) stored = stored_answers_.emplace_back(store_.take(Store::words_for(rule.answer.size()), clock_.now()));
+    if (bounded())
+      stored = stored_answers_.emplace_back(
+          store_.take(Store::words_for(rule.answer.size()), clock_.now()));
   }
   longest_hold_ = std::max(longest_hold_, rule.after);
   apply_rule(count++, rule, stored);
@@ -114,7 +118,8 @@ void Port::add_rule(Rule rule) {
 void Port::clear_rules() {
   rules_ = {};
   apply_no_rules();
-  for (const std::size_t stored : std::exchange(stored_answers_, {})) give_back(stored, clock_.now());
+  for (const std::size_t stored : std::exchange(stored_answers_, {}))
+    give_back(stored, clock_.now());
 }
 
 void Port::give_back(std::size_t stored, Time last_use) {
@@ -123,13 +128,15 @@ void Port::give_back(std::size_t stored, Time last_use) {
 }
 
 void Port::check_slot_free() const {
-  if (bounded() && slots_.size() == most_trains && (stopped_slots_.empty() || stopped_slots_.front().first > clock_.now())) {
+  if (bounded() && slots_.size() == most_trains &&
+      (stopped_slots_.empty() || stopped_slots_.front().first > clock_.now())) {
     throw RunError("a port runs at most {} trains at once; use fewer QPs", most_trains);
   }
 }
 
 std::uint32_t Port::take_slot() {
-  if (slots_.size() < most_trains || stopped_slots_.empty() || stopped_slots_.front().first > clock_.now()) {
+  if (slots_.size() < most_trains || stopped_slots_.empty() ||
+      stopped_slots_.front().first > clock_.now()) {
     slots_.emplace_back();
     return static_cast<std::uint32_t>(slots_.size() - 1);
   }
@@ -151,14 +158,16 @@ TrainId Port::start(const Train& train) {
   const std::uint32_t ack_every = train.ack_every.value_or(1);
   require(std::has_single_bit(ack_every) && ack_every < Psn::modulus,
           "ack_every must be a power of two");
-  require(train.payload.empty() || (train.payload.size() == train.message_size.count && shape.payload_bytes(0) > 0),
+  require(train.payload.empty() ||
+              (train.payload.size() == train.message_size.count && shape.payload_bytes(0) > 0),
           "a given payload is a whole SEND or WRITE");
   at_place("a train", [&] { shape.check_pace(); });
 
   check_slot_free();
   std::optional<std::size_t> stored;
   if (bounded() && !train.payload.empty()) {
-    stored = store_.take(shape.packets_per_message() * stored_words(connection(train.connection).mtu), clock_.now());
+    stored = store_.take(
+        shape.packets_per_message() * stored_words(connection(train.connection).mtu), clock_.now());
   }
 
   const std::uint32_t index = take_slot();
@@ -200,35 +209,47 @@ void Port::rewind(TrainId train, std::uint64_t packet, Time at) {
 
 void Port::repace(TrainId train, const Pace& pace, Time at) {
   const Running& paced = running(train);
-  const FineTime gap = at_place("a train", [&] { return checked_gap(pace, paced.shape.wire_bytes(0), rate()); });
-  change({.kind = TrainChange::Kind::pace, .train = train, .at = at, .pace = pace,
+  const FineTime gap =
+      at_place("a train", [&] { return checked_gap(pace, paced.shape.wire_bytes(0), rate()); });
+  change({.kind = TrainChange::Kind::pace,
+          .train = train,
+          .at = at,
+          .pace = pace,
           .latest = std::max(at + from_fine(gap), paced.train.start)});
 }
 
 void Port::stop(TrainId train, Time at) {
   const Time effective = change({TrainChange::Kind::stop, train, at});
-  if (const std::optional<std::size_t> stored = running(train).stored) give_back(*stored, effective);
+  if (const std::optional<std::size_t> stored = running(train).stored)
+    give_back(*stored, effective);
   stopped_slots_.emplace_back(effective, train.slot);
   slots_[train.slot].running.reset();
 }
 
 void Port::send(Frame frame, Time at, const Repetition& repetition) {
   pad(frame);
-  const FineTime gap = at_place("a raw frame", [&] { return checked_gap(repetition.pace, ethernet::wire_bytes(frame.size()), rate()); });
+  const FineTime gap = at_place("a raw frame", [&] {
+    return checked_gap(repetition.pace, ethernet::wire_bytes(frame.size()), rate());
+  });
   const FineTime span = gap * (repetition.frames - 1);
-  require(repetition.frames >= 1 && repetition.frames <= Train::most_packets && span < to_fine(end_of_time - at),
+  require(repetition.frames >= 1 && repetition.frames <= Train::most_packets &&
+              span < to_fine(end_of_time - at),
           "the frame has no copies, or too many");
   wait_in(waiting_raw_, at + from_fine(span), Store::words_for(frame.size()), "raw frames");
   apply_raw({std::move(frame), at, repetition.frames, gap});
 }
 
 void Port::forward_to(Port& egress, const Forwarding& forwarding) {
-  require(forwarding.hairpin.has_value() == (&egress == this), "only a hairpin leaves by the Port that it came in by");
-  require(egress_ == &egress || (egress_ == nullptr && !egress.is_egress_), "stop the forwarding that uses either Port first");
+  require(forwarding.hairpin.has_value() == (&egress == this),
+          "only a hairpin leaves by the Port that it came in by");
+  require(egress_ == &egress || (egress_ == nullptr && !egress.is_egress_),
+          "stop the forwarding that uses either Port first");
   const auto& marking = forwarding.marking;
-  require(!marking || (marking->kmin <= marking->kmax && marking->pmax > 0 && marking->pmax <= 1), "the marking curve must rise");
+  require(!marking || (marking->kmin <= marking->kmax && marking->pmax > 0 && marking->pmax <= 1),
+          "the marking curve must rise");
   const auto& pausing = forwarding.pausing;
-  require(!pausing || (pausing->xon < pausing->xoff && pausing->quanta >= 64), "a pause must end below where it begins, and last 64 quanta");
+  require(!pausing || (pausing->xon < pausing->xoff && pausing->quanta >= 64),
+          "a pause must end below where it begins, and last 64 quanta");
   if (bounded()) forwarding.check_limits();
   apply_forwarding(&egress, forwarding);
   egress_ = &egress;

@@ -61,8 +61,8 @@ struct PortSetup {
 /// `earliest` may be carried out late, and a frame's record then says so. A command that breaks
 /// this contract throws std::logic_error, and one past a stated limit RunError.
 ///
-/// When several frames are due, the queue's pause frames go first; then ACKs, NAKs, CNPs, frames that
-/// a rule put off, raw frames, forwarded frames, READ responses and trains.
+/// When several frames are due, the queue's pause frames go first; then ACKs, NAKs, CNPs, frames
+/// that a rule put off, raw frames, forwarded frames, READ responses and trains.
 ///
 /// This class checks commands and hands out numbers, so that every engine refuses the same things.
 class Port {
@@ -75,7 +75,8 @@ class Port {
   static constexpr std::size_t most_answers = 4096;
   /// Waiting for their time: changes to trains, and raw frames in units of 64 bytes.
   static constexpr std::size_t most_waiting = 512;
-  /// Frames that rules have put off; how many of those may be forwarded ones; and how long such a one.
+  /// Frames that rules have put off; how many of those may be forwarded ones; and how long such a
+  /// one.
   static constexpr std::size_t most_held = 256;
   static constexpr std::size_t most_held_forwards = 32;
   static constexpr std::size_t longest_held_forward = 8191;
@@ -93,8 +94,8 @@ class Port {
   virtual Duration round_trip() const = 0;
   /// How far a record's times may lie from the truth, either way.
   virtual Duration resolution() const = 0;
-  /// The first time that can be kept by the last of `commands` more commands, given now. Each 64 bytes
-  /// of a frame or a payload count as one more.
+  /// The first time that can be kept by the last of `commands` more commands, given now. Each 64
+  /// bytes of a frame or a payload count as one more.
   virtual Time earliest(std::size_t commands) const = 0;
 
   /// Reserves a QP number, which names the connection from then on.
@@ -119,13 +120,13 @@ class Port {
   void repace(TrainId train, const Pace& pace, Time at);
   void stop(TrainId train, Time at);
 
-  /// Sends any frame, padded to Ethernet's shortest. Raw frames leave in the order given, so one waits
-  /// for all the copies of the one before.
+  /// Sends any frame, padded to Ethernet's shortest. Raw frames leave in the order given, so one
+  /// waits for all the copies of the one before.
   void send(Frame frame, Time at, const Repetition& repetition = {});
 
   /// In line: every sound frame that comes in leaves by `egress`, another Port of the same engine,
-  /// unless it is MAC control or is for this Port. For a hairpin, `egress` is this Port. Only one Port
-  /// may forward to another at a time. Frames that are queued when it stops still leave.
+  /// unless it is MAC control or is for this Port. For a hairpin, `egress` is this Port. Only one
+  /// Port may forward to another at a time. Frames that are queued when it stops still leave.
   void forward_to(Port& egress, const Forwarding& forwarding);
   void stop_forwarding();
 
@@ -141,7 +142,9 @@ class Port {
 
   static constexpr std::size_t index_of(Qpn qp) { return number_of(qp) % most_connections; }
   /// The room in the Store for each packet of a given payload.
-  static constexpr std::size_t stored_words(std::uint32_t mtu) { return mtu / Store::word_bytes + 2; }
+  static constexpr std::size_t stored_words(std::uint32_t mtu) {
+    return mtu / Store::word_bytes + 2;
+  }
 
  protected:
   struct Running {

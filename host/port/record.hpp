@@ -19,7 +19,8 @@ enum class Sequel : std::uint8_t { none, delay, duplicate, answer };
 /// One frame that a Port sent or received.
 struct Record {
   Direction direction = Direction::sent;
-  /// Counts from zero the frames of one direction that pass its filter, so a lost record leaves a gap.
+  /// Counts from zero the frames of one direction that pass its filter, so a lost record leaves a
+  /// gap.
   std::uint64_t number = 0;
   /// At the Port's connector.
   Time first_bit;
@@ -27,7 +28,8 @@ struct Record {
   /// Without FCS.
   std::size_t length = 0;
 
-  /// Of a RoCEv2 frame, as it was on the wire. Empty for a raw or forwarded frame that the Port sent.
+  /// Of a RoCEv2 frame, as it was on the wire. Empty for a raw or forwarded frame that the Port
+  /// sent.
   std::optional<Packet> packet;
   /// The Port's own QP, if the frame is intact and belongs to one.
   std::optional<Qpn> connection;

@@ -14,10 +14,13 @@ Sequel Rule::sequel() const {
 bool RuleCounter::matches(const Record& record) const {
   const bool passing = record.received() && record.forwarded;
   const Path path = record.sent() ? Path::sent : passing ? Path::forwarded : Path::received;
-  if (path != rule_.path || record.copy || !(passing || record.connection) || record.kind() != rule_.kind) return false;
+  if (path != rule_.path || record.copy || !(passing || record.connection) ||
+      record.kind() != rule_.kind)
+    return false;
   if (!record.packet) return true;
   const Qpn qp = record.connection.value_or(record.packet->destination_qp);
-  return rule_.qp.value_or(qp) == qp && rule_.psn.value_or(record.packet->psn) == record.packet->psn;
+  return rule_.qp.value_or(qp) == qp &&
+         rule_.psn.value_or(record.packet->psn) == record.packet->psn;
 }
 
 bool RuleCounter::fires_on(const Record& record) {

@@ -7,8 +7,8 @@
 
 namespace rocelab {
 
-/// `sent` and `received` are the packets of a Port's own connections. `forwarded` are the frames that
-/// come in to be forwarded.
+/// `sent` and `received` are the packets of a Port's own connections. `forwarded` are the frames
+/// that come in to be forwarded.
 enum class Path : std::uint8_t { sent, received, forwarded };
 
 /// On a received packet, each acts as if the wire had done it.
@@ -26,8 +26,8 @@ enum class Action : std::uint8_t {
   answer,
 };
 
-/// Acts on the `nth` packet that matches, and if it `repeats`, on each `nth` after that. With a QP and
-/// a PSN, `nth` is the round: 1 is the first transmission.
+/// Acts on the `nth` packet that matches, and if it `repeats`, on each `nth` after that. With a QP
+/// and a PSN, `nth` is the round: 1 is the first transmission.
 ///
 /// Every rule counts for itself. Of the last three actions, only the first rule's is carried out on
 /// one frame. A copy keeps the frame's mark or corruption, and meets no rule again.

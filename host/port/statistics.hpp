@@ -39,8 +39,8 @@ struct Counters {
   std::uint64_t queue_marks = 0;
   std::uint64_t queue_drops = 0;
 
-  /// Overflows that nobody asked for: of frames to forward or to put off, of triggers of a reflex, and
-  /// of records.
+  /// Overflows that nobody asked for: of frames to forward or to put off, of triggers of a reflex,
+  /// and of records.
   std::uint64_t lost_frames = 0;
   std::uint64_t lost_reflexes = 0;
   std::uint64_t lost_records = 0;
@@ -56,8 +56,8 @@ struct CounterField {
 /// In the order of their declaration, which is also the design's.
 std::span<const CounterField> counter_fields();
 
-/// Durations, counted in cycles of the 100G MAC. Each of the first 32 has a bucket, and each doubling
-/// after that has 16, up to 13 s.
+/// Durations, counted in cycles of the 100G MAC. Each of the first 32 has a bucket, and each
+/// doubling after that has 16, up to 13 s.
 class Histogram {
  public:
   static constexpr std::size_t buckets = 464;
@@ -86,7 +86,8 @@ class Histogram {
 };
 
 enum class Latency : std::uint8_t {
-  /// From the first bit of a request that asks for an answer, to the last bit of the ACK or the first
+  /// From the first bit of a request that asks for an answer, to the last bit of the ACK or the
+  /// first
   /// response that names its PSN.
   round_trip,
   /// From the time of a frame that has one to its first bit.

@@ -15,8 +15,9 @@ std::size_t Store::take(std::size_t count, Time now) {
     next_ = first + count;
     return first;
   }
-  throw RunError("the engine holds {} of given payloads and answers, and has no room for {} more; use less",
-                 to_text(Bytes{words * word_bytes}), to_text(Bytes{count * word_bytes}));
+  throw RunError(
+      "the engine holds {} of given payloads and answers, and has no room for {} more; use less",
+      to_text(Bytes{words * word_bytes}), to_text(Bytes{count * word_bytes}));
 }
 
 }  // namespace rocelab

@@ -13,7 +13,9 @@ class Store {
   static constexpr std::size_t word_bytes = 64;
   static constexpr std::size_t words = 1534;
 
-  static constexpr std::size_t words_for(std::size_t bytes) { return (bytes + word_bytes - 1) / word_bytes; }
+  static constexpr std::size_t words_for(std::size_t bytes) {
+    return (bytes + word_bytes - 1) / word_bytes;
+  }
 
   /// Returns the first of `count` words in a row. Throws RunError if there are none.
   std::size_t take(std::size_t count, Time now);

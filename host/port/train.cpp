@@ -53,7 +53,8 @@ Packet TrainShape::packet(const Train& train, std::uint32_t position) const {
   const OpcodeInfo& headers = info(packet.opcode);
   const std::uint64_t offset = std::uint64_t{position} * mtu_;
   if (headers.reth) {
-    packet.reth = {train.address + offset, train.rkey, static_cast<std::uint32_t>(message_size_.count - offset)};
+    packet.reth = {train.address + offset, train.rkey,
+                   static_cast<std::uint32_t>(message_size_.count - offset)};
   }
   if (headers.atomic) packet.atomic = {train.address, train.rkey, train.swap_or_add, train.compare};
   if (headers.immediate) packet.immediate = train.immediate;
@@ -66,7 +67,7 @@ Opcode TrainShape::opcode(std::uint32_t position) const {
 
 std::uint16_t TrainShape::payload_bytes(std::uint32_t position) const {
   if (!has_payload()) return 0;
-const std::uint64_t left = message_size_.count - std::uint64_t{position} * mtu_;
+  const std::uint64_t left = message_size_.count - std::uint64_t{position} * mtu_;
   return static_cast<std::uint16_t>(std::min<std::uint64_t>(left, mtu_));
 }
 

@@ -67,8 +67,7 @@ void ReceiverLink::stream(std::uint32_t packets, Duration gap) {
 }
 
 void ReceiverLink::mark_all() {
-  port_.add_rule(
-      {.qp = session_.qps().front().local, .repeats = true, .action = Action::mark});
+  port_.add_rule({.qp = session_.qps().front().local, .repeats = true, .action = Action::mark});
 }
 
 Duration ReceiverLink::packet_time() const {

@@ -78,7 +78,10 @@ class Run {
 
   void arm(const Event& event) {
     Rule rule{.path = data_ == Direction::sent ? Path::sent : Path::received,
- .nth = event.nth, .repeats = !event.packet, .action = event.action, .after = event.delay};
+              .nth = event.nth,
+              .repeats = !event.packet,
+              .action = event.action,
+              .after = event.delay};
     if (event.qp) {
       rule.qp = qps_[*event.qp].local;
       if (event.packet) rule.psn = qps_[*event.qp].first_psn + *event.packet;

@@ -88,12 +88,15 @@ Event read_event(const Setting& table, const std::vector<std::uint64_t>& packets
   Event event{
       .place = table.place(),
       .action = static_cast<Action>(read_offered(table.require("action", "\"drop\""), actions, 5))};
-  const std::optional<Setting> delay = event.action == Action::delay ? table.require("delay", "\"5us\"") : table.find("delay");
+  const std::optional<Setting> delay =
+      event.action == Action::delay ? table.require("delay", "\"5us\"") : table.find("delay");
   if (delay) {
-    if (event.action < Action::delay) delay->refuse("is for the actions delay and duplicate; remove it");
+    if (event.action < Action::delay)
+      delay->refuse("is for the actions delay and duplicate; remove it");
     event.delay = delay->duration();
     if (event.delay < Rule::soonest || event.delay > Reflexes::longest) {
-      delay->refuse("is {}; use {} to {}", to_text(event.delay), to_text(Rule::soonest), to_text(Reflexes::longest));
+      delay->refuse("is {}; use {} to {}", to_text(event.delay), to_text(Rule::soonest),
+                    to_text(Reflexes::longest));
     }
   }
   read_number(table, "qp", event.qp, 0, static_cast<std::int64_t>(packets.size()) - 1);

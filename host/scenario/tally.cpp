@@ -56,7 +56,8 @@ void Tally::on_record(const Record& record) {
 
   // The engine's own flag must agree, so a hit is what happened and not what was planned.
   for (std::size_t index = 0; index < events_.size(); ++index) {
-    if (events_[index].fires_on(record) && shows(record, events_[index].rule())) ++event_hits_[index];
+    if (events_[index].fires_on(record) && shows(record, events_[index].rule()))
+      ++event_hits_[index];
   }
   if (record.direction == data_) {
     count_data(found->second, record, *record.packet);

@@ -106,7 +106,7 @@ std::optional<Packet> parse_transport(Octets transport, std::uint8_t traffic_cla
   if (transport.size() < overhead) return {};
   packet.payload_bytes = static_cast<std::uint16_t>(transport.size() - overhead);
   read_extension(packet, transport.subspan(bth_bytes));
-return packet;
+  return packet;
 }
 
 }  // namespace
@@ -122,7 +122,8 @@ std::uint16_t ipv4_route_sum(const Route& route) {
 }
 
 std::size_t payload_offset(const Route& route, Opcode opcode) {
-  return ip_offset(route.vlan.has_value()) + ip_bytes(route.source.version()) + udp_bytes + bth_bytes + info(opcode).extension_bytes;
+  return ip_offset(route.vlan.has_value()) + ip_bytes(route.source.version()) + udp_bytes +
+         bth_bytes + info(opcode).extension_bytes;
 }
 
 Frame build_frame(const Route& route, const Packet& packet, Octets payload) {
@@ -185,15 +186,16 @@ std::optional<ParsedFrame> parse_frame(Octets frame) {
       .packet = *packet,
       .icrc_ok = icrc(ip, version) == sent};
   if (tagged) parsed.route.vlan = field<std::uint16_t>(frame, 14);
-    return parsed;
+  return parsed;
 }
 
 bool holds_pattern(Octets frame, const ParsedFrame& parsed) {
   const Packet& packet = parsed.packet;
   Frame pattern(packet.payload_bytes + padding(packet.payload_bytes));
   fill_with_pattern(pattern, packet);
-  return std::ranges::equal(frame.subspan(payload_offset(parsed.route, packet.opcode), packet.payload_bytes),
-                            Octets(pattern).first(packet.payload_bytes));
+  return std::ranges::equal(
+      frame.subspan(payload_offset(parsed.route, packet.opcode), packet.payload_bytes),
+      Octets(pattern).first(packet.payload_bytes));
 }
 
 std::optional<std::uint8_t> traffic_class_of(Octets frame) {
@@ -201,7 +203,8 @@ std::optional<std::uint8_t> traffic_class_of(Octets frame) {
   const std::size_t ip = ip_offset(field<std::uint16_t>(frame, 12) == ethernet::type_vlan);
   switch (field<std::uint16_t>(frame, ip - 2)) {
     case ethernet::type_ipv4: return frame[ip + 1];
-    case ethernet::type_ipv6: return static_cast<std::uint8_t>(field<std::uint16_t>(frame, ip) >> 4);
+    case ethernet::type_ipv6:
+      return static_cast<std::uint8_t>(field<std::uint16_t>(frame, ip) >> 4);
     default: return {};
   }
 }
@@ -219,6 +222,5 @@ void mark_congested(Frame& frame) {
   frame[ip + 10] = static_cast<std::uint8_t>(checksum >> 8);
   frame[ip + 11] = static_cast<std::uint8_t>(checksum);
 }
-
 
 }  // namespace rocelab

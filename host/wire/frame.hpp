@@ -11,8 +11,8 @@ std::size_t frame_length(IpVersion version, bool tagged, Opcode opcode, std::siz
 
 std::size_t payload_offset(const Route& route, Opcode opcode);
 
-/// The frame for a packet, with its payload from the front of `payload`. If that is empty, word i of
-/// the payload is `pattern_word(packet, i)`, big-endian.
+/// The frame for a packet, with its payload from the front of `payload`. If that is empty, word i
+/// of the payload is `pattern_word(packet, i)`, big-endian.
 Frame build_frame(const Route& route, const Packet& packet, Octets payload = {});
 
 /// Names the QP, the PSN and its own place, so that misplaced data can be told from right data.

@@ -18,7 +18,8 @@ constexpr std::uint64_t big_endian(Octets octets) {
 
 /// Fills `octets` with the value's lowest.
 constexpr void put_big_endian(std::span<std::uint8_t> octets, std::uint64_t value) {
-  for (std::size_t left = octets.size(); left > 0; --left, value >>= 8) octets[left - 1] = static_cast<std::uint8_t>(value);
+  for (std::size_t left = octets.size(); left > 0; --left, value >>= 8)
+    octets[left - 1] = static_cast<std::uint8_t>(value);
 }
 
 inline void append_big_endian(Frame& frame, std::uint64_t value, int size) {

@@ -5,14 +5,24 @@
 namespace rocelab {
 namespace {
 
-enum Flag : std::uint8_t { none = 0, ends = 1, reth = 2, atomic = 4, aeth = 8, original = 16, immediate = 32 };
+enum Flag : std::uint8_t {
+  none = 0,
+  ends = 1,
+  reth = 2,
+  atomic = 4,
+  aeth = 8,
+  original = 16,
+  immediate = 32
+};
 
 constexpr OpcodeInfo describe(PacketKind kind, unsigned flags) {
   const auto has = [&](Flag flag) { return (flags & flag) != 0; };
   const auto bytes = [&](Flag flag, unsigned size) { return has(flag) ? size : 0; };
-  const unsigned extension = bytes(reth, 16) + bytes(atomic, 28) + bytes(aeth, 4) + bytes(original, 8) +
-                             bytes(immediate, 4) + (kind == PacketKind::cnp ? 16 : 0);
-  return {kind, has(ends), has(reth), has(atomic), has(aeth), has(original), has(immediate), static_cast<std::uint8_t>(extension)};
+  const unsigned extension = bytes(reth, 16) + bytes(atomic, 28) + bytes(aeth, 4) +
+                             bytes(original, 8) + bytes(immediate, 4) +
+                             (kind == PacketKind::cnp ? 16 : 0);
+  return {kind,      has(ends),     has(reth),      has(atomic),
+          has(aeth), has(original), has(immediate), static_cast<std::uint8_t>(extension)};
 }
 
 constexpr std::array<OpcodeInfo, 256> make_table() {
@@ -82,7 +92,9 @@ Opcode opcode_of(Verb verb, bool first, bool last) {
 
 Opcode read_response_opcode(bool first, bool last) {
   using enum Opcode;
-  return segment({read_response_middle, read_response_last, read_response_first, read_response_only}, first, last);
+  return segment(
+      {read_response_middle, read_response_last, read_response_first, read_response_only}, first,
+      last);
 }
 
 }  // namespace rocelab

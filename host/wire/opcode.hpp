@@ -33,7 +33,8 @@ enum class Opcode : std::uint8_t {
   cnp = 0x81,
 };
 
-/// What a reliable connection's packet is for. `nak` covers every acknowledgement that is not an ACK.
+/// What a reliable connection's packet is for. `nak` covers every acknowledgement that is not an
+/// ACK.
 enum class PacketKind : std::uint8_t {
   /// Of a SEND or a WRITE: it takes one PSN, and an ACK answers it.
   data,

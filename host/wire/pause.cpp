@@ -43,13 +43,15 @@ std::optional<Pause> parse_pause(Octets frame) {
   if (word_at(frame, 14) == pause_link) return Pause::of(all_priorities, word_at(frame, 16));
   if (word_at(frame, 14) != pause_by_priority) return {};
   Pause pause{frame[17]};
-  for (std::size_t index = 0; index < priority_count; ++index) pause.quanta[index] = word_at(frame, 18 + 2 * index);
+  for (std::size_t index = 0; index < priority_count; ++index)
+    pause.quanta[index] = word_at(frame, 18 + 2 * index);
   return pause;
 }
 
 bool is_mac_control(Octets frame) {
   return frame.size() >= ethernet::shortest &&
-         word_at(frame, word_at(frame, 12) == ethernet::type_vlan ? 16 : 12) == ethernet::type_mac_control;
+         word_at(frame, word_at(frame, 12) == ethernet::type_vlan ? 16 : 12) ==
+             ethernet::type_mac_control;
 }
 
 }  // namespace rocelab

@@ -115,8 +115,8 @@ std::int64_t scale_of(std::string_view unit, std::string_view text, const Dimens
   }
   Words names;
   for (const Unit& known : dimension.units) names.emplace_back(known.name);
-  throw InputError(R"("{}" does not end in a unit of {}; use {}, as in "{}")", text,
-                   dimension.name, one_of(names), dimension.example);
+  throw InputError(R"("{}" does not end in a unit of {}; use {}, as in "{}")", text, dimension.name,
+                   one_of(names), dimension.example);
 }
 
 std::int64_t scaled(const Quantity& quantity, std::string_view text, const Dimension& dimension) {

@@ -44,7 +44,7 @@ class AxiMemory {
   };
 
   std::span<std::uint8_t> at(std::uint64_t address, std::size_t size);
-bool stalls(Cycle cycle, unsigned channel) const;
+  bool stalls(Cycle cycle, unsigned channel) const;
   Burst accept(std::uint64_t address, unsigned length, Cycle cycle);
   void drive_reads(Cycle cycle);
   void drive_writes(Cycle cycle);

@@ -11,7 +11,8 @@ namespace rocelab::sim {
 /// Zeroed memory that costs nothing until it is touched, as most of a large ring never is.
 class Pages {
  public:
-  explicit Pages(std::size_t size) : start_(static_cast<std::uint8_t*>(std::calloc(size, 1))), size_(size) {
+  explicit Pages(std::size_t size)
+      : start_(static_cast<std::uint8_t*>(std::calloc(size, 1))), size_(size) {
     if (!start_) throw std::bad_alloc();
   }
 

@@ -149,7 +149,7 @@ void VerilatedCard::clock() {
   design_->clk_i = design_->port_clk_i = 0;
   design_->eval();
   design_->clk_i = 1;
- design_->port_clk_i = clocked_ports_;
+  design_->port_clk_i = clocked_ports_;
   design_->eval();
   ++cycles_simulated_;
   if (context_->gotError()) throw std::logic_error("an assertion in the design failed");

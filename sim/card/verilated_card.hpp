@@ -56,7 +56,7 @@ class VerilatedCard final : public Card, private Clocked {
   AxiMemory memory_;
   std::deque<MacModel> macs_;
   std::uint8_t clocked_ports_ = 0b11;
-/// What the design's counters hold.
+  /// What the design's counters hold.
   Cycle cycle_ = 0;
   std::uint64_t cycles_simulated_ = 0;
 };

@@ -13,7 +13,15 @@ rocelab_tests(host_tests SOURCES
 
 rocelab_tests(port_tests SOURCES
   port/driver_test.cpp
+  port/equivalence_test.cpp
+  port/forwarding_test.cpp
   port/frames_test.cpp
+  port/line_rate_test.cpp
+  port/pacing_test.cpp
+  port/pauses_test.cpp
+  port/random_commands.cpp
   port/reflexes_test.cpp
   port/rules_test.cpp
-  port/trains_test.cpp)
+  port/statistics_test.cpp
+  port/trains_test.cpp
+  port/verbs_test.cpp)

@@ -21,7 +21,11 @@ class SoftRoce : public testing::Test {
   }
 
   static Words in_guest() {
-    return {"env", std::string("LAB_NS=") + LAB_NS, std::string("LAB_DIR=") + LAB_DIR, source_path("sim/softroce/lab"), "run",
+    return {"env",
+            std::string("LAB_NS=") + LAB_NS,
+            std::string("LAB_DIR=") + LAB_DIR,
+            source_path("sim/softroce/lab"),
+            "run",
             "a"};
   }
 

@@ -92,6 +92,13 @@ Packet write_only(std::uint32_t psn) {
           .payload_bytes = 8};
 }
 
+Packet read_request(std::uint32_t psn, std::uint32_t length) {
+  return {.opcode = Opcode::read_request,
+          .psn = Psn(psn),
+          .traffic_class = default_traffic_class,
+          .reth = {.length = length}};
+}
+
 Packet ack(std::uint32_t psn) {
   return {.opcode = Opcode::acknowledge, .psn = Psn(psn), .aeth = {Aeth::ack}};
 }

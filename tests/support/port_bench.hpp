@@ -13,6 +13,15 @@
 #include "support/packets.hpp"
 #include "wire/frame.hpp"
 
+namespace rocelab {
+
+inline void PrintTo(const Counters& counters, std::ostream* out) {
+  for (const auto& [name, member] : counter_fields())
+    *out << name << ' ' << counters.*member << ", ";
+}
+
+}  // namespace rocelab
+
 namespace rocelab::test {
 
 inline constexpr Duration one_cycle = cycles::one;
@@ -103,6 +112,7 @@ class Contract : public testing::TestWithParam<Engine> {
 
 /// An 8-byte WRITE of one packet that asks for an ACK.
 Packet write_only(std::uint32_t psn);
+Packet read_request(std::uint32_t psn, std::uint32_t length);
 Packet ack(std::uint32_t psn);
 Packet nak(std::uint32_t psn);
 Packet marked(Packet packet);

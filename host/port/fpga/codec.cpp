@@ -13,18 +13,27 @@ namespace {
 static_assert(Port::most_connections == layout::connections &&
               Port::most_trains == layout::trains && Port::most_rules == layout::rules &&
               Port::most_answers == layout::answers && Port::most_waiting == layout::waiting &&
- Port::most_held == layout::held_frames && Port::most_held_forwards == layout::held_forwards);
-static_assert(Codec::first_shared_word + Store::words == layout::store_words && Store::word_bytes == Word::size &&
- Forwarding::memory.count == layout::queue_words * Word::size);
-static_assert(ethernet::shortest == layout::shortest_frame && ethernet::longest == layout::longest_frame);
-static_assert(unsigned(Sequel::none) == layout::effect_none && unsigned(Sequel::delay) == layout::effect_delay &&
- unsigned(Sequel::duplicate) == layout::effect_duplicate && unsigned(Sequel::answer) == layout::effect_answer);
-static_assert(unsigned(TrainChange::Kind::rewind) == layout::change_rewind && unsigned(TrainChange::Kind::stop) == layout::change_stop &&
- unsigned(TrainChange::Kind::pace) == layout::change_pace);
+              Port::most_held == layout::held_frames &&
+              Port::most_held_forwards == layout::held_forwards);
+static_assert(Codec::first_shared_word + Store::words == layout::store_words &&
+              Store::word_bytes == Word::size &&
+              Forwarding::memory.count == layout::queue_words * Word::size);
+static_assert(ethernet::shortest == layout::shortest_frame &&
+              ethernet::longest == layout::longest_frame);
+static_assert(unsigned(Sequel::none) == layout::effect_none &&
+              unsigned(Sequel::delay) == layout::effect_delay &&
+              unsigned(Sequel::duplicate) == layout::effect_duplicate &&
+              unsigned(Sequel::answer) == layout::effect_answer);
+static_assert(unsigned(TrainChange::Kind::rewind) == layout::change_rewind &&
+              unsigned(TrainChange::Kind::stop) == layout::change_stop &&
+              unsigned(TrainChange::Kind::pace) == layout::change_pace);
 static_assert(unsigned(PacketKind::data) == layout::packet_data &&
               unsigned(PacketKind::ack) == layout::packet_ack &&
               unsigned(PacketKind::nak) == layout::packet_nak &&
-              unsigned(PacketKind::cnp) == layout::packet_cnp && unsigned(PacketKind::request) == layout::packet_request && unsigned(PacketKind::response) == layout::packet_response && unsigned(PacketKind::other) == layout::packet_other);
+              unsigned(PacketKind::cnp) == layout::packet_cnp &&
+              unsigned(PacketKind::request) == layout::packet_request &&
+              unsigned(PacketKind::response) == layout::packet_response &&
+              unsigned(PacketKind::other) == layout::packet_other);
 static_assert(unsigned(Order::none) == layout::order_none &&
               unsigned(Order::expected) == layout::order_expected &&
               unsigned(Order::duplicate) == layout::order_duplicate &&
@@ -74,7 +83,8 @@ void set_outlet(Word& word, const Forwarding& outlet) {
   const Pausing pausing = outlet.pausing.value_or(Pausing{never, never});
   constexpr double spread_unit = 16;
   const double spread = static_cast<double>(marking.kmax.count - marking.kmin.count) / marking.pmax;
-  word.set(field::outlet_per_byte, outlet.rate ? cycles::nearest(fine_time_of(1, *outlet.rate), layout::gap_fraction) : 0)
+  word.set(field::outlet_per_byte,
+           outlet.rate ? cycles::nearest(fine_time_of(1, *outlet.rate), layout::gap_fraction) : 0)
       .set(field::outlet_capacity, outlet.capacity.value_or(never).count)
       .set(field::outlet_kmin, marking.kmin.count)
       .set(field::outlet_kmax, marking.kmax.count)
@@ -92,7 +102,8 @@ std::uint64_t Codec::between_stamps(Duration last_bit_to_first) const {
 
 /// The design rounds each departure down to a cycle, so half a cycle makes that the nearest.
 std::uint64_t Codec::start_of(Time departure) const {
-  return cycles::nearest(at_mac(departure), layout::start_fraction) + (1U << (layout::start_fraction - 1));
+  return cycles::nearest(at_mac(departure), layout::start_fraction) +
+         (1U << (layout::start_fraction - 1));
 }
 
 Word Codec::settings(const Reflexes& reflexes, const Recording& recording) const {
@@ -108,7 +119,8 @@ Word Codec::settings(const Reflexes& reflexes, const Recording& recording) const
       .set(field::settings_rewind_delay, between_stamps(reflexes.rewind_delay))
       .set(field::settings_window_delay, between_stamps(Reflexes::window_delay))
       .set(field::settings_pause_delay, between_stamps(reflexes.pause_delay))
-      .set(field::settings_quantum, cycles::nearest(fine_time_of(Pause::quantum_bytes, setup_.rate), layout::quantum_fraction))
+      .set(field::settings_quantum, cycles::nearest(fine_time_of(Pause::quantum_bytes, setup_.rate),
+                                                    layout::quantum_fraction))
       .set(field::settings_pausable, reflexes.pausable)
       .set(field::settings_cnp_class, reflexes.cnp_traffic_class)
       .set(field::settings_go_back_0, reflexes.recovery == Recovery::go_back_0)
@@ -127,7 +139,8 @@ Word Codec::forwarding(const ForwardingParts& parts) const {
   if (!parts.intake) return word;
   const Forwarding& intake = *parts.intake;
   const Hairpin hosts = intake.hairpin.value_or(Hairpin());
-  const std::uint32_t in_stages = layout::forward_cycles + (intake.hairpin ? 0 : layout::crossing_cycles);
+  const std::uint32_t in_stages =
+      layout::forward_cycles + (intake.hairpin ? 0 : layout::crossing_cycles);
   // The design's hairpin switch also chooses whose frames its queue takes.
   const bool hairpin = intake.hairpin && parts.outlet && parts.outlet->hairpin;
   return word.set(field::intake_enabled, parts.enabled)
@@ -135,7 +148,8 @@ Word Codec::forwarding(const ForwardingParts& parts) const {
       .set(field::intake_first_host, hosts.first)
       .set(field::intake_second_host, hosts.second)
       .set(field::intake_delay, between_stamps(intake.latency) - in_stages)
-      .set(field::intake_pause_refresh, whole_cycles(intake.pausing.value_or(Pausing()).refresh(setup_.rate)));
+      .set(field::intake_pause_refresh,
+           whole_cycles(intake.pausing.value_or(Pausing()).refresh(setup_.rate)));
 }
 
 Word Codec::connection(Qpn qp, const std::optional<Connection>& connection) {
@@ -148,9 +162,9 @@ Word Codec::connection(Qpn qp, const std::optional<Connection>& connection) {
       .set(field::reception_open, true)
       .set(field::reception_generation, number_of(qp) / Port::most_connections)
       .set(field::reception_pause_priority, connection->priority())
-.set(field::reception_mtu, mtu_code(connection->mtu))
-.set(field::reception_serve_reads, connection->serve_reads)
-.set(field::reception_acknowledge, connection->acknowledge)
+      .set(field::reception_mtu, mtu_code(connection->mtu))
+      .set(field::reception_serve_reads, connection->serve_reads)
+      .set(field::reception_acknowledge, connection->acknowledge)
       .set(field::reception_nak_gaps, connection->nak_gaps)
       .set(field::reception_notify_marks, connection->notify_marks)
       .set(field::route_peer_mac, route.destination_mac)
@@ -187,7 +201,8 @@ Word Codec::rule(std::size_t index, const Rule& rule, std::size_t stored) const 
       .set(field::rule_corrupt, rule.action == Action::corrupt)
       .set(field::rule_has_effect, rule.sequel() != Sequel::none)
       .set(field::sequel_effect, rule.sequel())
-      .set(field::sequel_delay, from_last_bit ? between_stamps(rule.after) : whole_cycles(rule.after))
+      .set(field::sequel_delay,
+           from_last_bit ? between_stamps(rule.after) : whole_cycles(rule.after))
       .set(field::sequel_address, first_shared_word + stored)
       .set(field::sequel_length, rule.answer.size());
 }
@@ -201,12 +216,14 @@ Word Codec::store(std::size_t address) {
 
 Word Codec::pace(const TrainShape& shape) {
   namespace field = layout::pace_command;
-  return set_pace(Word().set(field::kind, layout::command_pace),
-                  {field::pace_paced, field::pace_first_gap, field::pace_middle_gap, field::pace_last_gap}, shape);
+  return set_pace(
+      Word().set(field::kind, layout::command_pace),
+      {field::pace_paced, field::pace_first_gap, field::pace_middle_gap, field::pace_last_gap},
+      shape);
 }
 
-Word Codec::train(TrainId id, const Train& train, const TrainShape& shape, const Connection& connection,
-                  std::optional<std::size_t> stored) const {
+Word Codec::train(TrainId id, const Train& train, const TrainShape& shape,
+                  const Connection& connection, std::optional<std::size_t> stored) const {
   namespace field = layout::train_command;
   const std::uint32_t last = shape.packets_per_message() - 1;
   Extension extension = extension_of(shape.packet(train, 0));
@@ -249,8 +266,9 @@ Frame Codec::laid_out(const Train& train, const TrainShape& shape, const Connect
   const std::size_t stride = Port::stored_words(connection.mtu) * Word::size;
   Frame bytes(shape.packets_per_message() * stride);
   for (std::uint32_t position = 0; position < shape.packets_per_message(); ++position) {
-    std::copy_n(&train.payload[std::size_t{position} * connection.mtu], shape.payload_bytes(position),
-                &bytes[position * stride + payload_offset(connection.route, shape.opcode(position))]);
+    std::copy_n(
+        &train.payload[std::size_t{position} * connection.mtu], shape.payload_bytes(position),
+        &bytes[position * stride + payload_offset(connection.route, shape.opcode(position))]);
   }
   return bytes;
 }
@@ -258,17 +276,19 @@ Frame Codec::laid_out(const Train& train, const TrainShape& shape, const Connect
 Word Codec::change(const TrainChange& change, const Train& train, const TrainShape& shape) const {
   namespace field = layout::change_command;
   Word word = Word()
-      .set(field::kind, layout::command_change)
-      .set(field::change_to_kind, change.kind)
-      .set(field::change_to_at, cycles::nearest(at_mac(change.at)))
-      .set(field::change_to_slot, change.train.slot)
-      .set(field::change_to_tag, change.train.serial)
-      .set(field::change_to_index, change.packet)
-      .set(field::change_to_position, change.packet % shape.packets_per_message())
-      .set(field::change_to_psn, (train.first_psn + change.packet).value())
-      .set(field::change_latest, cycles::nearest(at_mac(change.latest)));
-  return set_pace(word, {field::change_pace_paced, field::change_pace_first_gap, field::change_pace_middle_gap,
-                   field::change_pace_last_gap}, shape);
+                  .set(field::kind, layout::command_change)
+                  .set(field::change_to_kind, change.kind)
+                  .set(field::change_to_at, cycles::nearest(at_mac(change.at)))
+                  .set(field::change_to_slot, change.train.slot)
+                  .set(field::change_to_tag, change.train.serial)
+                  .set(field::change_to_index, change.packet)
+                  .set(field::change_to_position, change.packet % shape.packets_per_message())
+                  .set(field::change_to_psn, (train.first_psn + change.packet).value())
+                  .set(field::change_latest, cycles::nearest(at_mac(change.latest)));
+  return set_pace(word,
+                  {field::change_pace_paced, field::change_pace_first_gap,
+                   field::change_pace_middle_gap, field::change_pace_last_gap},
+                  shape);
 }
 
 Word Codec::raw(const RawFrames& raw) const {

@@ -39,13 +39,15 @@ Time FpgaPort::earliest(std::size_t commands) const {
 
 std::uint64_t FpgaPort::ask(std::uint32_t question, std::size_t index) {
   namespace query = layout::query;
-  const Word asked = Word().set(query::serial, ++query_serial_).set(query::ask, question).set(query::index, index);
+  const Word asked =
+      Word().set(query::serial, ++query_serial_).set(query::ask, question).set(query::index, index);
   card_.write(registers_ + layout::reg_query, static_cast<std::uint32_t>(asked.get({0, 32})));
   const Time deadline = clock().now() + 100ms;
   while (clock().now() < deadline) {
     Word reply = Word().set({32, 32}, card_.read(registers_ + layout::reg_reply_high));
     if (reply.get(layout::reply::serial) != query_serial_) continue;
-    return reply.set({0, 32}, card_.read(registers_ + layout::reg_reply_low)).get(layout::reply::value);
+    return reply.set({0, 32}, card_.read(registers_ + layout::reg_reply_low))
+        .get(layout::reply::value);
   }
   throw RunError("a port of the design does not answer; check its clock");
 }
@@ -57,16 +59,19 @@ Counters FpgaPort::counters() {
   }
   Counters counters;
   std::size_t index = 0;
-  for (const CounterField& field : counter_fields()) counters.*field.member = ask(layout::ask_counter, index++);
+  for (const CounterField& field : counter_fields())
+    counters.*field.member = ask(layout::ask_counter, index++);
   return counters;
 }
 
 Histogram FpgaPort::histogram(Latency latency) {
   const bool round_trips = latency == Latency::round_trip;
-  Histogram histogram(round_trips ? card_.timing().sending + card_.timing().receiving : Duration::zero());
+  Histogram histogram(round_trips ? card_.timing().sending + card_.timing().receiving
+                                  : Duration::zero());
   const std::size_t last = Histogram::bucket_of(cycles::first_from(clock().now()));
   for (std::size_t bucket = 0; bucket <= last; ++bucket) {
-    histogram.add_to(bucket, ask(round_trips ? layout::ask_round_trips : layout::ask_lateness, bucket));
+    histogram.add_to(bucket,
+                     ask(round_trips ? layout::ask_round_trips : layout::ask_lateness, bucket));
   }
   return histogram;
 }
@@ -118,11 +123,13 @@ void FpgaPort::apply_raw(RawFrames raw) {
 void FpgaPort::apply_forwarding(Port* egress, const Forwarding& forwarding) {
   if (egress != nullptr) {
     auto* const other = dynamic_cast<FpgaPort*>(egress);
-    contract::require(other != nullptr && &other->card_ == &card_, "both Ports must be of one card");
+    contract::require(other != nullptr && &other->card_ == &card_,
+                      "both Ports must be of one card");
     other->forwarding_.outlet = forwarding;
     if (other != this) other->command(other->codec_.forwarding(other->forwarding_));
     if (const std::optional<Pausing>& pausing = forwarding.pausing) {
-      store(layout::store_pause, build_pause(mac(), Pause::of(pausing->priorities, pausing->quanta)));
+      store(layout::store_pause,
+            build_pause(mac(), Pause::of(pausing->priorities, pausing->quanta)));
       store(layout::store_pause + 1, build_pause(mac(), Pause::of(pausing->priorities, 0)));
     }
     forwarding_.intake = forwarding;
@@ -154,7 +161,8 @@ bool FpgaPort::deliver_next() {
     fetched_.pop_front();
   }
   deliver_record(word, std::move(bytes));
-  if (const Word second = word.upper_half(); !word.has(field::has_tail) && second.has(field::present)) {
+  if (const Word second = word.upper_half();
+      !word.has(field::has_tail) && second.has(field::present)) {
     deliver_record(second, {});
   }
   return true;

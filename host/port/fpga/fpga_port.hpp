@@ -7,8 +7,8 @@
 namespace rocelab {
 
 struct RingSizes {
-  /// In words; each a power of two from 64. The records of 7 ms of the shortest frames, both ways at
-  /// line rate, can wait in card memory for the host.
+  /// In words; each a power of two from 64. The records of 7 ms of the shortest frames, both ways
+  /// at line rate, can wait in card memory for the host.
   std::uint32_t commands = 1U << 13;
   std::uint32_t records = 1U << 20;
 };

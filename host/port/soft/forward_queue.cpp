@@ -7,7 +7,8 @@ namespace rocelab {
 namespace {
 
 // The RTL takes a frame only if it has room for the longest, and a few words more.
-constexpr std::size_t most_words = (Forwarding::memory.count - ethernet::longest) / Store::word_bytes - 7;
+constexpr std::size_t most_words =
+    (Forwarding::memory.count - ethernet::longest) / Store::word_bytes - 7;
 // A frame that waited longer than this for the wire or a pause earns no credit.
 constexpr Duration longest_credit = 60ns;
 
@@ -26,7 +27,8 @@ void ForwardQueue::mark_by_depth(Parcel& parcel, bool entering) {
 }
 
 void ForwardQueue::judge_depth() {
-  congested_ = terms_.pausing && (congested_ ? depth_ > terms_.pausing->xon : depth_ >= terms_.pausing->xoff);
+  congested_ = terms_.pausing &&
+               (congested_ ? depth_ > terms_.pausing->xon : depth_ >= terms_.pausing->xoff);
 }
 
 void ForwardQueue::enter(Parcel parcel) {

@@ -9,7 +9,9 @@ class ReadServer {
  public:
   void add(const Departure& acknowledgement) { jobs_.push_back({acknowledgement}); }
   /// `first` has the first response's PSN and AETH.
-  void add(const Departure& first, Bytes length, std::uint32_t mtu) { jobs_.push_back({first, length.count, mtu}); }
+  void add(const Departure& first, Bytes length, std::uint32_t mtu) {
+    jobs_.push_back({first, length.count, mtu});
+  }
 
   std::size_t waiting() const { return jobs_.size(); }
   Time next_due(const Pauses& pauses) const { return pauses.head_time_of(jobs_); }

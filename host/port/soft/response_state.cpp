@@ -12,10 +12,12 @@ Packet ResponseState::answer(Opcode opcode, Psn psn, std::uint8_t syndrome) cons
 
 std::optional<Packet> ResponseState::answer_to(const Packet& request, Order order) const {
   if (order == Order::ahead) {
-    if (connection_.nak_gaps && !in_gap_) return answer(Opcode::acknowledge, expected_, Aeth::sequence_nak);
+    if (connection_.nak_gaps && !in_gap_)
+      return answer(Opcode::acknowledge, expected_, Aeth::sequence_nak);
   } else if (request.opcode == Opcode::read_request) {
     if (connection_.serve_reads) return answer(Opcode::read_response_first, request.psn, Aeth::ack);
-  } else if (request.is_data() && connection_.acknowledge && (request.ack_request || order == Order::duplicate)) {
+  } else if (request.is_data() && connection_.acknowledge &&
+             (request.ack_request || order == Order::duplicate)) {
     return answer(Opcode::acknowledge, expected_ - 1, Aeth::ack);
   }
   return {};
@@ -24,7 +26,9 @@ std::optional<Packet> ResponseState::answer_to(const Packet& request, Order orde
 Response ResponseState::respond(const Packet& request, bool marked, Time time,
                                 Duration cnp_interval) {
   const std::int32_t distance = request.psn.distance_from(expected_);
-  Response response{.order = distance > 0 ? Order::ahead : distance < 0 ? Order::duplicate : Order::expected};
+  Response response{.order = distance > 0   ? Order::ahead
+                             : distance < 0 ? Order::duplicate
+                                            : Order::expected};
   if (distance == 0) {
     const bool read = request.opcode == Opcode::read_request;
     expected_ = expected_ + (read ? packets_in({request.reth.length}, connection_.mtu) : 1);

@@ -8,7 +8,8 @@ namespace rocelab {
 namespace {
 
 bool is_unusual(const Record& record) {
-  const bool acted_on = record.dropped || record.marked || record.corrupted || record.copy || record.sequel != Sequel::none;
+  const bool acted_on = record.dropped || record.marked || record.corrupted || record.copy ||
+                        record.sequel != Sequel::none;
   return acted_on || !is_sound(record) || record.bad_icrc || record.bad_payload ||
          record.order == Order::duplicate || record.order == Order::ahead;
 }
@@ -38,7 +39,9 @@ void SoftPort::apply_connection(Qpn qp, const std::optional<Connection>& connect
   }
 }
 
-void SoftPort::apply_rule(std::size_t /*index*/, const Rule& rule, std::size_t /*stored*/) { rules_.emplace_back(rule); }
+void SoftPort::apply_rule(std::size_t /*index*/, const Rule& rule, std::size_t /*stored*/) {
+  rules_.emplace_back(rule);
+}
 
 void SoftPort::apply_train(TrainId id, const Running& running) {
   const Train& train = running.train;
@@ -88,7 +91,8 @@ const Rule* SoftPort::apply_rules(Record& record) {
 
 void SoftPort::hold(Time until, Held frame) {
   const auto* parcel = std::get_if<Parcel>(&frame);
-  const bool no_cell = parcel != nullptr && (held_parcels_ == most_held_forwards || parcel->frame.size() > longest_held_forward);
+  const bool no_cell = parcel != nullptr && (held_parcels_ == most_held_forwards ||
+                                             parcel->frame.size() > longest_held_forward);
   if (bounded() && (held_.size() == most_held || no_cell)) {
     ++statistics_.counters.lost_frames;
     return;
@@ -123,10 +127,12 @@ void SoftPort::publish(Record& record) {
 
 void SoftPort::set_timer() {
   Time frame = end_of_time;
-  for (unsigned source = 0; source < sources; ++source) frame = std::min(frame, due_of(static_cast<Source>(source)));
-  const Time next = std::min({std::max(frame, wire_free_), head_time(host_changes_), head_time(nak_rewinds_),
-                              head_time(openings_), head_time(intake_), pauses_.next_change(),
-                              held_.empty() ? end_of_time : held_.begin()->first});
+  for (unsigned source = 0; source < sources; ++source)
+    frame = std::min(frame, due_of(static_cast<Source>(source)));
+  const Time next =
+      std::min({std::max(frame, wire_free_), head_time(host_changes_), head_time(nak_rewinds_),
+                head_time(openings_), head_time(intake_), pauses_.next_change(),
+                held_.empty() ? end_of_time : held_.begin()->first});
   if (next == end_of_time) {
     timer_.clear();
   } else {

@@ -18,8 +18,8 @@
 namespace rocelab {
 
 /// The software engine. It is also the RTL's reference: the same commands give the same frames.
-/// `clock` and `link` must outlive it, and time must not pass once a Port that it forwards to or from
-/// has gone.
+/// `clock` and `link` must outlive it, and time must not pass once a Port that it forwards to or
+/// from has gone.
 class SoftPort final : public Port {
  public:
   /// `jitter` is added to each reflex's delay and to the forwarding latency, as a simulated device
@@ -56,7 +56,18 @@ class SoftPort final : public Port {
   using Held = std::variant<Outgoing, Record, Parcel>;
 
   /// In the order in which they get the wire.
-  enum Source : std::uint8_t { pause, acks, naks, cnps, held, raw, forwarded, reads, trains, sources };
+  enum Source : std::uint8_t {
+    pause,
+    acks,
+    naks,
+    cnps,
+    held,
+    raw,
+    forwarded,
+    reads,
+    trains,
+    sources
+  };
 
   void apply_connection(Qpn qp, const std::optional<Connection>& connection) override;
   void apply_settings() override {}

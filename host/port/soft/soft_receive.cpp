@@ -26,8 +26,10 @@ void SoftPort::receive(const Arrival& arrival) {
     record.bad_icrc = !parsed->icrc_ok;
     const bool intact = sound && parsed->icrc_ok;
     record.bad_payload = intact && recording().check_payloads &&
-                         (kind == PacketKind::data || kind == PacketKind::response) && !holds_pattern(frame, *parsed);
-    if (intact && !record.forwarded && kind != PacketKind::other && parsed->route.destination_mac == mac()) {
+                         (kind == PacketKind::data || kind == PacketKind::response) &&
+                         !holds_pattern(frame, *parsed);
+    if (intact && !record.forwarded && kind != PacketKind::other &&
+        parsed->route.destination_mac == mac()) {
       record.connection = connection_of(parsed->packet);
     }
   }
@@ -54,7 +56,9 @@ void SoftPort::receive(const Arrival& arrival) {
 
 std::optional<Qpn> SoftPort::connection_of(const Packet& packet) const {
   const std::size_t index = index_of(packet.destination_qp);
-  if (index >= entries_.size() || !entries_[index].responder || qp_at(index) != packet.destination_qp) return {};
+  if (index >= entries_.size() || !entries_[index].responder ||
+      qp_at(index) != packet.destination_qp)
+    return {};
   return packet.destination_qp;
 }
 
@@ -117,7 +121,8 @@ void SoftPort::hear(Record& record) {
   const Packet& packet = *record.packet;
   if (packet.is_data() || packet.kind() == PacketKind::request) {
     answer_request(record, *record.connection, packet);
-  } else if (const std::optional<TrainId> train = entries_[index_of(*record.connection)].listening_train) {
+  } else if (const std::optional<TrainId> train =
+                 entries_[index_of(*record.connection)].listening_train) {
     steer_train(*train, packet, record.last_bit);
   }
 }
@@ -134,7 +139,8 @@ void SoftPort::answer_request(Record& record, Qpn qp, const Packet& request) {
   const Connection& terms = responder->connection();
   const Reflexes& armed = reflexes();
   const Time time = record.last_bit;
-  const Response response = responder->respond(request, record.marked || request.is_marked(), time, armed.cnp_interval);
+  const Response response =
+      responder->respond(request, record.marked || request.is_marked(), time, armed.cnp_interval);
   record.order = response.order;
 
   const auto queue = [&](Source source, const Departure& answer) {
@@ -143,16 +149,21 @@ void SoftPort::answer_request(Record& record, Qpn qp, const Packet& request) {
   };
   if (response.answer) {
     const PacketKind kind = response.answer->kind();
-    const Duration delay = kind == PacketKind::ack ? armed.ack_delay : kind == PacketKind::nak ? armed.nak_delay : armed.read_delay;
+    const Duration delay = kind == PacketKind::ack   ? armed.ack_delay
+                           : kind == PacketKind::nak ? armed.nak_delay
+                                                     : armed.read_delay;
     const Departure answer{time + jitter_.on(delay), qp, terms.priority(), *response.answer};
     if (!terms.serve_reads) {
       queue(kind == PacketKind::ack ? acks : naks, answer);
     } else if (has_room(reads_.waiting(), most_answers)) {
-      kind == PacketKind::response ? reads_.add(answer, {request.reth.length}, terms.mtu) : reads_.add(answer);
+      kind == PacketKind::response ? reads_.add(answer, {request.reth.length}, terms.mtu)
+                                   : reads_.add(answer);
     }
   }
   if (response.cnp) {
-    const Packet cnp{.opcode = Opcode::cnp, .destination_qp = terms.peer_qp, .traffic_class = armed.cnp_traffic_class};
+    const Packet cnp{.opcode = Opcode::cnp,
+                     .destination_qp = terms.peer_qp,
+                     .traffic_class = armed.cnp_traffic_class};
     queue(cnps, {time + jitter_.on(armed.cnp_delay), qp, priority_of(cnp.traffic_class), cnp});
   }
 }
@@ -160,10 +171,13 @@ void SoftPort::answer_request(Record& record, Qpn qp, const Packet& request) {
 void SoftPort::steer_train(TrainId train, const Packet& answer, Time time) {
   const bool nak = answer.is_sequence_nak();
   if (!nak && !answer.is_ack() && answer.kind() != PacketKind::response) return;
-  if (trains_.has_window(train)) openings_.push_back({time + Reflexes::window_delay, train, answer.psn + (nak ? 0 : 1)});
-  const auto packet = nak ? trains_.rewind_point(train, answer.psn, reflexes().recovery) : std::nullopt;
+  if (trains_.has_window(train))
+    openings_.push_back({time + Reflexes::window_delay, train, answer.psn + (nak ? 0 : 1)});
+  const auto packet =
+      nak ? trains_.rewind_point(train, answer.psn, reflexes().recovery) : std::nullopt;
   if (packet && has_room(nak_rewinds_.size(), most_trains)) {
-    nak_rewinds_.push_back({TrainChange::Kind::rewind, train, time + jitter_.on(reflexes().rewind_delay), *packet});
+    nak_rewinds_.push_back(
+        {TrainChange::Kind::rewind, train, time + jitter_.on(reflexes().rewind_delay), *packet});
   }
 }
 

@@ -19,7 +19,8 @@ Time SoftPort::due_of(Source source) const {
   switch (source) {
     case pause: {
       const bool congested = forwards_ && egress_->queue_.congested();
-      return congested == pause_refresh_.has_value() ? pause_refresh_.value_or(end_of_time) : Time();
+      return congested == pause_refresh_.has_value() ? pause_refresh_.value_or(end_of_time)
+                                                     : Time();
     }
     case held: return released_.empty() ? end_of_time : Time();
     case raw: return raw_.empty() ? end_of_time : raw_.front().start + from_fine(raw_elapsed_);
@@ -46,7 +47,8 @@ SoftPort::Outgoing SoftPort::take_pause(Time now) {
   const Pausing pausing = forwarding_.pausing.value_or(Pausing());
   const bool congested = forwards_ && egress_->queue_.congested();
   pause_refresh_ = congested ? std::optional(now + pausing.refresh(rate())) : std::nullopt;
-  return {.frame = build_pause(mac(), Pause::of(pausing.priorities, congested ? pausing.quanta : 0))};
+  return {.frame =
+              build_pause(mac(), Pause::of(pausing.priorities, congested ? pausing.quanta : 0))};
 }
 
 SoftPort::Outgoing SoftPort::take_raw() {
@@ -64,7 +66,8 @@ SoftPort::Outgoing SoftPort::take_forwarded(Time now) {
   if (was_congested && !queue_.congested()) ingress_->set_timer();
   if (parcel.marked) mark_congested(parcel.frame);
   if (parcel.corrupted) corrupt(parcel.frame);
-  return {{.forwarded = true, .marked = parcel.marked, .corrupted = parcel.corrupted}, std::move(parcel.frame)};
+  return {{.forwarded = true, .marked = parcel.marked, .corrupted = parcel.corrupted},
+          std::move(parcel.frame)};
 }
 
 SoftPort::Outgoing SoftPort::build(Departure departure, Time now) {
@@ -76,15 +79,19 @@ SoftPort::Outgoing SoftPort::build(Departure departure, Time now) {
     departure.packet.traffic_class |= ecn::congested;
     record.packet = departure.packet;
   }
-  outgoing.frame = build_frame(entries_[index_of(departure.connection)].route, departure.packet, departure.payload());
+  outgoing.frame = build_frame(entries_[index_of(departure.connection)].route, departure.packet,
+                               departure.payload());
   if (record.corrupted) corrupt(outgoing.frame);
   if (rule == nullptr) return outgoing;
 
   Outgoing later{.frame = rule->answer, .due = now + rule->after};
   if (rule->action != Action::answer) {
     later.frame = outgoing.frame;
-    later.record = {.packet = record.packet, .connection = record.connection, .marked = record.marked,
-                    .corrupted = record.corrupted, .copy = true};
+    later.record = {.packet = record.packet,
+                    .connection = record.connection,
+                    .marked = record.marked,
+                    .corrupted = record.corrupted,
+                    .copy = true};
   }
   hold(now + rule->after, std::move(later));
   return outgoing;

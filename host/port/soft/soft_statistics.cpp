@@ -12,14 +12,16 @@ void count_if(std::uint64_t& counter, bool condition) { counter += condition ? 1
 }  // namespace
 
 bool is_sound(const Record& record) {
-  return !record.bad_fcs && record.length >= ethernet::shortest && record.length <= ethernet::longest;
+  return !record.bad_fcs && record.length >= ethernet::shortest &&
+         record.length <= ethernet::longest;
 }
 
-/// As in the RTL, so that both leave the same answers untimed. Connections differ in the high bits of
-/// a place and PSNs in the low, so few connections get long runs.
+/// As in the RTL, so that both leave the same answers untimed. Connections differ in the high bits
+/// of a place and PSNs in the low, so few connections get long runs.
 SoftStatistics::Request& SoftStatistics::place_of(Qpn connection, Psn psn) {
   std::uint32_t reversed = 0;
-  for (unsigned bit = 0; bit < place_bits; ++bit) reversed = (reversed << 1) | ((number_of(connection) >> bit) & 1);
+  for (unsigned bit = 0; bit < place_bits; ++bit)
+    reversed = (reversed << 1) | ((number_of(connection) >> bit) & 1);
   requests_.resize(1U << place_bits);
   return requests_[(reversed ^ psn.value()) % requests_.size()];
 }
@@ -70,7 +72,8 @@ void SoftStatistics::count_received(const Record& record, bool pause) {
   count_if(counters.cnps, kind == PacketKind::cnp);
   count_if(counters.duplicates, record.order == Order::duplicate);
   count_if(counters.ahead, record.order == Order::ahead);
-  const bool follows_on = packet.opcode == Opcode::read_response_middle || packet.opcode == Opcode::read_response_last;
+  const bool follows_on =
+      packet.opcode == Opcode::read_response_middle || packet.opcode == Opcode::read_response_last;
   if (kind == PacketKind::ack || (kind == PacketKind::response && !follows_on)) {
     time_answer(*record.connection, packet, record.last_bit);
   }

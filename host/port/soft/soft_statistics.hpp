@@ -17,7 +17,9 @@ class SoftStatistics {
   void count_sent(const Record& record, std::optional<Time> due);
   void count_received(const Record& record, bool pause);
 
-  const Histogram& histogram(Latency latency) const { return latency == Latency::round_trip ? round_trips_ : lateness_; }
+  const Histogram& histogram(Latency latency) const {
+    return latency == Latency::round_trip ? round_trips_ : lateness_;
+  }
 
   Counters counters;
 

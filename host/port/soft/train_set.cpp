@@ -29,7 +29,8 @@ void TrainSet::start(TrainId id, const Train& train, const TrainShape& shape,
               .priority = connection.priority(),
               .next = to_fine(train.start.time_since_epoch()),
               .limit = train.first_psn + shape.window().value_or(0)};
-  if (!train.payload.empty()) state.message = std::make_shared<Frame>(std::move(state.train.payload));
+  if (!train.payload.empty())
+    state.message = std::make_shared<Frame>(std::move(state.train.payload));
   if (id.slot == slots_.size()) {
     slots_.push_back(std::move(state));
   } else {

@@ -9,8 +9,8 @@
 
 namespace rocelab {
 
-/// The software engine's trains, ordered by when each one's next frame is due. A train does not make
-/// up for the time that a pause or its window took.
+/// The software engine's trains, ordered by when each one's next frame is due. A train does not
+/// make up for the time that a pause or its window took.
 class TrainSet {
  public:
   void start(TrainId id, const Train& train, const TrainShape& shape, const Connection& connection);

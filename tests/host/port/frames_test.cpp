@@ -64,7 +64,7 @@ TEST_P(Frames, ReceivedAreParsedCheckedAndStamped) {
   for (const Qpn qp : qps) {
     for (std::uint16_t size = 0; size < 200; ++size) {
       Frame frame = bench.frame_for(qp, random_packet(random, size));
-if (size % 5 == 4) frame[frame.size() - 5] ^= 0x10;
+      if (size % 5 == 4) frame[frame.size() - 5] ^= 0x10;
       sent.push_back(peer.send(frame, time += Duration(random.between(0, 40'000))));
     }
   }

@@ -80,6 +80,67 @@ TEST_P(Rules, ActOnAnswersToo) {
   EXPECT_THAT(psns_of(peer.received), ElementsAre(0, 2));
 }
 
+TEST_P(Rules, CorruptDelayDuplicateAndAnswerWhatIsSent) {
+  port.add_rule({.psn = Psn(0), .action = Action::corrupt});
+  port.add_rule({.psn = Psn(1), .action = Action::delay, .after = 2500ns});
+  port.add_rule({.psn = Psn(1), .action = Action::mark});
+  port.add_rule({.psn = Psn(2), .action = Action::duplicate});
+  port.add_rule(
+      {.psn = Psn(4), .action = Action::answer, .after = 300ns, .answer = foreign_frame(200)});
+  const Time start = bench.soon();
+  port.start({.connection = qp, .messages = 5, .message_size = {300}, .start = start, .pace = 1us});
+  bench.run_past(start + 6us);
+
+  const std::vector<Duration> times{0us, 2us, 2200ns, 3us, 3500ns, 4us, 4300ns};
+  ASSERT_EQ(peer.received.size(), times.size());
+  for (std::size_t index = 0; index < times.size(); ++index) {
+    EXPECT_TRUE(near(peer.received[index].first_bit, start + times[index], one_cycle)) << index;
+  }
+  EXPECT_FALSE(must(parse_frame(peer.received[0].bytes)).icrc_ok);
+  EXPECT_EQ(peer.received[1].bytes, peer.received[2].bytes);
+  EXPECT_EQ(peer.received[4].packet().psn, Psn(1));
+  EXPECT_TRUE(peer.received[4].packet().is_marked());
+  EXPECT_EQ(peer.received[6].bytes, foreign_frame(200));
+}
+
+TEST_P(Rules, CorruptDelayDuplicateAndAnswerWhatComes) {
+  const auto rule = [&](std::uint32_t psn, Action action, Duration after = Rule::soonest) {
+    port.add_rule({.path = Path::received,
+                   .psn = Psn(psn),
+                   .action = action,
+                   .after = after,
+                   .answer = action == Action::answer ? bench.frame_for(qp, nak(77)) : Frame()});
+  };
+  rule(0, Action::delay, 500ns);
+  rule(1, Action::duplicate);
+  rule(2, Action::answer);
+  rule(3, Action::corrupt);
+  const Time start = bench.soon();
+  std::vector<Time> ends;
+  for (std::uint32_t psn = 0; psn < 4; ++psn) {
+    ends.push_back(peer.send(bench.frame_for(qp, write_only(psn)), start + psn * 1us).last_bit);
+  }
+  bench.run_past(start + 5us);
+
+  ASSERT_THAT(psns_of(peer.received), ElementsAre(0, 1, 1, 2, 77));
+  const Duration ack_delay = port.reflexes().ack_delay;
+  EXPECT_TRUE(near(peer.received[0].first_bit, ends[0] + 500ns + ack_delay, 2 * one_cycle));
+  EXPECT_TRUE(near(peer.received[2].first_bit, ends[1] + Rule::soonest + ack_delay, 2 * one_cycle));
+  EXPECT_TRUE(near(peer.received[4].first_bit, ends[2] + Rule::soonest, one_cycle));
+  EXPECT_EQ(port.counters().received, 4U);
+}
+
+TEST_P(Rules, ThatPutOffTooManyFramesCountTheLoss) {
+  port.add_rule({.repeats = true, .action = Action::delay, .after = 100us});
+  const Time start = bench.soon();
+  port.start({.connection = qp, .messages = Port::most_held + 10, .start = start, .pace = 50ns});
+  bench.run_past(start + 120us);
+
+  ASSERT_EQ(peer.received.size(), Port::most_held);
+  EXPECT_TRUE(near(peer.received.back().first_bit, start + 100us + 255 * 50ns, 2 * one_cycle));
+  EXPECT_EQ(port.counters().lost_frames, 10U);
+}
+
 TEST_P(Rules, FillTheTableAndAreCleared) {
   for (std::uint32_t psn = 0; psn < Port::most_rules; ++psn) port.add_rule({.psn = Psn(psn + 1)});
   EXPECT_THAT(error_of<RunError>([&] { port.add_rule({}); }), HasSubstr("at most"));
