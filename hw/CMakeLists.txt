@@ -17,5 +17,5 @@ add_library(rocelab_layout INTERFACE ${header})
 target_include_directories(rocelab_layout INTERFACE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 
 if(ROCELAB_HAS_RTL)
-  rocelab_verilate(rocelab_design TOP rocelab_engine SOURCES ${sources})
+  rocelab_verilate(rocelab_design TOP rocelab_engine SOURCES ${sources} WAVES)
 endif()

@@ -232,8 +232,7 @@ package engine_pkg;
 
   // A frame in a port's intake.
   typedef struct packed {
-    logic                            silent;
-    logic                            saved;  // it is copied into its cell
+    logic                            saved;  // a copy is in its cell
     logic [$clog2(HeldForwards)-1:0] cell_index;
     logic                            mark;
     logic                            corrupt;

@@ -90,6 +90,12 @@ package wire_pkg;
     return fill[6] ? '1 : ~({64{1'b1}} << fill[5:0]);
   endfunction
 
+  // Which bit is set, where one at most is.
+  function automatic logic [5:0] place_of_bit(logic [63:0] bits);
+    return {|(bits & 64'hffffffff00000000), |(bits & {2{32'hffff0000}}), |(bits & {4{16'hff00}}),
+            |(bits & {8{8'hf0}}), |(bits & {16{4'hc}}), |(bits & {32{2'b10}})};
+  endfunction
+
   // Each bit of `keep`, eight times.
   function automatic word_t mask_of(keep_t keep);
     word_t mask;

@@ -1,7 +1,7 @@
 // Match-action rules. Every rule counts its own matches. The drops, marks and corruptions of all that
 // fire are combined, and come out after three cycles; the sequel is that of the first that has one,
 // and comes out after four. One packet a cycle.
-module rule_table import layout_pkg::*; #(
+module rule_table import layout_pkg::*, wire_pkg::*; #(
   parameter int unsigned QpBits = 24
 ) (
   input  logic                     clk_i,
@@ -33,25 +33,13 @@ module rule_table import layout_pkg::*; #(
   logic has_sequel_q;
   logic [$clog2(Rules)-1:0] first_q;
 
-  // Of eight flags, the lowest that is set.
-  function automatic logic [2:0] lowest(logic [7:0] flags);
-    logic [2:0] index = '0;
-    for (int place = 7; place >= 0; place--) if (flags[place]) index = 3'(place);
-    return index;
-  endfunction
-
   always_ff @(posedge clk_i) begin
     sequel_o.effect <= EffectNone;
     if (has_sequel_q) sequel_o <= sequels_q[first_q];
 
     {drop_o, mark_o, corrupt_o} <= {(fired_q & drops_q) != '0, (fired_q & marks_q) != '0, (fired_q & corrupts_q) != '0};
     has_sequel_q <= sequels_fired_q != '0;
-    if (sequels_fired_q != '0) begin
-      automatic logic [7:0] groups = '0;
-      automatic logic [7:0][2:0] within_groups = '0;
-      for (int i = 0; i < 8; i++) {groups[i], within_groups[i]} = {sequels_fired_q[8*i+:8] != '0, lowest(sequels_fired_q[8*i+:8])};
-      first_q <= {lowest(groups), within_groups[lowest(groups)]};
-    end
+    if (sequels_fired_q != '0) first_q <= place_of_bit(sequels_fired_q & -sequels_fired_q);
 
     {fired_q, sequels_fired_q} <= '0;
     if (matched_q != '0) begin

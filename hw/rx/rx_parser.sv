@@ -2,7 +2,7 @@
 // stalls, whatever arrives.
 // One beat a cycle, and a frame may follow another at once; eight cycles of latency. A frame's
 // arrival comes out with its last beat. Where its payload lies, and its QP and PSN, come out with every
-// beat that holds any payload.
+// beat that holds any payload. Of a giant, only the last beat follows those of the longest frame.
 module rx_parser import layout_pkg::*, wire_pkg::*, engine_pkg::*, crc_pkg::*; (
   input  logic     clk_i,
   input  logic     rst_i,
@@ -57,7 +57,7 @@ module rx_parser import layout_pkg::*, wire_pkg::*, engine_pkg::*, crc_pkg::*; (
   arrival_t arrival4_q, arrival5_q, arrival6_q, arrival7_q;
   logic [15:0] udp_port4_q;
   logic [1:0] pad4_q;
-  logic from_host4_q, is_ip4_q, control4_q;
+  logic from_host4_q, is_ip4_q, control4_q, excess4_q;
   logic [7:0] overhead5_q;
   logic [5:0] end_byte6_q;
   crc_t residue7_q, crc;
@@ -66,7 +66,7 @@ module rx_parser import layout_pkg::*, wire_pkg::*, engine_pkg::*, crc_pkg::*; (
   icrc_sum u_icrc (.clk_i, .valid_i(valid_q[4]), .data_i(data4_q), .place_i(place4_q), .crc_o(crc));
 
   delay_line #(.T(word_t), .Cycles(Latency - 4)) u_data (
-    .clk_i, .rst_i, .valid_i(valid_q[4]), .data_i(data4_q), .valid_o, .data_o, .busy_o(data_busy)
+    .clk_i, .rst_i, .valid_i(valid_q[4] && !excess4_q), .data_i(data4_q), .valid_o, .data_o, .busy_o(data_busy)
   );
 
   task automatic read_headers();
@@ -151,6 +151,7 @@ module rx_parser import layout_pkg::*, wire_pkg::*, engine_pkg::*, crc_pkg::*; (
     tells_q <= {tells_q[Latency-2:3], valid_q[2] && (last_q[2] || index2_q <= 1)};
     if (valid_q[3]) begin
       data4_q <= data3_q;
+      excess4_q <= !last_q[3] && index3_q > beat_index_t'(LongestFrame / 64);
       place4_q <= '{first: index3_q == 0, second: index3_q == 1, has_vlan: vlan3_q, ipv6: ipv6_3_q,
                     covered: fill_of(ip_end3_q, index3_q)};
     end
@@ -195,9 +196,7 @@ module rx_parser import layout_pkg::*, wire_pkg::*, engine_pkg::*, crc_pkg::*; (
   // A beat's bytes are contiguous from the lowest, so one bit marks where they end.
   function automatic fill_t bytes_kept(keep_t keep);
     logic [64:0] first_unused = {keep, 1'b1} & ~{1'b0, keep};
-    return {first_unused[64], |(first_unused[63:0] & 64'hffffffff00000000), |(first_unused[63:0] & {2{32'hffff0000}}),
-            |(first_unused[63:0] & {4{16'hff00}}), |(first_unused[63:0] & {8{8'hf0}}),
-            |(first_unused[63:0] & {16{4'hc}}), |(first_unused[63:0] & {32{2'b10}})};
+    return {first_unused[64], place_of_bit(first_unused[63:0])};
   endfunction
 
   assign busy_o = valid_q != '0 || data_busy;

@@ -130,7 +130,7 @@ module rx_path import layout_pkg::*, wire_pkg::*, engine_pkg::*; (
                     content: record_t'(stored_frame(copy_q.at, sequel_q.address, sequel_q.length))};
       end else if (copy_q.forwarded) begin
         automatic parcel_t parcel = parcel_i;
-        {parcel.silent, parcel.at} = {1'b0, copy_q.at + stamp_t'(intake_i.delay)};
+        parcel.at = copy_q.at + stamp_t'(intake_i.delay);
         held_o <= '{taker: ToIntake, at: copy_q.at + stamp_t'(intake_i.delay) - stamp_t'(IntakeLead), content: record_t'(parcel)};
       end else begin
         held_o <= '{taker: ToReceiver, at: copy_q.at + stamp_t'(ReplayLag), content: copy_q};

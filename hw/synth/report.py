@@ -1,4 +1,6 @@
-"""report.py NETLIST: the resources and logic depth of a netlist that Yosys made for UltraScale+.
+"""report.py TOP PART: the resources and logic depth of a design that Yosys mapped to UltraScale+.
+
+TOP is a netlist in which PART is a black box. The exit status is 1 if the whole is past its budget.
 
 Depth counts the LUTs between registers, ports and block RAMs. A carry chain adds none, and a read
 of distributed RAM adds one. Yosys's own `ltp` counts every cell alike, so it cannot give this.
@@ -11,6 +13,10 @@ from collections import Counter, defaultdict
 from typing import Any
 
 Cell = dict[str, Any]
+Module = dict[str, Any]
+
+# With the shell, both ports must leave room in one SLR of the smallest card.
+BUDGET = {"LUTs": 130_000, "block RAMs": 340, "UltraRAMs": 320, "latches": 0, "logic depth": 6}
 
 # The LUTs that each kind of distributed memory occupies.
 MEMORY_LUTS = {
@@ -37,7 +43,7 @@ def combinational(cell: Cell) -> tuple[int, list[int]] | None:
     inputs = bits(cell, "input")
     if kind in MEMORY_LUTS:
         return 1, [bit for port in inputs if READ_ADDRESS.fullmatch(port) for bit in inputs[port]]
-    if kind.startswith(("LUT", "CARRY", "MUXF", "INV")):
+    if kind.startswith(("LUT", "CARRY", "MUXF", "INV", "WIRE")):
         # Vivado folds an inverter into what it drives.
         return int(kind.startswith("LUT")), [bit for port in inputs.values() for bit in port]
     return None
@@ -59,7 +65,7 @@ class Depths:
         return self.known[bit]
 
 
-def endpoint_depths(module: dict[str, Any]) -> dict[str, int]:
+def endpoint_depths(module: Module) -> dict[str, int]:
     """The deepest path into each register and memory, by name."""
     names: dict[int, str] = {}
     for name, net in sorted(module["netnames"].items(), key=lambda item: -len(item[0])):
@@ -77,7 +83,35 @@ def endpoint_depths(module: dict[str, Any]) -> dict[str, int]:
     return deepest
 
 
-def report(module: dict[str, Any]) -> str:
+def inline(top: Module, kind: str, part: Module) -> None:
+    """Puts a copy of the part in place of each of its instances."""
+    instances = [name for name, cell in top["cells"].items() if cell["type"] == kind]
+    if not instances:
+        sys.exit(f"the top has no instance of {kind}")
+    for number, instance in enumerate(instances, 1):
+        outside = top["cells"].pop(instance)["connections"]
+        offset = number * 100_000_000
+        for name, port in part["ports"].items():
+            for inner, outer in zip(port["bits"], outside.get(name, [])):
+                if isinstance(inner, int):
+                    ends = [[inner + offset], [outer]]
+                    sink, source = ends if port["direction"] == "input" else ends[::-1]
+                    top["cells"][f"{instance}.{name}.{len(top['cells'])}"] = {
+                        "type": "WIRE", "port_directions": {"I": "input", "O": "output"},
+                        "connections": {"I": source, "O": sink}}
+
+        def moved(wires: list[Any]) -> list[Any]:
+            return [bit + offset if isinstance(bit, int) else bit for bit in wires]
+
+        for name, cell in part["cells"].items():
+            connections = {port: moved(wires) for port, wires in cell["connections"].items()}
+            top["cells"][f"{instance}.{name}"] = cell | {"connections": connections}
+        for name, net in part["netnames"].items():
+            top["netnames"][f"{instance}.{name}"] = net | {"bits": moved(net["bits"])}
+
+
+def report(module: Module) -> bool:
+    """Prints the figures, and says whether they are within the budget."""
     kinds = Counter(cell["type"] for cell in module["cells"].values())
 
     def count(prefix: str) -> int:
@@ -85,25 +119,33 @@ def report(module: dict[str, Any]) -> str:
 
     memory_luts = sum(kinds[kind] * luts for kind, luts in MEMORY_LUTS.items())
     depths = endpoint_depths(module)
-    deepest = sorted(depths, key=lambda name: (-depths[name], name))
-    rows = {
-        "LUTs": f"{count('LUT') + memory_luts} ({memory_luts} as memory)",
+    figures = {
+        "LUTs": count("LUT") + memory_luts,
+        "  as memory": memory_luts,
         "flip-flops": count("FD"),
-        "block RAMs": f"{count('RAMB36') + count('RAMB18') / 2:g} (of 36 Kb)",
+        "block RAMs": count("RAMB36") + count("RAMB18") / 2,
         "UltraRAMs": count("URAM"),
         "DSPs": count("DSP"),
         "latches": count("LD"),
-        "logic depth": f"{depths[deepest[0]]} LUTs, carry chains aside. The deepest paths end at:",
+        "logic depth": max(depths.values()),
     }
-    lines = [f"{name:<12} {value}" for name, value in rows.items()]
-    return "\n".join(lines + [f"  {depths[name]:>2}  {name}" for name in deepest[:12]])
+    over = [name for name, limit in BUDGET.items() if figures[name] > limit]
+    for name, value in figures.items():
+        limit = f" of {BUDGET[name]:,}" if name in BUDGET else ""
+        print(f"{name:<12} {value:>8,g}{limit}{'  PAST THE BUDGET' if name in over else ''}")
+    print("Depth counts LUTs, carry chains aside. The deepest paths end at:")
+    for name in sorted(depths, key=lambda name: (-depths[name], name))[:12]:
+        print(f"  {depths[name]:>2}  {name}")
+    return not over
 
 
-def main(path: str) -> None:
+def read_top(path: str) -> tuple[str, Module]:
     with open(path, encoding="utf-8") as netlist:
-        modules = json.load(netlist)["modules"]
-    print(report(next(module for module in modules.values() if module["attributes"].get("top"))))
+        modules: dict[str, Module] = json.load(netlist)["modules"]
+    return next(entry for entry in modules.items() if entry[1]["attributes"].get("top"))
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    design = read_top(sys.argv[1])[1]
+    inline(design, *read_top(sys.argv[2]))
+    sys.exit(0 if report(design) else 1)

@@ -60,6 +60,8 @@ module train_stepper import layout_pkg::*, wire_pkg::*, engine_pkg::*; (
   typedef struct packed {
     job_e       kind;
     logic       again;  // the same train as before, for want of other work
+    logic       brief;  // its frame is too short to need a second look at the room
+    logic       followed;  // by another visit to the same train, which sets the timer
     logic [7:0] resumed;  // the priority whose list it has left
     change_t    change;  // a start uses its slot, time, PSN and pace too
     logic [StartFraction-1:0] fraction;
@@ -79,10 +81,10 @@ module train_stepper import layout_pkg::*, wire_pkg::*, engine_pkg::*; (
   // ------------------------------------------------ 0: take a job
 
   logic [4:1] valid_q;
-  logic twice_q, lingering_q, timer_had_turn_q, free, other_turn, sends, fresh, again;
+  logic lingering_q, timer_had_turn_q, free, other_turn, sends, fresh, again;
   job_t job1_q, job3_q;
 
-  assign free = !now_i[0] && !twice_q;
+  assign free = !now_i[0] && !job1_q.followed;
   assign sends = due_i && request_room_i;
   assign other_turn = free && !change_valid_i && !opened_valid_i && (timer_had_turn_q || !sends);
   assign change_taken_o = free && change_valid_i;
@@ -93,14 +95,14 @@ module train_stepper import layout_pkg::*, wire_pkg::*, engine_pkg::*; (
                        !(timer_had_turn_q && (resumed_valid_i || start_valid_i));
   assign fresh = free && (change_valid_i || opened_valid_i || resumed_valid_i || start_valid_i || sends);
   // Not while another train is due and waits for room, which this one would take.
-  assign again = !now_i[0] && (twice_q || (lingering_q && !due_i && job1_q.kind != Start));
+  assign again = !now_i[0] && (job1_q.followed || (lingering_q && !due_i && job1_q.kind != Start));
 
   task automatic take_job();
-    {job1_q.kind, job1_q.again, job1_q.resumed} <= {Send, 9'd0};
-    twice_q <= 1'b0;
+    {job1_q.kind, job1_q.again, job1_q.followed, job1_q.resumed} <= {Send, 10'd0};
+    job1_q.brief <= job1_q.followed && job1_q.brief;
     if (change_taken_o) begin
       {job1_q.kind, job1_q.change} <= {Change, change_i};
-      twice_q <= change_i.to.kind == ChangeRewind;
+      job1_q.followed <= change_i.to.kind == ChangeRewind;
     end else if (start_taken_o) begin
       {job1_q.kind, job1_q.change.pace} <= {Start, start_pace_i};
       {job1_q.change.to.slot, job1_q.change.to.psn} <= {start_i.slot, start_i.first_psn};
@@ -110,9 +112,9 @@ module train_stepper import layout_pkg::*, wire_pkg::*, engine_pkg::*; (
     end else if (resumed_taken_o) begin
       {job1_q.change.to.slot, job1_q.resumed} <= {resumed_i, 8'd1 << resumed_priority_i};
     end else if (due_taken_o) begin
-      {job1_q.change.to.slot, twice_q} <= {due_slot_i, due_brief_i};
+      {job1_q.change.to.slot, job1_q.followed, job1_q.brief} <= {due_slot_i, due_brief_i, due_brief_i};
     end else begin
-      job1_q.again <= 1'b1;
+      job1_q.again <= !job1_q.followed;
     end
   endtask
 
@@ -122,7 +124,7 @@ module train_stepper import layout_pkg::*, wire_pkg::*, engine_pkg::*; (
   progress_t stored_progress, progress_q, result_q;
   slot_t slot_q;  // these three go with the result
   tag_t tag_q;
-  logic brief_q;
+  logic one_left_q;
   logic same_as_last_q, same_as_result_q;
 
   assign window_read_o = valid_q[1];
@@ -148,6 +150,7 @@ module train_stepper import layout_pkg::*, wire_pkg::*, engine_pkg::*; (
   logic first_q, last_q, ended_q, stalled_q, paused_q, opening_q, resuming_q, due_q, near_q, room_q, behind_q;
   logic ours_q, too_soon_q, too_late_q, periodic_ack_q;
   gap_t gap_q;
+  index_t left_q;  // this packet included
   position_t skipped_q;
   logic [31:0] offset_q;
 
@@ -166,7 +169,8 @@ module train_stepper import layout_pkg::*, wire_pkg::*, engine_pkg::*; (
     resuming_q <= pause_q.begun && next < pause_q.ends;
     due_q <= next <= due_by_q;
     near_q <= next <= near_by_q;
-    room_q <= request_room_i;
+    room_q <= request_room_i || job3_q.brief;
+    left_q <= train_q.packets - (job3_q.kind == Start ? '0 : progress_q.index);
     behind_q <= !progress_q.pace.paced && next < now_i;
     ours_q <= progress_q.active && train_q.tag == job3_q.change.to.tag;
     too_soon_q <= next < job3_q.change.to.at;
@@ -178,10 +182,11 @@ module train_stepper import layout_pkg::*, wire_pkg::*, engine_pkg::*; (
 
   // ------------------------------------------------ 4: carry the job out
 
-  logic blocked, emits;
+  logic blocked, emits, ends;
 
   assign blocked = job3_q.kind == Send && (ended_q || stalled_q || paused_q);
   assign emits = job3_q.kind == Send && !blocked && !opening_q && !resuming_q && due_q && room_q;
+  assign ends = emits && left_q == 1;
 
   function automatic progress_t stepped();
     progress_t after = progress_q;
@@ -240,9 +245,9 @@ module train_stepper import layout_pkg::*, wire_pkg::*, engine_pkg::*; (
         if (emits) request_o <= frame();
         request_valid_o <= emits;
         visited_o <= 1'b1;
-        timer_set_o <= !blocked && (!job3_q.again || emits || opening_q || resuming_q);
+        timer_set_o <= !blocked && !ends && !job3_q.followed && (!job3_q.again || emits || opening_q || resuming_q);
         slot_q <= job3_q.change.to.slot;
-        brief_q <= !progress_q.pace.paced && gap_q >> (GapFraction + BriefBits) == '0;
+        one_left_q <= left_q == (emits ? 2 : 1);
         parks_o <= job3_q.kind == Send && !ended_q && !stalled_q && paused_q &&
                    (progress_q.parked & ~job3_q.resumed & (8'd1 << train_q.pause_priority)) == '0;
         {priority_o, tag_q} <= {train_q.pause_priority, train_q.tag};
@@ -269,10 +274,12 @@ module train_stepper import layout_pkg::*, wire_pkg::*, engine_pkg::*; (
     if (fresh) {lingering_q, timer_had_turn_q} <= {1'b1, due_taken_o};
     due_by_q <= later(now_i, TrainLead - 2);
     near_by_q <= later(now_i, TrainLead + Lingering);
-    if (rst_i) {valid_q, twice_q, lingering_q, timer_had_turn_q, result_q.active, result_q.parked} <= '0;
+    if (rst_i) {valid_q, job1_q.followed, lingering_q, timer_had_turn_q, result_q.active, result_q.parked} <= '0;
   end
 
-  assign timer_o = '{brief: brief_q, slot: slot_q, at: result_q.next.cycle};
+  // A message's first frame is its longest.
+  assign timer_o = '{brief: !result_q.pace.paced && result_q.pace.first_gap >> (GapFraction + BriefBits) == '0 && !one_left_q,
+                     slot: slot_q, at: result_q.next.cycle};
   assign place_o = '{active: result_q.active, tag: tag_q, index: result_q.index, position: result_q.position, psn: result_q.psn};
   assign stalled_o = result_q.stalled;
   assign busy_o = valid_q != '0 || visited_o || start_valid_i || opened_valid_i || resumed_valid_i;
