@@ -17,13 +17,26 @@ function(rocelab_library name)
   rocelab_warnings(rocelab_${name})
 endfunction()
 
-# rocelab_verilate(TARGET TOP module SOURCES file...) makes a library that holds the class V<module>.
+# rocelab_verilate(TARGET TOP module SOURCES file... [WAVES] [UNOPTIMISED] [ARGUMENTS flag...]) adds
+# the class V<module> to a library, which it makes if need be.
 function(rocelab_verilate target)
-  cmake_parse_arguments(ARG "" "TOP" "SOURCES" ${ARGN})
-  add_library(${target} STATIC)
+  cmake_parse_arguments(ARG "WAVES;UNOPTIMISED" "TOP" "SOURCES;ARGUMENTS" ${ARGN})
+  if(ARG_WAVES)
+    list(APPEND ARG_ARGUMENTS --trace-fst --trace-structs --timescale 1ps/1ps)
+  endif()
+  if(ROCELAB_COVERAGE)
+    list(APPEND ARG_ARGUMENTS --coverage-line)
+  endif()
+  set(level -O2)
+  if(ARG_UNOPTIMISED)
+    set(level -O0)
+  endif()
+  if(NOT TARGET ${target})
+    add_library(${target} STATIC)
+  endif()
   verilate(${target} SOURCES ${ARG_SOURCES} TOP_MODULE ${ARG_TOP} PREFIX V${ARG_TOP}
-           OPT_FAST -O2 OPT_GLOBAL -O2 OPT_SLOW -O0
-           VERILATOR_ARGS -O3 --assert --x-assign fast --x-initial fast)
+           OPT_FAST ${level} OPT_GLOBAL -O2 OPT_SLOW -O0
+           VERILATOR_ARGS -O3 --assert --x-assign fast --x-initial fast ${ARG_ARGUMENTS})
   # Warnings in generated code are not ours to mend.
   get_target_property(includes ${target} INTERFACE_INCLUDE_DIRECTORIES)
   set_target_properties(${target} PROPERTIES INTERFACE_SYSTEM_INCLUDE_DIRECTORIES "${includes}")

@@ -10,10 +10,10 @@ packages_for() {
     build)
         echo g++ make cmake ninja-build ccache pkg-config verilator libboost-dev \
             libboost-program-options-dev libboost-filesystem-dev libfmt-dev nlohmann-json3-dev \
-            libtomlplusplus-dev libisal-dev libpcap-dev
+            libtomlplusplus-dev libisal-dev libpcap-dev zlib1g-dev
         ;;
     test)
-        echo libgtest-dev libgmock-dev librapidcheck-dev tshark \
+        echo libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev tshark gtkwave \
             qemu-system-x86 iproute2 ethtool procps python3
         ;;
     lint) echo clang-format-19 clang-tidy-19 shellcheck flake8 mypy git ;;
@@ -59,4 +59,18 @@ build() {
     fi
     cmake -S "$ROOT" -B "$ROOT/build" "${generator[@]}" --log-level=WARNING "$@" >&2
     cmake --build "$ROOT/build" --parallel "$(nproc)" >&2
+}
+
+hash_of() { sha256sum | cut -d ' ' -f 1; }
+
+# Sets YOSYS, unless the user has. Debian's cannot read type parameters, so it comes from conda-forge.
+find_yosys() {
+    [[ -z ${YOSYS:-} ]] || return 0
+    YOSYS=$CACHE/yosys/bin/yosys
+    [[ ! -x $YOSYS ]] || return 0
+    if ! command -v micromamba >/dev/null; then
+        echo "This needs Yosys 0.69; install micromamba, or set YOSYS to its path." >&2
+        exit 3
+    fi
+    micromamba create --quiet --yes --prefix "$CACHE/yosys" --channel conda-forge yosys=0.69 >&2
 }

@@ -27,6 +27,7 @@ function(rocelab_tests name)
                        PROPERTIES TIMEOUT 900 ${ARG_PROPERTIES})
 endfunction()
 
+add_subdirectory(benchmarks)
 add_subdirectory(host)
 add_subdirectory(hw)
 add_subdirectory(sim)

@@ -23,6 +23,9 @@ class OutputFile {
   OutputFile& operator=(const OutputFile&) = delete;
   ~OutputFile();
 
+  /// For a library that opens the file by name: where it lies until `commit`. Empty for a pipe or a
+  /// device.
+  const std::string& partial_path() const { return partial_path_; }
   std::FILE* stream() const { return stream_; }
   void write(std::string_view text);
 

@@ -33,8 +33,11 @@ class BenchRig final : public Rig {
     }
     if (switch_alone) ports.push_back({&last->far(), tester_mac(1)});
     port_count_ = ports.size();
-    tester_ = Tester::make(bench.engine, loop_, ports,
-                           {.skip_idle = options.skip_idle, .seed = random_.next()});
+    tester_ = Tester::make(
+        bench.engine, loop_, ports,
+        {.skip_idle = options.skip_idle,
+         .seed = random_.next(),
+         .waves = options.next_waves ? std::optional(options.next_waves()) : std::nullopt});
 
     if (const auto* real = std::get_if<PerftestSettings>(&device)) {
       Io& io = wire_.emplace(last->far(), bench.interface).io();

@@ -12,6 +12,8 @@ struct TestbedOptions {
   bool skip_idle = true;
   /// Given every frame that passes the tester's end of its first cable.
   sim::Tap::Sink tap;
+  /// If set, it names an FST file for each Rig on `rtl`.
+  std::function<std::string()> next_waves;
   /// Tells the user of a command to run by hand.
   PerftestHost::Announce announce;
 };

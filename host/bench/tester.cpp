@@ -41,7 +41,7 @@ class RtlTester final : public Tester {
  public:
   RtlTester(Loop& loop, const std::vector<TesterPort>& ports, const RtlOptions& options)
       : card_(ports.front().cable->world(), each(ports, &TesterPort::cable),
-              {.skip_idle = options.skip_idle, .seed = options.seed}),
+              {.skip_idle = options.skip_idle, .seed = options.seed, .waves = options.waves}),
         engine_(loop, card_, each(ports, setup_of)) {}
 
   Port& port(std::size_t index) override { return engine_.port(index); }

@@ -19,6 +19,7 @@ struct TesterPort {
 struct RtlOptions {
   bool skip_idle = true;
   std::uint64_t seed = 1;
+  std::optional<std::string> waves;
 };
 
 /// An engine, plugged into simulated cables.

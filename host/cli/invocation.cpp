@@ -20,6 +20,7 @@ std::vector<Flag> flags_of(const Command& command) {
        {"seed", "N", "seeds everything random; 1 by default"},
        {"json", "", "print one JSON document and nothing else"},
        {"out", "DIR", "also write result.json, and a run's tap.pcap, into DIR"},
+       {"waves", "FILE", "rtl: write an FST trace; each further experiment gets FILE-2, and so on"},
        {"no-idle-skip", "", "rtl: simulate idle cycles too; slower, with the same frames"}});
   return flags;
 }
@@ -113,18 +114,39 @@ std::optional<std::string> Invocation::out_path(const std::string& name) const {
   return (std::filesystem::path(*folder) / name).string();
 }
 
+std::string Invocation::next_waves(std::filesystem::path path) {
+  if (!wave_files_.empty()) {
+    path.replace_filename(fmt::format("{}-{}{}", path.stem().string(), wave_files_.size() + 1,
+                                      path.extension().string()));
+  }
+  const std::string& partial = wave_files_.emplace_back(path.string()).partial_path();
+  if (partial.empty())
+    throw InputError("--waves: {} is a pipe or a device; name a file", path.string());
+  return partial;
+}
+
 BenchTestbed Invocation::testbed(Bench bench, sim::Tap::Sink tap) {
   if (const auto path = out_path("result.json")) result_file_.emplace(*path);
   bench.engine = engine_.value_or(bench.engine);
   provenance_.engine = engine_names()[static_cast<std::size_t>(bench.engine)];
+  std::function<std::string()> waves;
+  if (const auto path = flag("waves")) {
+    if (bench.engine != Engine::rtl) {
+      throw InputError("--waves: the {} engine has no signals to trace; use --engine rtl",
+                       provenance_.engine);
+    }
+    waves = [this, first = *path] { return next_waves(first); };
+  }
   return {std::move(bench),
           {.seed = provenance_.seed,
            .skip_idle = !flag("no-idle-skip"),
            .tap = std::move(tap),
+           .next_waves = std::move(waves),
            .announce = [](const std::string& text) { fmt::print(stderr, "{}\n", text); }}};
 }
 
 void Invocation::publish(const std::string& text, const std::string& json) {
+  for (OutputFile& file : wave_files_) file.commit();
   if (result_file_) {
     result_file_->write(json);
     result_file_->commit();

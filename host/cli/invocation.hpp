@@ -1,5 +1,7 @@
 #pragma once
 
+#include <deque>
+#include <filesystem>
 #include <map>
 #include <optional>
 #include <string>
@@ -63,6 +65,7 @@ class Invocation {
   }
 
  private:
+  std::string next_waves(std::filesystem::path path);
   void publish(const std::string& text, const std::string& json);
 
   Words operands_;
@@ -70,6 +73,7 @@ class Invocation {
   std::optional<Engine> engine_;
   Provenance provenance_;
   std::optional<OutputFile> result_file_;
+  std::deque<OutputFile> wave_files_;
 };
 
 /// Measures traits, naming each on a terminal as it goes. Throws InputError if there are none.

@@ -59,8 +59,7 @@ std::vector<Reaction> lose_packets(Rig& sender) {
   port.connect(qp.local, answering);
   port.clear_rules();
   for (std::uint32_t message = 0; message < messages; ++message) {
-    port.add_rule({.path = Path::received, .qp = qp.local,
-                   .psn = first_of(message) + lost});
+    port.add_rule({.path = Path::received, .qp = qp.local, .psn = first_of(message) + lost});
   }
   sender.loop().run_until(port.earliest(0));
 

@@ -81,6 +81,17 @@ Json json_of(const Traffic& traffic, Duration time) {
           {"timeouts", traffic.timeouts}};
 }
 
+Json json_of(const Histogram& histogram) {
+  Json buckets = Json::array();
+  for (std::size_t bucket = 0; bucket < Histogram::buckets; ++bucket) {
+    if (histogram.count(bucket) == 0) continue;
+    buckets.push_back({{"low_ns", nanoseconds(histogram.low(bucket))},
+                       {"high_ns", nanoseconds(histogram.high(bucket))},
+                       {"count", histogram.count(bucket)}});
+  }
+  return buckets;
+}
+
 }  // namespace
 
 std::string to_json(const Fingerprint& fingerprint, const Provenance& provenance) {
@@ -118,6 +129,9 @@ std::string to_json(const RunResult& result, const Provenance& provenance) {
   }
   json["events"] = Json::array();
   for (const std::uint64_t hits : result.event_hits) json["events"].push_back({{"hits", hits}});
+  for (const auto& [name, member] : counter_fields())
+    json["counters"][std::string(name)] = result.counters.*member;
+  json["round_trips"] = json_of(result.round_trips);
   return dump(json);
 }
 

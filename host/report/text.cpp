@@ -94,6 +94,27 @@ std::string headline(const Diagnosis& diagnosis) {
       join(names, ", "));
 }
 
+/// The round trips, and what the port received that it should not have.
+std::string port_text(const RunResult& result) {
+  std::string text;
+  if (const Histogram& trips = result.round_trips; trips.total() > 0) {
+    const auto within = [&](double share) { return to_text(trips.high(trips.quantile(share))); };
+    text = fmt::format("\n  Round trips: half within {}, 99% within {}, all within {}.\n",
+                       within(0.5), within(0.99), within(1));
+  }
+  const Counters& counters = result.counters;
+  Words damage;
+  for (const auto& [count, what] : {std::pair{counters.runts, "too short"},
+                                    {counters.giants, "too long"},
+                                    {counters.bad_fcs, "with a bad FCS"},
+                                    {counters.bad_icrc, "with a bad ICRC"},
+                                    {counters.bad_payloads, "with the wrong payload"}}) {
+    if (count > 0) damage.push_back(fmt::format("{} {}", count, what));
+  }
+  return damage.empty() ? text
+                        : text + fmt::format("\n  Damaged frames: {}.\n", join(damage, ", "));
+}
+
 }  // namespace
 
 std::string name_of(Verdict verdict) {
@@ -172,7 +193,7 @@ std::string to_text(const RunResult& result, const Provenance& provenance) {
         result.qps, [](const QpResult& qp) { return qp.completion.has_value(); });
     add("all", result.totals, all ? std::optional(result.elapsed) : std::nullopt);
   }
-  return text + "\n" + table(rows) + footer(provenance);
+  return text + "\n" + table(rows) + port_text(result) + footer(provenance);
 }
 
 }  // namespace rocelab

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "port/statistics.hpp"
 #include "traits/trait.hpp"
 
 namespace rocelab {
@@ -55,6 +56,9 @@ struct RunResult {
   std::vector<QpResult> qps;
   /// How many packets each event acted on.
   std::vector<std::uint64_t> event_hits;
+  /// The engine's own account of the tester's port, from before the first frame to after the last.
+  Counters counters;
+  Histogram round_trips;
 };
 
 /// Acknowledged payload over time.

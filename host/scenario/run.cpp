@@ -36,6 +36,8 @@ class Run {
   RunResult play() {
     for (const Workload& workload : checked_workloads()) connect(workload);
     for (const Event& event : scenario_.events) arm(event);
+    // A real host sends bytes of its own.
+    port_.record({.check_payloads = !rig_.live()});
     start();
     await_end();
     return result();
@@ -90,6 +92,13 @@ class Run {
     tally_.add_event(rule);
   }
 
+  /// Paced QPs start one after another, so that those of one pace never contend for the wire.
+  Duration stagger(const TrainShape& shape) const {
+    if (!shape.paced()) return {};
+    const Duration frame = port_.rate().time_of(shape.wire_bytes(0));
+    return std::min<Duration>(from_fine(shape.gap_after(0)) / std::ssize(qps_), 8 * frame);
+  }
+
   void start() {
     if (scenario_.play == Role::receiver) {
       Responder responder(port_, Personality());
@@ -102,10 +111,13 @@ class Run {
     Requester& requester =
         requester_.emplace(port_, Personality(), Jitter(), [this] { return rig_.lag().sending; });
     const Time start = port_.earliest(2 * qps_.size());
+    Duration offset{};
     for (std::size_t index = 0; index < sessions_.size(); ++index) {
       const Flow& flow = scenario_.flows[index];
+      const Duration step = stagger(shape_of(flow.workload, rig_));
       for (const Session::Qp& qp : sessions_[index].qps()) {
-        Train train = sessions_[index].train(qp, start);
+        Train train = sessions_[index].train(qp, start + offset);
+        offset += step;
         train.window = flow.window;
         // A window that is shorter than a message must still draw ACKs.
         if (flow.window) train.ack_every = std::bit_floor(std::max(*flow.window / 2, 1U));
@@ -153,8 +165,11 @@ class Run {
   }
 
   RunResult result() {
-    RunResult result{
-        .play = scenario_.play, .qps = tally_.qps(), .event_hits = tally_.event_hits()};
+    RunResult result{.play = scenario_.play,
+                     .qps = tally_.qps(),
+                     .event_hits = tally_.event_hits(),
+                     .counters = port_.counters(),
+                     .round_trips = port_.histogram(Latency::round_trip)};
     for (std::size_t index = 0; index < qps_.size(); ++index) {
       QpResult& qp = result.qps[index];
       if (requester_) qp.traffic.timeouts = requester_->status(qps_[index].local).timeouts;

@@ -1,4 +1,4 @@
 rocelab_library(card
-  SOURCES axi_memory.cpp mac_model.cpp register_bus.cpp verilated_card.cpp
+  SOURCES axi_memory.cpp design.cpp mac_model.cpp register_bus.cpp verilated_card.cpp
   PUBLIC rocelab::fpga rocelab::sim
   PRIVATE rocelab_design)

@@ -5,7 +5,6 @@
 #include <cstring>
 #include <stdexcept>
 
-#include "Vrocelab_engine.h"
 #include "base/random.hpp"
 
 namespace rocelab::sim {
@@ -72,37 +71,36 @@ void AxiMemory::drive(Cycle cycle) {
 
 void AxiMemory::drive_reads(Cycle cycle) {
   const bool gives = !reads_.empty() && reads_.front().due <= cycle && !stalls(cycle, 0);
-  design_.m_rvalid_i = gives ? 1 : 0;
+  pins_.rvalid = gives ? 1 : 0;
   if (gives) {
     Burst& burst = reads_.front();
     std::array<std::uint8_t, word_bytes> word{};
     read(burst.address, word);
-    std::memcpy(design_.m_rdata_i.data(), word.data(), word_bytes);
-    design_.m_rresp_i = burst.failed ? decode_error : 0;
-    design_.m_rlast_i = burst.words == 1 ? 1 : 0;
+    std::memcpy(pins_.rdata, word.data(), word_bytes);
+    pins_.rresp = burst.failed ? decode_error : 0;
+    pins_.rlast = burst.words == 1 ? 1 : 0;
     burst.address += word_bytes;
     if (--burst.words == 0) reads_.pop_front();
   }
-  const bool takes = design_.m_arvalid_o != 0 && !stalls(cycle, 1);
-  design_.m_arready_i = takes ? 1 : 0;
-  if (takes) reads_.push_back(accept(design_.m_araddr_o, design_.m_arlen_o, cycle));
+  const bool takes = pins_.arvalid != 0 && !stalls(cycle, 1);
+  pins_.arready = takes ? 1 : 0;
+  if (takes) reads_.push_back(accept(pins_.araddr, pins_.arlen, cycle));
 }
 
 void AxiMemory::drive_writes(Cycle cycle) {
   // AXI lets a slave wait for the data before it takes the address.
-  const bool takes_address =
-      design_.m_awvalid_o != 0 && design_.m_wvalid_o != 0 && !stalls(cycle, 2);
-  design_.m_awready_i = takes_address ? 1 : 0;
-  if (takes_address) filling_.push_back({accept(design_.m_awaddr_o, design_.m_awlen_o, cycle), {}});
+  const bool takes_address = pins_.awvalid != 0 && pins_.wvalid != 0 && !stalls(cycle, 2);
+  pins_.awready = takes_address ? 1 : 0;
+  if (takes_address) filling_.push_back({accept(pins_.awaddr, pins_.awlen, cycle), {}});
 
-  const bool takes_data = design_.m_wvalid_o != 0 && !filling_.empty() && !stalls(cycle, 3);
-  design_.m_wready_i = takes_data ? 1 : 0;
+  const bool takes_data = pins_.wvalid != 0 && !filling_.empty() && !stalls(cycle, 3);
+  pins_.wready = takes_data ? 1 : 0;
   if (!takes_data) return;
   auto& [burst, data] = filling_.front();
   data.resize(data.size() + word_bytes);
-  std::memcpy(&data[data.size() - word_bytes], design_.m_wdata_o.data(), word_bytes);
+  std::memcpy(&data[data.size() - word_bytes], pins_.wdata, word_bytes);
   const bool full = data.size() == burst.words * word_bytes;
-  if (full != (design_.m_wlast_o != 0))
+  if (full != (pins_.wlast != 0))
     throw std::logic_error("the design's WLAST disagrees with its AWLEN");
   if (!full) return;
   burst.due = cycle + latency;
@@ -112,11 +110,11 @@ void AxiMemory::drive_writes(Cycle cycle) {
 
 void AxiMemory::drive_responses(Cycle cycle) {
   const bool responds = !responses_.empty() && responses_.front().burst.due <= cycle;
-  design_.m_bvalid_i = responds ? 1 : 0;
+  pins_.bvalid = responds ? 1 : 0;
   if (!responds) return;
   const auto& [burst, data] = responses_.front();
-  design_.m_bresp_i = burst.failed ? decode_error : 0;
-  if (design_.m_bready_o == 0) return;
+  pins_.bresp = burst.failed ? decode_error : 0;
+  if (pins_.bready == 0) return;
   write(burst.address, data);
   responses_.pop_front();
 }

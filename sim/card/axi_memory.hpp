@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "sim/card/cycle.hpp"
+#include "sim/card/design.hpp"
 #include "sim/card/pages.hpp"
 
 namespace rocelab::sim {
@@ -16,8 +17,8 @@ namespace rocelab::sim {
 class AxiMemory {
  public:
   /// Each channel stalls in `stall_percent` of all cycles, chosen by the seed and the cycle alone.
-  AxiMemory(Design& design, std::uint64_t seed, unsigned stall_percent)
-      : design_(design), seed_(seed), stall_percent_(stall_percent) {}
+  AxiMemory(const MemoryPins& pins, std::uint64_t seed, unsigned stall_percent)
+      : pins_(pins), seed_(seed), stall_percent_(stall_percent) {}
 
   /// Returns its address. New memory holds rubbish.
   std::uint64_t allocate(std::size_t size);
@@ -50,7 +51,7 @@ class AxiMemory {
   void drive_writes(Cycle cycle);
   void drive_responses(Cycle cycle);
 
-  Design& design_;
+  MemoryPins pins_;
   std::uint64_t seed_;
   unsigned stall_percent_;
   std::map<std::uint64_t, Pages> buffers_;

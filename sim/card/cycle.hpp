@@ -3,13 +3,9 @@
 #include <cstdint>
 #include <limits>
 
-class Vrocelab_engine;
-
 namespace rocelab::sim {
 
-using Design = Vrocelab_engine;
-
-/// Counts the design's clock from the end of reset.
+/// Counts one of the design's clocks from the end of reset.
 using Cycle = std::uint64_t;
 
 inline constexpr Cycle no_cycle = std::numeric_limits<Cycle>::max();

@@ -4,7 +4,6 @@
 #include <cstring>
 #include <stdexcept>
 
-#include "Vrocelab_engine.h"
 #include "port/cycles.hpp"
 #include "wire/ethernet.hpp"
 
@@ -21,8 +20,7 @@ void require(bool holds, const char* broken) {
 
 }  // namespace
 
-MacModel::MacModel(Design& design, std::size_t port, Cable::End& end)
-    : design_(design), port_(port), end_(end) {
+MacModel::MacModel(const MacPins& pins, Cable::End& end) : pins_(pins), end_(end) {
   end.on_incoming([this](const std::shared_ptr<const Transit>& transit, Time first_bit) {
     incoming_.push_back({transit, first_bit});
   });
@@ -47,9 +45,9 @@ void MacModel::drive(Cycle cycle) {
 }
 
 void MacModel::transmit(Cycle cycle) {
-  const bool valid = design_.tx_valid_o[port_] != 0;
+  const bool valid = pins_.tx_valid != 0;
   require(valid || !outgoing_, "a hole in a frame");
-  design_.tx_ready_i[port_] = 0;
+  pins_.tx_ready = 0;
   if (!valid) return;
 
   const Time cycle_end = cycles::start_of(cycle + 1);
@@ -63,17 +61,17 @@ void MacModel::transmit(Cycle cycle) {
              outgoing_first_bit_ + end_.rate().time_of(held - transmit_buffer) >= cycle_end) {
     return;
   }
-  design_.tx_ready_i[port_] = 1;
+  pins_.tx_ready = 1;
 
-  const std::uint64_t keep = design_.tx_keep_o[port_];
-  const bool last = design_.tx_last_o[port_] != 0;
+  const std::uint64_t keep = pins_.tx_keep;
+  const bool last = pins_.tx_last != 0;
   const auto size = static_cast<std::size_t>(std::countr_one(keep));
   require(size > 0 && size == static_cast<std::size_t>(std::popcount(keep)) &&
               (last || size == beat_bytes),
           "a beat's bytes are not contiguous");
   Frame& bytes = outgoing_->bytes;
   bytes.resize(bytes.size() + size);
-  std::memcpy(&bytes[bytes.size() - size], design_.tx_data_o[port_].data(), size);
+  std::memcpy(&bytes[bytes.size() - size], pins_.tx_data, size);
   if (!last) return;
   require(bytes.size() >= ethernet::shortest, "a runt");
   outgoing_->whole = true;
@@ -82,19 +80,18 @@ void MacModel::transmit(Cycle cycle) {
 
 void MacModel::receive(Cycle cycle) {
   const bool due = next_work() <= cycle;
-  design_.rx_valid_i[port_] = due ? 1 : 0;
+  pins_.rx_valid = due ? 1 : 0;
   if (!due) return;
 
   const Transit& transit = *incoming_.front().transit;
   const std::size_t size = std::min(beat_bytes, transit.bytes.size() - received_bytes_);
   const bool last = transit.whole && received_bytes_ + size == transit.bytes.size();
   // What lies past a frame's end is undefined, and the design must not depend on it.
-  std::memset(design_.rx_data_i[port_].data(), 0xa5, beat_bytes);
-  std::memcpy(design_.rx_data_i[port_].data(), transit.bytes.data() + received_bytes_, size);
-  design_.rx_keep_i[port_] =
-      size == beat_bytes ? ~std::uint64_t{0} : (std::uint64_t{1} << size) - 1;
-  design_.rx_last_i[port_] = last ? 1 : 0;
-  design_.rx_bad_i[port_] = last && transit.bad_fcs ? 1 : 0;
+  std::memset(pins_.rx_data, 0xa5, beat_bytes);
+  std::memcpy(pins_.rx_data, transit.bytes.data() + received_bytes_, size);
+  pins_.rx_keep = size == beat_bytes ? ~std::uint64_t{0} : (std::uint64_t{1} << size) - 1;
+  pins_.rx_last = last ? 1 : 0;
+  pins_.rx_bad = last && transit.bad_fcs ? 1 : 0;
   received_bytes_ = last ? 0 : received_bytes_ + size;
   if (last) incoming_.pop_front();
 }

@@ -5,6 +5,7 @@
 
 #include "sim/cable.hpp"
 #include "sim/card/cycle.hpp"
+#include "sim/card/design.hpp"
 
 namespace rocelab::sim {
 
@@ -16,7 +17,7 @@ namespace rocelab::sim {
 /// was busy. A received frame's last beat comes between one and two cycles after its last bit.
 class MacModel {
  public:
-  MacModel(Design& design, std::size_t port, Cable::End& end);
+  MacModel(const MacPins& pins, Cable::End& end);
   MacModel(const MacModel&) = delete;
   MacModel& operator=(const MacModel&) = delete;
   ~MacModel() { end_.on_incoming({}); }
@@ -36,8 +37,7 @@ class MacModel {
   void transmit(Cycle cycle);
   void receive(Cycle cycle);
 
-  Design& design_;
-  std::size_t port_;
+  MacPins pins_;
   Cable::End& end_;
   std::shared_ptr<Transit> outgoing_;
   Time outgoing_first_bit_;

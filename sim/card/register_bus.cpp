@@ -1,29 +1,27 @@
 #include "sim/card/register_bus.hpp"
 
-#include "Vrocelab_engine.h"
-
 namespace rocelab::sim {
 
 void RegisterBus::drive(Cycle cycle) {
-  design_.s_awvalid_i = design_.s_wvalid_i = design_.s_arvalid_i = 0;
-  design_.s_bready_i = design_.s_rready_i = 1;
+  pins_.awvalid = pins_.wvalid = pins_.arvalid = 0;
+  pins_.bready = pins_.rready = 1;
   if (next_work() > cycle) return;
   const Access& access = accesses_.front();
 
   if (accepted_) {
-    if ((access.value ? design_.s_bvalid_o : design_.s_rvalid_o) == 0) return;
-    if (!access.value) last_read_ = design_.s_rdata_o;
+    if ((access.value ? pins_.bvalid : pins_.rvalid) == 0) return;
+    if (!access.value) last_read_ = pins_.rdata;
     accepted_ = false;
     accesses_.pop_front();
   } else if (access.value) {
-    design_.s_awvalid_i = design_.s_wvalid_i = 1;
-    design_.s_awaddr_i = static_cast<std::uint16_t>(access.offset);
-    design_.s_wdata_i = *access.value;
-    accepted_ = design_.s_awready_o != 0 && design_.s_wready_o != 0;
+    pins_.awvalid = pins_.wvalid = 1;
+    pins_.awaddr = static_cast<std::uint16_t>(access.offset);
+    pins_.wdata = *access.value;
+    accepted_ = pins_.awready != 0 && pins_.wready != 0;
   } else {
-    design_.s_arvalid_i = 1;
-    design_.s_araddr_i = static_cast<std::uint16_t>(access.offset);
-    accepted_ = design_.s_arready_o != 0;
+    pins_.arvalid = 1;
+    pins_.araddr = static_cast<std::uint16_t>(access.offset);
+    accepted_ = pins_.arready != 0;
   }
 }
 

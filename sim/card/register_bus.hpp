@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "sim/card/cycle.hpp"
+#include "sim/card/design.hpp"
 
 namespace rocelab::sim {
 
@@ -11,7 +12,7 @@ namespace rocelab::sim {
 /// PCIe makes them.
 class RegisterBus {
  public:
-  explicit RegisterBus(Design& design) : design_(design) {}
+  explicit RegisterBus(const RegisterPins& pins) : pins_(pins) {}
 
   /// Each reaches the design in cycle `due`, or after the one before it.
   void write(Cycle due, std::uint32_t offset, std::uint32_t value) {
@@ -32,7 +33,7 @@ class RegisterBus {
     std::optional<std::uint32_t> value;
   };
 
-  Design& design_;
+  RegisterPins pins_;
   std::deque<Access> accesses_;
   bool accepted_ = false;
   std::uint32_t last_read_ = 0;

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "Vrocelab_engine.h"
 #include "port/cycles.hpp"
 
 namespace rocelab::sim {
@@ -11,15 +10,6 @@ namespace {
 
 // What PCIe 3.0 x16 carries after its overheads.
 constexpr Rate pcie_rate = gbps(104);
-constexpr Cycle never_wakes = (Cycle{1} << 48) - 1;
-
-std::unique_ptr<VerilatedContext> make_context() {
-  auto context = std::make_unique<VerilatedContext>();
-  context->threads(1);
-  context->fatalOnError(false);  // a failed assertion becomes an exception, and not an abort
-  return context;
-}
-
 }  // namespace
 
 class VerilatedCard::Buffer final : public CardBuffer {
@@ -61,28 +51,25 @@ VerilatedCard::VerilatedCard(World& world, const std::vector<Cable::End*>& cable
                              const CardOptions& options)
     : world_(world),
       options_(options),
-      context_(make_context()),
-      design_(std::make_unique<Design>(context_.get())),
-      registers_(*design_),
-      memory_(*design_, options.seed, options.stall_percent) {
-  if (world.now() != Time() || cables.size() > std::size(design_->tx_valid_o)) {
+      design_(make_engine(options.waves)),
+      pins_(design_->control()),
+      registers_(design_->registers()),
+      memory_(design_->memory(), options.seed, options.stall_percent) {
+  if (world.now() != Time() || cables.size() > 2) {
     throw std::logic_error("a card needs a new world, and has two ports");
   }
-  for (Cable::End* end : cables) macs_.emplace_back(*design_, macs_.size(), *end);
-  design_->rst_i = 1;
-  design_->port_rst_i = clocked_ports_;
+  for (Cable::End* end : cables) macs_.emplace_back(design_->mac(macs_.size()), *end);
+  pins_.reset = 1;
+  pins_.port_resets = clocked_ports_;
   for (int cycle = 0; cycle < 4; ++cycle) clock();
   // A port with no cable stays in reset, and without its clock costs no time.
   clocked_ports_ = static_cast<std::uint8_t>((1U << cables.size()) - 1);
-  design_->rst_i = 0;
-  design_->port_rst_i &= ~clocked_ports_;
+  pins_.reset = 0;
+  pins_.port_resets &= ~clocked_ports_;
   world.set_clocked(this);
 }
 
-VerilatedCard::~VerilatedCard() {
-  world_.set_clocked(nullptr);
-  design_->final();
-}
+VerilatedCard::~VerilatedCard() { world_.set_clocked(nullptr); }
 
 Cycle VerilatedCard::arrival_cycle() const {
   return cycles::first_from(world_.now() + options_.pcie_latency);
@@ -108,7 +95,7 @@ std::unique_ptr<CardBuffer> VerilatedCard::allocate(std::size_t size) {
   return std::make_unique<Buffer>(*this, size);
 }
 
-bool VerilatedCard::may_have_records() { return design_->interrupt_o != 0; }
+bool VerilatedCard::may_have_records() { return pins_.interrupt != 0; }
 
 CardTiming VerilatedCard::timing() const {
   // At worst a record just misses a poll of both ports, each with a read and three syncs, and its
@@ -119,8 +106,8 @@ CardTiming VerilatedCard::timing() const {
 }
 
 Time VerilatedCard::next_edge() {
-  if (!options_.skip_idle || design_->idle_o == 0) return cycles::start_of(cycle_);
-  Cycle next = std::min({design_->wake_o == never_wakes ? no_cycle : Cycle{design_->wake_o},
+  if (!options_.skip_idle || pins_.idle == 0) return cycles::start_of(cycle_);
+  Cycle next = std::min({pins_.wake == ControlPins::never ? no_cycle : Cycle{pins_.wake},
                          registers_.next_work(), memory_.next_work()});
   for (const MacModel& mac : macs_) next = std::min(next, mac.next_work());
   return next == no_cycle ? end_of_time : cycles::start_of(std::max(next, cycle_));
@@ -135,9 +122,9 @@ void VerilatedCard::run_edge() {
   // One idle cycle carries the counter over all that were skipped.
   if (const Cycle present = cycles::first_from(world_.now()); present > cycle_) {
     drive();
-    design_->skip_i = present - cycle_ - 1;
+    pins_.skip = present - cycle_ - 1;
     clock();
-    design_->skip_i = 0;
+    pins_.skip = 0;
     cycle_ = present;
   }
   drive();
@@ -146,13 +133,13 @@ void VerilatedCard::run_edge() {
 }
 
 void VerilatedCard::clock() {
-  design_->clk_i = design_->port_clk_i = 0;
-  design_->eval();
-  design_->clk_i = 1;
-  design_->port_clk_i = clocked_ports_;
-  design_->eval();
+  const Time edge = cycles::start_of(cycle_ + 1);
+  pins_.clock = pins_.port_clocks = 0;
+  design_->evaluate(edge - cycles::one / 2);
+  pins_.clock = 1;
+  pins_.port_clocks = clocked_ports_;
+  design_->evaluate(edge);
   ++cycles_simulated_;
-  if (context_->gotError()) throw std::logic_error("an assertion in the design failed");
 }
 
 }  // namespace rocelab::sim

@@ -9,8 +9,6 @@
 #include "sim/card/mac_model.hpp"
 #include "sim/card/register_bus.hpp"
 
-class VerilatedContext;
-
 namespace rocelab::sim {
 
 struct CardOptions {
@@ -20,6 +18,8 @@ struct CardOptions {
   unsigned stall_percent = 10;
   /// One way, between the host and the card.
   Duration pcie_latency = 400ns;
+  /// The path of an FST file, for every signal in every cycle that is not skipped.
+  std::optional<std::string> waves;
 };
 
 /// The design under Verilator, behind its real AXI ports and a PCIe-like latency. The world runs on
@@ -50,8 +50,8 @@ class VerilatedCard final : public Card, private Clocked {
 
   World& world_;
   CardOptions options_;
-  std::unique_ptr<VerilatedContext> context_;
   std::unique_ptr<Design> design_;
+  ControlPins pins_;
   RegisterBus registers_;
   AxiMemory memory_;
   std::deque<MacModel> macs_;

@@ -132,6 +132,36 @@ TEST(Probe, WritesAFingerprintThatServesAsModelAndProfile) {
   EXPECT_EQ(rocelab({"localize", scratch.write("same.toml", expected)}).status, 0);
 }
 
+TEST(Run, ReportsTheEnginesCountersAndRoundTrips) {
+  const json result = rocelab({"run", example("one-loss"), "--json"}).json();
+  const json& totals = result["totals"];
+  EXPECT_EQ(result["counters"]["sent"], totals["packets"].get<int>() - 1);
+  EXPECT_EQ(result["counters"]["naks"], 1);
+  int timed = 0;
+  for (const json& bucket : result["round_trips"]) {
+    EXPECT_GT(bucket["high_ns"], 1000);
+    EXPECT_LT(bucket["low_ns"], 1200);
+    timed += bucket["count"].get<int>();
+  }
+  EXPECT_EQ(timed, totals["acks"]);
+}
+
+TEST(Waves, AreWrittenForEachExperimentAndChangeNoResult) {
+  const Scratch scratch;
+  const Words probe{"probe", example("healthy"), "switch", "receiver.ack_delay"};
+  Words traced = probe;
+  traced.insert(traced.end(), {"--waves", scratch.path("w.fst")});
+  EXPECT_EQ(rocelab(traced).out, rocelab(probe).out);
+  ASSERT_THAT(scratch.names(), ElementsAre("w-2.fst", "w.fst"));
+
+  const Finished vcd = execute(
+      {"sh", "-c", "fst2vcd \"$0\" | grep -c -e ' tx_valid_o' -e '^#'", scratch.path("w.fst")});
+  EXPECT_GT(std::stoi(vcd.out), 10'000) << vcd.err;
+
+  traced.insert(traced.end(), {"--engine", "model"});
+  EXPECT_THAT(rocelab(traced).err, HasSubstr("the model engine has no signals"));
+}
+
 TEST(Run, PlaysTheExamplesAndWritesItsOutputs) {
   for (const char* name : {"one-loss", "receive"}) {
     const Scratch scratch;

@@ -216,6 +216,20 @@ TEST_P(InLine, RulesActOnPassingFrames) {
   EXPECT_TRUE(near(sender.received[0].first_bit, ends[5] + Rule::soonest, one_cycle));
 }
 
+TEST_P(InLine, AWithheldFrameDoesNotHoldUpTheNext) {
+  ingress.add_rule({.path = Path::forwarded, .psn = Psn(0), .action = Action::drop});
+  ingress.add_rule({.path = Path::forwarded, .psn = Psn(1), .action = Action::delay, .after = 9us});
+  forward({});
+  sender.send(passing(0, 4096), start);
+  sender.send(passing(1, 4096), start);
+  const Time end = sender.send(passing(2, 0), start).last_bit;
+  bench.run_past(start + 12us);
+
+  ASSERT_THAT(psns_of(came), ElementsAre(2, 1));
+  EXPECT_TRUE(near(came[0].first_bit, end + Forwarding::quickest, one_cycle));
+  EXPECT_EQ(came[1].bytes, passing(1, 4096));
+}
+
 TEST_P(InLine, TooManyDelayedFramesAreCounted) {
   ingress.add_rule(
       {.path = Path::forwarded, .repeats = true, .action = Action::delay, .after = 20us});

@@ -85,8 +85,9 @@ class LineRateBothWays : public testing::TestWithParam<Engine> {
 ROCELAB_ON_EVERY_ENGINE(LineRateBothWays);
 
 TEST_P(LineRateBothWays, WithRawFramesOfEveryLength) {
-  constexpr std::size_t copies = 300;
   for (std::size_t length = ethernet::shortest; length <= 320; ++length) {
+    // Long enough that rounding the first departure to a cycle is no part in a thousand.
+    const std::size_t copies = 5us / gbps(100).time_of(ethernet::wire_bytes(length));
     const Time start = bench.soon();
     Time end;
     for (const std::size_t side : sides) {

@@ -36,7 +36,8 @@ class Pacing : public Contract {
     const auto [least, most] = std::ranges::minmax(errors);
     EXPECT_TRUE(near(least, Duration::zero(), one_cycle)) << "gap " << gap.count();
     EXPECT_TRUE(near(most, Duration::zero(), one_cycle)) << "gap " << gap.count();
-    EXPECT_TRUE(near(most, least, one_cycle)) << "gap " << gap.count();
+    // A pcap's rounding to nanoseconds makes this 4.2 ns.
+    EXPECT_TRUE(near(most, least, Duration(3200))) << "gap " << gap.count();
   }
 
   std::map<Qpn, std::vector<Time>> times;
@@ -155,10 +156,10 @@ class Reactions : public testing::TestWithParam<Engine> {
   void expect_delay(Duration delay, const std::function<Packet(std::uint32_t)>& trigger, Qpn qp) {
     Time time = bench.soon();
     std::vector<Time> last_bits;
+    bench.loop().run_until(time);
     for (std::uint32_t index = 0; index < 40; ++index) {
-      last_bits.push_back(
-          peer.send(bench.frame_for(qp, trigger(index)), time += delay + Duration(900'317))
-              .last_bit);
+      const Frame frame = bench.frame_for(qp, trigger(index));
+      last_bits.push_back(peer.send(frame, time += delay + Duration(900'317)).last_bit);
     }
     peer.received.clear();
     bench.run_past(time + delay);
@@ -188,6 +189,21 @@ TEST_P(Reactions, OfAcksAndCnpsAreFixed) {
     expect_delay(
         delay, [](std::uint32_t psn) { return marked(write_only(psn)); },
         bench.connect({.notify_marks = true}));
+  }
+}
+
+TEST_P(Reactions, OfNaksAreFixed) {
+  for (const Duration delay : delays_from(Reflexes::quickest_answer)) {
+    port.arm({.nak_delay = delay});
+    const Qpn qp = bench.connect({.nak_gaps = true});
+    // A packet in order closes each gap, just before the one that opens the next.
+    expect_delay(
+        delay,
+        [&](std::uint32_t psn) {
+          peer.send(bench.frame_for(qp, write_only(psn)), Time());
+          return write_only(psn + 5);
+        },
+        qp);
   }
 }
 

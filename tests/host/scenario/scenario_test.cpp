@@ -67,6 +67,14 @@ TEST_P(Runs, ShowWhatGoBackZeroCosts) {
   EXPECT_EQ(run(scenario, "[sender]\nrecovery = 'go-back-0'").totals.retransmitted, 64U);
 }
 
+TEST_P(Runs, StartPacedQpsApartSoThatNoneIsLate) {
+  const RunResult result = run(R"(play = "sender"
+      flow = [{qps = 50, messages = 4, message_size = "1KiB", rate = "1.9Gbps"}])",
+                               "[receiver]\nack_delay = '1ms'");
+  EXPECT_EQ(result.counters.sent, 200U);
+  EXPECT_EQ(result.counters.late, 0U);
+}
+
 TEST_P(Runs, DrawCnpsForMarks) {
   const RunResult result = run(R"(play = "sender"
       flow = [{messages = 20, message_size = "8B", gap = "1500ns"}]
