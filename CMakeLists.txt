@@ -26,6 +26,8 @@ add_subdirectory(sim)
 add_subdirectory(host/bench)
 add_subdirectory(host/cli)
 
+add_subdirectory(bitstreams)
+
 if(ROCELAB_TESTS)
   enable_testing()
   add_subdirectory(tests)

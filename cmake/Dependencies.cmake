@@ -17,6 +17,13 @@ if(ROCELAB_VERILATOR)
 endif()
 message(STATUS "The rtl engine: ${ROCELAB_HAS_RTL}")
 
+option(ROCELAB_XRT "Build the xrt engine, if XRT is found" ON)
+set(ROCELAB_HAS_XRT OFF)
+if(ROCELAB_XRT)
+  include(${CMAKE_CURRENT_LIST_DIR}/Xrt.cmake)
+endif()
+message(STATUS "The xrt engine: ${ROCELAB_HAS_XRT}")
+
 # Asio 1.74 uses std::exchange without including its header.
 add_library(rocelab_asio INTERFACE)
 target_link_libraries(rocelab_asio INTERFACE Boost::headers Threads::Threads)

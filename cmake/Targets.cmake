@@ -17,10 +17,21 @@ function(rocelab_library name)
   rocelab_warnings(rocelab_${name})
 endfunction()
 
-# rocelab_verilate(TARGET TOP module SOURCES file... [WAVES] [UNOPTIMISED] [ARGUMENTS flag...]) adds
-# the class V<module> to a library, which it makes if need be.
+# The SystemVerilog files that a folder's sources.f lists, in compilation order.
+function(rocelab_read_sources variable folder)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${folder}/sources.f)
+  file(STRINGS ${folder}/sources.f sources)
+  list(TRANSFORM sources PREPEND ${folder}/)
+  set(${variable} ${sources} PARENT_SCOPE)
+endfunction()
+
+# rocelab_verilate(TARGET TOP module SOURCES file... [WAVES] [UNOPTIMISED] [CLASS name]
+# [ARGUMENTS flag...]) adds a class, V<module> by default, to a library, which it makes if need be.
 function(rocelab_verilate target)
-  cmake_parse_arguments(ARG "WAVES;UNOPTIMISED" "TOP" "SOURCES;ARGUMENTS" ${ARGN})
+  cmake_parse_arguments(ARG "WAVES;UNOPTIMISED" "TOP;CLASS" "SOURCES;ARGUMENTS" ${ARGN})
+  if(NOT ARG_CLASS)
+    set(ARG_CLASS V${ARG_TOP})
+  endif()
   if(ARG_WAVES)
     list(APPEND ARG_ARGUMENTS --trace-fst --trace-structs --timescale 1ps/1ps)
   endif()
@@ -34,7 +45,7 @@ function(rocelab_verilate target)
   if(NOT TARGET ${target})
     add_library(${target} STATIC)
   endif()
-  verilate(${target} SOURCES ${ARG_SOURCES} TOP_MODULE ${ARG_TOP} PREFIX V${ARG_TOP}
+  verilate(${target} SOURCES ${ARG_SOURCES} TOP_MODULE ${ARG_TOP} PREFIX ${ARG_CLASS}
            OPT_FAST ${level} OPT_GLOBAL -O2 OPT_SLOW -O0
            VERILATOR_ARGS -O3 --assert --x-assign fast --x-initial fast ${ARG_ARGUMENTS})
   # Warnings in generated code are not ours to mend.

@@ -1,7 +1,5 @@
 # sources.f lists the design in compilation order, for CMake, the linter and synthesis alike.
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS sources.f)
-file(STRINGS sources.f sources)
-list(TRANSFORM sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
+rocelab_read_sources(sources ${CMAKE_CURRENT_SOURCE_DIR})
 set(ROCELAB_RTL_SOURCES ${sources} PARENT_SCOPE)
 
 add_executable(generate_layout layout/generate_layout.cpp)

@@ -1,10 +1,13 @@
 // The tester: one or two 100G ports on 512-bit AXI-Stream, controlled through AXI-Lite registers and
 // rings in card memory. layout_pkg is the host's view of it.
 //
-// Each port runs on its MAC's clock, and the AXI side on its own. Only commands, records, queries and
-// forwarded frames cross between them. The resets must overlap for three cycles of every clock.
+// Each port runs on its MAC's clock, and the AXI side on its own. Only commands, records, queries,
+// forwarded frames and the time cross between them. A reset, by rst_i or RegOpen, must last for eight
+// cycles of every clock.
 module rocelab_engine import layout_pkg::*, wire_pkg::*, engine_pkg::*; #(
   parameter int unsigned Ports = 2,
+  // On a card the MACs have no clock until the host has brought them up, so it opens the ports later.
+  parameter bit OpenAtReset = 1'b1,
   // Lets a simulator jump over cycles in which nothing happens. Synthesis turns it off.
   parameter bit IdleSkipping = 1'b1
 ) (
@@ -47,11 +50,16 @@ module rocelab_engine import layout_pkg::*, wire_pkg::*, engine_pkg::*; #(
   input  logic [1:0]   m_rresp_i,
   input  logic         m_rlast_i,
 
+  // For whatever brings the MACs up.
+  output logic [Ports-1:0] open_o,
+  output link_control_t link_control_o[Ports],
+  input  link_status_t link_status_i[Ports],
+
   // High while a ring holds records that the host has not read.
   output logic         interrupt_o,
 
   input  logic [Ports-1:0] port_clk_i,
-  input  logic [Ports-1:0] port_rst_i,
+  input  logic [Ports-1:0] port_rst_i,  // besides RegOpen's
   output logic         tx_valid_o[Ports],
   output logic [511:0] tx_data_o[Ports],
   output logic [63:0]  tx_keep_o[Ports],
@@ -73,15 +81,19 @@ module rocelab_engine import layout_pkg::*, wire_pkg::*, engine_pkg::*; #(
     $error("there are one or two ports");
   end
 
-  logic enable, bus_error_q;
+  logic enable, bus_error_q, closed_q;
+  stamp_t skip;
+
+  assign skip = IdleSkipping ? skip_i : '0;
 
   always_ff @(posedge clk_i) begin
     if ((m_bvalid_i && m_bresp_i != '0) || (m_rvalid_i && m_rresp_i != '0)) bus_error_q <= 1'b1;
-    if (rst_i) bus_error_q <= 1'b0;
+    if (closed_q) bus_error_q <= 1'b0;
+    closed_q <= rst_i || open_o == '0;
   end
 
   ring_t command_rings[Ports], record_rings[Ports];
-  logic [31:0] commands_read[Ports], records_written[Ports];
+  logic [31:0] commands_read[Ports], records_written[Ports], times[Ports];
   logic command_room[Ports], command_valid[Ports], record_room[Ports], record_valid[Ports], query_valid[Ports];
   word_t records[Ports];
   query_t query;
@@ -89,13 +101,14 @@ module rocelab_engine import layout_pkg::*, wire_pkg::*, engine_pkg::*; #(
   logic [2:0] host_busy;
   logic [Ports-1:0] ready, unread;
 
-  registers #(.Ports(Ports)) u_registers (
+  registers #(.Ports(Ports), .OpenAtReset(OpenAtReset)) u_registers (
     .clk_i, .rst_i,
     .awvalid_i(s_awvalid_i), .awaddr_i(s_awaddr_i), .wvalid_i(s_wvalid_i), .wdata_i(s_wdata_i),
     .write_ready_o(s_awready_o), .bvalid_o(s_bvalid_o), .bready_i(s_bready_i),
     .arvalid_i(s_arvalid_i), .araddr_i(s_araddr_i), .arready_o(s_arready_o),
     .rvalid_o(s_rvalid_o), .rdata_o(s_rdata_o), .rready_i(s_rready_i),
-    .status_i({15'(ready), bus_error_q}), .enable_o(enable),
+    .skip_i(skip), .ready_i(ready), .bus_error_i(bus_error_q), .quiet_i(host_busy[2:1] == '0 && !m_bready_o),
+    .enable_o(enable), .open_o, .time_i(times), .link_control_o, .link_status_i,
     .command_ring_o(command_rings), .commands_read_i(commands_read),
     .record_ring_o(record_rings), .records_written_i(records_written),
     .query_valid_o(query_valid), .query_o(query), .reply_i(replies), .busy_o(host_busy[0])
@@ -104,14 +117,14 @@ module rocelab_engine import layout_pkg::*, wire_pkg::*, engine_pkg::*; #(
   assign s_wready_o = s_awready_o;
 
   ring_reader #(.Ports(Ports)) u_reader (
-    .clk_i, .rst_i, .enable_i(enable), .ring_i(command_rings), .read_o(commands_read),
+    .clk_i, .rst_i(closed_q), .enable_i(enable), .ring_i(command_rings), .read_o(commands_read),
     .arvalid_o(m_arvalid_o), .araddr_o(m_araddr_o), .arlen_o(m_arlen_o), .arready_i(m_arready_i),
     .rvalid_i(m_rvalid_i), .rlast_i(m_rlast_i),
     .room_i(command_room), .valid_o(command_valid), .busy_o(host_busy[1])
   );
 
   ring_writer #(.Ports(Ports)) u_writer (
-    .clk_i, .rst_i, .enable_i(enable), .ring_i(record_rings), .written_o(records_written),
+    .clk_i, .rst_i(closed_q), .enable_i(enable), .ring_i(record_rings), .written_o(records_written),
     .room_o(record_room), .valid_i(record_valid), .word_i(records),
     .awvalid_o(m_awvalid_o), .awaddr_o(m_awaddr_o), .awlen_o(m_awlen_o), .awready_i(m_awready_i),
     .wvalid_o(m_wvalid_o), .wdata_o(m_wdata_o), .wlast_o(m_wlast_o), .wready_i(m_wready_i),
@@ -121,19 +134,39 @@ module rocelab_engine import layout_pkg::*, wire_pkg::*, engine_pkg::*; #(
   // Index p is what port p gives, or is given.
   logic passes_out[Ports], passing_room[Ports], passes_in[Ports], congested[Ports], peer_congested[Ports];
   passing_t passing_out[Ports], passing_in[Ports];
-  logic [Ports-1:0] bridge_busy, crossing_busy;
+  logic [Ports-1:0] bridge_busy, crossing_busy, port_rst;
+  logic [7:0] phases[Ports];
   activity_t activities[Ports];
 
   for (genvar port = 0; port < Ports; port++) begin : gen_port
-    logic clk, rst, port_enable, port_ready, valid, taken, room, recorded, asks, asked;
+    // The only port of a card is its own other port.
+    localparam int unsigned Other = Ports - 1 - port;
+
+    logic clk, rst, host_rst_q, closed, paired, odd;
+    stamp_t now;
+    logic [31:0] coarse_time;
+    logic port_enable, port_ready, valid, taken, room, recorded, asks, asked;
     word_t command, record;
     query_t port_query;
     reply_t reply;
 
-    assign {clk, rst} = {port_clk_i[port], port_rst_i[port]};
+    assign clk = port_clk_i[port];
+    assign rst = port_rst_i[port] || closed;
+    assign port_rst[port] = rst;
+
+    always_ff @(posedge clk_i) host_rst_q <= rst_i || !open_o[port];
+
+    synchroniser #(.Bits(2)) u_open (.clk_i(clk), .foreign_i({host_rst_q, open_o[Other]}), .level_o({closed, paired}));
+
+    time_base u_time (
+      .clk_i(clk), .rst_i(rst), .skip_i(skip), .follows_i(port > 0 && paired), .leader_i(phases[0]),
+      .now_o(now), .odd_o(odd), .phase_o(phases[port]), .coarse_o(coarse_time)
+    );
+
+    synchroniser #(.Bits(32)) u_coarse_time (.clk_i, .foreign_i(coarse_time), .level_o(times[port]));
 
     port_bridge u_bridge (
-      .host_clk_i(clk_i), .host_rst_i(rst_i), .enable_i(enable), .ready_o(ready[port]),
+      .host_clk_i(clk_i), .host_rst_i(host_rst_q), .enable_i(enable), .ready_o(ready[port]),
       .command_room_o(command_room[port]), .command_push_i(command_valid[port]), .command_i(m_rdata_i),
       .record_room_i(record_room[port]), .record_valid_o(record_valid[port]), .record_o(records[port]),
       .query_push_i(query_valid[port]), .query_i(query), .reply_o(replies[port]),
@@ -145,7 +178,7 @@ module rocelab_engine import layout_pkg::*, wire_pkg::*, engine_pkg::*; #(
     );
 
     port_engine #(.IdleSkipping(IdleSkipping)) u_port (
-      .clk_i(clk), .rst_i(rst), .skip_i, .enable_i(port_enable), .ready_o(port_ready),
+      .clk_i(clk), .rst_i(rst), .now_i(now), .odd_i(odd), .enable_i(port_enable), .ready_o(port_ready),
       .command_valid_i(valid), .command_i(command), .command_taken_o(taken),
       .record_room_i(room), .record_valid_o(recorded), .record_o(record),
       .query_valid_i(asks), .query_i(port_query), .query_taken_o(asked),  .reply_o(reply),
@@ -158,13 +191,11 @@ module rocelab_engine import layout_pkg::*, wire_pkg::*, engine_pkg::*; #(
       .activity_o(activities[port])
     );
 
-    // The only port of a card is its own other port.
-    localparam int unsigned Other = Ports - 1 - port;
-
+    // From the other port. If that is not open it may have no clock, and so its end no reset.
     crossing_fifo #(.T(passing_t), .Depth(32), .Slack(4)) u_across (
-      .write_clk_i(clk), .write_rst_i(rst), .room_o(passing_room[port]), .push_i(passes_out[port]), .data_i(passing_out[port]),
-      .read_clk_i(port_clk_i[Other]), .read_rst_i(port_rst_i[Other]),
-      .valid_o(passes_in[Other]), .data_o(passing_in[Other]), .pop_i(passes_in[Other]), .busy_o(crossing_busy[port])
+      .write_clk_i(port_clk_i[Other]), .write_rst_i(port_rst[Other]), .room_o(passing_room[Other]),
+      .push_i(passes_out[Other]), .data_i(passing_out[Other]), .read_clk_i(clk), .read_rst_i(rst || !paired),
+      .valid_o(passes_in[port]), .data_o(passing_in[port]), .pop_i(passes_in[port]), .busy_o(crossing_busy[port])
     );
 
     synchroniser u_congested (.clk_i(clk), .foreign_i(congested[Other]), .level_o(peer_congested[port]));

@@ -15,6 +15,7 @@ cells/timer_tree.sv
 icrc/beat_crc.sv
 icrc/icrc_sum.sv
 icrc/icrc_insert.sv
+port/time_base.sv
 port/rule_table.sv
 port/held_frames.sv
 trains/train_timers.sv

@@ -12,9 +12,10 @@ packages_for() {
             libboost-program-options-dev libboost-filesystem-dev libfmt-dev nlohmann-json3-dev \
             libtomlplusplus-dev libisal-dev libpcap-dev zlib1g-dev
         ;;
+    xrt) echo libxrt-dev uuid-dev ;;
     test)
         echo libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev tshark gtkwave \
-            qemu-system-x86 iproute2 ethtool procps python3
+            qemu-system-x86 iproute2 ethtool procps python3 tcl git
         ;;
     lint) echo clang-format-19 clang-tidy-19 shellcheck flake8 mypy git ;;
     esac

@@ -6,4 +6,7 @@ target_include_directories(rocelab_sim PUBLIC ${PROJECT_SOURCE_DIR})
 
 if(ROCELAB_HAS_RTL)
   add_subdirectory(card)
+  if(ROCELAB_TESTS)
+    add_subdirectory(alveo)
+  endif()
 endif()

@@ -28,6 +28,12 @@ void Cable::End::send(const std::shared_ptr<const Transit>& transit, Time first_
   if (far_->incoming_) far_->incoming_(transit, first_bit + cable_->delay_);
 }
 
+void relay(Cable::End& in, Cable::End& out) {
+  in.on_incoming([&out](const std::shared_ptr<const Transit>& transit, Time first_bit) {
+    out.send(transit, first_bit);
+  });
+}
+
 CableLink::CableLink(Cable::End& end) : end_(end), timer_(end.world(), [this] { deliver(); }) {
   end.on_incoming([this](const std::shared_ptr<const Transit>& transit, Time first_bit) {
     incoming_.emplace_back(transit, first_bit);

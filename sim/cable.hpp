@@ -64,6 +64,9 @@ class Cable {
   std::array<End, 2> ends_;
 };
 
+/// Sends on by `out` whatever comes in at `in`, as it comes. They may be one end.
+void relay(Cable::End& in, Cable::End& out);
+
 /// A cable's end, for whatever takes whole frames.
 class CableLink final : public Link {
  public:

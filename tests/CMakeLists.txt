@@ -1,5 +1,5 @@
-if(NOT ROCELAB_HAS_RTL)
-  message(FATAL_ERROR "The tests need Verilator; install it, or set ROCELAB_TESTS=OFF")
+if(NOT ROCELAB_HAS_RTL OR NOT ROCELAB_HAS_XRT)
+  message(FATAL_ERROR "The tests need Verilator and XRT; install them, or set ROCELAB_TESTS=OFF")
 endif()
 find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
@@ -8,14 +8,29 @@ include(GoogleTest)
 # Test code compiles twice as fast this way, and the time goes into the libraries that it calls.
 add_compile_options(-O0)
 
+rocelab_library(stand_in
+  SOURCES support/program.cpp support/xclbin.cpp support/xrt_stand_in.cpp
+  PUBLIC rocelab::alveo rocelab::cli nlohmann_json::nlohmann_json
+  PRIVATE rocelab_xrt)
+target_include_directories(rocelab_stand_in PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+set(ip_constructor
+    _ZN3xrt2ipC1ERKNS_6deviceERKNS_4uuidERKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE)
+set(bo_constructor _ZN3xrt2boC1EPvmNS0_5flagsEj)
+target_compile_definitions(rocelab_stand_in PRIVATE
+  ROCELAB_PROGRAM="$<TARGET_FILE:rocelab>" ROCELAB_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+  IP_CONSTRUCTOR="${ip_constructor}" BO_CONSTRUCTOR="${bo_constructor}")
+target_link_options(rocelab_stand_in INTERFACE
+  LINKER:--wrap=${ip_constructor},--wrap=${bo_constructor},--undefined=__wrap_${ip_constructor})
+
+add_executable(rocelab_on_card support/rocelab_on_card.cpp)
+target_link_libraries(rocelab_on_card PRIVATE rocelab::stand_in)
+rocelab_warnings(rocelab_on_card)
+
 rocelab_library(test_support
-  SOURCES support/main.cpp support/port_bench.cpp support/program.cpp
-  PUBLIC rocelab::card rocelab::cli GTest::gtest GTest::gmock rapidcheck rapidcheck_gtest
-         nlohmann_json::nlohmann_json)
-target_include_directories(rocelab_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_compile_definitions(rocelab_test_support PRIVATE
-  ROCELAB_PROGRAM="$<TARGET_FILE:rocelab>" ROCELAB_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-add_dependencies(rocelab_test_support rocelab)
+  SOURCES support/main.cpp support/port_bench.cpp
+  PUBLIC rocelab::stand_in GTest::gtest GTest::gmock rapidcheck rapidcheck_gtest)
+target_compile_definitions(rocelab_test_support PUBLIC ROCELAB_ON_CARD="$<TARGET_FILE:rocelab_on_card>")
+add_dependencies(rocelab_test_support rocelab rocelab_on_card)
 
 # rocelab_tests(NAME SOURCES file... [LIBRARIES target...] [PROPERTIES name value...])
 function(rocelab_tests name)
@@ -28,6 +43,7 @@ function(rocelab_tests name)
 endfunction()
 
 add_subdirectory(benchmarks)
+add_subdirectory(bitstreams)
 add_subdirectory(host)
 add_subdirectory(hw)
 add_subdirectory(sim)

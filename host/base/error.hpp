@@ -27,6 +27,12 @@ class RunError : public Error {
   using Error::Error;
 };
 
+/// What this tester cannot reach, though it can go on with the rest.
+class Unreachable : public RunError {
+ public:
+  using RunError::RunError;
+};
+
 /// Calls `read`, and puts `place` before the message of any InputError that it throws.
 template <typename Read>
 decltype(auto) at_place(const std::string& place, Read read) {

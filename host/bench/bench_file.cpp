@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cctype>
 #include <filesystem>
+#include <regex>
 
 #include "bench/bench.hpp"
 
@@ -47,9 +48,27 @@ void read_link(const Setting& table, Bench& bench) {
   if (const auto delay = table.find("delay")) bench.delay = read_duration(*delay, {}, 10ms);
 }
 
+void read_card(const Setting& table, const std::filesystem::path& folder, CardSettings& card) {
+  if (const auto name = table.find("card")) {
+    card.card = name->parsed([](std::string_view text) { return lowercase(trim(text)); });
+    const std::regex short_address("[0-9a-f]{2}:[0-9a-f]{2}[.][0-7]");
+    if (std::regex_match(card.card, short_address)) card.card.insert(0, "0000:");
+    if (!std::regex_match(card.card,
+                          std::regex("[0-9]{1,3}|[0-9a-f]{4}:[0-9a-f]{2}:[0-9a-f]{2}[.][0-7]"))) {
+      name->refuse("is not a card; use an index, or a PCI address as in \"0000:3b:00.1\"");
+    }
+  }
+  if (const auto image = table.find("image")) card.image = folder / image->text();
+  if (const auto path = table.find("calibration")) card.calibration = folder / path->text();
+  if (const auto port = table.find("port")) card.port = port->integer(0, 1);
+  if (const auto fec = table.find("fec")) card.fec = static_cast<Fec>(fec->choice(fec_names()));
+}
+
 /// Returns what every real host shares.
-PerftestSettings read_tester(const Setting& table, Bench& bench) {
-  table.allow_only({"engine", "interface", "address", "control", "timeout"});
+PerftestSettings read_tester(const Setting& table, const std::string& folder, Bench& bench) {
+  table.allow_only({"engine", "interface", "address", "control", "timeout", "card", "image", "port",
+                    "fec", "calibration"});
+  read_card(table, folder, bench.card);
   if (const auto engine = table.find("engine"))
     bench.engine = static_cast<Engine>(engine->choice(engine_names()));
   if (const auto interface = table.find("interface")) bench.interface = interface->text();
@@ -60,7 +79,7 @@ PerftestSettings read_tester(const Setting& table, Bench& bench) {
   PerftestSettings shared;
   if (const auto control = table.find("control")) shared.control = read_ipv4(*control);
   if (const auto timeout = table.find("timeout"))
-    shared.timeout = read_duration(*timeout, 100ms, 1h);
+    bench.card.timeout = shared.timeout = read_duration(*timeout, 100ms, 1h);
   return shared;
 }
 
@@ -125,18 +144,26 @@ bool is_real_host(const Setting& table, Role role) {
   const Words real_keys = real_host_keys();
   Words keys = model_keys;
   keys.insert(keys.end(), real_keys.begin(), real_keys.end());
+  if (role == Role::network_switch) keys.emplace_back("real");
   table.allow_only(keys, "a trait or a key");
 
   const auto present = [&](const std::string& key) { return table.find(key).has_value(); };
   const auto real = std::ranges::find_if(real_keys, present);
   if (real == real_keys.end()) return false;
   if (role == Role::network_switch)
-    table.refuse("this release tests only simulated switches; remove {}", *real);
+    table.refuse("{} is for a host; a real switch has real = true alone", *real);
   if (const auto simulated = std::ranges::find_if(model_keys, present);
       simulated != model_keys.end()) {
     table.refuse("has both {}, for a real host, and {}, for a simulated one; keep one kind", *real,
                  *simulated);
   }
+  return true;
+}
+
+bool is_real_switch(const Setting& table) {
+  const std::optional<Setting> real = table.find("real");
+  if (!real || !real->boolean()) return false;
+  table.allow_only({"real"}, "a key of a real switch");
   return true;
 }
 
@@ -157,8 +184,8 @@ Expectation read_expectation(const Setting& setting, Trait trait) {
 Profile default_profile(const Bench& bench) {
   Profile profile;
   for (const auto& [role, device] : bench.devices) {
-    const bool real = std::holds_alternative<PerftestSettings>(device);
-    for (const auto& entry : built_in_profile(real ? "spec" : "reference").value_or(Profile())) {
+    for (const auto& entry :
+         built_in_profile(is_real(device) ? "spec" : "reference").value_or(Profile())) {
       if (declaration(entry.first).role == role) profile.insert(entry);
     }
   }
@@ -184,6 +211,7 @@ void read_expected(const Setting& table, const std::string& folder, Profile& pro
 }  // namespace
 
 Words engine_names() { return {"rtl", "model", "dpdk", "xrt"}; }
+Words fec_names() { return {"rs", "none"}; }
 
 Bench read_bench(const Setting& file, const std::string& folder) {
   file.allow_only({"format", "link", "tester", "sender", "switch", "receiver", "expect"},
@@ -192,21 +220,29 @@ Bench read_bench(const Setting& file, const std::string& folder) {
   Bench bench{.place = file.place()};
   if (const auto link = file.find("link")) read_link(*link, bench);
   const std::optional<Setting> tester = file.find("tester");
-  const PerftestSettings shared = tester ? read_tester(*tester, bench) : PerftestSettings();
+  const PerftestSettings shared = tester ? read_tester(*tester, folder, bench) : PerftestSettings();
 
   for (const Role role : all_roles) {
     const std::optional<Setting> table = file.find(name_of(role));
     if (!table) continue;
     if (!is_real_host(*table, role)) {
-      bench.devices.emplace(role, read_model(*table, role, folder));
+      bench.devices.emplace(
+          role, is_real_switch(*table) ? Device(RealSwitch()) : read_model(*table, role, folder));
       continue;
     }
     if (!tester)
       table->refuse("is a real host; add a [tester] table with interface, address and control");
-    tester->require("interface", "\"eth1\"");
+    if (bench.engine != Engine::xrt && bench.card.image.empty())
+      tester->require("interface", "\"eth1\"");
     tester->require("address", "\"192.0.2.10\"");
     tester->require("control", "\"192.0.2.254\"");
     bench.devices.emplace(role, read_real_host(*table, shared, bench));
+  }
+
+  if (bench.has_real_switch() && bench.devices.size() > 1) {
+    file.refuse(
+        "has a real switch, which takes both of the tester's ports, and other roles; give it a "
+        "bench of its own");
   }
 
   bench.expected = default_profile(bench);
@@ -215,7 +251,11 @@ Bench read_bench(const Setting& file, const std::string& folder) {
 }
 
 Bench read_bench(const std::string& path) {
-  return read_bench(Setting::read(path), std::filesystem::path(path).parent_path().string());
+  std::filesystem::path file(path);
+  Bench bench = read_bench(Setting::read(path), file.parent_path().string());
+  if (bench.card.calibration.empty())
+    bench.card.calibration = file.replace_extension(".calibration.toml");
+  return bench;
 }
 
 }  // namespace rocelab

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <deque>
 
+#include "port/fpga/alveo_device.hpp"
 #include "sim/linux_wire.hpp"
 
 namespace rocelab {
@@ -11,13 +12,11 @@ namespace {
 // Simulated hosts are numbered by role; the tester's ports follow from here.
 constexpr std::uint8_t first_tester_number = 10;
 
-bool is_real(const Device& device) { return std::holds_alternative<PerftestSettings>(device); }
-
 class BenchRig final : public Rig {
  public:
   BenchRig(const Bench& bench, const TestbedOptions& options, const Cabling& cabling,
            const Device& device)
-      : bench_(bench), live_(is_real(device)), random_(options.seed) {
+      : bench_(bench), live_(is_real(device)), random_(options.tester.seed) {
     const bool switch_alone = cabling.device == Role::network_switch;
     sim::Cable* last = &add_cable();
     if (options.tap) tap_.emplace(last->near(), options.tap);
@@ -26,23 +25,24 @@ class BenchRig final : public Rig {
     const auto network_switch = bench.devices.find(Role::network_switch);
     if (switch_alone || (cabling.through_switch && network_switch != bench.devices.end())) {
       sim::Cable& onward = add_cable();
-      switch_.emplace(last->far(), onward.near(),
-                      std::get<sim::DeviceModel>(switch_alone ? device : network_switch->second),
-                      random_.fork());
+      if (const auto* model =
+              std::get_if<sim::DeviceModel>(switch_alone ? &device : &network_switch->second)) {
+        switch_.emplace(last->far(), onward.near(), *model, random_.fork());
+      }
       last = &onward;
     }
     if (switch_alone) ports.push_back({&last->far(), tester_mac(1)});
     port_count_ = ports.size();
-    tester_ = Tester::make(
-        bench.engine, loop_, ports,
-        {.skip_idle = options.skip_idle,
-         .seed = random_.next(),
-         .waves = options.next_waves ? std::optional(options.next_waves()) : std::nullopt});
+    TesterOptions tester = options.tester;
+    tester.seed = random_.next();
+    tester_ = Tester::make(bench, ports, tester);
 
     if (const auto* real = std::get_if<PerftestSettings>(&device)) {
-      Io& io = wire_.emplace(last->far(), bench.interface).io();
+      Io& io = tester_->io() != nullptr ? *tester_->io()
+                                        : wire_.emplace(last->far(), bench.interface).io();
+      Loop& loop = tester_->loop();
       host_ = std::make_unique<PerftestHost>(
-          io, loop_, neighbours_.emplace(loop_, tester_->port(0), bench.addresses), *real,
+          io, loop, neighbours_.emplace(loop, tester_->port(0), bench.addresses), *real,
           options.announce);
     } else if (!switch_alone) {
       host_ = std::make_unique<sim::SimulatedHost>(last->far(), std::get<sim::DeviceModel>(device),
@@ -51,14 +51,17 @@ class BenchRig final : public Rig {
     }
   }
 
-  Loop& loop() override { return loop_; }
+  Loop& loop() override { return tester_->loop(); }
   Port& port(std::size_t index) override { return tester_->port(index); }
   IpAddress address(std::size_t port, IpVersion version) const override {
     return address_of(port, version);
   }
   Host& host() override { return *host_; }
-  Duration cable_delay() const override { return bench_.delay; }
+  Duration cable_delay() const override {
+    return bench_.delay.value_or(tester_->cable_delay().value_or(Duration()));
+  }
   bool live() const override { return live_; }
+  Tolerance tolerance() const override { return wire_ ? Tolerance::software() : Tolerance{}; }
   Lag lag() const override { return wire_ ? wire_->lag() : Lag{}; }
 
   void forget_lag() override {
@@ -74,7 +77,7 @@ class BenchRig final : public Rig {
 
  private:
   IpAddress address_of(std::size_t port, IpVersion version) const {
-    if (live_) return bench_.addresses.at(port);
+    if (live_ && port < bench_.addresses.size()) return bench_.addresses[port];
     return sim::simulated_address(static_cast<std::uint8_t>(first_tester_number + port), version);
   }
 
@@ -82,14 +85,15 @@ class BenchRig final : public Rig {
 
   sim::Cable& add_cable() {
     // Towards a real host the bench's delay is that of the real cable, and is not added again.
-    return cables_.emplace_back(world_, bench_.rate, live_ ? Duration::zero() : bench_.delay);
+    return cables_.emplace_back(world_, bench_.rate,
+                                live_ ? Duration() : bench_.delay.value_or(Duration()));
   }
 
   const Bench& bench_;
   bool live_;
   Random random_;
   sim::World world_;
-  Loop loop_{world_};
+
   std::deque<sim::Cable> cables_;
   std::optional<sim::Tap> tap_;
   std::optional<sim::SimulatedSwitch> switch_;
@@ -102,17 +106,35 @@ class BenchRig final : public Rig {
 
 }  // namespace
 
+void BenchTestbed::check_engine(const Cabling& cabling, const Device& device) const {
+  if (bench_.engine != Engine::xrt) {
+    if (std::holds_alternative<RealSwitch>(device)) {
+      throw InputError("{}: a real switch takes the two ports of a card; use --engine xrt",
+                       bench_.place);
+    }
+    return;
+  }
+  if (options_.tester.stand_in != nullptr) return;
+  AlveoDevice::count();
+  if (!is_real(device) || (cabling.through_switch && has(Role::network_switch))) {
+    throw InputError(
+        "a card cannot be cabled to a simulated device; give a bench of real ones, or use --engine "
+        "rtl");
+  }
+}
+
 std::unique_ptr<Rig> BenchTestbed::cable(const Cabling& cabling) {
   const auto found = bench_.devices.find(cabling.device);
-  if (found != bench_.devices.end())
-    return std::make_unique<BenchRig>(bench_, options_, cabling, found->second);
-  if (std::ranges::any_of(bench_.devices,
-                          [](const auto& entry) { return is_real(entry.second); })) {
+  if (found == bench_.devices.end() && std::ranges::any_of(bench_.devices, [](const auto& entry) {
+        return is_real(entry.second);
+      })) {
     throw InputError(
-        "{0}: has a real host, but not as {1}; add a [{1}] table, or change the scenario's play",
+        "{0}: has a real device, but not as {1}; add a [{1}] table, or change the scenario's play",
         bench_.place, name_of(cabling.device));
   }
-  return std::make_unique<BenchRig>(bench_, options_, cabling, sim::DeviceModel());
+  const Device device = found != bench_.devices.end() ? found->second : sim::DeviceModel();
+  check_engine(cabling, device);
+  return std::make_unique<BenchRig>(bench_, options_, cabling, device);
 }
 
 }  // namespace rocelab

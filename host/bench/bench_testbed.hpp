@@ -8,12 +8,11 @@
 namespace rocelab {
 
 struct TestbedOptions {
-  std::uint64_t seed = 1;
-  bool skip_idle = true;
+  /// Its seed is that of everything random.
+  TesterOptions tester;
   /// Given every frame that passes the tester's end of its first cable.
   sim::Tap::Sink tap;
-  /// If set, it names an FST file for each Rig on `rtl`.
-  std::function<std::string()> next_waves;
+
   /// Tells the user of a command to run by hand.
   PerftestHost::Announce announce;
 };
@@ -25,10 +24,15 @@ class BenchTestbed final : public Testbed {
   BenchTestbed(Bench bench, TestbedOptions options)
       : bench_(std::move(bench)), options_(std::move(options)) {}
 
+  const Bench& bench() const { return bench_; }
+  const TestbedOptions& options() const { return options_; }
+
   bool has(Role role) const override { return bench_.devices.contains(role); }
   std::unique_ptr<Rig> cable(const Cabling& cabling) override;
 
  private:
+  void check_engine(const Cabling& cabling, const Device& device) const;
+
   Bench bench_;
   TestbedOptions options_;
 };

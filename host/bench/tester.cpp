@@ -3,50 +3,49 @@
 #include <algorithm>
 #include <deque>
 
+#include "bench/card_tester.hpp"
 #include "port/soft/soft_port.hpp"
 
 #ifdef ROCELAB_HAS_RTL
-#include "port/fpga/fpga_engine.hpp"
 #include "sim/card/verilated_card.hpp"
 #endif
 
 namespace rocelab {
 namespace {
 
-PortSetup setup_of(const TesterPort& port) { return {.mac = port.mac, .rate = port.cable->rate()}; }
-
 class ModelTester final : public Tester {
  public:
-  ModelTester(Loop& loop, const std::vector<TesterPort>& ports) {
-    for (const TesterPort& port : ports)
-      ports_.emplace_back(loop, links_.emplace_back(*port.cable), setup_of(port));
+  explicit ModelTester(const std::vector<TesterPort>& ports) : loop_(ports.front().cable->world()) {
+    for (const PortSetup& setup : setups_of(ports))
+      ports_.emplace_back(loop_, links_.emplace_back(*ports[ports_.size()].cable), setup);
   }
 
+  Loop& loop() override { return loop_; }
   Port& port(std::size_t index) override { return ports_.at(index); }
 
  private:
+  Loop loop_;
   std::deque<sim::CableLink> links_;
   std::deque<SoftPort> ports_;
 };
 
 #ifdef ROCELAB_HAS_RTL
-template <typename Project>
-auto each(const std::vector<TesterPort>& ports, Project project) {
-  std::vector<std::decay_t<std::invoke_result_t<Project, const TesterPort&>>> values;
-  std::ranges::transform(ports, std::back_inserter(values), project);
-  return values;
-}
-
 class RtlTester final : public Tester {
  public:
-  RtlTester(Loop& loop, const std::vector<TesterPort>& ports, const RtlOptions& options)
-      : card_(ports.front().cable->world(), each(ports, &TesterPort::cable),
-              {.skip_idle = options.skip_idle, .seed = options.seed, .waves = options.waves}),
-        engine_(loop, card_, each(ports, setup_of)) {}
+  RtlTester(const std::vector<TesterPort>& ports, const TesterOptions& options)
+      : loop_(ports.front().cable->world()),
+        design_(sim::make_engine(
+            ports.size(), options.next_waves ? std::optional(options.next_waves()) : std::nullopt)),
+        card_(ports.front().cable->world(), *design_, cables_of(ports),
+              {.skip_idle = options.skip_idle, .seed = options.seed}),
+        engine_(loop_, card_, setups_of(ports)) {}
 
+  Loop& loop() override { return loop_; }
   Port& port(std::size_t index) override { return engine_.port(index); }
 
  private:
+  Loop loop_;
+  std::unique_ptr<sim::Design> design_;
   sim::VerilatedCard card_;
   FpgaEngine engine_;
 };
@@ -54,16 +53,30 @@ class RtlTester final : public Tester {
 
 }  // namespace
 
-std::unique_ptr<Tester> Tester::make(Engine engine, Loop& loop,
-                                     const std::vector<TesterPort>& ports,
-                                     [[maybe_unused]] const RtlOptions& options) {
-  if (engine == Engine::model) return std::make_unique<ModelTester>(loop, ports);
-  if (engine != Engine::rtl) {
-    throw RunError("this release has no {} engine; use --engine rtl or --engine model",
-                   engine_names()[static_cast<std::size_t>(engine)]);
+std::vector<sim::Cable::End*> cables_of(const std::vector<TesterPort>& ports) {
+  std::vector<sim::Cable::End*> cables;
+  std::ranges::transform(ports, std::back_inserter(cables), &TesterPort::cable);
+  return cables;
+}
+
+std::vector<PortSetup> setups_of(const std::vector<TesterPort>& ports) {
+  std::vector<PortSetup> setups;
+  std::ranges::transform(ports, std::back_inserter(setups), [](const TesterPort& port) {
+    return PortSetup{.mac = port.mac, .rate = port.cable->rate()};
+  });
+  return setups;
+}
+
+std::unique_ptr<Tester> Tester::make(const Bench& bench, const std::vector<TesterPort>& ports,
+                                     const TesterOptions& options) {
+  switch (bench.engine) {
+    case Engine::model: return std::make_unique<ModelTester>(ports);
+    case Engine::xrt: return std::make_unique<CardTester>(bench.card, ports, options.stand_in);
+    case Engine::dpdk: throw RunError("this release has no dpdk engine; use rtl, model or xrt");
+    case Engine::rtl: break;
   }
 #ifdef ROCELAB_HAS_RTL
-  return std::make_unique<RtlTester>(loop, ports, options);
+  return std::make_unique<RtlTester>(ports, options);
 #else
   throw RunError(
       "this build has no rtl engine; install Verilator and build again, or use --engine model");

@@ -16,7 +16,7 @@ std::vector<Flag> flags_of(const Command& command) {
   std::vector<Flag> flags = command.flags;
   flags.insert(
       flags.end(),
-      {{"engine", "NAME", "rtl (the default) or model; overrides the bench"},
+      {{"engine", "NAME", "rtl (the default), model or xrt; overrides the bench"},
        {"seed", "N", "seeds everything random; 1 by default"},
        {"json", "", "print one JSON document and nothing else"},
        {"out", "DIR", "also write result.json, and a run's tap.pcap, into DIR"},
@@ -70,7 +70,8 @@ std::string help_for(const Command& command) {
   return text + fmt::format("\nexample: {}\n", command.example);
 }
 
-Invocation::Invocation(const Command& command, const Words& arguments) {
+Invocation::Invocation(const Command& command, const Words& arguments, CardStandIn* stand_in)
+    : stand_in_(stand_in) {
   for (const po::option& option : parse(command, arguments)) {
     const std::string value = option.value.empty() ? "" : option.value.front();
     if (option.string_key.empty()) {
@@ -127,7 +128,7 @@ std::string Invocation::next_waves(std::filesystem::path path) {
 
 BenchTestbed Invocation::testbed(Bench bench, sim::Tap::Sink tap) {
   if (const auto path = out_path("result.json")) result_file_.emplace(*path);
-  bench.engine = engine_.value_or(bench.engine);
+  bench.engine = engine_for(bench);
   provenance_.engine = engine_names()[static_cast<std::size_t>(bench.engine)];
   std::function<std::string()> waves;
   if (const auto path = flag("waves")) {
@@ -138,10 +139,8 @@ BenchTestbed Invocation::testbed(Bench bench, sim::Tap::Sink tap) {
     waves = [this, first = *path] { return next_waves(first); };
   }
   return {std::move(bench),
-          {.seed = provenance_.seed,
-           .skip_idle = !flag("no-idle-skip"),
+          {.tester = {!flag("no-idle-skip"), provenance_.seed, std::move(waves), stand_in_},
            .tap = std::move(tap),
-           .next_waves = std::move(waves),
            .announce = [](const std::string& text) { fmt::print(stderr, "{}\n", text); }}};
 }
 

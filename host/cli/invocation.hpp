@@ -37,6 +37,7 @@ struct Command {
   Status (*run)(Invocation&) = nullptr;
 };
 
+Command doctor_command();
 Command localize_command();
 Command probe_command();
 Command run_command();
@@ -47,12 +48,14 @@ std::string help_for(const Command& command);
 class Invocation {
  public:
   /// Throws InputError.
-  Invocation(const Command& command, const Words& arguments);
+  Invocation(const Command& command, const Words& arguments, CardStandIn* stand_in);
 
   const Words& operands() const { return operands_; }
   std::optional<std::string> flag(const std::string& name) const;
   /// A path in the folder of `--out`, if that was given.
   std::optional<std::string> out_path(const std::string& name) const;
+
+  Engine engine_for(const Bench& bench) const { return engine_.value_or(bench.engine); }
 
   /// `bench` under `--engine`, `--seed` and the other common flags. The result file is opened here,
   /// so that a bad path fails before the work is done.
@@ -68,6 +71,7 @@ class Invocation {
   std::string next_waves(std::filesystem::path path);
   void publish(const std::string& text, const std::string& json);
 
+  CardStandIn* stand_in_;
   Words operands_;
   std::map<std::string, std::string> flags_;
   std::optional<Engine> engine_;

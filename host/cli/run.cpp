@@ -15,9 +15,14 @@ Status run(Invocation& invocation) {
   const std::optional<std::string> default_tap = invocation.out_path("tap.pcap");
   const std::optional<std::string> tap_path =
       invocation.flag("tap") ? invocation.flag("tap") : default_tap;
+  const bool on_card = invocation.engine_for(bench) == Engine::xrt;
+  if (on_card && invocation.flag("tap") && bench_path) {
+    throw InputError(
+        "--tap: a card's cable has no tap; capture on the far end, or use --engine rtl");
+  }
   std::optional<PcapWriter> capture;
   sim::Tap::Sink tap;
-  if (tap_path)
+  if (tap_path && !on_card)
     tap = [&file = capture.emplace(*tap_path)](Time time, Octets frame) {
       file.write(time, frame);
     };

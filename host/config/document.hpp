@@ -40,6 +40,7 @@ class Setting {
   std::vector<Setting> items() const;
 
   std::string text() const;
+  bool boolean() const { return choice({"false", "true"}) == 1; }
   std::int64_t integer(std::int64_t least, std::int64_t most) const;
   std::size_t choice(const Words& known) const;
   Duration duration() const { return parsed(parse_duration); }

@@ -32,7 +32,7 @@ class Rig {
   /// Of one cable, one way.
   virtual Duration cable_delay() const = 0;
 
-  /// Whether the device's frames pass through an operating system, on its own time.
+  /// Whether the device is a real one, which starts its work in its own time.
   virtual bool live() const = 0;
   /// The largest lag since `forget_lag`.
   virtual Lag lag() const = 0;
@@ -41,7 +41,8 @@ class Rig {
   /// Why what was recorded so far cannot be trusted, if it cannot.
   virtual std::optional<std::string> invalidity() = 0;
 
-  Tolerance tolerance() const { return live() ? Tolerance::software() : Tolerance{}; }
+  /// Wider where frames pass through an operating system.
+  virtual Tolerance tolerance() const = 0;
 
   /// Runs until `done` holds. Gives up once the device has had `span` to act, besides the time
   /// that cables, the engine and an operating system may take.
@@ -64,7 +65,8 @@ class Testbed {
   virtual ~Testbed() = default;
 
   virtual bool has(Role role) const = 0;
-  /// One Rig may exist at a time. Its simulated devices are fresh.
+  /// One Rig may exist at a time. Its simulated devices are fresh. Throws Unreachable if this
+  /// tester cannot be cabled so.
   virtual std::unique_ptr<Rig> cable(const Cabling& cabling) = 0;
 };
 

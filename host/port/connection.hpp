@@ -38,7 +38,8 @@ enum class Recovery : std::uint8_t { go_back_n, go_back_0 };
 
 /// The timing of a Port's reflexes. A delay runs from the trigger's last bit to the answer's first.
 struct Reflexes {
-  /// Every engine can keep these delays, and any longer one up to `longest`.
+  /// Every engine can keep these delays, and any longer one up to `longest`. A real MAC's own delay
+  /// comes on top.
   static constexpr Duration quickest_answer = 150ns;
   /// Of a rewind, a pause and a READ's response.
   static constexpr Duration quickest_reaction = 200ns;

@@ -14,8 +14,8 @@ void check_depth(const char* what, Bytes depth) {
 
 }  // namespace
 
-void Forwarding::check_limits() const {
-  contract::check_delay("a forwarding latency", latency, quickest, slowest);
+void Forwarding::check_limits(Duration mac_delay) const {
+  contract::check_delay("a forwarding latency", latency, quickest + mac_delay, slowest);
   if (rate && *rate < slowest_rate) {
     throw RunError("the engine cannot drain its queue at {}; use {} or more", to_text(*rate),
                    to_text(slowest_rate));

@@ -55,7 +55,7 @@ struct Forwarding {
   std::optional<Pausing> pausing;
 
   /// Throws RunError for what a tester cannot do.
-  void check_limits() const;
+  void check_limits(Duration mac_delay) const;
 };
 
 }  // namespace rocelab

@@ -14,6 +14,14 @@ void check_delay(const char* what, Duration delay, Duration quickest) {
   contract::check_delay(what, delay, quickest, Reflexes::longest);
 }
 
+constexpr auto reflex_delays = std::to_array<std::pair<const char*, Duration Reflexes::*>>(
+    {{"an ACK delay", &Reflexes::ack_delay},
+     {"a NAK delay", &Reflexes::nak_delay},
+     {"a CNP delay", &Reflexes::cnp_delay},
+     {"a NAK reaction", &Reflexes::rewind_delay},
+     {"a READ delay", &Reflexes::read_delay},
+     {"a pause reaction", &Reflexes::pause_delay}});
+
 void pad(Frame& frame) {
   require(frame.size() <= ethernet::longest, "the frame is too long");
   frame.resize(std::max(frame.size(), ethernet::shortest));
@@ -21,7 +29,10 @@ void pad(Frame& frame) {
 
 }  // namespace
 
-Port::Port(Scheduler& clock, const PortSetup& setup) : clock_(clock), setup_(setup) {}
+Port::Port(Scheduler& clock, const PortSetup& setup, Duration mac_delay)
+    : clock_(clock), setup_(setup), mac_delay_(mac_delay) {
+  for (const auto& [what, delay] : reflex_delays) reflexes_.*delay += mac_delay;
+}
 
 Qpn Port::open() {
   // Fresh entries come first, and a reused one gets a new number, so that a late frame of a closed
@@ -75,13 +86,10 @@ const Connection& Port::connection(Qpn qp) const {
 }
 
 void Port::arm(const Reflexes& reflexes) {
-  check_delay("an ACK delay", reflexes.ack_delay, Reflexes::quickest_answer);
-  check_delay("a NAK delay", reflexes.nak_delay, Reflexes::quickest_answer);
-  check_delay("a CNP delay", reflexes.cnp_delay, Reflexes::quickest_answer);
+  const Reflexes quickest;
+  for (const auto& [what, delay] : reflex_delays)
+    check_delay(what, reflexes.*delay, quickest.*delay + mac_delay_);
   check_delay("a CNP interval", reflexes.cnp_interval, Duration::zero());
-  check_delay("a NAK reaction", reflexes.rewind_delay, Reflexes::quickest_reaction);
-  check_delay("a READ delay", reflexes.read_delay, Reflexes::quickest_reaction);
-  check_delay("a pause reaction", reflexes.pause_delay, Reflexes::quickest_reaction);
   reflexes_ = reflexes;
   apply_settings();
 }
@@ -99,7 +107,9 @@ void Port::add_rule(Rule rule) {
   require(rule.answer.empty() != (rule.action == Action::answer),
           "an answer needs its frame, and nothing else has one");
   if (rule.qp && rule.path != Path::forwarded) opened(*rule.qp);
-  check_delay("a rule's delay", rule.after, Rule::soonest);
+  const bool turns_round = rule.action == Action::answer && rule.path != Path::sent;
+  check_delay("a rule's delay", rule.after,
+              Rule::soonest + (turns_round ? mac_delay_ : Duration()));
   std::size_t& count = rules_[rule.path == Path::sent ? 0 : 1];
   if (count == most_rules) {
     throw RunError("a port holds at most {} rules in each direction; use fewer events", most_rules);
@@ -250,7 +260,7 @@ void Port::forward_to(Port& egress, const Forwarding& forwarding) {
   const auto& pausing = forwarding.pausing;
   require(!pausing || (pausing->xon < pausing->xoff && pausing->quanta >= 64),
           "a pause must end below where it begins, and last 64 quanta");
-  if (bounded()) forwarding.check_limits();
+  if (bounded()) forwarding.check_limits(mac_delay_);
   apply_forwarding(&egress, forwarding);
   egress_ = &egress;
   egress.is_egress_ = true;

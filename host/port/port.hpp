@@ -81,7 +81,9 @@ class Port {
   static constexpr std::size_t most_held_forwards = 32;
   static constexpr std::size_t longest_held_forward = 8191;
 
-  Port(Scheduler& clock, const PortSetup& setup);
+  /// A real MAC adds `mac_delay` to the quickest time from a frame that comes to one that leaves,
+  /// and so to the delays that the reflexes start with.
+  Port(Scheduler& clock, const PortSetup& setup, Duration mac_delay = {});
   Port(const Port&) = delete;
   Port& operator=(const Port&) = delete;
   virtual ~Port() = default;
@@ -195,6 +197,7 @@ class Port {
 
   Scheduler& clock_;
   PortSetup setup_;
+  Duration mac_delay_;
   Reflexes reflexes_;
   Recording recording_;
   Listeners<const Record&> listeners_;

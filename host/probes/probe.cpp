@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/error.hpp"
 #include "probes/experiments.hpp"
 
 namespace rocelab {
@@ -23,9 +24,15 @@ std::vector<Experiment> experiments() {
 }
 
 Fingerprint perform(const Experiment& experiment, Testbed& testbed) {
-  const std::unique_ptr<Rig> rig =
-      testbed.cable({.device = declaration(experiment.traits.front()).role});
   Fingerprint measured;
+  std::unique_ptr<Rig> rig;
+  try {
+    rig = testbed.cable({.device = declaration(experiment.traits.front()).role});
+  } catch (const Unreachable& why) {
+    for (const Trait trait : experiment.traits)
+      measured[trait] = Measurement::failed(fmt::format("skipped: {}", why.what()));
+    return measured;
+  }
   std::optional<std::string> reason;
   try {
     measured = experiment.perform(*rig);

@@ -135,6 +135,15 @@ std::string to_json(const RunResult& result, const Provenance& provenance) {
   return dump(json);
 }
 
+std::string to_json(const Checkup& checkup, const Provenance& provenance) {
+  Json json = header(provenance);
+  json["ready"] = checkup.ready();
+  for (const auto& [name, result, detail] : checkup.checks) {
+    json["checks"].push_back({{"name", name}, {"result", name_of(result)}, {"detail", detail}});
+  }
+  return dump(json);
+}
+
 std::string error_to_json(const std::string& message) {
   return dump({{"format", format_version}, {"error", message}});
 }

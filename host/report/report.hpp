@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 
+#include "diagnosis/checkup.hpp"
 #include "diagnosis/verdict.hpp"
 #include "scenario/result.hpp"
 
@@ -22,15 +23,18 @@ struct Localization {
 
 std::string name_of(Verdict verdict);
 std::string name_of(Outcome outcome);
+std::string name_of(Check::Result result);
 
 /// Each is a whole document that ends with a newline.
 std::string to_text(const Fingerprint& fingerprint, const Provenance& provenance);
 std::string to_text(const Localization& localization, const Provenance& provenance);
 std::string to_text(const RunResult& result, const Provenance& provenance);
+std::string to_text(const Checkup& checkup, const Provenance& provenance);
 
 std::string to_json(const Fingerprint& fingerprint, const Provenance& provenance);
 std::string to_json(const Localization& localization, const Provenance& provenance);
 std::string to_json(const RunResult& result, const Provenance& provenance);
+std::string to_json(const Checkup& checkup, const Provenance& provenance);
 std::string error_to_json(const std::string& message);
 
 }  // namespace rocelab

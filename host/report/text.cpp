@@ -126,6 +126,20 @@ std::string name_of(Outcome outcome) {
                     "invalid"}[static_cast<std::size_t>(outcome)];
 }
 
+std::string name_of(Check::Result result) {
+  return std::array{"ok", "failed", "skipped"}[static_cast<std::size_t>(result)];
+}
+
+std::string to_text(const Checkup& checkup, const Provenance& provenance) {
+  std::vector<Words> rows;
+  rows.reserve(checkup.checks.size());
+  for (const auto& [name, result, detail] : checkup.checks) {
+    rows.push_back({name, result == Check::Result::failed ? "FAILED" : name_of(result), detail});
+  }
+  return fmt::format("The {} engine is {}.\n\n{}", provenance.engine,
+                     checkup.ready() ? "ready" : "not ready", table(rows));
+}
+
 std::string to_text(const Fingerprint& fingerprint, const Provenance& provenance) {
   std::vector<Words> rows{{"trait", "measured", "interval"}};
   for (const auto& [trait, measurement] : fingerprint) rows.push_back(row_of(trait, measurement));

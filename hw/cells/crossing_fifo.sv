@@ -38,7 +38,7 @@ module crossing_fifo #(
     return count;
   endfunction
 
-  logic [$bits(T)-1:0] items_q[Depth];
+  (* ram_style = "distributed" *) logic [$bits(T)-1:0] items_q[Depth];
   pointer_t write_q, write_gray_q, read_gray_seen, read_seen_q;
   pointer_t read_q, read_gray_q, write_gray_seen;
   logic load;

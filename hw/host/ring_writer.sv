@@ -24,7 +24,7 @@ module ring_writer import wire_pkg::*, engine_pkg::*; #(
   output logic        wlast_o,
   input  logic        wready_i,
   input  logic        bvalid_i,
-  output logic        bready_o,
+  output logic        bready_o,  // while a burst awaits its response
   output logic        busy_o
 );
   typedef logic [(Ports > 1 ? $clog2(Ports) : 1)-1:0] port_t;

@@ -8,7 +8,7 @@ package layout_pkg;
 
   localparam int unsigned Identity = 'h526f4345;  // "RoCE"
   // Raised with every change to this file that an older host or image would misread.
-  localparam int unsigned LayoutVersion = 2;
+  localparam int unsigned LayoutVersion = 3;
 
   localparam int unsigned Connections = 4096;
   localparam int unsigned Trains = 1024;
@@ -43,6 +43,11 @@ package layout_pkg;
   localparam int unsigned RegPorts = 'h08;
   localparam int unsigned RegStatus = 'h0c;  // status_t
   localparam int unsigned RegEnable = 'h10;  // at 0, no command is fetched and no frame is started
+  // A bit for each port; the others are held in reset. Go through 0, which resets the rings too, and
+  // only once the engine is disabled and its bus quiet. The ports' time starts from that write.
+  localparam int unsigned RegOpen = 'h14;
+  // Unless it is written again within this many cycles of the AXI side, RegEnable falls. 0 is never.
+  localparam int unsigned RegWatchdog = 'h18;
 
   // Port p's registers start at (p + 1) * PortStride. A ring's base is aligned to 4 KiB, and its
   // mask is its size in words, a power of two from 64, less one. Indices count words and run freely.
@@ -62,11 +67,34 @@ package layout_pkg;
   localparam int unsigned RegQuery = 'h34;
   localparam int unsigned RegReplyLow = 'h38;
   localparam int unsigned RegReplyHigh = 'h3c;
+  // 32 bits of the port's time, from bit TimeShift up, in Gray code.
+  localparam int unsigned RegTime = 'h40;
+  localparam int unsigned TimeShift = 4;
+  // These two outlast RegOpen.
+  localparam int unsigned RegLinkControl = 'h44;  // link_control_t
+  localparam int unsigned RegLinkStatus = 'h48;  // link_status_t
 
   typedef struct packed {
+    logic        quiet;      // no burst is under way
+    logic        expired;    // the watchdog has disabled the engine, since RegOpen was 0
     logic [14:0] ready;      // for each port: its clock runs, and its tables have been cleared
     logic        bus_error;  // card memory has refused a read or a write
   } status_t;
+
+  // Change the others only while `on` is low.
+  typedef struct packed {
+    logic loopback;  // within the transceivers, which still drive the cable
+    logic rs_fec;
+    logic on;
+  } link_control_t;
+
+  typedef struct packed {
+    logic underflowed;  // these two since the port was opened
+    logic flapped;
+    logic remote_fault;  // the peer does not hear us
+    logic aligned;  // we hear the peer
+    logic clocked;
+  } link_status_t;
 
   // ------------------------------------------------ statistics
 
@@ -109,8 +137,7 @@ package layout_pkg;
   typedef enum logic [1:0] {
     AskCounter = 0,
     AskRoundTrips = 1,
-    AskLateness = 2,
-    AskTime = 3
+    AskLateness = 2
   } ask_e;
 
   typedef struct packed {

@@ -4,7 +4,8 @@ module port_engine import layout_pkg::*, wire_pkg::*, engine_pkg::*; #(
 ) (
   input  logic     clk_i,
   input  logic     rst_i,
-  input  stamp_t   skip_i,
+  input  stamp_t   now_i,
+  input  logic     odd_i,  // in every other cycle
   // While low, no frame is started and arrivals fire no reflex.
   input  logic     enable_i,
   output logic     ready_o,
@@ -41,16 +42,14 @@ module port_engine import layout_pkg::*, wire_pkg::*, engine_pkg::*; #(
 
   output activity_t activity_o
 );
-  stamp_t now_q;
   sweep_t sweep_q;
   logic running_q;
 
   always_ff @(posedge clk_i) begin
-    now_q <= now_q + 1'b1 + (IdleSkipping ? skip_i : '0);
     if (sweep_q.active) sweep_q <= '{active: sweep_q.index != '1, index: sweep_q.index + 1'b1};
     if (!running_q) sweep_q <= '{active: 1'b1, index: '0};
     {running_q, ready_o} <= {1'b1, running_q && !sweep_q.active};
-    if (rst_i) {now_q, sweep_q, running_q, ready_o} <= '0;
+    if (rst_i) {sweep_q, running_q, ready_o} <= '0;
   end
 
   // ------------------------------------------------ commands
@@ -104,7 +103,7 @@ module port_engine import layout_pkg::*, wire_pkg::*, engine_pkg::*; #(
   logic response_valid, feedback_valid, pause_valid, lets_go, replay_taken;
 
   rx_path u_rx (
-    .clk_i, .rst_i, .now_i(now_q), .sweep_i(sweep_q), .settings_i(settings), .intake_i(intake),
+    .clk_i, .rst_i, .now_i, .sweep_i(sweep_q), .settings_i(settings), .intake_i(intake),
     .connect_valid_i(connect_valid), .connect_i(connect), .connect_taken_o(connect_taken),
     .no_rules_i(no_rules), .rule_write_i(rule_write && rule.received), .rule_i(rule),
     .mac_valid_i(rx_valid_i), .mac_beat_i(rx_beat_i), .mac_bad_fcs_i(rx_bad_fcs_i),
@@ -133,45 +132,45 @@ module port_engine import layout_pkg::*, wire_pkg::*, engine_pkg::*; #(
   activity_t pause_activity, held_activity, intake_activity, tx_activity;
 
   pause_timers u_pauses (
-    .clk_i, .rst_i, .now_i(now_q), .quantum_i(settings.quantum),
+    .clk_i, .rst_i, .now_i, .quantum_i(settings.quantum),
     .valid_i(pause_valid && enable_i), .pause_i(pause), .lost_o(lost_reflexes[5]),
     .trains_o(paused), .holds_o(holds), .activity_o(pause_activity)
   );
 
   pause_sender u_pause_sender (
-    .clk_i, .rst_i, .now_i(now_q), .refresh_i(intake.pause_refresh),
+    .clk_i, .rst_i, .now_i, .refresh_i(intake.pause_refresh),
     .congested_i(intake.enabled && (intake.hairpin ? congested_o : peer_congested_i)),
     .due_o(due[0]), .request_o(pause_request), .pop_i(pop[0]), .activity_o(sources[0])
   );
 
   for (genvar kind = 0; kind < 3; kind++) begin : gen_answers
     answer_queue u_queue (
-      .clk_i, .rst_i, .now_i(now_q), .holds_i(holds),
+      .clk_i, .rst_i, .now_i, .holds_i(holds),
       .valid_i(answer_valid[kind] && enable_i), .answer_i(new_answers[kind]), .lost_o(lost_reflexes[kind]),
       .due_o(due[1+kind]), .answer_o(answers[kind]), .pop_i(pop[1+kind]), .activity_o(sources[1+kind])
     );
   end
 
   held_frames u_held (
-    .clk_i, .rst_i, .now_i(now_q), .sweep_i(sweep_q), .valid_i(held_valid), .held_i(held), .lost_o(lost_frames[0]),
+    .clk_i, .rst_i, .now_i, .sweep_i(sweep_q), .valid_i(held_valid), .held_i(held), .lost_o(lost_frames[0]),
     .valid_o(lets_go), .taker_o(taker), .content_o(released_frame),
     .taken_i(taker == ToReceiver ? replay_taken : taker == ToIntake || held_room), .activity_o(held_activity)
   );
 
   timed_queue #(.T(request_t), .Depth(32), .Lead(ArbiterLead)) u_held_requests (
-    .clk_i, .rst_i, .now_i(now_q),
+    .clk_i, .rst_i, .now_i,
     .room_o(held_room), .push_i(lets_go && taker == ToArbiter && held_room), .data_i(request_t'(released_frame)),
     .hold_i(1'b0), .due_o(due[4]), .data_o(held_request), .pop_i(pop[4]), .activity_o(sources[4])
   );
 
   raw_sender u_raw (
-    .clk_i, .rst_i, .now_i(now_q), .room_o(raw_room), .push_i(raw_push),
+    .clk_i, .rst_i, .now_i, .room_o(raw_room), .push_i(raw_push),
     .start_i(raw.start), .gap_i(raw.gap), .repeats_i(raw.repeats), .address_i(raw_address), .length_i(raw.length),
     .due_o(due[5]), .request_o(raw_request), .pop_i(pop[5]), .activity_o(sources[5])
   );
 
   forward_intake u_intake (
-    .clk_i, .rst_i, .now_i(now_q), .sweep_i(sweep_q), .mac_i(settings.mac), .intake_i(intake),
+    .clk_i, .rst_i, .now_i, .sweep_i(sweep_q), .mac_i(settings.mac), .intake_i(intake),
     .parsed_valid_i(parsed_valid), .parsed_data_i(parsed_data), .parsed_last_i(parsed_last),
     .wanted_i(parsed.record.forwarded && enable_i), .accepts_o(intake_accepts),
     .ruled_valid_i(ruled_valid), .ruled_i(ruled), .parcel_o(parcel),
@@ -182,7 +181,7 @@ module port_engine import layout_pkg::*, wire_pkg::*, engine_pkg::*; #(
   assign passes_o = passes && !intake.hairpin;
 
   forward_queue u_queue (
-    .clk_i, .rst_i, .now_i(now_q), .queue_i(outlet), .holds_i(holds),
+    .clk_i, .rst_i, .now_i, .queue_i(outlet), .holds_i(holds),
     .valid_i(intake.hairpin ? passes : passes_i), .passing_i(intake.hairpin ? passing_o : passing_i), .congested_o,
     .due_o(due[6]), .request_o(forwarded_request), .pop_i(pop[6]),
     .word_valid_o(queued_valid), .word_o(queued), .word_taken_i(queued_taken),
@@ -190,13 +189,13 @@ module port_engine import layout_pkg::*, wire_pkg::*, engine_pkg::*; #(
   );
 
   read_server u_reads (
-    .clk_i, .rst_i, .now_i(now_q), .holds_i(holds),
+    .clk_i, .rst_i, .now_i, .holds_i(holds),
     .valid_i(response_valid && enable_i), .response_i(new_response), .lost_o(lost_reflexes[3]),
     .due_o(due[7]), .request_o(response_request), .pop_i(pop[7]), .activity_o(sources[7])
   );
 
   train_scheduler u_trains (
-    .clk_i, .rst_i, .now_i(now_q), .sweep_i(sweep_q), .paused_i(paused),
+    .clk_i, .rst_i, .now_i, .odd_i, .sweep_i(sweep_q), .paused_i(paused),
     .window_delay_i(settings.window_delay), .rewind_delay_i(settings.rewind_delay), .go_back_0_i(settings.go_back_0),
     .start_valid_i(train_valid), .start_i(train_command_t'(word)), .start_pace_i(pace), .start_taken_o(train_taken),
     .change_room_o(change_room), .change_push_i(change_push), .change_i(change.change),
@@ -219,7 +218,7 @@ module port_engine import layout_pkg::*, wire_pkg::*, engine_pkg::*; #(
   );
 
   tx_path u_tx (
-    .clk_i, .rst_i, .now_i(now_q), .mac_i(settings.mac), .cnp_class_i(settings.cnp_class),
+    .clk_i, .rst_i, .now_i, .mac_i(settings.mac), .cnp_class_i(settings.cnp_class),
     .connect_i(connect_taken && connect.reception.open), .connection_i(connect.connection), .route_i(connect.route),
     .no_rules_i(no_rules), .rule_write_i(rule_write && !rule.received), .rule_index_i(rule.index),
     .rule_i(rule.rule), .sequel_i(rule.sequel),
@@ -246,7 +245,7 @@ module port_engine import layout_pkg::*, wire_pkg::*, engine_pkg::*; #(
   );
 
   statistics u_statistics (
-    .clk_i, .rst_i, .now_i(now_q), .sweep_i(sweep_q),
+    .clk_i, .rst_i, .sweep_i(sweep_q),
     .sent_valid_i(sent_valid), .sent_i(sent), .lateness_i(lateness), .received_valid_i(received_valid), .received_i(received),
     .queue_marked_i(queue_marked), .queue_dropped_i(queue_dropped), .lost_frame_i(lost_frames != '0),
     .lost_reflex_i(lost_reflexes != '0), .lost_records_i(lost_records),
@@ -257,7 +256,7 @@ module port_engine import layout_pkg::*, wire_pkg::*, engine_pkg::*; #(
     activity_o = busy_if(IdleSkipping && running_q && (busy != '0 || request_valid || !ready_o || tx_activity.busy));
     if (IdleSkipping && running_q && !activity_o.busy) begin
       activity_o = either(either(pause_activity, held_activity), either(intake_activity, tx_activity));
-      for (int i = 0; i < 9; i++) activity_o = either(activity_o, sources[i]);
+      for (int i = 0; i < 9; i++) if (enable_i) activity_o = either(activity_o, sources[i]);
     end
   end
 endmodule

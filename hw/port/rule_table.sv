@@ -42,16 +42,19 @@ module rule_table import layout_pkg::*, wire_pkg::*; #(
     if (sequels_fired_q != '0) first_q <= place_of_bit(sequels_fired_q & -sequels_fired_q);
 
     {fired_q, sequels_fired_q} <= '0;
-    if (matched_q != '0) begin
+    if (matched_q != '0 || write_i) begin
+      automatic logic [Rules-1:0][23:0] left = left_q;
       for (int i = 0; i < Rules; i++) begin
-        if (matched_q[i] && armed_q[i] && left_q[i] == 1) begin
+        if (matched_q[i] && armed_q[i] && left[i] == 1) begin
           {fired_q[i], sequels_fired_q[i]} <= {1'b1, rules_q[i].has_effect};
           armed_q[i] <= rules_q[i].repeats;
-          left_q[i] <= rules_q[i].nth;
+          left[i] = rules_q[i].nth;
         end else if (matched_q[i]) begin
-          left_q[i] <= left_q[i] - 1'b1;
+          left[i] -= 1'b1;
         end
+        if (write_i && index_i == $bits(index_i)'(i)) left[i] = rule_i.nth;
       end
+      left_q <= left;
     end
 
     matched_q <= '0;
@@ -69,7 +72,7 @@ module rule_table import layout_pkg::*, wire_pkg::*; #(
       sequels_q[index_i] <= sequel_i;
       for (int i = 0; i < Rules; i++) begin
         if (index_i == $bits(index_i)'(i)) begin
-          {armed_q[i], left_q[i]} <= {1'b1, rule_i.nth};
+          armed_q[i] <= 1'b1;
           {drops_q[i], marks_q[i], corrupts_q[i]} <= {rule_i.drop, rule_i.mark, rule_i.corrupt};
         end
       end

@@ -2,7 +2,6 @@
 module statistics import layout_pkg::*, engine_pkg::*; (
   input  logic       clk_i,
   input  logic       rst_i,
-  input  stamp_t     now_i,
   input  sweep_t     sweep_i,
 
   input  logic       sent_valid_i,
@@ -77,15 +76,14 @@ module statistics import layout_pkg::*, engine_pkg::*; (
   always_ff @(posedge clk_i) begin
     query_taken_o <= 1'b0;
     if (query_valid_i) begin
-      automatic logic direct = !asked_q && query_i.ask inside {AskCounter, AskTime};
+      automatic logic direct = !asked_q && !(query_i.ask inside {AskRoundTrips, AskLateness});
       query_taken_o <= direct || answers != '0;
       asked_q <= !query_taken_o && (asked_q || direct || taken != '0);
       reply_o.serial <= query_i.serial;
       unique case (query_i.ask)
-        AskCounter: reply_o.value <= query_i.index < 9'(CounterCount) ? counters_q[query_i.index[4:0]] : '0;
         AskRoundTrips: reply_o.value <= buckets[0];
         AskLateness: reply_o.value <= buckets[1];
-        AskTime: reply_o.value <= count_t'(now_i);
+        default: reply_o.value <= query_i.index < 9'(CounterCount) ? counters_q[query_i.index[4:0]] : '0;
       endcase
     end
 

@@ -5,6 +5,7 @@ module train_scheduler import layout_pkg::*, engine_pkg::*; (
   input  logic           clk_i,
   input  logic           rst_i,
   input  stamp_t         now_i,
+  input  logic           odd_i,
   input  sweep_t         sweep_i,
   input  delay_t         window_delay_i,
   input  delay_t         rewind_delay_i,
@@ -111,7 +112,7 @@ module train_scheduler import layout_pkg::*, engine_pkg::*; (
   activity_t timer_activity;
 
   train_timers u_timers (
-    .clk_i, .rst_i, .now_i, .sweep_i, .set_i(timer_set), .timer_i(timer),
+    .clk_i, .rst_i, .now_i, .odd_i, .sweep_i, .set_i(timer_set), .timer_i(timer),
     .due_o(train_due), .slot_o(due_slot), .brief_o(due_brief), .take_i(due_taken), .activity_o(timer_activity)
   );
 
@@ -131,7 +132,7 @@ module train_scheduler import layout_pkg::*, engine_pkg::*; (
   activity_t request_activity;
 
   train_stepper u_stepper (
-    .clk_i, .rst_i, .now_i, .sweep_i,
+    .clk_i, .rst_i, .now_i, .odd_i, .sweep_i,
     .change_valid_i(host_due || nak_due), .change_i(change), .change_taken_o(change_taken),
     .opened_valid_i(opened_valid), .opened_i(opened), .opened_taken_o(opened_taken),
     .resumed_valid_i(resumed_valid), .resumed_i(resumed), .resumed_priority_i(resumed_priority),

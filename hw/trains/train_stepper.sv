@@ -8,6 +8,7 @@ module train_stepper import layout_pkg::*, wire_pkg::*, engine_pkg::*; (
   input  logic           clk_i,
   input  logic           rst_i,
   input  stamp_t         now_i,
+  input  logic           odd_i,
   input  sweep_t         sweep_i,
 
   // The sources of jobs, the most urgent first. The last three take turns.
@@ -84,7 +85,7 @@ module train_stepper import layout_pkg::*, wire_pkg::*, engine_pkg::*; (
   logic lingering_q, timer_had_turn_q, free, other_turn, sends, fresh, again;
   job_t job1_q, job3_q;
 
-  assign free = !now_i[0] && !job1_q.followed;
+  assign free = !odd_i && !job1_q.followed;
   assign sends = due_i && request_room_i;
   assign other_turn = free && !change_valid_i && !opened_valid_i && (timer_had_turn_q || !sends);
   assign change_taken_o = free && change_valid_i;
@@ -95,7 +96,7 @@ module train_stepper import layout_pkg::*, wire_pkg::*, engine_pkg::*; (
                        !(timer_had_turn_q && (resumed_valid_i || start_valid_i));
   assign fresh = free && (change_valid_i || opened_valid_i || resumed_valid_i || start_valid_i || sends);
   // Not while another train is due and waits for room, which this one would take.
-  assign again = !now_i[0] && (job1_q.followed || (lingering_q && !due_i && job1_q.kind != Start));
+  assign again = !odd_i && (job1_q.followed || (lingering_q && !due_i && job1_q.kind != Start));
 
   task automatic take_job();
     {job1_q.kind, job1_q.again, job1_q.followed, job1_q.resumed} <= {Send, 10'd0};

@@ -10,6 +10,7 @@ module train_timers import layout_pkg::*, engine_pkg::*; (
   input  logic      clk_i,
   input  logic      rst_i,
   input  stamp_t    now_i,
+  input  logic      odd_i,
   input  sweep_t    sweep_i,
 
   // In odd cycles only. The train can be offered three cycles later.
@@ -49,7 +50,7 @@ module train_timers import layout_pkg::*, engine_pkg::*; (
     {due_o, first_q} <= '0;
     if (listed_q != '0) begin
       automatic places_t ready = listed_q & due_q;
-      due_o <= now_i[0] && ready != '0;
+      due_o <= odd_i && ready != '0;
       for (int i = 0; i < Places; i++) begin
         if (listed_q[i]) begin
           first_q[i] <= ready[i] && (earlier_q[i] & ready) == '0;
@@ -79,7 +80,7 @@ module train_timers import layout_pkg::*, engine_pkg::*; (
       {listed_q, due_o} <= '0;
     end else begin
       assert (!due_o || $onehot(first_q)) else $error("the list's order has a loop");
-      assert (!set_i || now_i[0]) else $error("a timer was set in an even cycle");
+      assert (!set_i || odd_i) else $error("a timer was set in an even cycle");
     end
   end
 
@@ -105,7 +106,7 @@ module train_timers import layout_pkg::*, engine_pkg::*; (
 
   arbiter #(.Requests(Banks)) u_turns (
     .clk_i, .rst_i, .request_i(near_q & ~clearing_q & ~listed_q[Places-1:Banks]),
-    .valid_o(any_wanting), .choice_o(wanting), .take_i(any_wanting && now_i[0])
+    .valid_o(any_wanting), .choice_o(wanting), .take_i(any_wanting && odd_i)
   );
 
   assign refills = chosen_q && near_q[bank_q];
@@ -129,7 +130,7 @@ module train_timers import layout_pkg::*, engine_pkg::*; (
       place_q <= {banks_t'(1) << bank_q, banks_t'(0)};
       clearing_q[bank_q] <= 1'b1;
     end
-    {chosen_q, bank_q} <= {any_wanting && now_i[0], wanting};
+    {chosen_q, bank_q} <= {any_wanting && odd_i, wanting};
 
     if (occupied_q != '0) begin
       for (int i = 0; i < Banks; i++) if (occupied_q[i]) near_q[i] <= winners_q[i].at <= near_by_q;

@@ -25,7 +25,7 @@ class TracedEngine final : public VerilatedDesign<Vrocelab_engine> {
 
   void evaluate(Time time) override {
     top.eval();
-    // The cycles of reset all take the place of the first.
+    // The cycles of reset come before the start of time.
     if (time > dumped_) waves_.dump(static_cast<std::uint64_t>(time.time_since_epoch().count()));
     dumped_ = std::max(dumped_, time);
     context.check();
@@ -52,9 +52,11 @@ void Context::finish() {  // NOLINT(readability-convert-member-functions-to-stat
 #endif
 }
 
-std::unique_ptr<Design> make_engine(const std::optional<std::string>& waves) {
-  if (waves) return std::make_unique<TracedEngine>(*waves);
-  return std::make_unique<VerilatedDesign<Vrocelab_engine>>();
+std::unique_ptr<Design> make_engine(std::size_t ports, const std::optional<std::string>& waves) {
+  std::unique_ptr<Design> design = waves ? std::make_unique<TracedEngine>(*waves)
+                                         : std::make_unique<VerilatedDesign<Vrocelab_engine>>();
+  reset(*design, ports);
+  return design;
 }
 
 }  // namespace rocelab::sim

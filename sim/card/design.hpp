@@ -54,7 +54,11 @@ class Design {
   virtual void evaluate(Time time) = 0;
 };
 
-/// The engine itself. It writes every signal to the FST file `waves` for as long as it lives.
-std::unique_ptr<Design> make_engine(const std::optional<std::string>& waves);
+/// Holds a design in reset, and lets its first `ports` go. Their time is then zero.
+void reset(Design& design, std::size_t ports);
+
+/// The engine itself, after that. It writes every signal to the FST file `waves` while it lives.
+std::unique_ptr<Design> make_engine(std::size_t ports,
+                                    const std::optional<std::string>& waves = {});
 
 }  // namespace rocelab::sim

@@ -10,7 +10,28 @@ namespace {
 
 // What PCIe 3.0 x16 carries after its overheads.
 constexpr Rate pcie_rate = gbps(104);
+void clock(Design& design, const ControlPins& pins, bool bus, unsigned ports, Time edge) {
+  pins.clock = pins.port_clocks = 0;
+  design.evaluate(edge - cycles::one / 2);
+  pins.clock = bus ? 1 : 0;
+  pins.port_clocks = static_cast<std::uint8_t>(ports);
+  design.evaluate(edge);
+}
+
+constexpr unsigned first_ports(std::size_t count) { return (1U << count) - 1; }
+
 }  // namespace
+
+void reset(Design& design, std::size_t ports) {
+  const ControlPins pins = design.control();
+  pins.port_resets = first_ports(2);
+  // The AXI side's reset takes some cycles to leave the ports.
+  for (const int held : {1, 0}) {
+    pins.reset = static_cast<std::uint8_t>(held);
+    for (int cycle = 0; cycle < 8; ++cycle) clock(design, pins, true, first_ports(2), Time());
+  }
+  pins.port_resets &= static_cast<std::uint8_t>(~first_ports(ports));
+}
 
 class VerilatedCard::Buffer final : public CardBuffer {
  public:
@@ -47,99 +68,107 @@ class VerilatedCard::Buffer final : public CardBuffer {
   Pages host_copy_;
 };
 
-VerilatedCard::VerilatedCard(World& world, const std::vector<Cable::End*>& cables,
+VerilatedCard::VerilatedCard(World& world, Design& design, const std::vector<Cable::End*>& cables,
                              const CardOptions& options)
     : world_(world),
       options_(options),
-      design_(make_engine(options.waves)),
-      pins_(design_->control()),
-      registers_(design_->registers()),
-      memory_(design_->memory(), options.seed, options.stall_percent) {
+      design_(design),
+      pins_(design.control()),
+      registers_(design.registers()),
+      memory_(design.memory(), options.seed, options.stall_percent) {
   if (world.now() != Time() || cables.size() > 2) {
     throw std::logic_error("a card needs a new world, and has two ports");
   }
-  for (Cable::End* end : cables) macs_.emplace_back(design_->mac(macs_.size()), *end);
-  pins_.reset = 1;
-  pins_.port_resets = clocked_ports_;
-  for (int cycle = 0; cycle < 4; ++cycle) clock();
-  // A port with no cable stays in reset, and without its clock costs no time.
-  clocked_ports_ = static_cast<std::uint8_t>((1U << cables.size()) - 1);
-  pins_.reset = 0;
-  pins_.port_resets &= ~clocked_ports_;
+  for (Cable::End* end : cables) macs_.emplace_back(design.mac(macs_.size()), *end);
   world.set_clocked(this);
 }
 
-VerilatedCard::~VerilatedCard() { world_.set_clocked(nullptr); }
+Time VerilatedCard::start_of_bus(Cycle cycle) const {
+  if (cycle == no_cycle) return end_of_time;
+  return options_.bus_period ? Time(static_cast<std::int64_t>(cycle) * *options_.bus_period)
+                             : cycles::start_of(cycle);
+}
 
-Cycle VerilatedCard::arrival_cycle() const {
-  return cycles::first_from(world_.now() + options_.pcie_latency);
+Cycle VerilatedCard::first_bus_cycle_from(Time time) const {
+  if (!options_.bus_period) return cycles::first_from(time);
+  return (time.time_since_epoch() + *options_.bus_period - Duration(1)) / *options_.bus_period;
+}
+
+void VerilatedCard::wait_for(const std::function<bool()>& done, Time limit) {
+  host_waits_ = true;
+  while (!done()) world_.advance(limit);
+  host_waits_ = false;
 }
 
 void VerilatedCard::wait(Duration duration) {
   const Time end = world_.now() + duration;
-  while (world_.now() < end) world_.advance(end);
+  wait_for([&] { return world_.now() >= end; }, end);
 }
 
 std::uint32_t VerilatedCard::read(std::uint32_t offset) {
-  registers_.read(arrival_cycle(), offset);
-  while (!registers_.idle()) world_.advance(end_of_time);
+  registers_.read(first_bus_cycle_from(world_.now() + options_.pcie_latency), offset);
+  wait_for([&] { return registers_.idle(); }, end_of_time);
   wait(options_.pcie_latency);
   return registers_.last_read();
 }
 
 void VerilatedCard::write(std::uint32_t offset, std::uint32_t value) {
-  registers_.write(arrival_cycle(), offset, value);
+  registers_.write(first_bus_cycle_from(world_.now() + options_.pcie_latency), offset, value);
 }
 
 std::unique_ptr<CardBuffer> VerilatedCard::allocate(std::size_t size) {
   return std::make_unique<Buffer>(*this, size);
 }
 
-bool VerilatedCard::may_have_records() { return pins_.interrupt != 0; }
-
 CardTiming VerilatedCard::timing() const {
   // At worst a record just misses a poll of both ports, each with a read and three syncs, and its
   // own poll is as long. The rest is the design's.
-  return {.round_trip = 32 * options_.pcie_latency + 2us,
-          .sending = {},
-          .receiving = cycles::one * 3 / 2};
+  return {.round_trip = 32 * options_.pcie_latency + 2us, .mac = MacDelay::least()};
 }
 
 Time VerilatedCard::next_edge() {
-  if (!options_.skip_idle || pins_.idle == 0) return cycles::start_of(cycle_);
-  Cycle next = std::min({pins_.wake == ControlPins::never ? no_cycle : Cycle{pins_.wake},
-                         registers_.next_work(), memory_.next_work()});
+  const Time soonest = options_.bus_period
+                           ? std::min(cycles::start_of(cycle_), start_of_bus(bus_cycle_))
+                           : cycles::start_of(cycle_);
+  if (!options_.skip_idle || pins_.idle == 0) return soonest;
+  Cycle next = pins_.wake == ControlPins::never ? no_cycle : Cycle{pins_.wake};
+  // A record that came as the host's last poll ended must not wait for the host's next timer.
+  if (pins_.interrupt != 0 && !host_waits_) next = cycles::first_from(world_.now());
   for (const MacModel& mac : macs_) next = std::min(next, mac.next_work());
-  return next == no_cycle ? end_of_time : cycles::start_of(std::max(next, cycle_));
+  return std::max(soonest,
+                  std::min(next == no_cycle ? end_of_time : cycles::start_of(next),
+                           start_of_bus(std::min(registers_.next_work(), memory_.next_work()))));
 }
 
 void VerilatedCard::run_edge() {
-  const auto drive = [&] {
-    registers_.drive(cycle_);
-    memory_.drive(cycle_);
-    for (MacModel& mac : macs_) mac.drive(cycle_);
-  };
-  // One idle cycle carries the counter over all that were skipped.
-  if (const Cycle present = cycles::first_from(world_.now()); present > cycle_) {
-    drive();
+  const Time now = world_.now();
+  // One idle cycle carries the counters over all that were skipped.
+  if (const Cycle present = cycles::first_from(now); present > cycle_) {
     pins_.skip = present - cycle_ - 1;
-    clock();
+    run_cycle(true, true);
     pins_.skip = 0;
     cycle_ = present;
   }
-  drive();
-  clock();
-  ++cycle_;
+  if (!options_.bus_period) {
+    bus_cycle_ = cycle_;
+    run_cycle(true, true);
+    return;
+  }
+  bus_cycle_ = std::max(bus_cycle_, first_bus_cycle_from(now));
+  run_cycle(cycles::start_of(cycle_) <= now, start_of_bus(bus_cycle_) <= now);
 }
 
-void VerilatedCard::clock() {
-  const Time edge = cycles::start_of(cycle_ + 1);
-  pins_.clock = pins_.port_clocks = 0;
-  design_->evaluate(edge - cycles::one / 2);
-  pins_.clock = 1;
-  pins_.port_clocks = clocked_ports_;
-  design_->evaluate(edge);
-  ++cycles_simulated_;
+void VerilatedCard::run_cycle(bool macs, bool bus) {
+  if (bus) {
+    registers_.drive(bus_cycle_);
+    memory_.drive(bus_cycle_++);
+  }
+  if (macs) {
+    for (MacModel& mac : macs_) mac.drive(cycle_);
+    ++cycle_;
+    ++cycles_simulated_;
+  }
+  clock(design_, pins_, bus, macs ? first_ports(macs_.size()) : 0, cycles::start_of(cycle_));
 }
 
 }  // namespace rocelab::sim

@@ -18,25 +18,27 @@ struct CardOptions {
   unsigned stall_percent = 10;
   /// One way, between the host and the card.
   Duration pcie_latency = 400ns;
-  /// The path of an FST file, for every signal in every cycle that is not skipped.
-  std::optional<std::string> waves;
+  /// Of the AXI side's clock, if that is not the MACs'.
+  std::optional<Duration> bus_period;
 };
 
-/// The design under Verilator, behind its real AXI ports and a PCIe-like latency. The world runs on
-/// while the host waits for a read or a sync. It must be made at the start of the world's time.
+/// A design under Verilator, behind its real AXI ports and a PCIe-like latency. The world runs on
+/// while the host waits for a read or a sync.
 class VerilatedCard final : public Card, private Clocked {
  public:
-  /// Port i is plugged into `cables[i]`.
-  VerilatedCard(World& world, const std::vector<Cable::End*>& cables, const CardOptions& options);
-  ~VerilatedCard() override;
+  /// Port i is plugged into `cables[i]`; one with no cable has no clock, and so costs no time. The
+  /// world's time must be zero, as must that of each port that is out of reset.
+  VerilatedCard(World& world, Design& design, const std::vector<Cable::End*>& cables,
+                const CardOptions& options);
+  ~VerilatedCard() override { world_.set_clocked(nullptr); }
 
   std::uint32_t read(std::uint32_t offset) override;
   void write(std::uint32_t offset, std::uint32_t value) override;
   std::unique_ptr<CardBuffer> allocate(std::size_t size) override;
-  bool may_have_records() override;
+  bool may_have_records() override { return pins_.interrupt != 0; }
   CardTiming timing() const override;
 
-  /// Those that were not skipped.
+  /// Those of the MACs' clock that were not skipped.
   std::uint64_t cycles_simulated() const { return cycles_simulated_; }
 
  private:
@@ -44,20 +46,24 @@ class VerilatedCard final : public Card, private Clocked {
 
   Time next_edge() override;
   void run_edge() override;
-  void clock();
-  Cycle arrival_cycle() const;
+  void run_cycle(bool macs, bool bus);
+  Time start_of_bus(Cycle cycle) const;
+  Cycle first_bus_cycle_from(Time time) const;
+  /// Runs the world while the host is blocked.
+  void wait_for(const std::function<bool()>& done, Time limit);
   void wait(Duration duration);
 
   World& world_;
   CardOptions options_;
-  std::unique_ptr<Design> design_;
+  Design& design_;
   ControlPins pins_;
   RegisterBus registers_;
   AxiMemory memory_;
   std::deque<MacModel> macs_;
-  std::uint8_t clocked_ports_ = 0b11;
-  /// What the design's counters hold.
+  bool host_waits_ = false;
+  /// The next of each clock. The first is what the ports' counters hold.
   Cycle cycle_ = 0;
+  Cycle bus_cycle_ = 0;
   std::uint64_t cycles_simulated_ = 0;
 };
 

@@ -1,6 +1,7 @@
 rocelab_tests(host_tests SOURCES
   base/files_test.cpp
   bench/bench_file_test.cpp
+  cli/card_test.cpp
   cli/commands_test.cpp
   cli/errors_test.cpp
   connect/perftest_key_test.cpp

@@ -122,3 +122,34 @@ module icrc_insert_bench import wire_pkg::*, engine_pkg::*, bench_pkg::*; (input
     end
   end
 endmodule
+
+// A follower whose clock is by turns faster and slower than the leader's, by 1 in 400, and which
+// leaves reset late.
+module time_base_bench import layout_pkg::*, bench_pkg::*; (input logic clk_i, input bench_t b_i);
+  logic leader_clk_q, follower_clk_q, odd, was_odd_q;
+  logic [7:0] phase;
+  logic [31:0] coarse;
+  stamp_t leader, follower, last_q;
+
+  time_base u_leader (
+    .clk_i(leader_clk_q), .rst_i(b_i.rst), .skip_i('0), .follows_i(1'b0), .leader_i('0),
+    .now_o(leader), .odd_o(), .phase_o(phase), .coarse_o(coarse)
+  );
+
+  time_base u_stage (
+    .clk_i(follower_clk_q), .rst_i(b_i.now < 40), .skip_i('0), .follows_i(1'b1), .leader_i(phase),
+    .now_o(follower), .odd_o(odd), .phase_o(), .coarse_o()
+  );
+
+  always @(posedge clk_i) begin
+    if (b_i.now % 400 != 0 || b_i.now[12]) leader_clk_q <= !leader_clk_q;
+    if (b_i.now % 400 != 0 || !b_i.now[12]) follower_clk_q <= !follower_clk_q;
+    if (b_i.go) check(follower + 2 >= leader && follower <= leader + 2, "the follower keeps the leader's time");
+    if (b_i.go && leader[3:0] > 0) check(coarse == 32'(leader >> 4 ^ leader >> 5), "the host's copy is in Gray code");
+  end
+
+  always @(posedge follower_clk_q) begin
+    if (b_i.go) check(follower - last_q <= 2 && odd != was_odd_q, "time never runs back, and the stepper keeps its beat");
+    {last_q, was_odd_q} <= {follower, odd};
+  end
+endmodule

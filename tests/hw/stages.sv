@@ -25,6 +25,7 @@ module stages import layout_pkg::*, bench_pkg::*; (
   `BENCH(timed_queue)
   `BENCH(timer_tree)
   `BENCH(icrc_insert)
+  `BENCH(time_base)
   `BENCH(train_timers)
   `BENCH(nak_rewinder)
   `BENCH(parked_trains)

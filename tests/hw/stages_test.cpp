@@ -44,7 +44,7 @@ TEST_P(Stage, AgreesWithItsModel) {
 INSTANTIATE_TEST_SUITE_P(
     Each, Stage,
     testing::Values("frame_fifo", "crossing_fifo", "timed_queue", "timer_tree", "icrc_insert",
-                    "train_timers", "nak_rewinder", "parked_trains", "train_scheduler",
+                    "time_base", "train_timers", "nak_rewinder", "parked_trains", "train_scheduler",
                     "pause_timers", "pause_sender", "command_decoder", "rule_table", "held_frames",
                     "raw_sender", "read_server", "tx_arbiter", "header_builder", "frame_builder",
                     "departure_gate", "rx_parser", "payload_checker", "connection_lookup",

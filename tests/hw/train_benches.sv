@@ -8,7 +8,7 @@ module train_timers_bench import layout_pkg::*, engine_pkg::*, bench_pkg::*; (in
   logic [Trains-1:0] is_set;
 
   train_timers u_stage (
-    .clk_i, .rst_i(b_i.rst), .now_i(b_i.now), .sweep_i(b_i.sweep), .set_i(set_q), .timer_i(timer_q),
+    .clk_i, .rst_i(b_i.rst), .now_i(b_i.now), .odd_i(b_i.now[0]), .sweep_i(b_i.sweep), .set_i(set_q), .timer_i(timer_q),
     .due_o(due), .slot_o(slot), .brief_o(), .take_i(due), .activity_o()
   );
 
@@ -98,7 +98,7 @@ module train_scheduler_bench import layout_pkg::*, engine_pkg::*, bench_pkg::*; 
   end
 
   train_scheduler u_stage (
-    .clk_i, .rst_i(b_i.rst), .now_i(b_i.now), .sweep_i(b_i.sweep), .window_delay_i(60), .rewind_delay_i(60), .go_back_0_i(1'b0),
+    .clk_i, .rst_i(b_i.rst), .now_i(b_i.now), .odd_i(b_i.now[0]), .sweep_i(b_i.sweep), .window_delay_i(60), .rewind_delay_i(60), .go_back_0_i(1'b0),
     .paused_i(Running), .start_valid_i(b_i.go && started_q < Count), .start_i(start), .start_pace_i('0), .start_taken_o(start_taken),
     .change_room_o(), .change_push_i(1'b0), .change_i('0), .feedback_valid_i(feedback_valid_q), .feedback_i(feedback_q), .lost_o(),
     .due_o(due), .request_o(request), .pop_i(due), .activity_o()

@@ -29,17 +29,40 @@ PortBench::PortBench(Engine engine, const BenchOptions& options) {
     ends.push_back(&cable.near());
     setups.push_back({.mac = route(index).source_mac, .rate = options.rate});
   }
+  Card* card = nullptr;
   if (engine == Engine::rtl) {
-    card_ = std::make_unique<sim::VerilatedCard>(world_, ends, options.card);
-    fpga_ = std::make_unique<FpgaEngine>(loop_, *card_, setups, options.rings);
+    design_ = sim::make_engine(ends.size());
+    verilated_ = std::make_unique<sim::VerilatedCard>(world_, *design_, ends, options.card);
+    card = verilated_.get();
+  } else if (engine == Engine::xrt) {
+    card = &open_alveo(ends, options.card);
   }
+  loop_ = std::make_unique<Loop>(alveo_ ? static_cast<TimeSource&>(*alveo_) : world_);
+  if (card != nullptr) fpga_ = std::make_unique<FpgaEngine>(*loop_, *card, setups, options.rings);
   for (std::size_t index = 0; index < options.ports; ++index) {
-    ports_.push_back(
-        fpga_ ? &fpga_->port(index)
-              : &soft_ports_.emplace_back(loop_, links_.emplace_back(*ends[index]), setups[index]));
+    ports_.push_back(fpga_ ? &fpga_->port(index)
+                           : &soft_ports_.emplace_back(*loop_, links_.emplace_back(*ends[index]),
+                                                       setups[index]));
     subscriptions_.push_back(ports_.back()->listen(
         [this, index](const Record& record) { records_[index].push_back(record); }));
   }
+}
+
+PortBench::~PortBench() {
+  // A card's last frames leave as it is closed, when what the test gave may be gone.
+  for (Peer& each : peers_) each.on_frame = nullptr;
+}
+
+Card& PortBench::open_alveo(const std::vector<sim::Cable::End*>& ends,
+                            const sim::CardOptions& options) {
+  const auto ignore = [](const auto&... /*what*/) {};
+  stand_in_ = std::make_unique<XrtStandIn>(AlveoOptions{.card = options});
+  plug_ = stand_in_->plug(ends, 0);
+  device_ = AlveoDevice::open("", stand_in_->image(), ignore);
+  alveo_ =
+      std::make_unique<AlveoCard>(*device_, *stand_in_, LinkSetup{.ports = ends.size()}, ignore);
+  alveo_->calibrate(MacDelay::least());
+  return *alveo_;
 }
 
 std::vector<Record> PortBench::records(Direction direction, std::size_t index) const {
@@ -81,7 +104,7 @@ Time PortBench::soon(std::size_t commands) {
   return std::chrono::ceil<std::chrono::microseconds>(time + 1us);
 }
 
-void PortBench::run_past(Time time) { loop_.run_until(time + port().round_trip() + 1us); }
+void PortBench::run_past(Time time) { loop_->run_until(time + port().round_trip() + 1us); }
 
 Packet write_only(std::uint32_t psn) {
   return {.opcode = Opcode::write_only,

@@ -6,11 +6,13 @@
 
 #include "bench/bench.hpp"
 #include "port/cycles.hpp"
+#include "port/fpga/alveo_device.hpp"
 #include "port/fpga/fpga_engine.hpp"
 #include "port/soft/soft_port.hpp"
 #include "sim/card/verilated_card.hpp"
 #include "support/checks.hpp"
 #include "support/packets.hpp"
+#include "support/xrt_stand_in.hpp"
 #include "wire/frame.hpp"
 
 namespace rocelab {
@@ -64,11 +66,15 @@ struct BenchOptions {
 class PortBench {
  public:
   explicit PortBench(Engine engine, const BenchOptions& options = {});
+  PortBench(const PortBench&) = delete;
+  PortBench& operator=(const PortBench&) = delete;
+  ~PortBench();
 
   Port& port(std::size_t index = 0) { return *ports_.at(index); }
   Peer& peer(std::size_t index = 0) { return peers_.at(index); }
-  Loop& loop() { return loop_; }
-  sim::VerilatedCard& card() { return *card_; }
+  Loop& loop() { return *loop_; }
+  sim::World& world() { return world_; }
+  sim::VerilatedCard& card() { return stand_in_ ? stand_in_->card() : *verilated_; }
   std::vector<Record> records(Direction direction, std::size_t index = 0) const;
 
   /// A route from a port to its peer.
@@ -84,13 +90,20 @@ class PortBench {
   void run_past(Time time);
 
  private:
+  Card& open_alveo(const std::vector<sim::Cable::End*>& ends, const sim::CardOptions& options);
+
   sim::World world_;
-  Loop loop_{world_};
   std::deque<sim::Cable> cables_;
   std::deque<Peer> peers_;
+  std::unique_ptr<sim::Design> design_;
+  std::unique_ptr<sim::VerilatedCard> verilated_;
+  std::unique_ptr<XrtStandIn> stand_in_;
+  Subscription plug_;
+  std::unique_ptr<AlveoDevice> device_;
+  std::unique_ptr<AlveoCard> alveo_;
+  std::unique_ptr<Loop> loop_;
   std::deque<sim::CableLink> links_;
   std::deque<SoftPort> soft_ports_;
-  std::unique_ptr<sim::VerilatedCard> card_;
   std::unique_ptr<FpgaEngine> fpga_;
   std::vector<Port*> ports_;
   std::array<std::vector<Record>, 2> records_;
@@ -105,9 +118,9 @@ class Contract : public testing::TestWithParam<Engine> {
   Peer& peer = bench.peer();
 };
 
-#define ROCELAB_ON_EVERY_ENGINE(Suite)                              \
-  INSTANTIATE_TEST_SUITE_P(                                         \
-      Contract, Suite, testing::Values(Engine::model, Engine::rtl), \
+#define ROCELAB_ON_EVERY_ENGINE(Suite)                                           \
+  INSTANTIATE_TEST_SUITE_P(                                                      \
+      Contract, Suite, testing::Values(Engine::model, Engine::rtl, Engine::xrt), \
       [](const auto& tested) { return engine_names()[static_cast<std::size_t>(tested.param)]; })
 
 /// An 8-byte WRITE of one packet that asks for an ACK.

@@ -97,7 +97,7 @@ void set_outlet(Word& word, const Forwarding& outlet) {
 }  // namespace
 
 std::uint64_t Codec::between_stamps(Duration last_bit_to_first) const {
-  return whole_cycles(last_bit_to_first - timing_.receiving - timing_.sending);
+  return whole_cycles(last_bit_to_first - mac_.receiving - mac_.sending);
 }
 
 /// The design rounds each departure down to a cycle, so half a cycle makes that the nearest.
@@ -117,7 +117,7 @@ Word Codec::settings(const Reflexes& reflexes, const Recording& recording) const
       .set(field::settings_cnp_interval, whole_cycles(reflexes.cnp_interval))
       .set(field::settings_read_delay, between_stamps(reflexes.read_delay))
       .set(field::settings_rewind_delay, between_stamps(reflexes.rewind_delay))
-      .set(field::settings_window_delay, between_stamps(Reflexes::window_delay))
+      .set(field::settings_window_delay, between_stamps(Reflexes::window_delay + mac_.excess()))
       .set(field::settings_pause_delay, between_stamps(reflexes.pause_delay))
       .set(field::settings_quantum, cycles::nearest(fine_time_of(Pause::quantum_bytes, setup_.rate),
                                                     layout::quantum_fraction))
@@ -318,7 +318,7 @@ Record Codec::record(const Word& word) const {
                 .late = word.has(field::late)};
   const Time stamp = cycles::start_of(word.get(field::at));
   const Duration span = ethernet::first_to_last_bit(record.length, setup_.rate);
-  record.first_bit = record.sent() ? stamp + timing_.sending : stamp - timing_.receiving - span;
+  record.first_bit = record.sent() ? stamp + mac_.sending : stamp - mac_.receiving - span;
   record.last_bit = record.first_bit + span;
   if (word.has(field::roce)) record.packet = packet_of(word);
   return record;

@@ -24,7 +24,7 @@ class Codec {
   /// Where the design's store begins to be the Port's.
   static constexpr std::size_t first_shared_word = layout::store_pause + 2;
 
-  Codec(const PortSetup& setup, const CardTiming& timing) : setup_(setup), timing_(timing) {}
+  Codec(const PortSetup& setup, const MacDelay& mac) : setup_(setup), mac_(mac) {}
 
   Word settings(const Reflexes& reflexes, const Recording& recording) const;
   Word forwarding(const ForwardingParts& parts) const;
@@ -47,13 +47,13 @@ class Codec {
 
  private:
   FineTime at_mac(Time departure) const {
-    return to_fine((departure - timing_.sending).time_since_epoch());
+    return to_fine((departure - mac_.sending).time_since_epoch());
   }
   std::uint64_t start_of(Time departure) const;
   std::uint64_t between_stamps(Duration last_bit_to_first) const;
 
   PortSetup setup_;
-  CardTiming timing_;
+  MacDelay mac_;
 };
 
 }  // namespace rocelab

@@ -7,23 +7,13 @@ namespace {
 
 constexpr Rate mac_rate = gbps(100);
 
-void check_design(Card& card, const std::vector<PortSetup>& setups) {
-  if (const std::uint32_t identity = card.read(layout::reg_identity);
-      identity != layout::identity) {
-    throw RunError(
-        "the card does not hold rocelab's design (its identity reads {:#010x}); load the right "
-        "image",
-        identity);
-  }
-  if (const std::uint32_t version = card.read(layout::reg_version);
-      version != layout::layout_version) {
-    throw RunError(
-        "the card's design has layout {}, and this program needs {}; rebuild one of them", version,
-        layout::layout_version);
-  }
-  if (const std::uint32_t ports = card.read(layout::reg_ports); ports < setups.size()) {
-    throw RunError("this needs {} ports, and the card's design has {}", setups.size(), ports);
-  }
+}  // namespace
+
+FpgaEngine::FpgaEngine(Loop& loop, Card& card, const std::vector<PortSetup>& setups,
+                       const RingSizes& sizes, std::size_t first)
+    : card_(card) {
+  const std::size_t count = check_design(card);
+  const std::vector<std::size_t> chosen = choose_ports(count, first, setups.size());
   for (const PortSetup& setup : setups) {
     if (setup.rate > mac_rate) {
       throw RunError(
@@ -31,24 +21,28 @@ void check_design(Card& card, const std::vector<PortSetup>& setups) {
           to_text(mac_rate), to_text(setup.rate));
     }
   }
-}
-
-}  // namespace
-
-FpgaEngine::FpgaEngine(Loop& loop, Card& card, const std::vector<PortSetup>& setups,
-                       const RingSizes& sizes)
-    : card_(card) {
-  check_design(card, setups);
-  const Time deadline = loop.now() + 1ms;
-  const std::uint32_t ready = ((1U << setups.size()) - 1) << layout::status::ready.offset;
-  while ((card.read(layout::reg_status) & ready) != ready) {
-    if (loop.now() > deadline) throw RunError("the design did not become ready; check its clock");
+  const Time deadline = loop.now() + 100ms;
+  for (const std::size_t index : chosen) {
+    while ((card.read(layout::reg_status) >> (layout::status::ready.offset + index)) % 2 == 0) {
+      if (loop.now() > deadline) throw RunError("the design did not become ready; check its clock");
+    }
+    ports_.push_back(std::make_unique<FpgaPort>(loop, card, index, setups[ports_.size()], sizes));
   }
-  for (const PortSetup& setup : setups)
-    ports_.push_back(std::make_unique<FpgaPort>(loop, card, ports_.size(), setup, sizes));
   card.write(layout::reg_enable, 1);
 }
 
 FpgaEngine::~FpgaEngine() { card_.write(layout::reg_enable, 0); }
+
+std::vector<std::size_t> choose_ports(std::size_t count, std::size_t first, std::size_t wanted) {
+  if (first >= count) {
+    throw RunError("tester.port is {}, and this card's design has only port 0; use that", first);
+  }
+  if (wanted > count) {
+    throw Unreachable("it takes {} tester ports, and this card's design has {}", wanted, count);
+  }
+  std::vector<std::size_t> chosen;
+  while (chosen.size() < wanted) chosen.push_back((first + chosen.size()) % count);
+  return chosen;
+}
 
 }  // namespace rocelab

@@ -11,10 +11,10 @@ namespace rocelab {
 /// runs for as long as this lives.
 class FpgaEngine {
  public:
-  /// Opens the first ports, one for each setup. Throws RunError if the card holds another design,
-  /// or cannot give those ports.
+  /// Opens a port for each setup, from `first` on. Throws RunError if the card holds another
+  /// design, or cannot give those ports.
   FpgaEngine(Loop& loop, Card& card, const std::vector<PortSetup>& setups,
-             const RingSizes& sizes = {});
+             const RingSizes& sizes = {}, std::size_t first = 0);
   FpgaEngine(const FpgaEngine&) = delete;
   FpgaEngine& operator=(const FpgaEngine&) = delete;
   ~FpgaEngine();
@@ -25,5 +25,9 @@ class FpgaEngine {
   Card& card_;
   std::vector<std::unique_ptr<FpgaPort>> ports_;
 };
+
+/// `wanted` of a design's `count` ports, from `first` on and round. Throws Unreachable if they are
+/// too few.
+std::vector<std::size_t> choose_ports(std::size_t count, std::size_t first, std::size_t wanted);
 
 }  // namespace rocelab

@@ -19,10 +19,10 @@ static_assert(Histogram::buckets == layout::buckets &&
 
 FpgaPort::FpgaPort(Loop& loop, Card& card, std::size_t index, const PortSetup& setup,
                    const RingSizes& sizes)
-    : Port(loop, setup),
+    : Port(loop, setup, card.timing().mac.excess()),
       card_(card),
-      registers_(static_cast<std::uint32_t>(index + 1) * layout::port_stride),
-      codec_(setup, card.timing()),
+      registers_(registers_of(index)),
+      codec_(setup, card.timing().mac),
       commands_(card, registers_, sizes.commands),
       records_(card, registers_, sizes.records),
       poller_(loop.add_poller([this] { poll(); })) {
@@ -30,11 +30,12 @@ FpgaPort::FpgaPort(Loop& loop, Card& card, std::size_t index, const PortSetup& s
   command(codec_.forwarding(forwarding_));
 }
 
-Duration FpgaPort::resolution() const { return cycles::one; }
+Duration FpgaPort::resolution() const { return cycles::one + card_.timing().mac.spread; }
 
 Time FpgaPort::earliest(std::size_t commands) const {
   return std::max(commands_done_, clock().now()) + round_trip() +
-         static_cast<std::int64_t>(commands) * most_words_of_a_command * time_for_a_word;
+         static_cast<std::int64_t>(commands) *
+             (most_words_of_a_command * time_for_a_word + card_.timing().command);
 }
 
 std::uint64_t FpgaPort::ask(std::uint32_t question, std::size_t index) {
@@ -49,10 +50,12 @@ std::uint64_t FpgaPort::ask(std::uint32_t question, std::size_t index) {
     return reply.set({0, 32}, card_.read(registers_ + layout::reg_reply_low))
         .get(layout::reply::value);
   }
+  card_.check();
   throw RunError("a port of the design does not answer; check its clock");
 }
 
 Counters FpgaPort::counters() {
+  card_.check();
   if (Word().set({0, 32}, card_.read(layout::reg_status)).has(layout::status::bus_error)) {
     throw RunError(
         "card memory refused the design a read or a write; check the image's memory bank");
@@ -66,7 +69,7 @@ Counters FpgaPort::counters() {
 
 Histogram FpgaPort::histogram(Latency latency) {
   const bool round_trips = latency == Latency::round_trip;
-  Histogram histogram(round_trips ? card_.timing().sending + card_.timing().receiving
+  Histogram histogram(round_trips ? card_.timing().mac.sending + card_.timing().mac.receiving
                                   : Duration::zero());
   const std::size_t last = Histogram::bucket_of(cycles::first_from(clock().now()));
   for (std::size_t bucket = 0; bucket <= last; ++bucket) {

@@ -22,9 +22,10 @@ void for_each_part(std::uint32_t words, std::uint32_t index, std::uint32_t count
   if (count > before_end) visit(0, (count - before_end) * Word::size);
 }
 
-void check_distance(std::uint32_t distance, std::uint32_t words) {
-  if (distance > words)
-    throw RunError("the card reports an impossible ring index; check that it is still there");
+void check_distance(Card& card, std::uint32_t distance, std::uint32_t words) {
+  if (distance <= words) return;
+  card.check();
+  throw RunError("the card reports an impossible ring index; check that it is still there");
 }
 
 }  // namespace
@@ -64,7 +65,7 @@ void CommandRing::flush() {
   const auto room = [&] { return ring_.words() - (written_ - read_); };
   if (unsent_.size() > room()) {
     read_ = card_.read(registers_ + layout::reg_commands_read);
-    check_distance(written_ - read_, ring_.words());
+    check_distance(card_, written_ - read_, ring_.words());
   }
   const auto count = static_cast<std::uint32_t>(std::min<std::size_t>(unsent_.size(), room()));
   if (count == 0) return;
@@ -82,7 +83,7 @@ void RecordRing::fetch(std::deque<Word>& into) {
   // A backlog stays on the card, so that commands and timers have their turns.
   constexpr std::uint32_t most_at_once = 1U << 12;
   const std::uint32_t unread = card_.read(registers_ + layout::reg_records_written) - read_;
-  check_distance(unread, ring_.words());
+  check_distance(card_, unread, ring_.words());
   const std::uint32_t count = std::min(unread, most_at_once);
   if (count == 0) return;
   ring_.get(read_, count, into);

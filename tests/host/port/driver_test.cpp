@@ -72,6 +72,40 @@ TEST(Driver, SkipsIdleTime) {
   EXPECT_LT(bench.card().cycles_simulated() - before, 500U);
 }
 
+TEST(Driver, GivesARecordThatCameAsAPollEnded) {
+  PortBench bench(Engine::rtl);
+  for (std::size_t step = 1; step <= 100; ++step) {
+    const Time start = bench.soon();
+    bench.peer().send(foreign_frame(60), start);
+    bench.peer().send(foreign_frame(60), start + step * 50ns);
+    const auto both = [&] { return bench.records(Direction::received).size() == 2 * step; };
+    bench.loop().run_until(both, start + 1s);
+    ASSERT_LT(bench.loop().now() - start, 5us + bench.port().round_trip()) << step;
+  }
+}
+
+TEST(Watchdog, StopsTrafficAndPausesWhenTheHostDies) {
+  PortBench bench(Engine::xrt, {.ports = 2});
+  const Time start = bench.soon();
+  bench.port(1).start(
+      {.connection = bench.connect({}, 1), .messages = 99, .start = start, .pace = 100ms});
+  // A queue that takes eight seconds to drain, so that its sender is kept paused.
+  bench.port(0).forward_to(bench.port(1),
+                           {.rate = Forwarding::slowest_rate, .pausing = Pausing{{9000}, {1000}}});
+  for (int frame = 0; frame < 110; ++frame) bench.peer(0).send(foreign_frame(9000), start);
+  bench.run_past(start + 200ms);
+
+  const Time died = bench.world().now();
+  const Time end = died + AlveoCard::watchdog + 1s;
+  while (bench.world().now() < end) bench.world().advance(end);
+  for (const std::size_t side : {0, 1}) {
+    EXPECT_TRUE(
+        near(bench.peer(side).received.back().first_bit, died + AlveoCard::watchdog, 300ms));
+  }
+  EXPECT_TRUE(parse_pause(bench.peer(0).received.back().bytes));
+  EXPECT_THAT(error_of<RunError>([&] { bench.port().counters(); }), HasSubstr("watchdog"));
+}
+
 /// A card whose registers all read the same.
 class BlankCard final : public Card {
  public:

@@ -18,7 +18,7 @@ Bench bench_of(const Personality& personality, Engine engine, Duration jitter = 
 }
 
 Fingerprint probe_all(const Bench& bench, std::uint64_t seed = 1) {
-  BenchTestbed testbed(bench, {.seed = seed});
+  BenchTestbed testbed(bench, {.tester = {.seed = seed}});
   return probe(testbed, all_traits(testbed));
 }
 

@@ -1,0 +1,55 @@
+# Makes one card's constraints and link configuration from cards.json, the only place for card facts.
+set(constraints ${CMAKE_CURRENT_LIST_DIR})
+cmake_path(GET constraints PARENT_PATH root)
+file(READ ${constraints}/cards.json cards)
+
+# card_list(VARIABLE KEY...): an array of the table, as a list.
+function(card_list variable)
+  string(JSON text GET "${cards}" ${ARGN})
+  string(REGEX MATCHALL "[^][\", \n\t]+" items "${text}")
+  set(${variable} "${items}" PARENT_SCOPE)
+endfunction()
+
+function(layout_constant variable name)
+  file(READ ${root}/hw/layout/layout_pkg.sv layout)
+  if(NOT layout MATCHES "unsigned ${name} = ('h)?([0-9a-f]+)")
+    message(FATAL_ERROR "layout_pkg.sv has no ${name}")
+  endif()
+  string(REPLACE "'h" 0x base "${CMAKE_MATCH_1}")
+  set(${variable} ${base}${CMAKE_MATCH_2} PARENT_SCOPE)
+endfunction()
+
+# Writes card.tcl, timing.xdc, link.cfg and kernel.xml into the folder.
+function(generate_constraints card folder)
+  foreach(key platform part refclk_mhz free_clock slr memory)
+    string(JSON ${key} GET "${cards}" ${card} ${key})
+  endforeach()
+  string(JSON ports LENGTH "${cards}" ${card} ports)
+  math(EXPR last "${ports} - 1")
+
+  file(READ ${constraints}/port.xdc.in port_template)
+  set(timing "# Scoped to the kernel. The CMACs and the shell define their own clocks.\n")
+  foreach(port RANGE ${last})
+    foreach(key cmac gt_group gt refclk)
+      string(JSON ${key} GET "${cards}" ${card} ports ${port} ${key})
+    endforeach()
+    string(APPEND macs " {${cmac} ${gt_group}}")
+    string(APPEND connections "connect=rocelab_kernel_1/gt_port${port}:${gt}\n"
+                              "connect=${refclk}:rocelab_kernel_1/gt_refclk${port}\n")
+    string(CONFIGURE "${port_template}" text @ONLY)
+    string(APPEND timing "${text}")
+  endforeach()
+  if(ports EQUAL 2)
+    file(READ ${constraints}/two_ports.xdc text)
+    string(APPEND timing "${text}")
+  endif()
+
+  layout_constant(stride PortStride)
+  layout_constant(base RegCommandBaseLow)
+  math(EXPR ring_offset "${stride} + ${base}" OUTPUT_FORMAT HEXADECIMAL)
+
+  file(WRITE ${folder}/timing.xdc "${timing}")
+  file(WRITE ${folder}/card.tcl "set part ${part}\nset refclk_mhz ${refclk_mhz}\nset macs {${macs} }\n")
+  configure_file(${constraints}/link.cfg.in ${folder}/link.cfg @ONLY)
+  configure_file(${constraints}/kernel.xml.in ${folder}/kernel.xml @ONLY)
+endfunction()

@@ -1,0 +1,207 @@
+#include "bench/doctor.hpp"
+
+#include <deque>
+
+#include "base/interrupt.hpp"
+#include "bench/card_tester.hpp"
+#include "probes/self_test.hpp"
+
+namespace rocelab {
+namespace {
+
+/// Simulated cables for a tester's ports: one between the two, or one each that sends frames back.
+class Loops {
+ public:
+  Loops(const Bench& bench, std::size_t count, bool joined) {
+    while (ports.size() < count) {
+      const Mac mac = mac_for(
+          sim::simulated_address(static_cast<std::uint8_t>(10 + ports.size()), IpVersion::v4));
+      if (joined && !ports.empty()) {
+        ports.push_back({&cables_.back().far(), mac});
+        continue;
+      }
+      sim::Cable& cable =
+          cables_.emplace_back(world_, bench.rate, bench.delay.value_or(Duration()));
+      if (!joined) sim::relay(cable.far(), cable.far());
+      ports.push_back({&cable.near(), mac});
+    }
+  }
+
+  std::vector<TesterPort> ports;
+
+ private:
+  sim::World world_;
+  std::deque<sim::Cable> cables_;
+};
+
+class Doctor {
+ public:
+  Doctor(const Bench& bench, const TestbedOptions& options, CableLoop loop)
+      : bench_(bench), options_(options), loop_(loop) {
+    const bool card = bench.engine == Engine::xrt;
+    Words names = card ? Words{"driver", "card", "image", "design", "loopback"} : Words{"engine"};
+    names.insert(names.end(), {"frames", "line rate", "pacing", "pause frames"});
+    if (card) names.insert(names.end(), {"calibration", "link"});
+    for (const auto& [role, device] : bench.devices) {
+      if (std::holds_alternative<PerftestSettings>(device)) names.push_back(name_of(role));
+    }
+    for (const std::string& name : names) checkup_.checks.push_back({name});
+  }
+
+  Checkup examine() {
+    try {
+      bench_.engine == Engine::xrt ? examine_card() : examine_simulation();
+      examine_hosts();
+    } catch (const Error& error) {
+      throw_if_interrupted();
+      const auto next = std::ranges::find(checkup_.checks, Check::Result::skipped, &Check::result);
+      *next = {next->name, Check::Result::failed, error.what()};
+    }
+    return checkup_;
+  }
+
+ private:
+  void pass(const std::string& name, const std::string& detail) {
+    *std::ranges::find(checkup_.checks, name, &Check::name) = {name, Check::Result::ok, detail};
+  }
+
+  void test_each(std::deque<SelfTest>& ports) {
+    for (const auto& [name, test] : {std::pair{"frames", &SelfTest::frames},
+                                     {"line rate", &SelfTest::line_rate},
+                                     {"pacing", &SelfTest::pacing},
+                                     {"pause frames", &SelfTest::pauses}}) {
+      Words found;
+      for (SelfTest& port : ports) found.push_back((port.*test)());
+      found.erase(std::ranges::unique(found).begin(), found.end());
+      pass(name, join(found, "; on the other port, "));
+    }
+  }
+
+  void examine_simulation() {
+    const Loops loops(bench_, 1, false);
+    const std::unique_ptr<Tester> tester = Tester::make(bench_, loops.ports, options_.tester);
+    std::deque<SelfTest> ports;
+    ports.emplace_back(tester->loop(), tester->port(0), tester->port(0));
+    pass("engine", fmt::format("{}, on a simulated loop",
+                               engine_names()[static_cast<std::size_t>(bench_.engine)]));
+    test_each(ports);
+  }
+
+  void examine_card() {
+    Calibration calibration;
+    try {
+      calibration = test_in_loopback(2);
+    } catch (const Unreachable&) {
+      calibration = test_in_loopback(1);
+    }
+    std::string found = fmt::format("the MAC takes {} there and back, with a spread of {}",
+                                    to_text(calibration.loop), to_text(calibration.spread));
+    if (loop_ != CableLoop::none) {
+      calibration.cable = measure_cable(calibration.mac());
+      found += fmt::format(", and the cable {} one way", to_text(*calibration.cable));
+    } else if (const std::optional<Duration> earlier = earlier_cable(calibration.subject)) {
+      calibration.cable = earlier;
+      found += fmt::format("; the cable's {} is kept", to_text(*earlier));
+    }
+    write_calibration(bench_.card.calibration, calibration);
+    pass("calibration", fmt::format("{}; stored in {}", found, bench_.card.calibration));
+    examine_link();
+  }
+
+  std::optional<Duration> earlier_cable(const Calibrated& subject) const {
+    try {
+      return read_calibration(bench_.card.calibration, subject).cable;
+    } catch (const Error&) {
+      return {};
+    }
+  }
+
+  Calibration test_in_loopback(std::size_t count) {
+    const Loops loops(bench_, count, false);
+    const auto passed = [this](const std::string& name, const std::string& found) {
+      pass(name, found);
+    };
+    CardTester tester(bench_.card, loops.ports, options_.tester.stand_in,
+                      CardTrial{.loopback = true, .passed = passed});
+    std::deque<SelfTest> ports;
+    while (ports.size() < count)
+      ports.emplace_back(tester.loop(), tester.port(ports.size()), tester.port(ports.size()));
+    pass("loopback", fmt::format("{} itself; the host answers within {}",
+                                 count == 1 ? "the port hears" : "each port hears",
+                                 to_text(tester.port(0).round_trip())));
+    test_each(ports);
+
+    LoopDelay all = ports.front().delay();
+    if (count > 1) {
+      const LoopDelay other = ports.back().delay();
+      all = {(all.mean + other.mean) / 2, std::min(all.least, other.least),
+             std::max(all.most, other.most)};
+    }
+    return {tester.subject(), all.mean, all.most - all.least};
+  }
+
+  Duration measure_cable(const MacDelay& mac) const {
+    const bool joined = loop_ == CableLoop::ports;
+    const Loops loops(bench_, joined ? 2 : 1, joined);
+    CardTester tester(bench_.card, loops.ports, options_.tester.stand_in, CardTrial{.delay = mac});
+    Port& first = tester.port(0);
+    Port& last = tester.port(loops.ports.size() - 1);
+    // Whatever lies between two ports' times drops out of the sum of both ways.
+    Duration both_ways = SelfTest(tester.loop(), first, last).delay().mean;
+    if (joined) both_ways += SelfTest(tester.loop(), last, first).delay().mean;
+    return std::max(both_ways / 2, Duration::zero());
+  }
+
+  void open_links(const CardSettings& settings) const {
+    const Loops loops(bench_, bench_.has_real_switch() ? 2 : 1, false);
+    const CardTester tester(settings, loops.ports, options_.tester.stand_in, CardTrial());
+  }
+
+  void examine_link() {
+    try {
+      open_links(bench_.card);
+    } catch (const RunError&) {
+      throw_if_interrupted();
+      CardSettings other = bench_.card;
+      other.fec = other.fec == Fec::rs ? Fec::none : Fec::rs;
+      if (!comes_up(other)) throw;
+      throw RunError("the link is down, and comes up with the other FEC; set tester.fec to \"{}\"",
+                     fec_names()[static_cast<std::size_t>(other.fec)]);
+    }
+    pass("link", bench_.has_real_switch() ? "both ports are up"
+                                          : fmt::format("port {} is up", bench_.card.port));
+  }
+
+  bool comes_up(const CardSettings& settings) const {
+    try {
+      open_links(settings);
+      return true;
+    } catch (const RunError&) {
+      return false;
+    }
+  }
+
+  void examine_hosts() {
+    BenchTestbed testbed(bench_, options_);
+    for (const auto& [role, device] : bench_.devices) {
+      const auto* const host = std::get_if<PerftestSettings>(&device);
+      if (host == nullptr) continue;
+      const Mac mac = testbed.cable({.device = role})->host().mac();
+      pass(name_of(role),
+           fmt::format("{} answers ARP, from {:012x}", to_text(host->address), number_of(mac)));
+    }
+  }
+
+  const Bench& bench_;
+  const TestbedOptions& options_;
+  CableLoop loop_;
+  Checkup checkup_;
+};
+
+}  // namespace
+
+Checkup examine(const Bench& bench, const TestbedOptions& options, CableLoop loop) {
+  return Doctor(bench, options, loop).examine();
+}
+
+}  // namespace rocelab

@@ -1,0 +1,2 @@
+mac_port.sv
+rocelab_kernel.sv
