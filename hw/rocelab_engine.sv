@@ -212,8 +212,8 @@ module rocelab_engine import layout_pkg::*, wire_pkg::*, engine_pkg::*; #(
   logic [Settling-1:0] was_busy_q;
 
   always_comb begin
-    activity = busy_if(host_busy != '0 || bridge_busy != '0 || crossing_busy != '0);
-    for (int port = 0; port < Ports; port++) activity = either(activity, activities[port]);
+    activity = busy_if(host_busy != '0 || (bridge_busy & open_o) != '0 || (open_o == '1 && crossing_busy != '0));
+    for (int port = 0; port < Ports; port++) if (open_o[port]) activity = either(activity, activities[port]);
   end
 
   always_ff @(posedge clk_i) was_busy_q <= {was_busy_q[Settling-2:0], activity.busy || m_bvalid_i};

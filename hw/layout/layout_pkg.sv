@@ -33,8 +33,8 @@ package layout_pkg;
 
   // From the time at which a forwarded frame is let out of its intake to its first beat, through an
   // empty queue; and what the way to the other port adds.
-  localparam int unsigned ForwardCycles = 33;
-  localparam int unsigned CrossingCycles = 5;
+  localparam int unsigned ForwardCycles = 34;
+  localparam int unsigned CrossingCycles = 4;
 
   // ------------------------------------------------ registers: 32 bits wide, at these byte offsets
 

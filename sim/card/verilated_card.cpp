@@ -135,9 +135,11 @@ Time VerilatedCard::next_edge() {
   // A record that came as the host's last poll ended must not wait for the host's next timer.
   if (pins_.interrupt != 0 && !host_waits_) next = cycles::first_from(world_.now());
   for (const MacModel& mac : macs_) next = std::min(next, mac.next_work());
-  return std::max(soonest,
-                  std::min(next == no_cycle ? end_of_time : cycles::start_of(next),
-                           start_of_bus(std::min(registers_.next_work(), memory_.next_work()))));
+  // A port's time and its link's state take some cycles to reach the registers after a skip.
+  const Cycle access = registers_.next_work();
+  const Cycle settled = access == no_cycle ? access : access - std::min<Cycle>(access, 5);
+  return std::max(soonest, std::min(next == no_cycle ? end_of_time : cycles::start_of(next),
+                                    start_of_bus(std::min(settled, memory_.next_work()))));
 }
 
 void VerilatedCard::run_edge() {

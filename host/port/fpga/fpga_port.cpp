@@ -33,9 +33,11 @@ FpgaPort::FpgaPort(Loop& loop, Card& card, std::size_t index, const PortSetup& s
 Duration FpgaPort::resolution() const { return cycles::one + card_.timing().mac.spread; }
 
 Time FpgaPort::earliest(std::size_t commands) const {
+  const auto count = static_cast<std::int64_t>(commands);
+  // The round trip has the host's time for one command in it.
   return std::max(commands_done_, clock().now()) + round_trip() +
-         static_cast<std::int64_t>(commands) *
-             (most_words_of_a_command * time_for_a_word + card_.timing().command);
+         count * most_words_of_a_command * time_for_a_word +
+         std::max<std::int64_t>(count - 1, 0) * card_.timing().command;
 }
 
 std::uint64_t FpgaPort::ask(std::uint32_t question, std::size_t index) {

@@ -46,6 +46,11 @@ std::string ask(const xrt::device& device) {
   }
 }
 
+/// XRT's drivers for emulation list no device, and yet open one.
+bool is_emulated() {
+  return std::getenv("XCL_EMULATION_MODE") != nullptr;  // NOLINT(concurrency-mt-unsafe)
+}
+
 xrt::device open_card(const std::string& card, unsigned count) {
   if (card.empty() && count > 1) {
     throw InputError(
@@ -167,6 +172,7 @@ unsigned AlveoDevice::count() {
   const unsigned cards = attempt("XRT cannot be started", "check that XILINX_XRT names its folder",
                                  [] { return xrt::system::enumerate_devices(); });
   if (cards > 0) return cards;
+  if (is_emulated()) return 1;
   throw RunError(
       "no Alveo card was found; {}, or use --engine rtl",
       std::filesystem::exists("/sys/module/xocl")

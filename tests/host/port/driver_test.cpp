@@ -86,6 +86,9 @@ TEST(Driver, GivesARecordThatCameAsAPollEnded) {
 
 TEST(Watchdog, StopsTrafficAndPausesWhenTheHostDies) {
   PortBench bench(Engine::xrt, {.ports = 2});
+  // An unread record would keep the simulation from skipping.
+  for (const std::size_t side : {0, 1})
+    bench.port(side).record({RecordFilter::nothing(), RecordFilter::nothing()});
   const Time start = bench.soon();
   bench.port(1).start(
       {.connection = bench.connect({}, 1), .messages = 99, .start = start, .pace = 100ms});
@@ -99,8 +102,10 @@ TEST(Watchdog, StopsTrafficAndPausesWhenTheHostDies) {
   const Time end = died + AlveoCard::watchdog + 1s;
   while (bench.world().now() < end) bench.world().advance(end);
   for (const std::size_t side : {0, 1}) {
-    EXPECT_TRUE(
-        near(bench.peer(side).received.back().first_bit, died + AlveoCard::watchdog, 300ms));
+    // Skipped time is counted in the MACs' cycles, which are 7% shorter than the watchdog's own.
+    const Duration last = bench.peer(side).received.back().first_bit - died;
+    EXPECT_GT(last, AlveoCard::watchdog * 5 / 6);
+    EXPECT_LE(last, AlveoCard::watchdog);
   }
   EXPECT_TRUE(parse_pause(bench.peer(0).received.back().bytes));
   EXPECT_THAT(error_of<RunError>([&] { bench.port().counters(); }), HasSubstr("watchdog"));

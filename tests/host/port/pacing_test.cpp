@@ -154,9 +154,9 @@ class Reactions : public testing::TestWithParam<Engine> {
  protected:
   /// Each trigger falls on another phase of the clock, and draws one answer.
   void expect_delay(Duration delay, const std::function<Packet(std::uint32_t)>& trigger, Qpn qp) {
-    Time time = bench.soon();
+    bench.loop().run_until(bench.soon());
+    Time time = bench.world().now();
     std::vector<Time> last_bits;
-    bench.loop().run_until(time);
     for (std::uint32_t index = 0; index < 40; ++index) {
       const Frame frame = bench.frame_for(qp, trigger(index));
       last_bits.push_back(peer.send(frame, time += delay + Duration(900'317)).last_bit);
