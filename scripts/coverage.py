@@ -14,7 +14,7 @@ LEAST = 0.95
 def main(paths: list[str]) -> int:
     counts: Counter[tuple[str, int, int, str]] = Counter()
     for path in paths:
-        for keys, count in re.findall(r"^C '\x01(.*)' (\d+)$", Path(path).read_text(), re.MULTILINE):
+        for keys, count in re.findall(r"(?m)^C '\x01(.*)' (\d+)$", Path(path).read_text()):
             point = dict(pair.split("\x02") for pair in keys.split("\x01"))
             file = "hw/" + point["f"].rsplit("hw/", 1)[-1]
             counts[file, int(point["l"]), int(point["n"]), point["o"]] += int(count)

@@ -6,6 +6,7 @@ A pass is remembered by the hash of the file's preprocessed text, the checks and
 import hashlib
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -27,8 +28,8 @@ def passes(entry: dict[str, str], build: Path, cache: Path, settings: bytes) -> 
     marker = cache / hashlib.sha256(settings + text).hexdigest()
     if marker.exists():
         return True
-    result = subprocess.run([TIDY, "--quiet", "-p", str(build), entry["file"]],
-                            stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    command = [TIDY, "--quiet", "--config-file=.clang-tidy", "-p", str(build), entry["file"]]
+    result = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
     if result.returncode != 0:
         print(result.stdout, flush=True)
         return False
@@ -39,10 +40,14 @@ def passes(entry: dict[str, str], build: Path, cache: Path, settings: bytes) -> 
 def main(build: Path, cache: Path, files: list[str]) -> int:
     entries = {entry["file"]: entry
                for entry in json.loads((build / "compile_commands.json").read_text())}
-    paths = [os.path.abspath(file) for file in files]
-    if unbuilt := [path for path in paths if path not in entries]:
+    units = {os.path.abspath(file): os.path.abspath(file) for file in files}
+    for unity in (path for path in entries if "/Unity/" in path):
+        units.update((part, unity) for part in re.findall('"(.*)"', Path(unity).read_text()))
+    if unbuilt := [path for path in units.values() if path not in entries]:
         print("not part of the build:", *unbuilt)
         return 1
+    # The longest first, so that no core is left idle at the end.
+    paths = sorted(set(units.values()), key=lambda path: ("/Unity/" not in path, path))
     cache.mkdir(parents=True, exist_ok=True)
     settings = subprocess.check_output([TIDY, "--version"]).split(b"Host CPU")[0]
     settings += Path(".clang-tidy").read_bytes()

@@ -1,5 +1,5 @@
-"""bitstreams_test.py CMAKE: builds for each card with the stand-ins in tools/, and checks every name
-that the Tcl, XDC, XML and link configuration use against the design as Verilator elaborates it."""
+"""bitstreams_test.py CMAKE: builds for each card with the stand-ins in tools/, and checks the
+names in the Tcl, XDC, XML and link configuration against the design as Verilator elaborates it."""
 
 import json
 import os
@@ -110,7 +110,8 @@ class EachCard(unittest.TestCase):
             named += [clock] + [pin for pin in pins if pin.startswith(bus + "_")]
         unused = {"gt_port1_txp", "gt_port1_txn"} if len(ports) == 1 else set()
         self.assertEqual(set(named) | unused, set(pins))
-        for (logical, _), pin in zip(build.calls("ipx::add_port_map"), build.values("physical_name")):
+        mapped = zip(build.calls("ipx::add_port_map"), build.values("physical_name"), strict=True)
+        for (logical, _), pin in mapped:
             self.assertEqual(pins[pin], "output" if logical.startswith("GTX") else "input")
             self.assertEqual(logical[-1].lower(), pin[-1])
 

@@ -21,11 +21,11 @@ class OnACard : public testing::Test {
     write_bench("[switch]");
   }
 
-  void write_bench(const std::string& rest, const std::string& tester = "") const {
+  void write_bench(const std::string& rest, const std::string& more_keys = "") const {
     scratch.write(
         "bench.toml",
         fmt::format("[tester]\nengine = 'xrt'\nimage = 'rocelab.xclbin'\ntimeout = '1s'\n{}\n{}",
-                    tester, rest));
+                    more_keys, rest));
   }
 
   /// `card` holds the settings of rocelab_on_card.
