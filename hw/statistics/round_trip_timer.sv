@@ -33,7 +33,7 @@ module round_trip_timer import layout_pkg::*, wire_pkg::*, engine_pkg::*; (
 
   entry_t request_q, answer1_q, answer2_q, stored;
   connection_t request_place_q, place1_q, place2_q, timed_place_q;
-  logic writes_q, answers1_q, answers2_q, clears_q;
+  logic writes_q, answers1_q, answers2_q, answers3_q, clears_q;
 
   table_ram #(.T(entry_t), .Depth(Connections), .Ultra(1'b1)) u_requests (
     .clk_i,
@@ -44,14 +44,14 @@ module round_trip_timer import layout_pkg::*, wire_pkg::*, engine_pkg::*; (
   );
 
   always_ff @(posedge clk_i) begin
-    {valid_o, untimed_o} <= '0;
+    valid_o <= 1'b0;
     clears_q <= clears_q && writes_q;
     if (answers2_q) begin
       automatic logic found = stored.waits && stored.connection == answer2_q.connection && stored.psn == answer2_q.psn;
-      {valid_o, untimed_o, cycles_o} <= {found, !found, answer2_q.at - stored.at};
+      {valid_o, cycles_o} <= {found, answer2_q.at - stored.at};
       {clears_q, timed_place_q} <= {found, place2_q};
     end
-    answers2_q <= answers1_q;
+    {answers3_q, answers2_q} <= {answers2_q, answers1_q};
     if (answers1_q) {answer2_q, place2_q} <= {answer1_q, place1_q};
     {answers1_q, writes_q} <= '0;
     if (received_valid_i) begin
@@ -69,5 +69,6 @@ module round_trip_timer import layout_pkg::*, wire_pkg::*, engine_pkg::*; (
     if (rst_i) {answers1_q, answers2_q, writes_q, clears_q} <= '0;
   end
 
+  assign untimed_o = answers3_q && !valid_o;
   assign busy_o = answers1_q || answers2_q || writes_q || clears_q;
 endmodule

@@ -198,9 +198,9 @@ TEST_P(InLine, RulesActOnPassingFrames) {
   rule(5, Action::answer);
   rule(6, Action::mark);
   forward({});
-  std::vector<Time> ends;
-  for (std::uint32_t psn = 0; psn < 7; ++psn)
-    ends.push_back(sender.send(passing(psn, 1000, IpVersion::v6), start + psn * 1us).last_bit);
+  std::vector<Time> ends(7);
+  for (std::uint32_t psn = 0; psn < ends.size(); ++psn)
+    ends[psn] = sender.send(passing(psn, 1000, IpVersion::v6), start + psn * 1us).last_bit;
   bench.run_past(start + 10us);
 
   ASSERT_THAT(psns_of(came), ElementsAre(1, 2, 4, 4, 5, 3, 6));

@@ -153,6 +153,7 @@ TEST_P(LineRateOneWay, FromAnyNumberOfTrains) {
       const Time start = bench.soon(count);
       const std::uint64_t each = 4096 / count;
       std::vector<TrainId> trains;
+      trains.reserve(count);
       for (const Qpn qp : qps) {
         trains.push_back(port.start({.connection = qp,
                                      .verb = Verb::send,

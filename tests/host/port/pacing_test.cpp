@@ -68,6 +68,7 @@ TEST_P(Pacing, HoldsEveryTrainAtItsOwnRate) {
   constexpr std::size_t wire_bytes = 84;
   Random random(8);
   std::vector<std::pair<Qpn, Rate>> trains;
+  trains.reserve(Port::most_trains);
   for (std::size_t index = 0; index < Port::most_trains; ++index) {
     trains.emplace_back(bench.connect(),
                         Rate{static_cast<std::uint64_t>(random.between(60'000'000, 130'000'000))});
@@ -165,6 +166,7 @@ class Reactions : public testing::TestWithParam<Engine> {
     bench.run_past(time + delay);
     ASSERT_EQ(peer.received.size(), last_bits.size());
     std::vector<Duration> delays;
+    delays.reserve(last_bits.size());
     for (const Time last_bit : last_bits)
       delays.push_back(peer.received[delays.size()].first_bit - last_bit);
     const auto [least, most] = std::ranges::minmax(delays);

@@ -116,10 +116,9 @@ TEST_P(Rules, CorruptDelayDuplicateAndAnswerWhatComes) {
   rule(2, Action::answer);
   rule(3, Action::corrupt);
   const Time start = bench.soon();
-  std::vector<Time> ends;
-  for (std::uint32_t psn = 0; psn < 4; ++psn) {
-    ends.push_back(peer.send(bench.frame_for(qp, write_only(psn)), start + psn * 1us).last_bit);
-  }
+  std::vector<Time> ends(4);
+  for (std::uint32_t psn = 0; psn < ends.size(); ++psn)
+    ends[psn] = peer.send(bench.frame_for(qp, write_only(psn)), start + psn * 1us).last_bit;
   bench.run_past(start + 5us);
 
   ASSERT_THAT(psns_of(peer.received), ElementsAre(0, 1, 1, 2, 77));

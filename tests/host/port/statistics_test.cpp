@@ -37,7 +37,7 @@ TEST_P(Statistics, CountJunkWhichNeverWedgesThePipeline) {
 
   ASSERT_EQ(peer.received.size(), psn);
   EXPECT_EQ(peer.received.back().packet().psn, Psn(psn - 1));
-  Counters counters = port.counters();
+  const Counters counters = port.counters();
   wanted.sent_bytes = 62 * wanted.sent;
   // The length of a giant past 32 KiB is not kept.
   EXPECT_GE(counters.received_bytes + 64 * wanted.giants, wanted.received_bytes);

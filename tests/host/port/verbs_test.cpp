@@ -8,6 +8,7 @@ using testing::HasSubstr;
 
 std::vector<Opcode> opcodes_of(const std::vector<Witnessed>& frames) {
   std::vector<Opcode> opcodes;
+  opcodes.reserve(frames.size());
   for (const Witnessed& frame : frames) opcodes.push_back(frame.packet().opcode);
   return opcodes;
 }
