@@ -28,7 +28,9 @@ def passes(entry: dict[str, str], build: Path, cache: Path, settings: bytes) -> 
     marker = cache / hashlib.sha256(settings + text).hexdigest()
     if marker.exists():
         return True
-    command = [TIDY, "--quiet", "--config-file=.clang-tidy", "-p", str(build), entry["file"]]
+    # The build's -Werror would bring back the diagnostics that .clang-tidy turns off.
+    command = [TIDY, "--quiet", "--config-file=.clang-tidy", "--extra-arg=-Wno-error",
+               "-p", str(build), entry["file"]]
     result = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
     if result.returncode != 0:
         print(result.stdout, flush=True)

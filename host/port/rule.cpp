@@ -24,7 +24,8 @@ bool RuleCounter::matches(const Record& record) const {
 }
 
 bool RuleCounter::fires_on(const Record& record) {
-  if (left_ == 0 || !matches(record) || --left_ > 0) return false;
+  if (left_ == 0 || !matches(record)) return false;
+  if (--left_ > 0) return false;
   if (rule_.repeats) left_ = rule_.nth;
   return true;
 }

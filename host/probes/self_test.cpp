@@ -105,6 +105,7 @@ std::string SelfTest::pacing() {
   constexpr Duration most = 50ns;
   send_paced();
   std::vector<Duration> errors;
+  errors.reserve(came_.size());
   for (const Record& came : came_)
     errors.push_back(came.first_bit - came_[0].first_bit - std::ssize(errors) * gap);
   const auto [earliest, latest] = std::ranges::minmax(errors);

@@ -23,7 +23,7 @@ void set_text(Field& field, const std::string& text) {
 std::string memories() {
   std::string bytes = bytes_of(std::uint64_t{xclbin_bank + 1});
   for (unsigned bank = 0; bank <= xclbin_bank; ++bank) {
-    mem_data memory{.m_type = MEM_HBM, .m_used = bank == xclbin_bank};
+    mem_data memory{.m_type = MEM_HBM, .m_used = static_cast<std::uint8_t>(bank == xclbin_bank)};
     memory.m_size = 256 << 10;  // in KiB
     memory.m_base_address = std::uint64_t{bank} << 28;
     set_text(memory.m_tag, fmt::format("HBM[{}]", bank));
