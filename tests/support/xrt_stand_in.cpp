@@ -96,16 +96,15 @@ CardBuffer& XrtStandIn::buffer(const void* handle, std::optional<std::size_t> ne
 
 using rocelab::test::standing_in;
 
-std::uint32_t xrt::ip::read_register(
-    std::uint32_t offset) const {  // NOLINT(readability-convert-member-functions-to-static)
+// NOLINTBEGIN(readability-convert-member-functions-to-static): XRT declares them
+std::uint32_t xrt::ip::read_register(std::uint32_t offset) const {
   return standing_in->read(offset);
 }
 
-void xrt::ip::write_register(
-    std::uint32_t offset,
-    std::uint32_t data) {  // NOLINT(readability-convert-member-functions-to-static)
+void xrt::ip::write_register(std::uint32_t offset, std::uint32_t data) {
   standing_in->write(offset, data);
 }
+// NOLINTEND(readability-convert-member-functions-to-static)
 
 std::uint64_t xrt::bo::address() const {
   return standing_in->buffer(handle.get(), size()).address();
@@ -125,12 +124,14 @@ void xrt::bo::sync(xclBOSyncDirection dir, std::size_t sz, std::size_t offset) {
 }
 
 // Under `noop` a second open and a wrong bank both succeed, so the linker wraps these constructors.
+// NOLINTBEGIN(misc-use-internal-linkage, readability-named-parameter)
 void real_ip(xrt::ip*, const xrt::device&, const xrt::uuid&,
              const std::string&) asm("__real_" IP_CONSTRUCTOR);
 void wrap_ip(xrt::ip*, const xrt::device&, const xrt::uuid&,
              const std::string&) asm("__wrap_" IP_CONSTRUCTOR);
 void real_bo(xrt::bo*, void*, std::size_t, xrt::bo::flags, unsigned) asm("__real_" BO_CONSTRUCTOR);
 void wrap_bo(xrt::bo*, void*, std::size_t, xrt::bo::flags, unsigned) asm("__wrap_" BO_CONSTRUCTOR);
+// NOLINTEND(misc-use-internal-linkage, readability-named-parameter)
 
 void wrap_ip(xrt::ip* self, const xrt::device& device, const xrt::uuid& image,
              const std::string& name) {
