@@ -136,7 +136,7 @@ package engine_pkg;
     logic       sound;  // of a legal length, with a good FCS
     logic       giant;
     logic       pause;
-    logic       for_us;  // intact, to this port's MAC, and of a reliable connection or a CNP
+    logic       for_us;  // intact, to this port's MAC, and of a kind that a connection takes
     passage_t   passage;
     logic [6:0] payload_at;
     logic [16:0] payload_end;
@@ -178,6 +178,7 @@ package engine_pkg;
 
   // An acknowledgement or a response that has arrived for a connection's train.
   typedef struct packed {
+    logic        response;
     logic        nak;
     connection_t connection;
     psn_t        next_psn;  // the first that it does not cover

@@ -20,6 +20,8 @@ package wire_pkg;
   localparam logic [7:0] OpcodeReadLast = 8'h0f;
   localparam logic [7:0] OpcodeReadOnly = 8'h10;
   localparam logic [7:0] OpcodeAcknowledge = 8'h11;
+  localparam logic [7:0] OpcodeDatagram = 8'h64;
+  localparam logic [7:0] OpcodeDatagramImmediate = 8'h65;
   localparam logic [7:0] OpcodeCnp = 8'h81;
   localparam logic [7:0] SyndromeAck = 8'h1f;
   localparam logic [7:0] SyndromeSequenceNak = 8'h60;
@@ -40,8 +42,12 @@ package wire_pkg;
     return opcode[7:5] == '0 && opcodes[opcode[4:0]];
   endfunction
 
+  function automatic logic is_unreliable(logic [7:0] opcode);
+    return opcode[7:4] == 4'h2 ? opcode[3:2] != 2'b11 : opcode inside {OpcodeDatagram, OpcodeDatagramImmediate};
+  endfunction
+
   function automatic packet_e packet_of(logic [7:0] opcode, logic [7:0] syndrome);
-    if (is_one_of(opcode, DataOpcodes)) return PacketData;
+    if (is_one_of(opcode, DataOpcodes) || is_unreliable(opcode)) return PacketData;
     if (is_one_of(opcode, RequestOpcodes)) return PacketRequest;
     if (is_one_of(opcode, ResponseOpcodes)) return PacketResponse;
     if (opcode == OpcodeCnp) return PacketCnp;
@@ -52,10 +58,11 @@ package wire_pkg;
   // What lies between the BTH and the payload, in words of four bytes.
   function automatic logic [2:0] extension_words(logic [7:0] opcode);
     unique case (opcode)
-      8'h03, 8'h05, 8'h09, 8'h0d, 8'h0f, 8'h10, 8'h11, 8'h16, 8'h17: return 1;
-      8'h12: return 3;
-      8'h06, 8'h0a, 8'h0c, OpcodeCnp: return 4;
-      8'h0b: return 5;
+      8'h03, 8'h05, 8'h09, 8'h0d, 8'h0f, 8'h10, 8'h11, 8'h16, 8'h17, 8'h23, 8'h25, 8'h29: return 1;
+      OpcodeDatagram: return 2;
+      8'h12, OpcodeDatagramImmediate: return 3;
+      8'h06, 8'h0a, 8'h0c, 8'h26, 8'h2a, OpcodeCnp: return 4;
+      8'h0b, 8'h2b: return 5;
       8'h13, 8'h14: return 7;
       default: return 0;
     endcase

@@ -34,11 +34,16 @@ void relay(Cable::End& in, Cable::End& out) {
   });
 }
 
-CableLink::CableLink(Cable::End& end) : end_(end), timer_(end.world(), [this] { deliver(); }) {
+Time CableLink::handover_of(const Transit& transit, Time first_bit) const {
+  if (handover_ == Handover::first_bit) return first_bit;
+  return first_bit + ethernet::first_to_last_bit(transit.bytes.size(), end_.rate());
+}
+
+CableLink::CableLink(Cable::End& end, Handover handover)
+    : end_(end), handover_(handover), timer_(end.world(), [this] { deliver(); }) {
   end.on_incoming([this](const std::shared_ptr<const Transit>& transit, Time first_bit) {
     incoming_.emplace_back(transit, first_bit);
-    if (!timer_.is_set())
-      timer_.set(first_bit + ethernet::first_to_last_bit(transit->bytes.size(), end_.rate()));
+    if (!timer_.is_set()) timer_.set(handover_of(*transit, first_bit));
   });
 }
 
@@ -50,8 +55,7 @@ void CableLink::deliver() {
   while (!incoming_.empty()) {
     const auto [transit, first_bit] = incoming_.front();
     // For a frame that is still growing, this is only the earliest that it could end.
-    const Time last_bit =
-        first_bit + ethernet::first_to_last_bit(transit->bytes.size(), end_.rate());
+    const Time last_bit = handover_of(*transit, first_bit);
     if (last_bit > end_.world().now()) {
       timer_.set(last_bit);
       return;

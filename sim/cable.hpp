@@ -70,7 +70,10 @@ void relay(Cable::End& in, Cable::End& out);
 /// A cable's end, for whatever takes whole frames.
 class CableLink final : public Link {
  public:
-  explicit CableLink(Cable::End& end);
+  /// At its first bit, a frame counts as taking no time, and must be whole already.
+  enum class Handover : std::uint8_t { last_bit, first_bit };
+
+  explicit CableLink(Cable::End& end, Handover handover = Handover::last_bit);
   ~CableLink() override { end_.on_incoming({}); }
 
   void transmit(Frame frame) override;
@@ -79,9 +82,11 @@ class CableLink final : public Link {
   }
 
  private:
+  Time handover_of(const Transit& transit, Time first_bit) const;
   void deliver();
 
   Cable::End& end_;
+  Handover handover_;
   std::function<void(const Arrival&)> receiver_;
   std::deque<std::pair<std::shared_ptr<const Transit>, Time>> incoming_;
   Timer timer_;

@@ -1,9 +1,7 @@
 #pragma once
 
-#include "connect/host.hpp"
+#include "connect/endpoint.hpp"
 #include "port/soft/soft_port.hpp"
-#include "roles/responder.hpp"
-#include "roles/switch.hpp"
 #include "sim/cable.hpp"
 
 namespace rocelab::sim {
@@ -14,42 +12,28 @@ struct DeviceModel {
   Duration jitter{};
 };
 
-/// Host `number` of the addresses set aside for documentation.
-IpAddress simulated_address(std::uint8_t number, IpVersion version);
+/// Host `number` of the addresses set aside for documentation, or past 255, for benchmarks.
+IpAddress simulated_address(std::uint16_t number, IpVersion version);
 
 /// A sender or receiver: the roles on a software Port, with no host latency.
 class SimulatedHost final : public Host {
  public:
-  /// Its addresses are those of host `number`.
-  SimulatedHost(Cable::End& end, const DeviceModel& model, std::uint8_t number, Mac tester_mac,
-                Random random);
+  /// Its addresses are those of host `number`, which is at most 4,000. No two hosts share a QP
+  /// number.
+  SimulatedHost(Cable::End& end, const DeviceModel& model, std::uint16_t number, Random random);
 
-  void check(const Workload& /*workload*/) const override {}
   Mac mac() override { return port_.mac(); }
-  std::unique_ptr<Job> start(const Workload& workload, const std::vector<QpKey>& tester) override;
+  std::unique_ptr<Job> start(const Workload& workload) override;
+  Subscription watch(std::function<void(const Record&)> listener) override {
+    return port_.listen(std::move(listener));
+  }
+  Duration rping(const Workload& workload) override;
 
  private:
-  class SimulatedJob;
-
-  std::uint8_t number_;
-  Mac tester_mac_;
-  Random random_;
+  std::uint16_t number_;
   CableLink link_;
   SoftPort port_;
-  Requester requester_;
-  Responder responder_;
-};
-
-class SimulatedSwitch {
- public:
-  SimulatedSwitch(Cable::End& first, Cable::End& second, const DeviceModel& model, Random random);
-
- private:
-  CableLink first_link_;
-  CableLink second_link_;
-  SoftPort first_port_;
-  SoftPort second_port_;
-  Switch role_;
+  Endpoint endpoint_;
 };
 
 }  // namespace rocelab::sim

@@ -38,35 +38,29 @@ Value control_value(cmsghdr* header) {
 
 }  // namespace
 
-class LinuxWire::Socket final : public Outside {
+class LinuxWire::Socket {
  public:
-  Socket(Cable::End& end, std::string interface)
-      : end_(end), link_(end), interface_(std::move(interface)) {
+  Socket(Io& io, steady_clock::time_point origin, Lag& lag, Cable::End& end, std::string interface)
+      : end_(end),
+        link_(end),
+        interface_(std::move(interface)),
+        descriptor_(io),
+        origin_(origin),
+        lag_(lag) {
     open();
     link_.on_arrival([this](const Arrival& arrival) { send(arrival); });
-    end.world().set_outside(this);
   }
 
-  ~Socket() override { end_.world().set_outside(nullptr); }
+  void wake_on_arrival() {
+    descriptor_.async_wait(boost::asio::posix::stream_descriptor::wait_read,
+                           [](const auto& /*error*/) {});
+  }
+  void stop_waking() { descriptor_.cancel(); }
 
-  Time wait_until(Time time) override {
-    // Bounded, so that a signal is noticed soon.
-    const Duration wait = std::min<Duration>(time - wall(), 50ms);
-    io.restart();
-    if (io.poll() == 0 && wait > Duration::zero()) {
-      timer_.expires_after(std::chrono::ceil<std::chrono::nanoseconds>(wait));
-      timer_.async_wait([](const auto& /*error*/) {});
-      descriptor_.async_wait(boost::asio::posix::stream_descriptor::wait_read,
-                             [](const auto& /*error*/) {});
-      // Asio reports only new arrivals, so those already there must be taken first.
-      if (!receive_all()) io.run_one();
-      timer_.cancel();
-      descriptor_.cancel();
-      io.poll();
-    }
-    const Time known_until = wall();
-    receive_all();
-    return known_until;
+  bool receive_all() {
+    bool any = false;
+    while (receive_one()) any = true;
+    return any;
   }
 
   std::optional<std::string> invalidity() {
@@ -79,9 +73,6 @@ class LinuxWire::Socket final : public Outside {
         "the kernel dropped {} frames on {}; send less at once, with a window or a rate", dropped_,
         interface_);
   }
-
-  Io io{1};
-  Lag lag;
 
  private:
   int fd() { return descriptor_.native_handle(); }
@@ -130,13 +121,7 @@ class LinuxWire::Socket final : public Outside {
         fail("send on", "check that it is up");
       ++dropped_;
     }
-    lag.sending = std::max(lag.sending, wall() - arrival.last_bit);
-  }
-
-  bool receive_all() {
-    bool any = false;
-    while (receive_one()) any = true;
-    return any;
+    lag_.sending = std::max(lag_.sending, wall() - arrival.last_bit);
   }
 
   bool receive_one() {
@@ -164,7 +149,7 @@ class LinuxWire::Socket final : public Outside {
     }
     frame.resize(std::max(frame.size(), ethernet::shortest));
     const Time first_bit = std::max({stamp, end_.world().now(), end_.free_at()});
-    lag.receiving = std::max(lag.receiving, first_bit - stamp);
+    lag_.receiving = std::max(lag_.receiving, first_bit - stamp);
     end_.send(std::make_shared<Transit>(Transit{std::move(frame)}), first_bit);
     return true;
   }
@@ -190,21 +175,72 @@ class LinuxWire::Socket final : public Outside {
   Cable::End& end_;
   CableLink link_;
   std::string interface_;
-  boost::asio::posix::stream_descriptor descriptor_{io};
-  boost::asio::steady_timer timer_{io};
-  steady_clock::time_point origin_ = steady_clock::now();
+  boost::asio::posix::stream_descriptor descriptor_;
+  steady_clock::time_point origin_;
+  Lag& lag_;
   std::uint64_t dropped_ = 0;
   std::array<std::uint8_t, ethernet::longest - ethernet::vlan_tag> buffer_{};
 };
 
-LinuxWire::LinuxWire(Cable::End& end, const std::string& interface)
-    : socket_(std::make_unique<Socket>(end, interface)) {}
+class LinuxWire::Wall final : public Outside {
+ public:
+  explicit Wall(World& world) : world_(world) { world.set_outside(this); }
+  ~Wall() override { world_.set_outside(nullptr); }
+
+  Time wait_until(Time time) override {
+    // Bounded, so that a signal is noticed soon.
+    const Duration wait = std::min<Duration>(time - now(), 50ms);
+    io.restart();
+    if (io.poll() == 0 && wait > Duration::zero()) {
+      timer_.expires_after(std::chrono::ceil<std::chrono::nanoseconds>(wait));
+      timer_.async_wait([](const auto& /*error*/) {});
+      for (Socket& socket : sockets) socket.wake_on_arrival();
+      // Asio reports only new arrivals, so those already there must be taken first.
+      if (!receive_all()) io.run_one();
+      timer_.cancel();
+      for (Socket& socket : sockets) socket.stop_waking();
+      io.poll();
+    }
+    const Time known_until = now();
+    receive_all();
+    return known_until;
+  }
+
+  Io io{1};
+  steady_clock::time_point origin = steady_clock::now();
+  Lag lag;
+  std::deque<Socket> sockets;
+
+ private:
+  Time now() const { return Time(steady_clock::now() - origin); }
+
+  bool receive_all() {
+    bool any = false;
+    for (Socket& socket : sockets) any = socket.receive_all() || any;
+    return any;
+  }
+
+  World& world_;
+  boost::asio::steady_timer timer_{io};
+};
+
+LinuxWire::LinuxWire(World& world) : wall_(std::make_unique<Wall>(world)) {}
 
 LinuxWire::~LinuxWire() = default;
 
-Io& LinuxWire::io() { return socket_->io; }
-Lag LinuxWire::lag() const { return socket_->lag; }
-void LinuxWire::forget_lag() { socket_->lag = {}; }
-std::optional<std::string> LinuxWire::invalidity() { return socket_->invalidity(); }
+void LinuxWire::join(Cable::End& end, const std::string& interface) {
+  wall_->sockets.emplace_back(wall_->io, wall_->origin, wall_->lag, end, interface);
+}
+
+Io& LinuxWire::io() { return wall_->io; }
+Lag LinuxWire::lag() const { return wall_->lag; }
+void LinuxWire::forget_lag() { wall_->lag = {}; }
+
+std::optional<std::string> LinuxWire::invalidity() {
+  for (Socket& socket : wall_->sockets) {
+    if (auto reason = socket.invalidity()) return reason;
+  }
+  return {};
+}
 
 }  // namespace rocelab::sim

@@ -10,17 +10,19 @@
 
 namespace rocelab::sim {
 
-/// Joins a cable's end to a Linux interface, and keeps its world behind the wall clock.
+/// Joins cables' ends to Linux interfaces, and keeps their world behind the wall clock.
 ///
 /// An arrival enters the cable at the kernel's stamp, however far behind the simulation is. A
 /// departure leaves when the simulation gets to it, and how late that is, is the lag.
 class LinuxWire {
  public:
-  /// Throws RunError if the interface cannot be opened.
-  LinuxWire(Cable::End& end, const std::string& interface);
+  explicit LinuxWire(World& world);
   LinuxWire(const LinuxWire&) = delete;
   LinuxWire& operator=(const LinuxWire&) = delete;
   ~LinuxWire();
+
+  /// Throws RunError if the interface cannot be opened.
+  void join(Cable::End& end, const std::string& interface);
 
   /// Runs whenever the world waits for the wall clock.
   Io& io();
@@ -33,7 +35,8 @@ class LinuxWire {
 
  private:
   class Socket;
-  std::unique_ptr<Socket> socket_;
+  class Wall;
+  std::unique_ptr<Wall> wall_;
 };
 
 }  // namespace rocelab::sim

@@ -39,7 +39,7 @@ function(rocelab_tests name)
   target_link_libraries(${name} PRIVATE rocelab::test_support ${ARG_LIBRARIES})
   rocelab_warnings(${name})
   # Most of a test file's time, in the compiler and in clang-tidy, goes into GoogleTest's headers.
-  set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 7)
+  set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 8)
   gtest_discover_tests(${name} NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST
                        PROPERTIES TIMEOUT 900 ${ARG_PROPERTIES})
 endfunction()

@@ -6,7 +6,8 @@
 #include <vector>
 
 #include "config/document.hpp"
-#include "connect/perftest_host.hpp"
+#include "connect/real_host.hpp"
+#include "connect/testbed.hpp"
 #include "port/fpga/alveo_card.hpp"
 #include "sim/devices.hpp"
 #include "traits/profile.hpp"
@@ -22,11 +23,14 @@ Words fec_names();
 /// One that both ports of a card are cabled to.
 struct RealSwitch {};
 
-using Device = std::variant<sim::DeviceModel, PerftestSettings, RealSwitch>;
+struct Device {
+  std::variant<sim::DeviceModel, HostSettings, RealSwitch> kind;
+  std::string name;
+  /// Of its own cable, if that is not the bench's.
+  std::optional<Rate> rate;
 
-inline bool is_real(const Device& device) {
-  return !std::holds_alternative<sim::DeviceModel>(device);
-}
+  bool real() const { return !std::holds_alternative<sim::DeviceModel>(kind); }
+};
 
 /// For the `xrt` engine.
 struct CardSettings {
@@ -49,17 +53,21 @@ struct Bench {
   /// Of each cable, one way. Unless it is stated, it is as calibrated, or none.
   std::optional<Duration> delay;
   Engine engine = Engine::rtl;
-  /// Towards real hosts: the Linux interface, and the tester's addresses on it.
-  std::string interface;
+  /// Towards real hosts: the Linux interfaces, and the tester's addresses. With two arms, the
+  /// sender is on the first and the receiver on the second.
+  Words interfaces;
+  std::size_t arms = 1;
   std::vector<IpAddress> addresses;
+  /// What the tester must keep to. It always may stall simulated devices.
+  Network limits{.may_stall = false};
   CardSettings card;
-  std::map<Role, Device> devices;
+  /// No list is empty.
+  std::map<Role, std::vector<Device>> devices;
   Profile expected;
 
-  bool has_real_switch() const {
-    const auto found = devices.find(Role::network_switch);
-    return found != devices.end() && is_real(found->second);
-  }
+  /// A role that is left out has a reference device.
+  const Device& device(const Seat& seat) const;
+  bool has_real_switch() const { return device({Role::network_switch}).real(); }
 };
 
 /// Paths in the bench are relative to `folder`. Throws InputError.

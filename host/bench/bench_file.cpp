@@ -1,51 +1,16 @@
 #include <algorithm>
-#include <cctype>
 #include <filesystem>
 #include <regex>
 
-#include "bench/bench.hpp"
+#include "bench/device_file.hpp"
 
 namespace rocelab {
 namespace {
 
-Words real_host_keys() { return {"address", "launch", "device", "gid_index"}; }
-
-Duration read_duration(const Setting& setting, Duration least, Duration most) {
-  const Duration duration = setting.duration();
-  if (duration < least || duration > most) {
-    setting.refuse("is {}; use {} to {}", to_text(duration), to_text(least), to_text(most));
-  }
-  return duration;
-}
-
-IpAddress read_ipv4(const Setting& setting) {
-  const IpAddress address = setting.parsed(IpAddress::parse);
-  if (address.version() != IpVersion::v4)
-    setting.refuse("real hosts are reached over IPv4 only; use an IPv4 address");
-  return address;
-}
-
-/// A built-in name, in which case the result is empty, or the path of a fingerprint.
-std::optional<Fingerprint> read_named_fingerprint(const Setting& setting, const Words& built_in,
-                                                  const std::string& folder) {
-  const std::string name = setting.text();
-  if (std::ranges::find(built_in, lowercase(trim(name))) != built_in.end()) return {};
-  const std::filesystem::path path = std::filesystem::path(folder) / name;
-  if (std::error_code ignored; !std::filesystem::exists(path, ignored)) {
-    setting.refuse("\"{}\" is not built in, and there is no fingerprint file {}; {}", name,
-                   path.string(), suggest(name, built_in));
-  }
-  return at_place(setting.place(), [&] { return read_fingerprint(path.string()); });
-}
-
 void read_link(const Setting& table, Bench& bench) {
   table.allow_only({"rate", "delay"});
-  if (const auto rate = table.find("rate")) {
-    bench.rate = rate->rate();
-    if (bench.rate < gbps(1) || bench.rate > gbps(800))
-      rate->refuse("is {}; use 1Gbps to 800Gbps", to_text(bench.rate));
-  }
-  if (const auto delay = table.find("delay")) bench.delay = read_duration(*delay, {}, 10ms);
+  if (const auto rate = table.find("rate")) bench.rate = read_link_rate(*rate);
+  if (const auto delay = table.find("delay")) bench.delay = delay->duration({}, 10ms);
 }
 
 void read_card(const Setting& table, const std::filesystem::path& folder, CardSettings& card) {
@@ -64,110 +29,81 @@ void read_card(const Setting& table, const std::filesystem::path& folder, CardSe
   if (const auto fec = table.find("fec")) card.fec = static_cast<Fec>(fec->choice(fec_names()));
 }
 
-/// Returns what every real host shares.
-PerftestSettings read_tester(const Setting& table, const std::string& folder, Bench& bench) {
-  table.allow_only({"engine", "interface", "address", "control", "timeout", "card", "image", "port",
-                    "fec", "calibration"});
+std::vector<IpAddress> read_addresses(const Setting& table, const char* key) {
+  std::vector<IpAddress> addresses;
+  for (const Setting& address : table.all(key))
+    addresses.push_back(address.parsed(IpAddress::parse));
+  if (const auto list = table.find(key); list && addresses.empty())
+    list->refuse("is empty; give an address");
+  return addresses;
+}
+
+void read_limits(const Setting& table, Network& limits) {
+  table.read("vlan", limits.vlan, 0, 4094);
+  table.read("dscp", limits.dscp, 0, 63);
+  if (const auto rate = table.find("max_rate")) {
+    limits.max_rate = rate->rate();
+    if (limits.max_rate < Forwarding::slowest_rate)
+      rate->refuse("is under {}; use more", to_text(Forwarding::slowest_rate));
+  }
+  if (const auto consent = table.find("allow_stalls")) limits.may_stall = consent->boolean();
+}
+
+SharedSettings read_tester(const Setting& table, const std::string& folder, Bench& bench) {
+  table.allow_only({"engine", "interface", "arms", "address", "gateway", "control", "timeout",
+                    "vlan", "dscp", "max_rate", "allow_stalls", "card", "image", "port", "fec",
+                    "calibration"});
   read_card(table, folder, bench.card);
+  read_limits(table, bench.limits);
   if (const auto engine = table.find("engine"))
     bench.engine = static_cast<Engine>(engine->choice(engine_names()));
-  if (const auto interface = table.find("interface")) bench.interface = interface->text();
-  if (const auto addresses = table.find("address")) {
-    for (const Setting& address : addresses->items()) bench.addresses.push_back(read_ipv4(address));
-    if (bench.addresses.empty()) addresses->refuse("is empty; give the tester an address");
+  for (const Setting& name : table.all("interface")) bench.interfaces.push_back(name.text());
+  bench.arms = std::max<std::size_t>(bench.interfaces.size(), 1);
+  table.read("arms", bench.arms, 1, 2);
+  const Words& names = bench.interfaces;
+  if (const auto list = table.find("interface");
+      list &&
+      (names.size() != bench.arms || bench.arms > 2 || (bench.arms == 2 && names[0] == names[1]))) {
+    list->refuse("must name one interface for each of the tester's arms, which are one or two");
   }
-  PerftestSettings shared;
-  if (const auto control = table.find("control")) shared.control = read_ipv4(*control);
+  bench.addresses = read_addresses(table, "address");
+  SharedSettings shared{.host = {.vlan = bench.limits.vlan},
+                        .gateways = read_addresses(table, "gateway")};
+  if (const auto control = table.find("control"))
+    shared.host.control = control->parsed(IpAddress::parse);
   if (const auto timeout = table.find("timeout"))
-    bench.card.timeout = shared.timeout = read_duration(*timeout, 100ms, 1h);
+    bench.card.timeout = shared.host.timeout = timeout->duration(100ms, 1h);
   return shared;
 }
 
-sim::DeviceModel read_model(const Setting& table, Role role, const std::string& folder) {
-  sim::DeviceModel model;
-  if (const auto name = table.find("model")) {
-    if (const auto fingerprint = read_named_fingerprint(*name, {"reference"}, folder)) {
-      const auto of_role = [&](const auto& entry) { return declaration(entry.first).role == role; };
-      if (std::ranges::none_of(*fingerprint, of_role)) {
-        name->refuse("the fingerprint has no trait of a {0}; use one that was taken of a {0}",
-                     name_of(role));
-      }
-      model.personality = personality_of(*fingerprint);
-    }
-  }
-  if (const auto jitter = table.find("jitter")) model.jitter = read_duration(*jitter, {}, 1ms);
-  for (const Declaration& declared : declarations()) {
-    const auto setting = declared.role == role ? table.find(declared.key) : std::nullopt;
-    if (!setting) continue;
-    model.personality[declared.trait] = setting->parsed([&](std::string_view text) {
-      const Value value = parse_value(declared.trait, text);
-      check_in_range(declared.trait, value);
-      return value;
-    });
-  }
-  return model;
+void require_for_real_host(const Setting& table, const std::optional<Setting>& tester,
+                           const Bench& bench) {
+  if (!tester)
+    table.refuse("is a real host; add a [tester] table with interface, address and control");
+  if (bench.engine != Engine::xrt && bench.card.image.empty())
+    tester->require("interface", "\"eth1\"");
+  tester->require("address", "\"192.0.2.10\"");
+  if (!table.find("qp")) tester->require("control", "\"192.0.2.254\"");
 }
 
-PerftestSettings read_real_host(const Setting& table, PerftestSettings host, const Bench& bench) {
-  host.place = table.place();
-  const Setting address = table.require("address", "\"192.0.2.1\"");
-  host.address = read_ipv4(address);
-  if (std::ranges::find(bench.addresses, host.address) != bench.addresses.end()) {
-    address.refuse("is also the tester's; give the tester an address that nobody else has");
+void read_devices(const Setting& file, Role role, const std::string& folder,
+                  const SharedSettings& shared, Bench& bench) {
+  const std::vector<Setting> tables = file.all(name_of(role));
+  for (const Setting& table : tables) {
+    std::vector<Device>& devices = bench.devices[role];
+    if (devices.size() == (role == Role::network_switch ? 1 : Port::most_trains))
+      table.refuse("is past the limit of {}; remove it", devices.size());
+    if (is_real_host(table, role)) require_for_real_host(table, file.find("tester"), bench);
+    if (tables.size() > 1 && role != Role::network_switch) table.require("name", "\"a\"");
+    Device device = read_device(table, role, folder, shared, bench);
+    if (std::ranges::find(devices, device.name, &Device::name) != devices.end())
+      table.refuse("has the name of an earlier {}; give each its own", name_of(role));
+    devices.push_back(std::move(device));
   }
-  if (const auto launch = table.find("launch")) {
-    if (!launch->is_list()) launch->refuse(R"(must be a list of words, as in ["ssh", "host-a"])");
-    Words& words = host.launch.emplace();
-    for (const Setting& word : launch->items()) words.push_back(word.text());
-  }
-  if (const auto device = table.find("device")) {
-    // ssh hands the command to a shell, so the name must mean nothing to one.
-    const std::string name = device->text();
-    const auto plain = [](unsigned char c) {
-      return std::isalnum(c) != 0 || c == '_' || c == '-' || c == '.';
-    };
-    if (name.empty() || name.front() == '-' || !std::ranges::all_of(name, plain)) {
-      device->refuse(
-          "is not the name of an RDMA device; use one that ibv_devices lists, as in \"mlx5_0\"");
-    }
-    host.device = name;
-  }
-  if (const auto index = table.find("gid_index"))
-    host.gid_index = static_cast<unsigned>(index->integer(0, 255));
-  return host;
-}
-
-/// Whether a role's table describes a real host. Refuses unknown keys, and keys of both kinds.
-bool is_real_host(const Setting& table, Role role) {
-  Words model_keys = trait_keys(role);
-  model_keys.insert(model_keys.end(), {"model", "jitter"});
-  const Words real_keys = real_host_keys();
-  Words keys = model_keys;
-  keys.insert(keys.end(), real_keys.begin(), real_keys.end());
-  if (role == Role::network_switch) keys.emplace_back("real");
-  table.allow_only(keys, "a trait or a key");
-
-  const auto present = [&](const std::string& key) { return table.find(key).has_value(); };
-  const auto real = std::ranges::find_if(real_keys, present);
-  if (real == real_keys.end()) return false;
-  if (role == Role::network_switch)
-    table.refuse("{} is for a host; a real switch has real = true alone", *real);
-  if (const auto simulated = std::ranges::find_if(model_keys, present);
-      simulated != model_keys.end()) {
-    table.refuse("has both {}, for a real host, and {}, for a simulated one; keep one kind", *real,
-                 *simulated);
-  }
-  return true;
-}
-
-bool is_real_switch(const Setting& table) {
-  const std::optional<Setting> real = table.find("real");
-  if (!real || !real->boolean()) return false;
-  table.allow_only({"real"}, "a key of a real switch");
-  return true;
 }
 
 Expectation read_expectation(const Setting& setting, Trait trait) {
+  if (!declaration(trait).probed) setting.refuse("this release has no probe for it; remove it");
   std::vector<Value> ends;
   for (const Setting& end : setting.items()) {
     ends.push_back(end.parsed([&](std::string_view text) { return parse_value(trait, text); }));
@@ -183,9 +119,9 @@ Expectation read_expectation(const Setting& setting, Trait trait) {
 
 Profile default_profile(const Bench& bench) {
   Profile profile;
-  for (const auto& [role, device] : bench.devices) {
+  for (const auto& [role, devices] : bench.devices) {
     for (const auto& entry :
-         built_in_profile(is_real(device) ? "spec" : "reference").value_or(Profile())) {
+         built_in_profile(devices.front().real() ? "spec" : "reference").value_or(Profile())) {
       if (declaration(entry.first).role == role) profile.insert(entry);
     }
   }
@@ -213,6 +149,12 @@ void read_expected(const Setting& table, const std::string& folder, Profile& pro
 Words engine_names() { return {"rtl", "model", "dpdk", "xrt"}; }
 Words fec_names() { return {"rs", "none"}; }
 
+const Device& Bench::device(const Seat& seat) const {
+  static const Device reference;
+  const auto found = devices.find(seat.role);
+  return found == devices.end() ? reference : found->second.at(seat.device);
+}
+
 Bench read_bench(const Setting& file, const std::string& folder) {
   file.allow_only({"format", "link", "tester", "sender", "switch", "receiver", "expect"},
                   "a table of a bench");
@@ -220,24 +162,8 @@ Bench read_bench(const Setting& file, const std::string& folder) {
   Bench bench{.place = file.place()};
   if (const auto link = file.find("link")) read_link(*link, bench);
   const std::optional<Setting> tester = file.find("tester");
-  const PerftestSettings shared = tester ? read_tester(*tester, folder, bench) : PerftestSettings();
-
-  for (const Role role : all_roles) {
-    const std::optional<Setting> table = file.find(name_of(role));
-    if (!table) continue;
-    if (!is_real_host(*table, role)) {
-      bench.devices.emplace(
-          role, is_real_switch(*table) ? Device(RealSwitch()) : read_model(*table, role, folder));
-      continue;
-    }
-    if (!tester)
-      table->refuse("is a real host; add a [tester] table with interface, address and control");
-    if (bench.engine != Engine::xrt && bench.card.image.empty())
-      tester->require("interface", "\"eth1\"");
-    tester->require("address", "\"192.0.2.10\"");
-    tester->require("control", "\"192.0.2.254\"");
-    bench.devices.emplace(role, read_real_host(*table, shared, bench));
-  }
+  const SharedSettings shared = tester ? read_tester(*tester, folder, bench) : SharedSettings();
+  for (const Role role : all_roles) read_devices(file, role, folder, shared, bench);
 
   if (bench.has_real_switch() && bench.devices.size() > 1) {
     file.refuse(

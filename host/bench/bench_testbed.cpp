@@ -1,122 +1,123 @@
 #include "bench/bench_testbed.hpp"
 
 #include <algorithm>
-#include <deque>
 
+#include "bench/bench_rig.hpp"
 #include "port/fpga/alveo_device.hpp"
-#include "sim/linux_wire.hpp"
 
 namespace rocelab {
 namespace {
 
-// Simulated hosts are numbered by role; the tester's ports follow from here.
-constexpr std::uint8_t first_tester_number = 10;
-
-class BenchRig final : public Rig {
- public:
-  BenchRig(const Bench& bench, const TestbedOptions& options, const Cabling& cabling,
-           const Device& device)
-      : bench_(bench), live_(is_real(device)), random_(options.tester.seed) {
-    const bool switch_alone = cabling.device == Role::network_switch;
-    sim::Cable* last = &add_cable();
-    if (options.tap) tap_.emplace(last->near(), options.tap);
-    std::vector<TesterPort> ports{{&last->near(), tester_mac(0)}};
-
-    const auto network_switch = bench.devices.find(Role::network_switch);
-    if (switch_alone || (cabling.through_switch && network_switch != bench.devices.end())) {
-      sim::Cable& onward = add_cable();
-      if (const auto* model =
-              std::get_if<sim::DeviceModel>(switch_alone ? &device : &network_switch->second)) {
-        switch_.emplace(last->far(), onward.near(), *model, random_.fork());
-      }
-      last = &onward;
-    }
-    if (switch_alone) ports.push_back({&last->far(), tester_mac(1)});
-    port_count_ = ports.size();
-    TesterOptions tester = options.tester;
-    tester.seed = random_.next();
-    tester_ = Tester::make(bench, ports, tester);
-
-    if (const auto* real = std::get_if<PerftestSettings>(&device)) {
-      Io& io = tester_->io() != nullptr ? *tester_->io()
-                                        : wire_.emplace(last->far(), bench.interface).io();
-      Loop& loop = tester_->loop();
-      host_ = std::make_unique<PerftestHost>(
-          io, loop, neighbours_.emplace(loop, tester_->port(0), bench.addresses), *real,
-          options.announce);
-    } else if (!switch_alone) {
-      host_ = std::make_unique<sim::SimulatedHost>(last->far(), std::get<sim::DeviceModel>(device),
-                                                   cabling.device == Role::sender ? 1 : 2,
-                                                   tester_mac(0), random_.fork());
-    }
-  }
-
-  Loop& loop() override { return tester_->loop(); }
-  Port& port(std::size_t index) override { return tester_->port(index); }
-  IpAddress address(std::size_t port, IpVersion version) const override {
-    return address_of(port, version);
-  }
-  Host& host() override { return *host_; }
-  Duration cable_delay() const override {
-    return bench_.delay.value_or(tester_->cable_delay().value_or(Duration()));
-  }
-  bool live() const override { return live_; }
-  Tolerance tolerance() const override { return wire_ ? Tolerance::software() : Tolerance{}; }
-  Lag lag() const override { return wire_ ? wire_->lag() : Lag{}; }
-
-  void forget_lag() override {
-    if (wire_) wire_->forget_lag();
-  }
-
-  std::optional<std::string> invalidity() override {
-    for (std::size_t index = 0; index < port_count_; ++index) {
-      if (auto reason = invalidity_of(port(index))) return reason;
-    }
-    return wire_ ? wire_->invalidity() : std::nullopt;
-  }
-
- private:
-  IpAddress address_of(std::size_t port, IpVersion version) const {
-    if (live_ && port < bench_.addresses.size()) return bench_.addresses[port];
-    return sim::simulated_address(static_cast<std::uint8_t>(first_tester_number + port), version);
-  }
-
-  Mac tester_mac(std::size_t port) const { return mac_for(address_of(port, IpVersion::v4)); }
-
-  sim::Cable& add_cable() {
-    // Towards a real host the bench's delay is that of the real cable, and is not added again.
-    return cables_.emplace_back(world_, bench_.rate,
-                                live_ ? Duration() : bench_.delay.value_or(Duration()));
-  }
-
-  const Bench& bench_;
-  bool live_;
-  Random random_;
-  sim::World world_;
-
-  std::deque<sim::Cable> cables_;
-  std::optional<sim::Tap> tap_;
-  std::optional<sim::SimulatedSwitch> switch_;
-  std::size_t port_count_ = 0;
-  std::unique_ptr<Tester> tester_;
-  std::optional<sim::LinuxWire> wire_;
-  std::optional<Neighbours> neighbours_;
-  std::unique_ptr<Host> host_;
-};
+std::string to_text(Mac mac) {
+  Words octets;
+  for (int shift = 40; shift >= 0; shift -= 8)
+    octets.push_back(fmt::format("{:02x}", (number_of(mac) >> shift) & 0xff));
+  return join(octets, ":");
+}
 
 }  // namespace
 
-void BenchTestbed::check_engine(const Cabling& cabling, const Device& device) const {
+Words BenchTestbed::names(Role role) const {
+  if (!has(role)) return {""};
+  Words names;
+  std::ranges::transform(bench_.devices.at(role), std::back_inserter(names), &Device::name);
+  return names;
+}
+
+Network BenchTestbed::network(const Cabling& cabling) const {
+  Network network = bench_.limits;
+  const Device& first = bench_.device(cabling.seats.front());
+  network.live = first.real();
+  network.may_stall = network.may_stall || !network.live;
+  const bool direct =
+      cabling.seats.size() == 1 && !(cabling.through_switch && has(Role::network_switch));
+  network.rate = direct ? rate_of(cabling.seats.front()) : bench_.rate;
+  if (const auto* const host = std::get_if<HostSettings>(&first.kind)) {
+    network.ip = host->address.version();
+    network.addresses = std::ranges::count(bench_.addresses, *network.ip, &IpAddress::version);
+  }
+  return network;
+}
+
+void BenchTestbed::check(const Cabling& cabling) const {
+  const bool any_real = std::ranges::any_of(bench_.devices, [](const auto& entry) {
+    return std::ranges::any_of(entry.second, &Device::real);
+  });
+  for (const Seat& seat : cabling.seats) {
+    if (any_real && !has(seat.role)) {
+      throw InputError(
+          "{0}: has a real device, but not as {1}; add a [{1}] table, or change the scenario's "
+          "play",
+          bench_.place, name_of(seat.role));
+    }
+    if (bench_.device(seat).real() != bench_.device(cabling.seats.front()).real())
+      throw InputError("{}: real and simulated hosts cannot be in one run; use one kind",
+                       bench_.place);
+    if (bench_.device(seat).real() && seat.copy > 0)
+      throw InputError(
+          "{}: a real host has no copies; remove senders, and give each host a [[sender]] and a "
+          "flow",
+          bench_.place);
+  }
+  if (network(cabling).live) check_real(cabling);
+}
+
+void BenchTestbed::check_real(const Cabling& cabling) const {
+  if (cabling.play == Play::none)
+    throw InputError("{}: the tester cannot see real hosts unless it plays a role; play switch",
+                     bench_.place);
+  if (cabling.play != Play::network_switch) return;
+  if (cabling.seats.size() > 2)
+    throw InputError(
+        "{}: in line, the tester joins one real sender to one real receiver; use one of each",
+        bench_.place);
+  const auto& sender = std::get<HostSettings>(bench_.device(cabling.seats.front()).kind);
+  const auto& receiver = std::get<HostSettings>(bench_.device(cabling.seats.back()).kind);
+  if (sender.address == receiver.address)
+    throw InputError("{}: a host's frames to itself pass no switch; use two hosts", bench_.place);
+  if (sender.gateway && bench_.arms == 1)
+    throw InputError(
+        "{}: on one arm the tester must be on the hosts' own subnet; remove tester.gateway",
+        bench_.place);
+}
+
+Words BenchTestbed::commands(const Seat& seat, const Workload& workload, std::size_t first_qp,
+                             bool rping) const {
+  const auto* const host = std::get_if<HostSettings>(&bench_.device(seat).kind);
+  return host != nullptr ? RealHost::rehearse(*host, workload, first_qp, rping) : Words();
+}
+
+Rerouting BenchTestbed::rerouting(const Cabling& cabling) const {
+  Rerouting commands;
+  if (cabling.play != Play::network_switch || !network(cabling).live || bench_.arms == 2)
+    return commands;
+  for (std::size_t side = 0; side < 2; ++side) {
+    const auto address = [&](std::size_t seat) {
+      return to_text(std::get<HostSettings>(bench_.device(cabling.seats[seat]).kind).address);
+    };
+    const auto command = [&](const char* verb, const std::string& rest) {
+      return fmt::format(
+          R"(on {0}: ip neigh {1} {2}{3} dev $(ip -o route get {2} | sed 's/.* dev \([^ ]*\).*/\1/'))",
+          address(side), verb, address(1 - side), rest);
+    };
+    commands.set.push_back(
+        command("replace", " lladdr " + to_text(mac_for(bench_.addresses.front()))));
+    commands.undo.push_back(command("del", ""));
+  }
+  return commands;
+}
+
+void BenchTestbed::check_engine(const Cabling& cabling) const {
+  if (cabling.play == Play::none) return;
   if (bench_.engine != Engine::xrt) {
-    if (std::holds_alternative<RealSwitch>(device)) {
+    if (bench_.has_real_switch())
       throw InputError("{}: a real switch takes the two ports of a card; use --engine xrt",
                        bench_.place);
-    }
     return;
   }
   if (options_.tester.stand_in != nullptr) return;
   AlveoDevice::count();
-  if (!is_real(device) || (cabling.through_switch && has(Role::network_switch))) {
+  if (!network(cabling).live || (cabling.through_switch && has(Role::network_switch))) {
     throw InputError(
         "a card cannot be cabled to a simulated device; give a bench of real ones, or use --engine "
         "rtl");
@@ -124,17 +125,9 @@ void BenchTestbed::check_engine(const Cabling& cabling, const Device& device) co
 }
 
 std::unique_ptr<Rig> BenchTestbed::cable(const Cabling& cabling) {
-  const auto found = bench_.devices.find(cabling.device);
-  if (found == bench_.devices.end() && std::ranges::any_of(bench_.devices, [](const auto& entry) {
-        return is_real(entry.second);
-      })) {
-    throw InputError(
-        "{0}: has a real device, but not as {1}; add a [{1}] table, or change the scenario's play",
-        bench_.place, name_of(cabling.device));
-  }
-  const Device device = found != bench_.devices.end() ? found->second : sim::DeviceModel();
-  check_engine(cabling, device);
-  return std::make_unique<BenchRig>(bench_, options_, cabling, device);
+  check(cabling);
+  check_engine(cabling);
+  return make_rig(*this, cabling);
 }
 
 }  // namespace rocelab

@@ -14,7 +14,7 @@ struct TestbedOptions {
   sim::Tap::Sink tap;
 
   /// Tells the user of a command to run by hand.
-  PerftestHost::Announce announce;
+  Announce announce;
 };
 
 /// The Testbed that a bench describes. Cabling a role that the bench leaves out gives a reference
@@ -28,10 +28,22 @@ class BenchTestbed final : public Testbed {
   const TestbedOptions& options() const { return options_; }
 
   bool has(Role role) const override { return bench_.devices.contains(role); }
+  Words names(Role role) const override;
+  Network network(const Cabling& cabling) const override;
+  Rate rate_of(const Seat& seat) const override {
+    return bench_.device(seat).rate.value_or(bench_.rate);
+  }
+  std::uint64_t seed() const override { return options_.tester.seed; }
+
+  void check(const Cabling& cabling) const override;
+  Words commands(const Seat& seat, const Workload& workload, std::size_t first_qp,
+                 bool rping) const override;
+  Rerouting rerouting(const Cabling& cabling) const override;
   std::unique_ptr<Rig> cable(const Cabling& cabling) override;
 
  private:
-  void check_engine(const Cabling& cabling, const Device& device) const;
+  void check_real(const Cabling& cabling) const;
+  void check_engine(const Cabling& cabling) const;
 
   Bench bench_;
   TestbedOptions options_;

@@ -42,9 +42,7 @@ class Doctor {
     Words names = card ? Words{"driver", "card", "image", "design", "loopback"} : Words{"engine"};
     names.insert(names.end(), {"frames", "line rate", "pacing", "pause frames"});
     if (card) names.insert(names.end(), {"calibration", "link"});
-    for (const auto& [role, device] : bench.devices) {
-      if (std::holds_alternative<PerftestSettings>(device)) names.push_back(name_of(role));
-    }
+    for (const Seat& seat : real_hosts()) names.push_back(label_of(seat));
     for (const std::string& name : names) checkup_.checks.push_back({name});
   }
 
@@ -181,14 +179,32 @@ class Doctor {
     }
   }
 
+  std::vector<Seat> real_hosts() const {
+    std::vector<Seat> seats;
+    for (const auto& [role, devices] : bench_.devices) {
+      for (std::size_t index = 0; index < devices.size(); ++index) {
+        if (std::holds_alternative<HostSettings>(devices[index].kind))
+          seats.push_back({role, index});
+      }
+    }
+    return seats;
+  }
+
+  std::string label_of(const Seat& seat) const {
+    const std::string& name = bench_.device(seat).name;
+    return name_of(seat.role) + (name.empty() ? "" : " " + name);
+  }
+
   void examine_hosts() {
     BenchTestbed testbed(bench_, options_);
-    for (const auto& [role, device] : bench_.devices) {
-      const auto* const host = std::get_if<PerftestSettings>(&device);
-      if (host == nullptr) continue;
-      const Mac mac = testbed.cable({.device = role})->host().mac();
-      pass(name_of(role),
-           fmt::format("{} answers ARP, from {:012x}", to_text(host->address), number_of(mac)));
+    for (const Seat& seat : real_hosts()) {
+      const auto& host = std::get<HostSettings>(bench_.device(seat).kind);
+      const Mac mac = testbed.cable({Cabling::alone(seat.role).play, {seat}})->host(0).mac();
+      const IpAddress asked = host.gateway.value_or(host.address);
+      pass(label_of(seat),
+           fmt::format("{} answers {}, from {:012x}", to_text(asked),
+                       asked.version() == IpVersion::v4 ? "ARP" : "neighbour discovery",
+                       number_of(mac)));
     }
   }
 

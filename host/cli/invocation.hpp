@@ -56,6 +56,7 @@ class Invocation {
   std::optional<std::string> out_path(const std::string& name) const;
 
   Engine engine_for(const Bench& bench) const { return engine_.value_or(bench.engine); }
+  void use_engine(Engine engine) { engine_ = engine; }
 
   /// `bench` under `--engine`, `--seed` and the other common flags. The result file is opened here,
   /// so that a bad path fails before the work is done.

@@ -23,7 +23,10 @@ std::vector<Trait> traits_named(const std::string& typed, const Bench& bench) {
       throw InputError("{0}: has no {1} to probe; add a [{1}] table", bench.place,
                        name_of(declared.role));
     }
-    traits.push_back(declared.trait);
+    if (!declared.probed && name == known.back())
+      throw InputError("{} can be played and simulated, but this release has no probe for it",
+                       name);
+    if (declared.probed) traits.push_back(declared.trait);
   }
   if (traits.empty())
     throw InputError("{} is not a role or a trait; {}", typed, suggest(name, known));
@@ -52,6 +55,17 @@ Fingerprint probe_with_progress(Testbed& testbed, const std::vector<Trait>& trai
   if (traits.empty()) {
     throw InputError("{}: has nothing to test; add a [sender], [switch] or [receiver] table",
                      bench.place);
+  }
+  for (const auto& [role, devices] : bench.devices) {
+    const auto* const host = std::get_if<HostSettings>(&devices.front().kind);
+    const auto of_role = [own = role](Trait trait) { return declaration(trait).role == own; };
+    if (std::ranges::none_of(traits, of_role)) continue;
+    if (devices.size() > 1)
+      throw InputError("{}: has {} {}s, and this release probes one; give each a bench",
+                       bench.place, devices.size(), name_of(role));
+    if (host != nullptr && !host->given.empty())
+      throw InputError("{}: probes need fresh QPs, and these are given; use launch instead of qp",
+                       host->place);
   }
   if (::isatty(STDERR_FILENO) == 0) return probe(testbed, traits);
   Fingerprint fingerprint = probe(testbed, traits, [](const std::vector<Trait>& next) {

@@ -9,13 +9,21 @@ namespace {
 Status run(Invocation& invocation) {
   const Scenario scenario = read_scenario(Setting::read(invocation.operands().front()));
   const std::optional<std::string> bench_path = invocation.flag("bench");
-  const Bench bench = bench_path ? read_bench(*bench_path) : Bench();
+  Bench bench = bench_path ? read_bench(*bench_path) : Bench();
+  // With no tester on the wire, all is the software engine's.
+  invocation.use_engine(bench.engine = scenario.play == Play::none ? Engine::model
+                                                                   : invocation.engine_for(bench));
+
+  if (invocation.flag("dry-run")) {
+    invocation.report(make_plan(scenario, invocation.testbed(bench)));
+    return Status::done;
+  }
 
   // --tap may name a file in the folder of --out, which must then be made first.
   const std::optional<std::string> default_tap = invocation.out_path("tap.pcap");
   const std::optional<std::string> tap_path =
       invocation.flag("tap") ? invocation.flag("tap") : default_tap;
-  const bool on_card = invocation.engine_for(bench) == Engine::xrt;
+  const bool on_card = bench.engine == Engine::xrt;
   if (on_card && invocation.flag("tap") && bench_path) {
     throw InputError(
         "--tap: a card's cable has no tap; capture on the far end, or use --engine rtl");
@@ -28,12 +36,15 @@ Status run(Invocation& invocation) {
     };
 
   BenchTestbed testbed = invocation.testbed(bench, tap);
+  if (const Rerouting rerouting = make_plan(scenario, testbed).rerouting; !rerouting.set.empty())
+    fmt::print(stderr, "{}", to_text(rerouting));
   const RunResult result = run_scenario(scenario, testbed);
   if (capture) capture->commit();
   invocation.report(result);
   switch (result.outcome) {
     case Outcome::complete: return Status::done;
-    case Outcome::incomplete: return Status::fault;
+    case Outcome::incomplete:
+    case Outcome::failed: return Status::fault;
     case Outcome::not_met:
     case Outcome::invalid: break;
   }
@@ -50,6 +61,7 @@ Command run_command() {
       .summary = "Plays one scenario.",
       .example = "rocelab run examples/one-loss.toml --tap loss.pcap",
       .flags = {{"bench", "BENCH", "the devices to play against; reference devices by default"},
+                {"dry-run", "", "list the commands, the traffic and the time, and send nothing"},
                 {"tap", "FILE", "write every frame on the tester's cable as a nanosecond pcap"}},
       .run = run};
 }

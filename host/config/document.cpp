@@ -111,6 +111,20 @@ Setting Setting::require(std::string_view key, std::string_view example) const {
   return *found;
 }
 
+std::vector<Setting> Setting::all(std::string_view key) const {
+  const std::optional<Setting> found = find(key);
+  return found ? found->items() : std::vector<Setting>{};
+}
+
+Duration Setting::duration(Duration least, Duration most) const {
+  const Duration value = duration();
+  if (value < least || value > most)
+    refuse("is {}; use {} to {}", to_text(value), to_text(least), to_text(most));
+  return value;
+}
+
+double Setting::share() const { return parsed(parse_share); }
+
 bool Setting::is_list() const { return node_->value->is_array(); }
 
 std::vector<Setting> Setting::items() const {

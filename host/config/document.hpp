@@ -35,6 +35,19 @@ class Setting {
   /// `example` is a value that the message offers if the key is missing.
   Setting require(std::string_view key, std::string_view example) const;
 
+  /// Leaves `value` as it is if the table lacks the key.
+  template <typename Number>
+  void read(std::string_view key, Number& value, std::int64_t least, std::int64_t most) const {
+    if (const auto found = find(key)) value = static_cast<Number>(found->integer(least, most));
+  }
+  template <typename Number>
+  void read(std::string_view key, std::optional<Number>& value, std::int64_t least,
+            std::int64_t most) const {
+    if (find(key)) read(key, value.emplace(), least, most);
+  }
+  /// The items of a key, or none.
+  std::vector<Setting> all(std::string_view key) const;
+
   bool is_list() const;
   /// The elements of a list. Any other value counts as a list of one.
   std::vector<Setting> items() const;
@@ -44,6 +57,9 @@ class Setting {
   std::int64_t integer(std::int64_t least, std::int64_t most) const;
   std::size_t choice(const Words& known) const;
   Duration duration() const { return parsed(parse_duration); }
+  Duration duration(Duration least, Duration most) const;
+  /// From 0 to 1.
+  double share() const;
   Rate rate() const { return parsed(parse_rate); }
   Bytes bytes() const { return parsed(parse_bytes); }
 

@@ -5,56 +5,38 @@
 #include <string>
 #include <vector>
 
-#include "port/train.hpp"
-#include "roles/requester.hpp"
+#include "connect/workload.hpp"
 
 namespace rocelab {
 
-/// What an operator can ask of a host: perftest's flags.
-struct Workload {
-  /// The host's role.
-  Role role = Role::receiver;
-  Verb verb = Verb::write;
-  std::uint32_t qps = 1;
-  /// For each QP.
-  std::uint64_t messages = 5;
-  Bytes message_size{8};
-  std::uint32_t depth = 128;
-  std::uint32_t mtu = 1024;
-  std::uint8_t traffic_class = default_traffic_class;
-  unsigned timeout_code = standard_timeout_code;
-  IpVersion ip = IpVersion::v4;
-  std::optional<std::uint16_t> vlan;
-
-  /// A real sender cannot be told these two, so no probe uses them.
-  Pace pace;
-  std::optional<Psn> first_psn;
-};
-
-/// What one end of a connection tells the other.
-struct QpKey {
-  Qpn qp{};
-  /// Of the first request that this end will send.
-  Psn first_psn;
-  std::uint32_t rkey = 0;
-  std::uint64_t address = 0;
-  IpAddress ip;
-
-  friend bool operator==(const QpKey&, const QpKey&) = default;
-};
-
-/// A workload on a host, with its QPs connected. Destroying it ends the work at once.
+/// A workload at one end of its QPs. Destroying it ends the work at once. Whatever waits for a real
+/// host throws RunError if that fails.
 class Job {
  public:
+  enum class Progress : std::uint8_t { working, over, unknown };
+
   virtual ~Job() = default;
 
+  /// A real host's are empty until it is connected.
   virtual const std::vector<QpKey>& keys() const = 0;
-  /// Lets a sender start.
-  virtual void go() = 0;
-  /// Waits for an orderly end, once all messages are through. Throws RunError if there is none.
-  virtual void finish() = 0;
+  /// Connects one QP to each of the peer's.
+  virtual void connect(const std::vector<QpKey>& peers) = 0;
+  /// Connects both jobs.
+  virtual void pair_with(Job& other);
+
+  /// Lets a sender start at `start`, or at once if that has passed. A real one always starts at
+  /// once.
+  virtual void go(Time start) = 0;
+  /// Stops sending at `at`, if it can be told to.
+  virtual void stop(Time /*at*/) {}
+  /// Over once it has nothing left to send, for better or worse.
+  virtual Progress progress() = 0;
+  /// Waits for an orderly end, once all messages are through.
+  virtual void finish() {}
   /// What went wrong, if the work is known to have ended badly.
   virtual std::optional<std::string> failure() const = 0;
+  /// Of one QP, where they are known.
+  virtual std::uint64_t timeouts(std::size_t /*qp*/) const { return 0; }
 };
 
 /// A device under test, as far as a probe may know it. It must outlive its jobs.
@@ -62,13 +44,16 @@ class Host {
  public:
   virtual ~Host() = default;
 
-  /// Throws InputError for a workload that this host cannot be told to run.
-  virtual void check(const Workload& workload) const = 0;
   /// Where the tester sends frames for it. Throws RunError if it does not answer.
   virtual Mac mac() = 0;
-  /// Connects one QP to each of the tester's. Throws RunError if that fails.
-  virtual std::unique_ptr<Job> start(const Workload& workload,
-                                     const std::vector<QpKey>& tester) = 0;
+  /// Throws InputError for a workload that this host cannot be told to run.
+  virtual std::unique_ptr<Job> start(const Workload& workload) = 0;
+
+  /// Shows the packets at a simulated host's own connector. A real one shows none.
+  [[nodiscard]] virtual Subscription watch(std::function<void(const Record&)> listener) = 0;
+  /// Exchanges the workload's messages with rping on a real host, both sides checking the data.
+  /// Returns how long that took.
+  virtual Duration rping(const Workload& workload) = 0;
 };
 
 }  // namespace rocelab

@@ -9,14 +9,15 @@
 
 namespace rocelab {
 
-/// ARP on a Port: answers for the tester's addresses, and asks for others'.
+/// ARP and neighbour discovery on a Port: answers for the tester's addresses, and asks for others'.
 class Neighbours {
  public:
-  /// The first of `addresses` is the one that asks.
+  /// The first of `addresses` that has the right version is the one that asks.
   Neighbours(Loop& loop, Port& port, std::vector<IpAddress> addresses);
 
   /// Empty if nobody has answered within `patience`.
-  std::optional<Mac> resolve(const IpAddress& address, Duration patience);
+  std::optional<Mac> resolve(const IpAddress& address, std::optional<std::uint16_t> vlan,
+                             Duration patience);
 
  private:
   void on_record(const Record& record);

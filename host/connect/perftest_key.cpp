@@ -15,8 +15,7 @@ enum Field : std::uint8_t { lid, reads, qpn, psn, rkey, address, gid, srq = gid 
 }  // namespace
 
 std::string format_perftest_key(const QpKey& key) {
-  constexpr unsigned outstanding_reads = 16;
-  std::string text = fmt::format("0000:{:04x}:{:06x}:{:06x}:{:08x}:{:016x}:", outstanding_reads,
+  std::string text = fmt::format("0000:{:04x}:{:06x}:{:06x}:{:08x}:{:016x}:", key.reads,
                                  number_of(key.qp), key.first_psn.value(), key.rkey, key.address);
   for (const std::uint8_t octet : key.ip.gid()) text += fmt::format("{:02x}:", octet);
   text += "00000000:";
@@ -42,7 +41,33 @@ std::optional<QpKey> parse_perftest_key(std::string_view text) {
                .first_psn = Psn(values[psn]),
                .rkey = static_cast<std::uint32_t>(values[rkey]),
                .address = values[address],
-               .ip = IpAddress(octets)};
+               .ip = IpAddress(octets),
+               .reads = static_cast<std::uint32_t>(values[reads])};
+}
+
+std::string format_binary_perftest_key(const QpKey& key) {
+  Frame bytes;
+  for (const std::uint32_t word :
+       {0U, key.reads, number_of(key.qp), key.first_psn.value(), key.rkey, 0U})
+    append_big_endian(bytes, word, 4);
+  append_big_endian(bytes, key.address, 8);
+  append(bytes, key.ip.gid());
+  bytes.resize(perftest_binary_key_bytes);
+  return {bytes.begin(), bytes.end()};
+}
+
+std::optional<QpKey> parse_binary_perftest_key(std::string_view text) {
+  const Frame bytes(text.begin(), text.end());
+  const auto word = [&](std::size_t field) {
+    return static_cast<std::uint32_t>(big_endian(Octets(bytes).subspan(4 * field, 4)));
+  };
+  if (bytes.size() != perftest_binary_key_bytes || word(qpn) >= Psn::modulus) return {};
+  return QpKey{.qp = Qpn{word(qpn)},
+               .first_psn = Psn(word(psn)),
+               .rkey = word(rkey),
+               .address = big_endian(Octets(bytes).subspan(24, 8)),
+               .ip = IpAddress(Octets(bytes).subspan(32, 16)),
+               .reads = word(reads)};
 }
 
 }  // namespace rocelab

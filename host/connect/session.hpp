@@ -6,15 +6,8 @@
 
 namespace rocelab {
 
-/// The connection from `port`, known as `own`, to the QP `peer` behind `peer_mac`.
-Connection connection_to(const QpKey& peer, Mac peer_mac, const QpKey& own, const Port& port,
-                         const Workload& workload);
-
-/// A workload's messages on one QP, from `own` to `peer`.
-Train train_of(const Workload& workload, const QpKey& own, const QpKey& peer, Time start);
-
 /// A workload on a Rig's host, connected to QPs on the tester's first port. No reflex is switched
-/// on. Stop the trains on its QPs before destroying it.
+/// on. The workload is put on the Rig's network. Stop the trains on its QPs before destroying it.
 class Session {
  public:
   struct Qp {

@@ -4,10 +4,20 @@
 
 namespace rocelab {
 
+Words play_names() { return {"sender", "switch", "receiver", "none"}; }
+
+FabricCounts& FabricCounts::operator+=(const FabricCounts& other) {
+  dropped += other.dropped;
+  marked += other.marked;
+  pauses += other.pauses;
+  deepest = std::max(deepest, other.deepest);
+  return *this;
+}
+
 bool Rig::await(const std::function<bool()>& done, Duration span) {
   const Duration operating_system = live() ? Duration(1s) : Duration::zero();
   const Time deadline =
-      loop().now() + span + operating_system + 4 * cable_delay() + 2 * port(0).round_trip();
+      loop().now() + span + operating_system + 4 * cable_delay() + 2 * round_trip();
   // The lag is known only once the frames have left, and may grow during the wait.
   while (loop().now() < deadline + lag().sending) {
     if (loop().run_until(done, deadline + lag().sending)) return true;

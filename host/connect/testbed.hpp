@@ -18,22 +18,70 @@ struct Lag {
   Duration receiving{};
 };
 
+/// The tester's role in a run. With `none`, the bench's devices are left to themselves.
+enum class Play : std::uint8_t { sender, network_switch, receiver, none };
+
+/// As in a scenario.
+Words play_names();
+
+/// What a bench says of the network that the tester is on.
+struct Network {
+  bool live = false;
+  Rate rate = gbps(100);
+  /// Those of its real hosts.
+  std::optional<IpVersion> ip;
+  std::optional<std::uint16_t> vlan;
+  /// What the tester must keep to.
+  std::optional<std::uint8_t> dscp;
+  std::optional<Rate> max_rate;
+  /// Whether it may send pause frames and RNR NAKs.
+  bool may_stall = true;
+  /// How many senders it can stand for.
+  std::size_t addresses = Port::most_trains;
+};
+
+/// The counters of simulated switches.
+struct FabricCounts {
+  std::uint64_t dropped = 0;
+  std::uint64_t marked = 0;
+  std::uint64_t pauses = 0;
+  /// Of any one queue.
+  Bytes deepest;
+
+  FabricCounts& operator+=(const FabricCounts& other);
+};
+
+/// Two Ports that frames pass between, or one that is both.
+struct Line {
+  /// Towards the senders, and towards the receiver.
+  Port* upstream = nullptr;
+  Port* downstream = nullptr;
+};
+
 /// The tester, cabled up for one experiment.
 class Rig {
  public:
   virtual ~Rig() = default;
 
   virtual Loop& loop() = 0;
-  /// Port 1 exists where a switch alone is cabled.
+  /// Port 1 exists where a switch alone is cabled, and neither where the tester plays no role.
   virtual Port& port(std::size_t index) = 0;
-  virtual IpAddress address(std::size_t port, IpVersion version) const = 0;
-  /// The sender or receiver at the far end.
-  virtual Host& host() = 0;
+  /// Its first port has the first of the tester's addresses.
+  virtual IpAddress address(std::size_t index, IpVersion version) const = 0;
+  /// The sender or receiver in one of the Cabling's seats.
+  virtual Host& host(std::size_t seat) = 0;
+  /// Where the frames of a receiver's seat pass through: the tester as switch, or Ports that add
+  /// nothing to its cable.
+  virtual Line line(std::size_t seat) = 0;
+  virtual std::optional<FabricCounts> fabric() const = 0;
+  virtual const Network& network() const = 0;
+  /// That of its Ports, if it has any.
+  virtual Duration round_trip() = 0;
   /// Of one cable, one way.
   virtual Duration cable_delay() const = 0;
 
-  /// Whether the device is a real one, which starts its work in its own time.
-  virtual bool live() const = 0;
+  /// Whether the devices are real ones, which start their work in their own time.
+  bool live() const { return network().live; }
   /// The largest lag since `forget_lag`.
   virtual Lag lag() const = 0;
   virtual void forget_lag() = 0;
@@ -52,11 +100,33 @@ class Rig {
 /// Why a Port's records cannot be trusted, if they cannot.
 std::optional<std::string> invalidity_of(Port& port);
 
+/// A place for one of the bench's devices, or for a copy of it.
+struct Seat {
+  Role role = Role::receiver;
+  std::size_t device = 0;
+  std::size_t copy = 0;
+
+  friend bool operator==(const Seat&, const Seat&) = default;
+};
+
 struct Cabling {
-  /// The device at the far end, or the switch alone between two tester ports.
-  Role device = Role::receiver;
-  /// With the bench's switch, if it has one, on the way to that device.
+  Play play = Play::sender;
+  /// A switch's seat is the only one, and lies between two tester ports.
+  std::vector<Seat> seats;
+  /// With the bench's switch on the way, if it has one. More than two ends always need a switch.
   bool through_switch = false;
+  /// For Play::none: with a Line in each receiver's cable.
+  bool lines = false;
+
+  static Cabling alone(Role device) {
+    return {device == Role::receiver ? Play::sender : Play::receiver, {{device}}};
+  }
+};
+
+/// What the operator must do so that two hosts' frames pass through a tester on one arm, and undo.
+struct Rerouting {
+  Words set;
+  Words undo;
 };
 
 /// All that measuring code is given. It cannot reach a simulated device's traits.
@@ -65,6 +135,20 @@ class Testbed {
   virtual ~Testbed() = default;
 
   virtual bool has(Role role) const = 0;
+  /// Of a role's devices. One that is alone may have an empty name, as has the reference device of
+  /// a role that is left out.
+  virtual Words names(Role role) const = 0;
+  virtual Network network(const Cabling& cabling) const = 0;
+  virtual Rate rate_of(const Seat& seat) const = 0;
+  virtual std::uint64_t seed() const = 0;
+
+  /// These three touch nothing, and throw InputError for what cannot be done.
+  virtual void check(const Cabling& cabling) const = 0;
+  /// What would be run on a real host. The workload's first QP is the run's `first_qp`.
+  virtual Words commands(const Seat& seat, const Workload& workload, std::size_t first_qp,
+                         bool rping) const = 0;
+  virtual Rerouting rerouting(const Cabling& cabling) const = 0;
+
   /// One Rig may exist at a time. Its simulated devices are fresh. Throws Unreachable if this
   /// tester cannot be cabled so.
   virtual std::unique_ptr<Rig> cable(const Cabling& cabling) = 0;

@@ -12,6 +12,8 @@ struct Connection {
   /// Towards the peer. Its source MAC is the Port's own.
   Route route;
   Qpn peer_qp{};
+  /// Of its trains.
+  Service service = Service::rc;
   std::uint8_t traffic_class = default_traffic_class;
   std::uint32_t mtu = 1024;
   /// Of the peer's first request.
@@ -21,7 +23,7 @@ struct Connection {
   bool acknowledge = false;
   /// Send one NAK for each gap.
   bool nak_gaps = false;
-  /// Send a CNP for a marked request, at most one in each `cnp_interval`.
+  /// Send a CNP for a marked request or response, at most one in each `cnp_interval`.
   bool notify_marks = false;
   /// Answer each READ with the pattern, duplicates too. Its ACKs and NAKs then wait their turn
   /// behind the responses.

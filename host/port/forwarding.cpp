@@ -14,6 +14,13 @@ void check_depth(const char* what, Bytes depth) {
 
 }  // namespace
 
+bool Marking::marks(Bytes depth, Random& random) const {
+  if (depth <= kmin) return false;
+  const double draw = static_cast<double>(random.next() >> 11) * 0x1p-53;
+  const auto above = static_cast<double>(depth.count - kmin.count);
+  return depth > kmax || above * pmax > draw * static_cast<double>(kmax.count - kmin.count);
+}
+
 void Forwarding::check_limits(Duration mac_delay) const {
   contract::check_delay("a forwarding latency", latency, quickest + mac_delay, slowest);
   if (rate && *rate < slowest_rate) {

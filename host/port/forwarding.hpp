@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "base/random.hpp"
 #include "wire/pause.hpp"
 #include "wire/units.hpp"
 
@@ -15,6 +16,8 @@ struct Marking {
   double pmax = 1;
   /// By the depth that a frame finds, and not by the one at which it leaves.
   bool at_enqueue = false;
+
+  bool marks(Bytes depth, Random& random) const;
 };
 
 /// Pauses the sender from a depth of `xoff` until it is down to `xon`. The pause is renewed at half

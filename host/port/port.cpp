@@ -1,5 +1,6 @@
 #include "port/port.hpp"
 
+#include <algorithm>
 #include <bit>
 
 #include "port/contract.hpp"
@@ -39,7 +40,8 @@ Qpn Port::open() {
   // connection finds nobody. The lowest numbers are InfiniBand's management QPs.
   std::size_t index = qps_.size();
   if (index < most_connections) {
-    qps_.push_back({.number = Qpn{static_cast<std::uint32_t>(index)}});
+    const std::size_t number = setup_.numbering * most_connections + index;
+    qps_.push_back({.number = Qpn{static_cast<std::uint32_t>(number)}});
   } else if (closed_qps_.empty()) {
     throw RunError("a port holds at most {} connections; use fewer QPs", most_connections);
   } else {
@@ -104,18 +106,22 @@ void Port::add_rule(Rule rule) {
   require(rule.kind != PacketKind::other || (rule.path == Path::forwarded && !rule.qp &&
                                              !rule.psn && rule.action != Action::mark),
           "frames of no known kind can only be counted off as they are forwarded");
-  require(rule.answer.empty() != (rule.action == Action::answer),
-          "an answer needs its frame, and nothing else has one");
+  require(rule.action == Action::refuse ? rule.path != Path::sent
+                                        : rule.answer.empty() != (rule.action == Action::answer),
+          "an answer needs its frame, and only the refusal of a frame that comes may have one too");
+  require(rule.from < rule.until, "a rule must begin before it ends");
   if (rule.qp && rule.path != Path::forwarded) opened(*rule.qp);
-  const bool turns_round = rule.action == Action::answer && rule.path != Path::sent;
+  const bool turns_round = rule.sequel() == Sequel::answer && rule.path != Path::sent;
   check_delay("a rule's delay", rule.after,
               Rule::soonest + (turns_round ? mac_delay_ : Duration()));
   std::size_t& count = rules_[rule.path == Path::sent ? 0 : 1];
   if (count == most_rules) {
     throw RunError("a port holds at most {} rules in each direction; use fewer events", most_rules);
   }
+  require(!rule.seed || (!rule.psn && *rule.seed < Psn::modulus && count < Rule::most_by_chance),
+          "a rule by chance is among the first, and has a seed of 24 bits and no PSN");
   std::size_t stored = 0;
-  if (rule.action == Action::answer) {
+  if (!rule.answer.empty()) {
     pad(rule.answer);
     if (bounded())
       stored = stored_answers_.emplace_back(
@@ -137,11 +143,9 @@ void Port::give_back(std::size_t stored, Time last_use) {
   store_.give_back(stored, std::max(last_use, earliest(0)) + longest_hold_ + on_the_way_out);
 }
 
-void Port::check_slot_free() const {
-  if (bounded() && slots_.size() == most_trains &&
-      (stopped_slots_.empty() || stopped_slots_.front().first > clock_.now())) {
-    throw RunError("a port runs at most {} trains at once; use fewer QPs", most_trains);
-  }
+bool Port::has_room_for_train() const {
+  return !bounded() || slots_.size() < most_trains ||
+         (!stopped_slots_.empty() && stopped_slots_.front().first <= clock_.now());
 }
 
 std::uint32_t Port::take_slot() {
@@ -157,7 +161,11 @@ std::uint32_t Port::take_slot() {
 
 TrainId Port::start(const Train& train) {
   require(train.message_size <= Train::largest_message, "the message is too large");
+  const Service service = connection(train.connection).service;
   const TrainShape shape(train, connection(train.connection), rate());
+  require(
+      offers(service, train.verb) && (service != Service::ud || shape.packets_per_message() == 1),
+      "the connection's service has no such message");
   require(
       train.messages >= 1 && train.messages <= Train::most_packets / shape.packets_per_message(),
       "the train is empty or too long");
@@ -170,10 +178,11 @@ TrainId Port::start(const Train& train) {
           "ack_every must be a power of two");
   require(train.payload.empty() ||
               (train.payload.size() == train.message_size.count && shape.payload_bytes(0) > 0),
-          "a given payload is a whole SEND or WRITE");
+          "a given payload is a whole message");
   at_place("a train", [&] { shape.check_pace(); });
 
-  check_slot_free();
+  if (!has_room_for_train())
+    throw RunError("a port runs at most {} trains at once; use fewer QPs", most_trains);
   std::optional<std::size_t> stored;
   if (bounded() && !train.payload.empty()) {
     stored = store_.take(
@@ -189,7 +198,10 @@ TrainId Port::start(const Train& train) {
 
 Time Port::wait_in(std::deque<Time>& queue, Time at, std::size_t places, const char* what) const {
   while (!queue.empty() && queue.front() <= clock_.now()) queue.pop_front();
-  if (bounded() && queue.size() + places > most_waiting) {
+  // Those that fall due before this command is sure to arrive can at worst make it wait for them.
+  const auto later =
+      static_cast<std::size_t>(queue.end() - std::ranges::upper_bound(queue, earliest(0)));
+  if (bounded() && later + places > most_waiting) {
     throw RunError("too many {} are waiting in the engine; give them nearer to their time", what);
   }
   const Time effective = std::max(at, queue.empty() ? clock_.now() : queue.back());

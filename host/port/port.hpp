@@ -53,6 +53,8 @@ struct PortSetup {
   Rate rate = gbps(100);
   /// A simulated device's queues have no end. A tester's are those of the RTL, on every engine.
   bool bounded = true;
+  /// Ports that differ in this, from 0 to 4,000, give out different QP numbers at first.
+  std::uint16_t numbering = 0;
 };
 
 /// The one seam to the wire: the host decides, and the engine behind a Port keeps time.
@@ -73,7 +75,7 @@ class Port {
   static constexpr std::size_t most_rules = 64;
   /// Of each of ACKs, NAKs, CNPs and READs, waiting out their delay.
   static constexpr std::size_t most_answers = 4096;
-  /// Waiting for their time: changes to trains, and raw frames in units of 64 bytes.
+  /// Waiting for a time past `earliest`: changes to trains, and raw frames in units of 64 bytes.
   static constexpr std::size_t most_waiting = 512;
   /// Frames that rules have put off; how many of those may be forwarded ones; and how long such a
   /// one.
@@ -115,6 +117,7 @@ class Port {
 
   /// A train can be rewound, and so keeps its place in the engine, until it is stopped.
   TrainId start(const Train& train);
+  bool has_room_for_train() const;
   /// Frames due from `at` on resume at `packet`, counted from the train's first, keeping the pace.
   /// Changes are made in the order given, so one waits for any earlier one with a later time.
   void rewind(TrainId train, std::uint64_t packet, Time at);
@@ -189,7 +192,6 @@ class Port {
 
   Qp& opened(Qpn qp);
   Running& running(TrainId train);
-  void check_slot_free() const;
   std::uint32_t take_slot();
   Time change(const TrainChange& change);
   Time wait_in(std::deque<Time>& queue, Time at, std::size_t places, const char* what) const;

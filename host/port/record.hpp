@@ -51,7 +51,7 @@ struct Record {
   /// It left more than two cycles after its time.
   bool late = false;
 
-  /// The whole of a received frame, unless it is a packet of a reliable connection or a CNP and the
+  /// The whole of a received frame, unless it is of a kind that connections take and the
   /// Port was not told to keep those. A giant has none.
   Frame bytes;
 
@@ -60,6 +60,7 @@ struct Record {
   PacketKind kind() const { return packet ? packet->kind() : PacketKind::other; }
   /// It did not reach the wire, or was ignored on arrival, at this time.
   bool withheld() const { return dropped || sequel == Sequel::delay; }
+  bool refused() const { return dropped && sequel == Sequel::answer; }
   /// It went on as a good frame.
   bool got_through() const { return !withheld() && !corrupted; }
 };

@@ -6,7 +6,8 @@ Sequel Rule::sequel() const {
   switch (action) {
     case Action::delay: return Sequel::delay;
     case Action::duplicate: return Sequel::duplicate;
-    case Action::answer: return Sequel::answer;
+    case Action::answer:
+    case Action::refuse: return Sequel::answer;
     default: return Sequel::none;
   }
 }
@@ -23,8 +24,20 @@ bool RuleCounter::matches(const Record& record) const {
          rule_.psn.value_or(record.packet->psn) == record.packet->psn;
 }
 
+/// Marsaglia's xorshift, as in the RTL.
+bool RuleCounter::is_lucky() {
+  const bool lucky = luck_ >> 8 < rule_.nth;
+  luck_ ^= luck_ << 13;
+  luck_ ^= luck_ >> 17;
+  luck_ ^= luck_ << 5;
+  if (lucky && !rule_.repeats) left_ = 0;
+  return lucky;
+}
+
 bool RuleCounter::fires_on(const Record& record) {
-  if (left_ == 0 || !matches(record)) return false;
+  const Time time = record.sent() ? record.first_bit : record.last_bit;
+  if (left_ == 0 || time < rule_.from || time >= rule_.until || !matches(record)) return false;
+  if (rule_.seed) return is_lucky();
   if (--left_ > 0) return false;
   if (rule_.repeats) left_ = rule_.nth;
   return true;

@@ -63,7 +63,8 @@ class Histogram {
   static constexpr std::size_t buckets = 464;
 
   /// Every count of cycles is `excess` more than the duration that it stands for.
-  explicit Histogram(Duration excess = {}) : excess_(excess) {}
+  explicit Histogram(Duration excess) : excess_(excess) {}
+  Histogram() = default;
 
   static std::size_t bucket_of(std::uint64_t cycles);
 
@@ -81,7 +82,7 @@ class Histogram {
  private:
   Duration duration_of(std::uint64_t count) const;
 
-  Duration excess_;
+  Duration excess_{};
   std::array<std::uint64_t, buckets> counts_{};
 };
 

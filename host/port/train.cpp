@@ -13,8 +13,6 @@ FineTime gap_of(const Pace& pace, std::size_t wire_bytes, Rate line_rate) {
   return fine_time_of(wire_bytes, rate != nullptr ? *rate : line_rate);
 }
 
-bool is_atomic(Verb verb) { return info(opcode_of(verb, true, true)).atomic; }
-
 }  // namespace
 
 FineTime checked_gap(const Pace& pace, std::size_t wire_bytes, Rate line_rate) {
@@ -32,13 +30,15 @@ FineTime checked_gap(const Pace& pace, std::size_t wire_bytes, Rate line_rate) {
 
 TrainShape::TrainShape(const Train& train, const Connection& connection, Rate line_rate)
     : verb_(train.verb),
+      service_(connection.service),
       message_size_(train.message_size),
       pace_(train.pace),
       line_rate_(line_rate),
       mtu_(connection.mtu),
       version_(connection.route.source.version()),
       tagged_(connection.route.vlan.has_value()),
-      packets_per_message_(is_atomic(verb_) ? 1 : packets_in(train.message_size, mtu_)),
+      packets_per_message_(
+          has_payload() || verb_ == Verb::read ? packets_in(train.message_size, mtu_) : 1),
       packets_(train.messages * packets_per_message_),
       window_(train.window) {
   if (train.depth) {
@@ -58,11 +58,14 @@ Packet TrainShape::packet(const Train& train, std::uint32_t position) const {
   }
   if (headers.atomic) packet.atomic = {train.address, train.rkey, train.swap_or_add, train.compare};
   if (headers.immediate) packet.immediate = train.immediate;
+  if (headers.deth) packet.deth = {train.qkey, number_of(train.connection)};
+  if (headers.aeth) packet.aeth = train.aeth;
+  if (headers.original) packet.original = train.original;
   return packet;
 }
 
 Opcode TrainShape::opcode(std::uint32_t position) const {
-  return opcode_of(verb_, position == 0, position + 1 == packets_per_message_);
+  return opcode_of(verb_, position == 0, position + 1 == packets_per_message_, service_);
 }
 
 std::uint16_t TrainShape::payload_bytes(std::uint32_t position) const {

@@ -35,12 +35,17 @@ struct Train {
   std::uint32_t immediate = 0;
   std::uint64_t swap_or_add = 0;
   std::uint64_t compare = 0;
-  /// The `message_size` bytes of every SEND or WRITE. If empty, they carry the pattern.
+  std::uint32_t qkey = 0;
+  Aeth aeth;
+  std::uint64_t original = 0;
+  /// The `message_size` bytes of every SEND, WRITE or READ response. If empty, they carry the
+  /// pattern.
   std::vector<std::uint8_t> payload;
 
   Time start;
   Pace pace;
-  /// The most packets left unacknowledged.
+  /// The most packets left unacknowledged. Only the response that is next in order acknowledges a
+  /// packet of a READ or an atomic.
   std::optional<std::uint32_t> window;
   /// Instead of a window: the most messages left unacknowledged, as in a send queue.
   std::optional<std::uint32_t> depth;
@@ -102,9 +107,12 @@ class TrainShape {
   void check_pace() const;
 
  private:
-  bool has_payload() const { return info(opcode_of(verb_, true, true)).kind == PacketKind::data; }
+  bool has_payload() const {
+    return is_write(verb_) || is_send(verb_) || verb_ == Verb::read_response;
+  }
 
   Verb verb_;
+  Service service_;
   Bytes message_size_;
   Pace pace_;
   Rate line_rate_;

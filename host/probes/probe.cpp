@@ -27,7 +27,7 @@ Fingerprint perform(const Experiment& experiment, Testbed& testbed) {
   Fingerprint measured;
   std::unique_ptr<Rig> rig;
   try {
-    rig = testbed.cable({.device = declaration(experiment.traits.front()).role});
+    rig = testbed.cable(Cabling::alone(declaration(experiment.traits.front()).role));
   } catch (const Unreachable& why) {
     for (const Trait trait : experiment.traits)
       measured[trait] = Measurement::failed(fmt::format("skipped: {}", why.what()));
@@ -66,7 +66,7 @@ Fingerprint probe(Testbed& testbed, const std::vector<Trait>& traits,
 std::vector<Trait> all_traits(const Testbed& testbed) {
   std::vector<Trait> traits;
   for (const Declaration& declared : declarations()) {
-    if (testbed.has(declared.role)) traits.push_back(declared.trait);
+    if (declared.probed && testbed.has(declared.role)) traits.push_back(declared.trait);
   }
   return traits;
 }

@@ -12,7 +12,7 @@ ReceiverLink::ReceiverLink(Rig& rig)
       session_(rig, {.role = Role::receiver}),
       trace_(rig, 0),
       next_(session_.qps().front().first_psn) {
-  session_.job().go();
+  session_.job().go(Time());
   // A QP's first packet meets cold caches, so it is never a sample.
   send();
   await_ack();
@@ -62,6 +62,11 @@ Seen ReceiverLink::await_ack() {
 void ReceiverLink::stream(std::uint32_t packets, Duration gap) {
   Train paced = train(next_, packets);
   paced.pace = gap;
+  const Rate rate = TrainShape(paced, port_.connection(paced.connection), port_.rate()).mean_rate();
+  if (const std::optional<Rate> most = rig_.network().max_rate; most && rate > *most) {
+    throw Unmeasurable(fmt::format("it takes a stream of {}, and tester.max_rate is {}",
+                                   to_text(rate), to_text(*most)));
+  }
   next_ = play(paced, packets * gap).packet.psn;
   await_ack();
 }

@@ -64,7 +64,7 @@ std::vector<Reaction> lose_packets(Rig& sender) {
   sender.loop().run_until(port.earliest(0));
 
   Trace trace(sender, 0);
-  session.job().go();
+  session.job().go(Time());
   std::vector<Reaction> reactions;
   for (std::uint32_t message = 0; message < messages; ++message) {
     sender.forget_lag();

@@ -24,7 +24,7 @@ class Silence {
         trace_(sender, 0) {
     sender.loop().run_until(sender.port(0).earliest(0));
     sender.forget_lag();
-    session_.job().go();
+    session_.job().go(Time());
   }
 
   /// Listens until every QP has sent more than `most_resends` resends, or all have fallen silent.

@@ -9,12 +9,15 @@ Fingerprint measure_switch_latency(Rig& network_switch) {
   std::array<QpKey, 2> ends;
   for (std::size_t side = 0; side < 2; ++side) {
     ends[side] = {.qp = network_switch.port(side).open(),
-                  .ip = network_switch.address(side, IpVersion::v4)};
+                  .ip = network_switch.address(side, IpVersion::v4),
+                  .mac = network_switch.port(side).mac()};
   }
+  Workload workload{.vlan = network_switch.network().vlan};
+  if (const auto dscp = network_switch.network().dscp)
+    workload.traffic_class = ecn_capable_class(*dscp);
   for (std::size_t side = 0; side < 2; ++side) {
-    Port& port = network_switch.port(side);
-    port.connect(ends[side].qp, connection_to(ends[1 - side], network_switch.port(1 - side).mac(),
-                                              ends[side], port, {}));
+    network_switch.port(side).connect(ends[side].qp,
+                                      connection_to(ends[1 - side], ends[side], workload));
   }
   std::array<Trace, 2> traces{Trace(network_switch, 0), Trace(network_switch, 1)};
 

@@ -67,18 +67,58 @@ Json findings(const Localization& localization, Standing standing) {
   return list;
 }
 
-Json json_of(const Traffic& traffic, Duration time) {
-  return {{"messages", traffic.messages},
-          {"bytes", traffic.bytes.count},
-          {"goodput_bps", goodput(traffic, time).bits_per_second},
-          {"packets", traffic.packets},
-          {"retransmitted", traffic.retransmitted},
-          {"dropped", traffic.dropped},
-          {"ce_marked", traffic.ce_marked},
-          {"acks", traffic.acks},
-          {"sequence_naks", traffic.sequence_naks},
-          {"cnps", traffic.cnps},
-          {"timeouts", traffic.timeouts}};
+template <typename Value>
+Json or_null(const std::optional<Value>& value) {
+  return value ? Json(*value) : Json();
+}
+
+Json json_of(const Figures& figures) {
+  Json json{{"completion_ns", figures.completion ? nanoseconds(*figures.completion) : Json()},
+            {"bytes", figures.bytes.count},
+            {"goodput_bps", figures.goodput.bits_per_second},
+            {"steady_goodput_bps",
+             figures.steady_goodput ? Json(figures.steady_goodput->bits_per_second) : Json()}};
+  for (const auto& [name, member] : traffic_fields()) json[name] = figures.*member;
+  return json;
+}
+
+Json json_of_group(const Figures& figures) {
+  Json json = json_of(figures);
+  json["fairness"] = or_null(figures.fairness);
+  json["latency_ns"] = Json();
+  if (const std::optional<Latencies>& latency = figures.latency) {
+    json["latency_ns"] = {{"p50", nanoseconds(latency->p50)},
+                          {"p90", nanoseconds(latency->p90)},
+                          {"p99", nanoseconds(latency->p99)},
+                          {"p999", nanoseconds(latency->p999)},
+                          {"max", nanoseconds(latency->max)}};
+  }
+  return json;
+}
+
+Json json_of(const QpResult& qp, std::size_t number) {
+  Json json{{"qp", number}, {"flow", qp.flow}};
+  json.update(json_of(qp));
+  json["rates_bps"] = Json::array();
+  for (const Rate rate : qp.rates) json["rates_bps"].push_back(rate.bits_per_second);
+  return json;
+}
+
+Json json_of(const EventResult& event) {
+  Json json{{"hits", event.hits}, {"first", nullptr}};
+  if (event.hits > 0) {
+    json["first"] = {{"time_ns", nanoseconds(event.time)},
+                     {"qp", or_null(event.qp)},
+                     {"psn", event.psn ? Json(event.psn->value()) : Json()}};
+  }
+  return json;
+}
+
+Json json_of(const FabricCounts& fabric, bool simulated) {
+  return {{"dropped", fabric.dropped},
+          {"marked", fabric.marked},
+          {"pauses", simulated ? Json(fabric.pauses) : Json()},
+          {"deepest_bytes", simulated ? Json(fabric.deepest.count) : Json()}};
 }
 
 Json json_of(const Histogram& histogram) {
@@ -114,24 +154,42 @@ std::string to_json(const Localization& localization, const Provenance& provenan
 
 std::string to_json(const RunResult& result, const Provenance& provenance) {
   Json json = header(provenance);
-  json["play"] = name_of(result.play);
+  json["play"] = play_names()[static_cast<std::size_t>(result.play)];
   json["outcome"] = name_of(result.outcome);
   json["problems"] = result.problems;
+  json["notes"] = result.notes;
   json["elapsed_ns"] = nanoseconds(result.elapsed);
-  json["totals"] = json_of(result.totals, result.elapsed);
-  json["qps"] = Json::array();
-  for (const QpResult& qp : result.qps) {
-    Json entry{{"qp", json["qps"].size()},
-               {"flow", qp.flow},
-               {"completion_ns", qp.completion ? nanoseconds(*qp.completion) : Json()}};
-    entry.update(json_of(qp.traffic, qp.completion.value_or(result.elapsed)));
-    json["qps"].push_back(std::move(entry));
-  }
-  json["events"] = Json::array();
-  for (const std::uint64_t hits : result.event_hits) json["events"].push_back({{"hits", hits}});
+  json["totals"] = json_of_group(result.totals);
+  json["step_ns"] = nanoseconds(result.step);
+  for (const char* list : {"flows", "qps", "events", "asserts"}) json[list] = Json::array();
+  for (const Figures& flow : result.flows) json["flows"].push_back(json_of_group(flow));
+  for (const QpResult& qp : result.qps) json["qps"].push_back(json_of(qp, json["qps"].size()));
+  for (const EventResult& event : result.events) json["events"].push_back(json_of(event));
+  for (const auto& [metric, value, holds, text] : result.assertions)
+    json["asserts"].push_back(
+        {{"metric", metric}, {"value", or_null(value)}, {"holds", holds}, {"text", text}});
+  json["switch"] =
+      result.fabric ? json_of(*result.fabric, result.play != Play::network_switch) : Json();
+  if (result.play == Play::none) return dump(json);
   for (const auto& [name, member] : counter_fields())
     json["counters"][std::string(name)] = result.counters.*member;
   json["round_trips"] = json_of(result.round_trips);
+  return dump(json);
+}
+
+std::string to_json(const Plan& plan, const Provenance& provenance) {
+  Json json = header(provenance);
+  json.update({{"play", play_names()[static_cast<std::size_t>(plan.cabling.play)]},
+               {"dry_run", true},
+               {"commands", plan.commands},
+               {"before", plan.rerouting.set},
+               {"afterwards", plan.rerouting.undo},
+               {"notes", plan.notes},
+               {"packets", plan.packets},
+               {"wire_bytes", plan.wire_bytes.count},
+               {"peak_rate_bps", plan.peak_rate.bits_per_second},
+               {"least_ns", nanoseconds(plan.least_time)},
+               {"most_ns", nanoseconds(plan.most_time)}});
   return dump(json);
 }
 

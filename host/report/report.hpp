@@ -5,6 +5,7 @@
 
 #include "diagnosis/checkup.hpp"
 #include "diagnosis/verdict.hpp"
+#include "scenario/plan.hpp"
 #include "scenario/result.hpp"
 
 namespace rocelab {
@@ -29,11 +30,14 @@ std::string name_of(Check::Result result);
 std::string to_text(const Fingerprint& fingerprint, const Provenance& provenance);
 std::string to_text(const Localization& localization, const Provenance& provenance);
 std::string to_text(const RunResult& result, const Provenance& provenance);
+std::string to_text(const Plan& plan, const Provenance& provenance);
+std::string to_text(const Rerouting& rerouting);
 std::string to_text(const Checkup& checkup, const Provenance& provenance);
 
 std::string to_json(const Fingerprint& fingerprint, const Provenance& provenance);
 std::string to_json(const Localization& localization, const Provenance& provenance);
 std::string to_json(const RunResult& result, const Provenance& provenance);
+std::string to_json(const Plan& plan, const Provenance& provenance);
 std::string to_json(const Checkup& checkup, const Provenance& provenance);
 std::string error_to_json(const std::string& message);
 

@@ -2,30 +2,10 @@
 
 #include <fmt/core.h>
 
-#include "report/report.hpp"
+#include "report/table.hpp"
 
 namespace rocelab {
 namespace {
-
-/// Columns as wide as their widest cell. The last cell of a row sets no width, so it may be long.
-std::string table(const std::vector<Words>& rows) {
-  std::vector<std::size_t> widths;
-  for (const Words& row : rows) {
-    widths.resize(std::max(widths.size(), row.size()));
-    for (std::size_t column = 0; column + 1 < row.size(); ++column) {
-      widths[column] = std::max(widths[column], row[column].size());
-    }
-  }
-  std::string text;
-  for (const Words& row : rows) {
-    std::string line;
-    for (std::size_t column = 0; column < row.size(); ++column) {
-      line += fmt::format("  {:<{}}", row[column], widths[column]);
-    }
-    text += line.substr(0, line.find_last_not_of(' ') + 1) + "\n";
-  }
-  return text;
-}
 
 std::string range_text(Trait trait, const Range& range) {
   const std::string low = to_text(trait, range.low);
@@ -37,11 +17,6 @@ Words row_of(Trait trait, const Measurement& measurement) {
   if (!measurement.value) return {name_of(trait), "no value: " + measurement.reason};
   return {name_of(trait), to_text(trait, *measurement.value),
           range_text(trait, measurement.interval)};
-}
-
-std::string footer(const Provenance& provenance) {
-  return fmt::format("\nMeasured with the {} engine, seed {}.\n", provenance.engine,
-                     provenance.seed);
 }
 
 std::string evidence_text(const std::vector<Evidence>& frames, Role device) {
@@ -94,36 +69,10 @@ std::string headline(const Diagnosis& diagnosis) {
       join(names, ", "));
 }
 
-/// The round trips, and what the port received that it should not have.
-std::string port_text(const RunResult& result) {
-  std::string text;
-  if (const Histogram& trips = result.round_trips; trips.total() > 0) {
-    const auto within = [&](double share) { return to_text(trips.high(trips.quantile(share))); };
-    text = fmt::format("\n  Round trips: half within {}, 99% within {}, all within {}.\n",
-                       within(0.5), within(0.99), within(1));
-  }
-  const Counters& counters = result.counters;
-  Words damage;
-  for (const auto& [count, what] : {std::pair{counters.runts, "too short"},
-                                    {counters.giants, "too long"},
-                                    {counters.bad_fcs, "with a bad FCS"},
-                                    {counters.bad_icrc, "with a bad ICRC"},
-                                    {counters.bad_payloads, "with the wrong payload"}}) {
-    if (count > 0) damage.push_back(fmt::format("{} {}", count, what));
-  }
-  return damage.empty() ? text
-                        : text + fmt::format("\n  Damaged frames: {}.\n", join(damage, ", "));
-}
-
 }  // namespace
 
 std::string name_of(Verdict verdict) {
   return std::array{"healthy", "fault", "inconclusive"}[static_cast<std::size_t>(verdict)];
-}
-
-std::string name_of(Outcome outcome) {
-  return std::array{"complete", "incomplete", "not-met",
-                    "invalid"}[static_cast<std::size_t>(outcome)];
 }
 
 std::string name_of(Check::Result result) {
@@ -164,6 +113,7 @@ std::string to_text(const Localization& localization, const Provenance& provenan
         "", "ok", "FAULT", "undecided"}[static_cast<std::size_t>(diagnosis.standings.at(trait))]);
   }
   text += "\n" + table(rows);
+  text += "  Not measured: DCQCN's rates, READ recovery, ECN marking and PFC.\n";
 
   for (const Role role : all_roles) {
     const auto of_role = [&](const auto& entry) { return declaration(entry.first).role == role; };
@@ -172,42 +122,6 @@ std::string to_text(const Localization& localization, const Provenance& provenan
     }
   }
   return text + footer(provenance);
-}
-
-std::string to_text(const RunResult& result, const Provenance& provenance) {
-  std::string text =
-      fmt::format("Run: {} after {}, with the tester as {}.\n", name_of(result.outcome),
-                  to_text(result.elapsed), name_of(result.play));
-  for (const std::string& problem : result.problems) text += fmt::format("  {}\n", problem);
-
-  std::vector<Words> rows{{"qp", "messages", "completed", "goodput", "packets", "resent", "dropped",
-                           "marked", "NAKs", "CNPs", "timeouts"}};
-  const auto add = [&](std::string name, const Traffic& traffic,
-                       std::optional<Duration> completion) {
-    Words row{std::move(name), std::to_string(traffic.messages),
-              completion ? to_text(*completion) : "no",
-              to_text(goodput(traffic, completion.value_or(result.elapsed)))};
-    for (const std::uint64_t count :
-         {traffic.packets, traffic.retransmitted, traffic.dropped, traffic.ce_marked,
-          traffic.sequence_naks, traffic.cnps, traffic.timeouts}) {
-      row.push_back(std::to_string(count));
-    }
-    rows.push_back(std::move(row));
-  };
-  constexpr std::size_t most_rows = 16;
-  for (std::size_t index = 0; index < std::min(result.qps.size(), most_rows); ++index) {
-    add(std::to_string(index), result.qps[index].traffic, result.qps[index].completion);
-  }
-  if (result.qps.size() > most_rows) {
-    rows.push_back(
-        {fmt::format("({} more; --json lists them all)", result.qps.size() - most_rows)});
-  }
-  if (result.qps.size() > 1) {
-    const bool all = std::ranges::all_of(
-        result.qps, [](const QpResult& qp) { return qp.completion.has_value(); });
-    add("all", result.totals, all ? std::optional(result.elapsed) : std::nullopt);
-  }
-  return text + "\n" + table(rows) + port_text(result) + footer(provenance);
 }
 
 }  // namespace rocelab

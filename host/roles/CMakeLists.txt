@@ -1,3 +1,4 @@
 rocelab_library(roles
-  SOURCES requester.cpp responder.cpp switch.cpp
+  SOURCES dcqcn.cpp rate_control.cpp reflexes.cpp replier.cpp requester.cpp responder.cpp
+          responder_qp.cpp switch.cpp
   PUBLIC rocelab::port rocelab::traits)

@@ -1,15 +1,18 @@
 #pragma once
 
 #include <cstdint>
+#include <utility>
 
 #include "wire/packet.hpp"
 
 namespace rocelab {
 
-/// How many packets of a transfer its ACKs and NAKs have covered, counting on past the PSN's wrap.
+/// How many packets of a transfer its answers have covered, counting on past the PSN's wrap.
 class Acknowledged {
  public:
-  Acknowledged(Psn first, std::uint64_t packets) : first_(first), packets_(packets) {}
+  Acknowledged() = default;
+  Acknowledged(Verb verb, Psn first, std::uint64_t packets)
+      : by_responses_(needs_response(verb)), first_(first), packets_(packets) {}
 
   std::uint64_t count() const { return count_; }
   bool all() const { return count_ == packets_; }
@@ -18,21 +21,29 @@ class Acknowledged {
   std::int64_t index_of(Psn psn) const {
     return static_cast<std::int64_t>(count_) + psn.distance_from(first_ + count_);
   }
+  /// Whether the PSN is of the transfer, and not yet covered.
+  bool awaits(Psn psn) const {
+    const std::int64_t index = index_of(psn);
+    return std::cmp_greater_equal(index, count_) && std::cmp_less(index, packets_);
+  }
+  bool is_next(Psn psn) const { return !all() && psn == first_ + count_; }
 
-  /// An ACK covers its PSN, and any NAK what lies before its PSN. Returns whether that is more.
-  bool take(const Packet& acknowledgement) {
-    const std::int64_t covered = index_of(acknowledgement.psn) + (acknowledgement.is_ack() ? 1 : 0);
-    if (covered <= static_cast<std::int64_t>(count_) ||
-        covered > static_cast<std::int64_t>(packets_)) {
+  /// An ACK covers its PSN, and any NAK what lies before its PSN; but of a READ or an atomic, only
+  /// the response that is next covers anything. Returns whether that is more.
+  bool take(const Packet& answer) {
+    const bool response = answer.kind() == PacketKind::response;
+    if (response != by_responses_ || !awaits(answer.psn) || (response && !is_next(answer.psn)))
       return false;
-    }
-    count_ = static_cast<std::uint64_t>(covered);
-    return true;
+    const auto covered = static_cast<std::uint64_t>(index_of(answer.psn));
+    const std::uint64_t before =
+        std::exchange(count_, covered + (response || answer.is_ack() ? 1 : 0));
+    return count_ > before;
   }
 
  private:
+  bool by_responses_ = false;
   Psn first_;
-  std::uint64_t packets_;
+  std::uint64_t packets_ = 0;
   std::uint64_t count_ = 0;
 };
 

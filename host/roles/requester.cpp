@@ -1,14 +1,301 @@
 #include "roles/requester.hpp"
 
+#include <list>
+
 #include <fmt/core.h>
+
+#include "roles/acknowledged.hpp"
+#include "roles/rate_control.hpp"
 
 namespace rocelab {
 
-Requester::Qp::Qp(Requester& owner, const Train& posted, const TrainShape& shape)
-    : train(owner.port_.start(posted)),
-      packets_per_message(shape.packets_per_message()),
-      acknowledged(posted.first_psn, shape.packets()),
-      timer(owner.port_.clock(), [this, &owner] { owner.on_timeout(*this); }) {}
+class Requester::Qp {
+ public:
+  explicit Qp(Requester& owner)
+      : owner_(owner),
+        port_(owner.port_),
+        timer_(port_.clock(), [this] { on_timeout(); }),
+        resumption_(port_.clock(), [this] { resume(); }),
+        rate_(RateControl::make(port_, owner.personality_, owner.jitter_,
+                                [this](Rate rate, Time at) { repace(rate, at); })) {}
+
+  void post(Train train, unsigned timeout_code) {
+    if (status.failure) return;
+    const Connection& connection = port_.connection(train.connection);
+    reliable_ = connection.service == Service::rc;
+    mtu_ = connection.mtu;
+    train.first_psn = next_psn_.value_or(train.first_psn);
+    train.rewind_on_nak = reliable_ && !needs_response(train.verb) && nak_reaction();
+    if (!reliable_) {
+      train.window = train.depth = train.ack_every = std::nullopt;
+      train.ack_last = false;
+    }
+    const TrainShape shape(train, connection, port_.rate());
+    next_psn_ = train.first_psn + shape.packets();
+    timeout_ = timeout_at(timeout_code);
+    posted_.push_back({std::move(train), shape.packets_per_message(), shape.mean_rate()});
+    status.complete = false;
+    if (posted_.size() > 1) return;
+    ++owner_.active_;
+    begin();
+  }
+
+  void end(Time at) {
+    if (posted_.empty()) return;
+    halt(at);
+    posted_.clear();
+    --owner_.active_;
+  }
+
+  void take(const Record& record, const Packet& packet) {
+    if (record.sent()) {
+      if (!record.copy && !posted_.empty()) on_sent(record, packet);
+    } else if (record.got_through()) {
+      if (rate_) rate_->take(record, packet);
+      if (!packet.is_cnp() && reliable_ && !posted_.empty()) on_answer(record, packet);
+    }
+  }
+
+  Status status;
+
+ private:
+  struct Posted {
+    Train train;
+    std::uint32_t packets_per_message;
+    Rate mean_rate;
+  };
+
+  const Posted& current() const { return posted_.front(); }
+  std::optional<Duration> nak_reaction() const {
+    return owner_.personality_.get<Duration>(Trait::sender_nak_reaction);
+  }
+
+  std::optional<Duration> timeout_at(unsigned code) const {
+    const auto timeout = owner_.personality_.get<Duration>(Trait::sender_ack_timeout);
+    if (!timeout || code == 0) return {};
+    const Int128 scaled = (Int128{timeout->count()} << code) >> standard_timeout_code;
+    return Duration(static_cast<std::int64_t>(std::min<Int128>(scaled, Duration(240h).count())));
+  }
+
+  Pace pace_at(Rate allowed) const {
+    return allowed < current().mean_rate ? Pace(allowed) : current().train.pace;
+  }
+
+  void repace(Rate allowed, Time at) {
+    if (train_) port_.repace(*train_, pace_at(allowed), at);
+  }
+
+  void begin() {
+    const Train& train = current().train;
+    acknowledged_ = {train.verb, train.first_psn, train.messages * current().packets_per_message};
+    sent_ = 0;
+    resume_at_ = train.start;
+    resume();
+  }
+
+  /// Gives the engine what is left of the current train.
+  void launch() {
+    const std::uint32_t packets = current().packets_per_message;
+    const std::uint64_t first = resume_point();
+    Train train = current().train;
+    skipped_ = first - first % packets;
+    train.first_psn = train.first_psn + skipped_;
+    train.messages -= skipped_ / packets;
+    train.start = std::max(resume_at_, port_.clock().now());
+    if (rate_) train.pace = pace_at(rate_->rate());
+    train_ = port_.start(train);
+    // A new train's window opens at its first packet, so with a short one the message starts again.
+    const std::uint64_t into = first - skipped_;
+    if (into > 0 && into < train.window.value_or(packets) && !needs_response(train.verb))
+      port_.rewind(*train_, into, port_.clock().now());
+  }
+
+  void halt(Time at) {
+    if (train_) port_.stop(*train_, at);
+    train_.reset();
+    timer_.clear();
+    resumption_.clear();
+    recovering_ = false;
+  }
+
+  void finish_train(Time time) {
+    if (posted_.size() == 1) {
+      status.complete = true;
+      end(time);
+      return;
+    }
+    halt(time);
+    posted_.pop_front();
+    begin();
+  }
+
+  void fail(std::string why) {
+    status.failure = std::move(why);
+    end(port_.clock().now());
+  }
+
+  std::uint64_t resume_point() const {
+    const std::uint64_t packet = acknowledged_.count();
+    const bool from_first = port_.reflexes().recovery == Recovery::go_back_0;
+    return from_first ? packet - packet % current().packets_per_message : packet;
+  }
+
+  /// A change that waited in the engine would hold up those of other QPs.
+  void resume_from(Time time) {
+    resume_at_ = time;
+    resumption_.set(time - port_.round_trip());
+  }
+
+  void resume() {
+    awaited_ = static_cast<std::int64_t>(acknowledged_.count());
+    timer_.clear();
+    if (train_) {
+      port_.rewind(*train_, resume_point() - skipped_, resume_at_);
+    } else if (port_.has_room_for_train()) {
+      launch();
+    } else {
+      resumption_.set(port_.clock().now() + 1us);
+    }
+  }
+
+  void on_sent(const Record& record, const Packet& packet) {
+    if (rate_) rate_->take(record, packet);
+    if (!reliable_) {
+      if (++sent_ == current().train.messages * current().packets_per_message)
+        finish_train(record.last_bit);
+    } else if (packet.ack_request && train_) {
+      // A packet that a rule dropped counts too: the sender cannot know that it was lost.
+      const std::uint32_t psns = psns_of(packet, mtu_);
+      awaited_ = std::max(awaited_, acknowledged_.index_of(packet.psn) + psns);
+      if (outstanding() && !timer_.is_set()) start_timer(record.last_bit);
+    }
+  }
+
+  bool outstanding() const { return std::cmp_greater(awaited_, acknowledged_.count()); }
+
+  void on_answer(const Record& record, const Packet& answer) {
+    const Time time = record.last_bit;
+    const bool progress = acknowledged_.take(answer);
+    if (progress) on_progress(time);
+    if (progress && answer.kind() == PacketKind::response) owner_.responses_.tell(record);
+    if (acknowledged_.all()) {
+      finish_train(time);
+    } else if (!acknowledged_.awaits(answer.psn)) {
+      return;
+    } else if (answer.kind() == PacketKind::nak && answer.aeth.is_fatal()) {
+      fail(fmt::format("the responder ended the QP with NAK {:#04x} ({}) for PSN {}",
+                       answer.aeth.syndrome, name_of_fatal(answer.aeth), answer.psn.value()));
+    } else if (train_) {
+      recover(answer, time, progress);
+    }
+  }
+
+  static const char* name_of_fatal(const Aeth& aeth) {
+    switch (aeth.syndrome) {
+      case Aeth::invalid_request: return "invalid request";
+      case Aeth::access_error: return "remote access error";
+      default: return "remote operational error";
+    }
+  }
+
+  void on_progress(Time time) {
+    retries_spent_ = rnr_retries_spent_ = 0;
+    recovering_ = false;
+    timer_.clear();
+    if (outstanding() && train_) start_timer(time);
+  }
+
+  /// Takes an answer that names a packet which is still awaited.
+  void recover(const Packet& answer, Time time, bool progress) {
+    const bool names_next = answer.kind() == PacketKind::nak && acknowledged_.is_next(answer.psn);
+    const bool by_host = needs_response(current().train.verb);
+    if (names_next && answer.aeth.is_rnr_nak()) {
+      wait_for_receiver(time + answer.aeth.rnr_wait());
+    } else if (names_next && answer.is_sequence_nak()) {
+      const std::optional<Duration> reaction = nak_reaction();
+      if (!reaction || !(progress || spend_retry())) return;
+      if (by_host) {
+        recovering_ = true;
+        resume_from(time + owner_.jitter_.on(*reaction));
+      } else {
+        // The reflex is resending, and the first of those packets to ask for an ACK starts the
+        // timer.
+        awaited_ = static_cast<std::int64_t>(acknowledged_.count());
+        timer_.clear();
+      }
+    } else if (by_host && !recovering_ && owner_.read_gap_reaction_ && spend_retry()) {
+      // An implied NAK: an answer to something later means that a response was lost. All those
+      // behind it say the same, until the missing one comes.
+      recovering_ = true;
+      resume_from(time + owner_.jitter_.on(*owner_.read_gap_reaction_));
+    }
+  }
+
+  /// The train is stopped, so that no sequence NAK can start it again too soon.
+  void wait_for_receiver(Time until) {
+    const std::optional<std::uint32_t> limit = owner_.personality_.tuning.rnr_retries;
+    if (limit && rnr_retries_spent_++ >= *limit) {
+      fail(fmt::format("the receiver was still not ready for packet {} after {} RNR retries",
+                       acknowledged_.count(), *limit));
+      return;
+    }
+    halt(port_.clock().now());
+    resume_from(until);
+  }
+
+  void start_timer(Time from) {
+    if (!timeout_) return;
+    expiry_ = from + owner_.jitter_.on(*timeout_);
+    timer_.set(expiry_);
+  }
+
+  void on_timeout() {
+    const Time lagged = expiry_ + (owner_.lag_ ? owner_.lag_() : Duration::zero());
+    if (lagged > port_.clock().now()) {
+      timer_.set(lagged);
+      return;
+    }
+    ++status.timeouts;
+    if (!spend_retry()) return;
+    resumption_.clear();
+    resume_at_ = port_.earliest(1);
+    resume();
+  }
+
+  bool spend_retry() {
+    const std::optional<Count> limit = owner_.personality_.get<Count>(Trait::sender_retry_count);
+    if (!limit || retries_spent_++ < limit->number) return true;
+    fail(fmt::format("packet {} was still unacknowledged after {} retries", acknowledged_.count(),
+                     limit->number));
+    return false;
+  }
+
+  Requester& owner_;
+  Port& port_;
+  bool reliable_ = true;
+  std::uint32_t mtu_ = 0;
+  std::optional<Psn> next_psn_;
+  std::list<Posted> posted_;
+
+  /// Of the current train. The engine's starts `skipped_` packets into it, and is gone during a
+  /// wait.
+  std::optional<TrainId> train_;
+  std::uint64_t skipped_ = 0;
+  std::uint64_t sent_ = 0;
+  Acknowledged acknowledged_;
+  /// One past the newest packet that has asked for an answer since the last rewind.
+  std::int64_t awaited_ = 0;
+  bool recovering_ = false;
+
+  std::optional<Duration> timeout_;
+  Time expiry_;
+  Timer timer_;
+  Time resume_at_;
+  Timer resumption_;
+  std::int64_t retries_spent_ = 0;
+  std::uint32_t rnr_retries_spent_ = 0;
+  std::unique_ptr<RateControl> rate_;
+};
 
 Requester::Requester(Port& port, const Personality& personality, Jitter jitter,
                      std::function<Duration()> lag)
@@ -16,115 +303,39 @@ Requester::Requester(Port& port, const Personality& personality, Jitter jitter,
       personality_(personality),
       jitter_(jitter),
       lag_(std::move(lag)),
-      records_(port.listen([this](const Record& record) { on_record(record); })) {
-  Reflexes reflexes = port.reflexes();
-  reflexes.rewind_delay =
-      personality.get<Duration>(Trait::sender_nak_reaction).value_or(reflexes.rewind_delay);
-  reflexes.recovery =
-      static_cast<Recovery>(std::get<Choice>(personality[Trait::sender_recovery]).index);
-  port.arm(reflexes);
+      read_gap_reaction_(
+          personality.host_reaction(Trait::sender_read_gap_reaction, port.round_trip())),
+      qps_(std::make_unique<QpTable<Qp>>()),
+      records_(port.listen([this](const Record& record) {
+        // Its own requests, and the answers to them.
+        if (!record.connection || !record.packet || record.sent() != record.packet->asks()) return;
+        if (Qp* const qp = qps_->find(*record.connection)) qp->take(record, *record.packet);
+      })) {
+  personality.host_reaction(Trait::sender_cnp_reaction, port.round_trip());
 }
+
+Requester::~Requester() = default;
 
 void Requester::post(Train train, unsigned timeout_code) {
-  train.rewind_on_nak = personality_.get<Duration>(Trait::sender_nak_reaction).has_value();
-  auto qp = std::make_unique<Qp>(
-      *this, train, TrainShape(train, port_.connection(train.connection), port_.rate()));
-  const std::optional<Duration> timeout = personality_.get<Duration>(Trait::sender_ack_timeout);
-  if (timeout && timeout_code != 0) {
-    const Int128 scaled = (Int128{timeout->count()} << timeout_code) >> standard_timeout_code;
-    qp->timeout =
-        Duration(static_cast<std::int64_t>(std::min<Int128>(scaled, Duration(240h).count())));
-  }
-  qps_[train.connection] = std::move(qp);
-  ++active_;
+  if (needs_response(train.verb))
+    personality_.host_reaction(Trait::sender_nak_reaction, port_.round_trip());
+  Qp& qp = qps_->find_or_emplace(train.connection, *this);
+  qp.post(std::move(train), timeout_code);
 }
 
-void Requester::cancel(Qpn qp, Time at) { end(*qps_.at(qp), at); }
+void Requester::cancel(Qpn qp, Time at) {
+  if (Qp* const found = qps_->find(qp)) found->end(at);
+}
 
 void Requester::remove(Qpn qp) {
-  if (const auto entry = qps_.extract(qp)) end(*entry.mapped(), port_.clock().now());
+  cancel(qp, port_.clock().now());
+  qps_->erase(qp);
 }
 
-void Requester::end(Qp& qp, Time at) {
-  if (!qp.train) return;
-  port_.stop(*qp.train, at);
-  qp.train.reset();
-  qp.timer.clear();
-  --active_;
-}
-
-void Requester::on_record(const Record& record) {
-  if (!record.connection || !record.packet) return;
-  const auto found = qps_.find(*record.connection);
-  if (found == qps_.end() || !found->second->train) return;
-  Qp& qp = *found->second;
-  const Packet& packet = *record.packet;
-
-  if (record.sent() && packet.ack_request) {
-    // A packet that a rule dropped counts too: the sender cannot know that it was lost.
-    qp.awaited = std::max(qp.awaited, qp.acknowledged.index_of(packet.psn) + 1);
-    const bool outstanding = qp.awaited > static_cast<std::int64_t>(qp.acknowledged.count());
-    if (outstanding && !qp.timer.is_set()) start_timer(qp, record.last_bit);
-  } else if (record.received() && record.got_through() && packet.opcode == Opcode::acknowledge) {
-    on_acknowledgement(qp, packet, record.last_bit);
-  }
-}
-
-void Requester::on_acknowledgement(Qp& qp, const Packet& packet, Time time) {
-  const bool progress = qp.acknowledged.take(packet);
-  const auto acknowledged = static_cast<std::int64_t>(qp.acknowledged.count());
-  if (progress) {
-    qp.retries_spent = 0;
-    qp.timer.clear();
-    if (qp.awaited > acknowledged) start_timer(qp, time);
-  }
-  if (qp.acknowledged.all()) {
-    qp.status.complete = true;
-    end(qp, time);
-    return;
-  }
-  const bool stale = qp.acknowledged.index_of(packet.psn) != acknowledged;
-  if (packet.is_ack() || packet.aeth.is_rnr_nak() || stale) return;
-
-  if (!packet.is_sequence_nak()) {
-    qp.status.failure = fmt::format("the responder ended the QP with NAK {:#04x} for PSN {}",
-                                    packet.aeth.syndrome, packet.psn.value());
-    end(qp, time);
-  } else if (personality_.get<Duration>(Trait::sender_nak_reaction) &&
-             (progress || spend_retry(qp))) {
-    // The reflex is resending, and the first of those packets to ask for an ACK starts the timer.
-    qp.awaited = acknowledged;
-    qp.timer.clear();
-  }
-}
-
-void Requester::start_timer(Qp& qp, Time from) {
-  if (!qp.timeout) return;
-  qp.expiry = from + jitter_.on(*qp.timeout);
-  qp.timer.set(qp.expiry);
-}
-
-void Requester::on_timeout(Qp& qp) {
-  if (const Time lagged = qp.expiry + (lag_ ? lag_() : Duration::zero());
-      lagged > port_.clock().now()) {
-    qp.timer.set(lagged);
-    return;
-  }
-  ++qp.status.timeouts;
-  if (!spend_retry(qp) || !qp.train) return;
-  std::uint64_t packet = qp.acknowledged.count();
-  qp.awaited = static_cast<std::int64_t>(packet);
-  if (port_.reflexes().recovery == Recovery::go_back_0) packet -= packet % qp.packets_per_message;
-  port_.rewind(*qp.train, packet, port_.earliest(1));
-}
-
-bool Requester::spend_retry(Qp& qp) {
-  const std::optional<Count> limit = personality_.get<Count>(Trait::sender_retry_count);
-  if (!limit || qp.retries_spent++ < limit->number) return true;
-  qp.status.failure = fmt::format("packet {} was still unacknowledged after {} retries",
-                                  qp.acknowledged.count(), limit->number);
-  end(qp, port_.clock().now());
-  return false;
+const Requester::Status& Requester::status(Qpn qp) const {
+  static const Status idle;
+  const Qp* const found = qps_->find(qp);
+  return found == nullptr ? idle : found->status;
 }
 
 }  // namespace rocelab

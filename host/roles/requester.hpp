@@ -4,11 +4,9 @@
 #include <memory>
 #include <optional>
 #include <string>
-#include <unordered_map>
 
-#include "port/port.hpp"
-#include "roles/acknowledged.hpp"
-#include "traits/trait.hpp"
+#include "port/qp_table.hpp"
+#include "traits/personality.hpp"
 #include "wire/jitter.hpp"
 
 namespace rocelab {
@@ -16,11 +14,13 @@ namespace rocelab {
 /// perftest's default, for which `sender.ack_timeout` is stated.
 inline constexpr unsigned standard_timeout_code = 14;
 
-/// The sending half of reliable connections. The Port's reflexes move the window and rewind on a
-/// NAK; this keeps the timeout and the retry count.
+/// The sending half of QPs. The Port's reflexes move the window, and rewind a SEND or a WRITE on a
+/// NAK. This keeps the timeouts, the retries, the waits after RNR NAKs, the recovery of READs and
+/// atomics, and the rate.
 class Requester {
  public:
   struct Status {
+    /// All that was posted is through.
     bool complete = false;
     /// Why the QP gave up, if it did.
     std::optional<std::string> failure;
@@ -31,9 +31,11 @@ class Requester {
   /// than their records frames may really have left; a timeout waits that much longer.
   Requester(Port& port, const Personality& personality, Jitter jitter = {},
             std::function<Duration()> lag = {});
+  ~Requester();
 
-  /// Sends a train until it is acknowledged or the QP fails. A QP takes one train.
-  /// Each step of `timeout_code` doubles the timeout, and 0 means none.
+  /// Sends a train until it is acknowledged or the QP fails. A later train on the QP waits for
+  /// that, and takes the PSNs that follow. Each step of `timeout_code` doubles the timeout, and 0
+  /// means none.
   void post(Train train, unsigned timeout_code);
 
   /// Stops sending at `at`, whatever is left.
@@ -41,39 +43,27 @@ class Requester {
   /// Stops sending, and forgets the QP.
   void remove(Qpn qp);
 
-  const Status& status(Qpn qp) const { return qps_.at(qp)->status; }
+  /// Of any QP; one with nothing posted is not complete.
+  const Status& status(Qpn qp) const;
   /// How many QPs are still sending.
   std::size_t active() const { return active_; }
 
+  /// Hears each response to a READ or an atomic once, and in order.
+  [[nodiscard]] Subscription on_response(std::function<void(const Record&)> listener) {
+    return responses_.add(std::move(listener));
+  }
+
  private:
-  struct Qp {
-    Qp(Requester& owner, const Train& posted, const TrainShape& shape);
-
-    std::optional<TrainId> train;
-    std::uint32_t packets_per_message;
-    Acknowledged acknowledged;
-    /// One past the newest packet that has asked for an ACK since the last rewind.
-    std::int64_t awaited = 0;
-    std::optional<Duration> timeout;
-    Time expiry;
-    Timer timer;
-    std::int64_t retries_spent = 0;
-    Status status;
-  };
-
-  void on_record(const Record& record);
-  void on_acknowledgement(Qp& qp, const Packet& packet, Time time);
-  void on_timeout(Qp& qp);
-  void start_timer(Qp& qp, Time from);
-  bool spend_retry(Qp& qp);
-  void end(Qp& qp, Time at);
+  class Qp;
 
   Port& port_;
   Personality personality_;
   Jitter jitter_;
   std::function<Duration()> lag_;
-  std::unordered_map<Qpn, std::unique_ptr<Qp>> qps_;
+  std::optional<Duration> read_gap_reaction_;
+  std::unique_ptr<QpTable<Qp>> qps_;
   std::size_t active_ = 0;
+  Listeners<const Record&> responses_;
   Subscription records_;
 };
 

@@ -1,215 +1,318 @@
 #include "scenario/run.hpp"
 
-#include <bit>
-#include <deque>
+#include <algorithm>
 
-#include "connect/session.hpp"
-#include "roles/responder.hpp"
+#include "scenario/event_player.hpp"
 #include "scenario/tally.hpp"
 
 namespace rocelab {
 namespace {
 
-// 537 ms. A loaded software stack can take longer than the standard 67 ms to answer, and would
-// then be sent duplicates although nothing was lost.
-constexpr unsigned live_timeout_code = 17;
+void judge_assertions(const Scenario& scenario, RunResult& result) {
+  for (const Assertion& assertion : scenario.assertions) {
+    const AssertionResult& judged = result.assertions.emplace_back(assertion.judge(result));
+    if (judged.holds) continue;
+    result.problems.push_back(judged.text);
+    if (result.outcome == Outcome::complete) result.outcome = Outcome::failed;
+  }
+}
 
-constexpr Role opposite(Role role) { return role == Role::sender ? Role::receiver : Role::sender; }
-
-TrainShape shape_of(const Workload& workload, Rig& rig) {
-  const Train train{
-      .verb = workload.verb, .message_size = workload.message_size, .pace = workload.pace};
-  const Connection connection{
-      .route = {.vlan = workload.vlan, .source = rig.address(0, workload.ip)}, .mtu = workload.mtu};
-  return {train, connection, rig.port(0).rate()};
+RunResult run_rping(const Plan& plan, Rig& rig) {
+  const Stream& stream = plan.streams.front();
+  RunResult result{.play = plan.cabling.play};
+  result.elapsed = rig.host(0).rping(stream.workload_of(plan.cabling.seats.front().role));
+  result.totals.messages = stream.workload.messages;
+  result.totals.bytes = {stream.workload.messages * stream.workload.message_size.count};
+  result.totals.completion = result.elapsed;
+  result.totals.goodput = Rate::of(result.totals.bytes, result.elapsed);
+  result.flows = {result.totals};
+  result.qps = {{result.totals}};
+  result.counters = rig.port(0).counters();
+  result.notes = {"rping's messages are counted, and its packets are not."};
+  return result;
 }
 
 class Run {
  public:
-  Run(const Scenario& scenario, Rig& rig)
+  Run(const Scenario& scenario, const Plan& plan, Rig& rig, std::uint64_t seed)
       : scenario_(scenario),
+        plan_(plan),
         rig_(rig),
-        port_(rig.port(0)),
-        data_(scenario.play == Role::sender ? Direction::sent : Direction::received),
-        tally_(port_, data_, scenario.duration) {}
+        loop_(rig.loop()),
+        wiring_(rig, plan, connect(), [this](const Sighting& sighting) { take(sighting); }),
+        tally_(scenario, wiring_.circuits(), sees_at_sender()),
+        events_(scenario.events, rig, wiring_, seed) {}
 
   RunResult play() {
-    for (const Workload& workload : checked_workloads()) connect(workload);
-    for (const Event& event : scenario_.events) arm(event);
-    // A real host sends bytes of its own.
-    port_.record({.check_payloads = !rig_.live()});
     start();
     await_end();
     return result();
   }
 
  private:
-  unsigned timeout_code(const Flow& flow) const {
-    return flow.timeout_code.value_or(rig_.live() ? live_timeout_code : standard_timeout_code);
-  }
+  struct Pair {
+    const Stream* stream;
+    std::unique_ptr<Job> sender;
+    std::unique_ptr<Job> receiver;
+  };
 
-  std::vector<Workload> checked_workloads() const {
-    std::vector<Workload> workloads;
-    Rate paced;
-    for (const Flow& flow : scenario_.flows) {
-      Workload& workload = workloads.emplace_back(flow.workload);
-      workload.role = opposite(scenario_.play);
-      workload.timeout_code = timeout_code(flow);
-      at_place(flow.place, [&] {
-        rig_.host().check(workload);
-        const TrainShape shape = shape_of(workload, rig_);
-        shape.check_pace();
-        if (std::holds_alternative<LineRate>(workload.pace)) return;
-        paced.bits_per_second += workload.qps * shape.mean_rate().bits_per_second;
-        if (paced > port_.rate()) {
-          throw InputError("brings the paced QPs to {} in all, on a link of {}; slow them down",
-                           to_text(paced), to_text(port_.rate()));
-        }
-      });
+  bool plays(Play play) const { return scenario_.play == play; }
+  bool sees_at_sender() const { return plays(Play::sender) || !rig_.live(); }
+
+  /// Casts the tester, and connects every QP.
+  std::vector<Circuit> connect() {
+    const Line line = plan_.in_line ? rig_.line(0) : Line();
+    // Between two ports, a host's only way to the tester's own exchange may lie through it.
+    if (plan_.in_line && line.upstream != line.downstream)
+      switch_.emplace(*line.upstream, *line.downstream, *plan_.in_line, plan_.network.max_rate,
+                      std::nullopt);
+    if (plays(Play::sender) || plays(Play::receiver)) {
+      EndpointOptions options = plan_.endpoint;
+      options.lag = [this] { return rig_.lag().sending; };
+      tester_.emplace(rig_.port(0), std::move(options));
+      // A real host sends bytes of its own, and so does a ping-pong.
+      const auto ping_pong = [](const Stream& stream) { return stream.workload.ping_pong(); };
+      rig_.port(0).record(
+          {.check_payloads = !rig_.live() && std::ranges::none_of(plan_.streams, ping_pong)});
     }
-    return workloads;
-  }
 
-  void connect(const Workload& workload) {
-    const std::size_t flow = sessions_.size();
-    for (const Session::Qp& qp : sessions_.emplace_back(rig_, workload).qps()) {
-      qps_.push_back(qp);
-      tally_.add_qp(qp.local, qp.first_psn, flow, workload);
+    // The tester's QPs are opened before any that a tool needs, so that their numbers can be
+    // foretold.
+    for (const Stream& stream : plan_.streams)
+      pairs_.push_back(
+          {&stream, start_job(stream, Role::sender), start_job(stream, Role::receiver)});
+    std::vector<Circuit> circuits;
+    for (const auto& [stream, sender, receiver] : pairs_) {
+      sender->pair_with(*receiver);
+      for (std::size_t index = 0; index < stream->workload.qps; ++index)
+        circuits.push_back({stream, sender->keys().at(index), receiver->keys().at(index)});
     }
-  }
-
-  void arm(const Event& event) {
-    Rule rule{.path = data_ == Direction::sent ? Path::sent : Path::received,
-              .nth = event.nth,
-              .repeats = !event.packet,
-              .action = event.action,
-              .after = event.delay};
-    if (event.qp) {
-      rule.qp = qps_[*event.qp].local;
-      if (event.packet) rule.psn = qps_[*event.qp].first_psn + *event.packet;
+    if (plan_.in_line && !switch_) {
+      switch_.emplace(*line.upstream, *line.upstream, *plan_.in_line, plan_.network.max_rate,
+                      Hairpin{circuits.front().sender.mac, circuits.front().receiver.mac});
     }
-    port_.add_rule(rule);
-    tally_.add_event(rule);
+    return circuits;
   }
 
-  /// Paced QPs start one after another, so that those of one pace never contend for the wire.
-  Duration stagger(const TrainShape& shape) const {
-    if (!shape.paced()) return {};
-    const Duration frame = port_.rate().time_of(shape.wire_bytes(0));
-    return std::min<Duration>(from_fine(shape.gap_after(0)) / std::ssize(qps_), 8 * frame);
+  std::unique_ptr<Job> start_job(const Stream& stream, Role role) {
+    const Workload workload = stream.workload_of(role);
+    const std::optional<std::size_t> seat = role == Role::sender ? stream.sender : stream.receiver;
+    if (seat || !tester_) return rig_.host(seat.value_or(0)).start(workload);
+    return tester_->start(workload,
+                          rig_.address(role == Role::sender ? stream.copy : 0, workload.ip));
+  }
+
+  void take(const Sighting& sighting) {
+    tally_.take(sighting);
+    if (const std::optional<Time> first = tally_.first_frame(); first && !begun_) begin(*first);
+    events_.take(sighting);
+  }
+
+  void begin(Time origin) {
+    begun_ = true;
+    events_.begin(origin);
+  }
+
+  Time earliest(std::size_t commands) {
+    if (plays(Play::none)) return loop_.now();
+    const Line line =
+        plays(Play::network_switch) ? rig_.line(0) : Line{&rig_.port(0), &rig_.port(0)};
+    return std::max(line.upstream->earliest(commands), line.downstream->earliest(commands));
   }
 
   void start() {
-    if (scenario_.play == Role::receiver) {
-      Responder responder(port_, Personality());
-      for (const Session::Qp& qp : qps_) responder.accept(qp.local);
-    }
-    rig_.loop().run_until(port_.earliest(0));
-    for (const Session& session : sessions_) session.job().go();
-    if (scenario_.play == Role::receiver) return;
+    loop_.run_until(earliest(0));
+    for (const Pair& pair : pairs_) pair.receiver->go(Time());
+    const Time origin = earliest(2 * (wiring_.circuits().size() + 3 * scenario_.events.size()));
+    // A real sender starts in its own time.
+    if (!rig_.live() || plays(Play::sender)) begin(origin);
+    for (const auto& [stream, sender, receiver] : pairs_)
+      sender->go(origin + stream->flow->start + stream->offset);
+  }
 
-    Requester& requester =
-        requester_.emplace(port_, Personality(), Jitter(), [this] { return rig_.lag().sending; });
-    const Time start = port_.earliest(2 * qps_.size());
-    Duration offset{};
-    for (std::size_t index = 0; index < sessions_.size(); ++index) {
-      const Flow& flow = scenario_.flows[index];
-      const Duration step = stagger(shape_of(flow.workload, rig_));
-      for (const Session::Qp& qp : sessions_[index].qps()) {
-        Train train = sessions_[index].train(qp, start + offset);
-        offset += step;
-        train.window = flow.window;
-        // A window that is shorter than a message must still draw ACKs.
-        if (flow.window) train.ack_every = std::bit_floor(std::max(*flow.window / 2, 1U));
-        requester.post(train, timeout_code(flow));
-      }
-    }
+  bool any_job(Job::Progress progress) const {
+    return std::ranges::any_of(pairs_, [&](const Pair& pair) {
+      return !pair.stream->flow->endless &&
+             (pair.sender->progress() == progress || pair.receiver->progress() == progress);
+    });
+  }
+
+  /// The tester's own failures show in its progress, and are slow to look for.
+  bool a_real_host_failed() const {
+    return rig_.live() && std::ranges::any_of(pairs_, [](const Pair& pair) {
+             return (pair.stream->sender && pair.sender->failure()) ||
+                    (pair.stream->receiver && pair.receiver->failure());
+           });
   }
 
   bool over() const {
-    const auto failed = [](const Session& session) { return session.job().failure().has_value(); };
-    return tally_.complete() || (requester_ && requester_->active() == 0) ||
-           (rig_.live() && std::ranges::any_of(sessions_, failed));
+    if (a_real_host_failed()) return true;
+    return finite_ && !any_job(Job::Progress::working) &&
+           (tally_.complete() || !any_job(Job::Progress::unknown));
   }
 
   void await_end() {
-    Loop& loop = rig_.loop();
-    rig_.await([&] { return tally_.first_frame() || over(); }, 10s);
+    const Duration last_start = std::ranges::max(scenario_.flows, {}, &Flow::start).start;
+    const Duration patience = any_job(Job::Progress::unknown) ? Duration(60s) : Duration(10s);
+    rig_.await([&] { return tally_.first_frame() || over(); }, last_start + patience);
     const std::optional<Time> first = tally_.first_frame();
-    const Time deadline = first ? *first + scenario_.duration : loop.now();
+    const Time deadline = first ? *first + scenario_.duration : loop_.now();
     // Trains are told one round trip ahead, so that they stop on time.
-    if (!loop.run_until([&] { return over(); }, deadline - port_.round_trip())) {
-      for (const Session::Qp& qp : qps_) {
-        if (requester_) requester_->cancel(qp.local, deadline);
-      }
-      loop.run_until([&] { return tally_.complete(); }, deadline + port_.round_trip());
+    ended_ = loop_.run_until([&] { return over(); }, deadline - rig_.round_trip());
+    if (ended_) {
+      drain(deadline);
+    } else {
+      for (const Pair& pair : pairs_) pair.sender->stop(deadline);
+      loop_.run_until([&] { return tally_.complete(); }, deadline + rig_.round_trip());
     }
-    elapsed_ = first ? std::min(loop.now(), deadline) - *first : Duration::zero();
-    // The last ACK may still be on the cable.
-    if (tally_.complete()) loop.run_for(1us + 2 * rig_.cable_delay());
+    elapsed_ = first ? std::min(loop_.now(), deadline) - *first : Duration::zero();
+    // The last ACK may still be on the cable, and the last records on their way.
+    loop_.run_for(1us + 2 * rig_.cable_delay() + rig_.round_trip());
   }
 
-  std::vector<std::string> failures() const {
-    std::vector<std::string> lines;
-    for (const Session& session : sessions_) {
-      if (auto failure = session.job().failure()) lines.push_back(std::move(*failure));
+  /// Without ACKs, a sender is done while its last packets may still be queued, or be lost.
+  void drain(Time deadline) {
+    if (!failures().empty()) return;
+    for (std::uint64_t seen = ~tally_.sightings();
+         !tally_.complete() && seen != tally_.sightings() && loop_.now() < deadline;) {
+      seen = tally_.sightings();
+      rig_.await([&] { return tally_.complete(); },
+                 std::min<Duration>(10ms, deadline - loop_.now()));
     }
-    for (std::size_t index = 0; requester_ && index < qps_.size(); ++index) {
-      const std::optional<std::string>& failure = requester_->status(qps_[index].local).failure;
-      if (failure) lines.push_back(fmt::format("QP {}: {}", index, *failure));
+    for (std::size_t qp = 0; qp < wiring_.circuits().size(); ++qp) tally_.complete_unreliable(qp);
+  }
+
+  Words failures() const {
+    Words lines;
+    for (const Pair& pair : pairs_) {
+      for (const Job* const job : {pair.sender.get(), pair.receiver.get()}) {
+        const std::optional<std::string> failure = job->failure();
+        if (failure)
+          lines.push_back(pairs_.size() > 1 ? pair.stream->flow->place + ": " + *failure
+                                            : *failure);
+      }
     }
+    return lines;
+  }
+
+  Words why_incomplete() const {
+    Words lines = failures();
     if (!lines.empty()) return lines;
+    if (!tally_.first_frame() && !plan_.rerouting.set.empty())
+      return {"no frame passed through the tester; point the hosts at it first:\n    " +
+              join(plan_.rerouting.set, "\n    ")};
     if (!tally_.first_frame()) return {"the sender sent no frame that reached the tester"};
-    return {fmt::format("the flows did not complete within the duration of {}",
-                        to_text(scenario_.duration))};
+    if (!finite_ || tally_.complete()) return {};
+    return {ended_ ? "the senders ended, but the tester did not see all their messages complete"
+                   : fmt::format("the flows did not complete within the duration of {}",
+                                 to_text(scenario_.duration))};
+  }
+
+  void add_counters(RunResult& result) {
+    result.fabric = rig_.fabric();
+    if (plays(Play::none)) return;
+    result.counters = rig_.port(0).counters();
+    result.round_trips = rig_.port(0).histogram(Latency::round_trip);
+    if (!switch_) return;
+    const Line line = rig_.line(0);
+    FabricCounts counts = result.fabric.value_or(FabricCounts());
+    counts += {result.counters.queue_drops, result.counters.queue_marks};
+    if (line.downstream != line.upstream) {
+      const Counters onward = line.downstream->counters();
+      counts += {onward.queue_drops, onward.queue_marks};
+    }
+    result.fabric = counts;
+  }
+
+  void add_notes(RunResult& result) const {
+    const auto by_host = [&](const Stream& stream) {
+      return !stream.receiver && Endpoint::needs_host(stream.workload, plan_.endpoint);
+    };
+    const bool answers = std::ranges::any_of(plan_.streams, by_host);
+    const auto reads = [](const Stream& stream) { return needs_response(stream.workload.verb); };
+    const bool any_reads = std::ranges::any_of(plan_.streams, reads);
+    const bool reacts = plays(Play::sender) &&
+                        (result.totals.cnps > 0 || (any_reads && result.totals.retransmitted > 0));
+    if ((answers || reacts) && rig_.round_trip() > Duration::zero()) {
+      result.notes.push_back(
+          fmt::format("The host timed the tester's {}, which therefore took up to {} where the "
+                      "reference is quicker.",
+                      answers ? "answers" : "reactions to CNPs and to lost responses",
+                      to_text(rig_.round_trip())));
+    }
+    if (plays(Play::receiver) && any_reads && !answers && result.counters.cnps > 0)
+      result.notes.emplace_back(
+          "The tester served READs by reflex, which CNPs do not slow; answers = \"host\" would.");
   }
 
   RunResult result() {
     RunResult result{.play = scenario_.play,
-                     .qps = tally_.qps(),
-                     .event_hits = tally_.event_hits(),
-                     .counters = port_.counters(),
-                     .round_trips = port_.histogram(Latency::round_trip)};
-    for (std::size_t index = 0; index < qps_.size(); ++index) {
-      QpResult& qp = result.qps[index];
-      if (requester_) qp.traffic.timeouts = requester_->status(qps_[index].local).timeouts;
-      result.totals += qp.traffic;
-      result.elapsed = std::max(result.elapsed, qp.completion.value_or(elapsed_));
+                     .notes = plan_.notes,
+                     .events = events_.results(tally_.first_frame())};
+    for (const auto& [stream, sender, receiver] : pairs_) {
+      for (std::size_t index = 0; index < stream->workload.qps; ++index) {
+        const std::size_t qp = stream->first_qp + index;
+        tally_.add(qp, {.timeouts = sender->timeouts(index)});
+        if (!sees_at_sender()) tally_.add(qp, events_.forged(qp));
+      }
     }
+    tally_.report(result, elapsed_);
+    add_counters(result);
+    add_notes(result);
     if (const std::optional<std::string> reason = rig_.invalidity()) {
       result.outcome = Outcome::invalid;
       result.problems = {*reason};
-    } else if (!tally_.complete()) {
-      result.outcome = Outcome::incomplete;
-      result.problems = failures();
-    } else {
-      for (const Session& session : sessions_) session.job().finish();
-      for (std::size_t index = 0; index < result.event_hits.size(); ++index) {
-        if (result.event_hits[index] > 0) continue;
-        result.outcome = Outcome::not_met;
-        result.problems.push_back(scenario_.events[index].place + ": its packet never came");
-      }
+      return result;
     }
+    result.problems = why_incomplete();
+    const Words unmet = events_.problems();
+    result.outcome = !result.problems.empty() ? Outcome::incomplete
+                     : unmet.empty()          ? Outcome::complete
+                                              : Outcome::not_met;
+    if (result.outcome != Outcome::incomplete) finish();
+    result.problems.insert(result.problems.end(), unmet.begin(), unmet.end());
     return result;
   }
 
+  void finish() {
+    for (const auto& [stream, sender, receiver] : pairs_) {
+      if (stream->flow->endless) sender->stop(loop_.now());
+    }
+    for (const auto& [stream, sender, receiver] : pairs_) {
+      if (stream->flow->endless) continue;
+      sender->finish();
+      // perftest would wait for ever for SENDs that were lost.
+      if (stream->workload.service == Service::rc || !is_send(stream->workload.verb))
+        receiver->finish();
+    }
+  }
+
   const Scenario& scenario_;
+  const Plan& plan_;
   Rig& rig_;
-  Port& port_;
-  Direction data_;
+  Loop& loop_;
+  bool finite_ = !std::ranges::all_of(scenario_.flows, &Flow::endless);
+  std::optional<Switch> switch_;
+  std::optional<Endpoint> tester_;
+  std::vector<Pair> pairs_;
+  Wiring wiring_;
   Tally tally_;
-  std::deque<Session> sessions_;
-  std::vector<Session::Qp> qps_;
-  std::optional<Requester> requester_;
+  EventPlayer events_;
+  bool begun_ = false;
+  bool ended_ = false;
   Duration elapsed_{};
 };
 
 }  // namespace
 
 RunResult run_scenario(const Scenario& scenario, Testbed& testbed) {
-  const std::unique_ptr<Rig> rig =
-      testbed.cable({.device = opposite(scenario.play), .through_switch = true});
-  return Run(scenario, *rig).play();
+  const Plan plan = make_plan(scenario, testbed);
+  const std::unique_ptr<Rig> rig = testbed.cable(plan.cabling);
+  RunResult result = scenario.flows.front().rping
+                         ? run_rping(plan, *rig)
+                         : Run(scenario, plan, *rig, testbed.seed()).play();
+  if (result.outcome != Outcome::invalid) judge_assertions(scenario, result);
+  return result;
 }
 
 }  // namespace rocelab

@@ -1,13 +1,13 @@
 #pragma once
 
 #include "connect/testbed.hpp"
+#include "scenario/plan.hpp"
 #include "scenario/result.hpp"
-#include "scenario/scenario.hpp"
 
 namespace rocelab {
 
-/// Plays a scenario with the reference personality. Throws InputError, before anything is sent, if
-/// the testbed cannot meet it, and RunError if a host cannot be connected.
+/// Throws InputError, before anything is sent, if the testbed cannot meet the scenario; and
+/// RunError if the engine cannot be as quick as it asks, or a host cannot be connected.
 RunResult run_scenario(const Scenario& scenario, Testbed& testbed);
 
 }  // namespace rocelab

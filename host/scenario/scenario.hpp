@@ -5,42 +5,50 @@
 #include <vector>
 
 #include "config/document.hpp"
-#include "connect/host.hpp"
-#include "port/rule.hpp"
+#include "connect/testbed.hpp"
+#include "roles/responder.hpp"
+#include "scenario/assertion.hpp"
+#include "scenario/event.hpp"
 
 namespace rocelab {
 
 struct Flow {
   /// "scenario.toml:4: flow", for messages.
   std::string place;
-  /// Its role and timeout code are filled in when it is run.
+  /// For each sender. What the fields below leave open is filled in by the Plan.
   Workload workload;
-  std::optional<unsigned> timeout_code;
-  /// Of the tester as sender, in packets.
-  std::optional<std::uint32_t> window;
-};
+  /// The names of devices.
+  std::optional<std::string> from;
+  std::optional<std::string> to;
+  std::uint32_t senders = 1;
 
-/// Something done to a data packet, chosen by its place in a QP or by count.
-struct Event {
-  std::string place;
-  Action action = Action::drop;
-  /// Counted from 0, through the flows. Empty means any.
-  std::optional<std::size_t> qp;
-  /// The PSN less the QP's first. Empty means that the event repeats.
-  std::optional<std::uint32_t> packet;
-  /// The packet's round, or the period of an event that repeats.
-  std::uint32_t nth = 1;
-  /// Of a delay, or to a duplicate.
-  Duration delay = Rule::soonest;
+  std::optional<IpVersion> ip;
+  std::optional<std::uint8_t> dscp;
+  bool ecn_capable = true;
+  std::optional<unsigned> timeout_code;
+  std::optional<std::uint32_t> depth;
+  /// After the run's start.
+  Duration start{};
+  /// It lasts for as long as the run does.
+  bool endless = false;
+  bool rping = false;
+
+  std::size_t qps() const { return std::size_t{senders} * workload.qps; }
 };
 
 struct Scenario {
-  /// The tester's role.
-  Role play = Role::sender;
+  Play play = Play::sender;
   /// An upper bound, from the first frame.
   Duration duration = 60s;
+  /// Fairness and steady goodput leave this out.
+  Duration warmup{};
+  /// How the tester behaves, and where the scenario says so.
+  Personality tester;
+  std::string tester_place;
+  std::optional<Answering> answering;
   std::vector<Flow> flows;
   std::vector<Event> events;
+  std::vector<Assertion> assertions;
 };
 
 /// Throws InputError.

@@ -1,30 +1,12 @@
-#include "port/port.hpp"
+#include <algorithm>
+
 #include "scenario/scenario.hpp"
+#include "traits/personality_file.hpp"
 
 namespace rocelab {
 namespace {
 
-template <typename Number>
-void read_number(const Setting& table, const char* key, Number& value, std::int64_t least,
-                 std::int64_t most) {
-  if (const auto found = table.find(key)) value = static_cast<Number>(found->integer(least, most));
-}
-
-template <typename Number>
-void read_number(const Setting& table, const char* key, std::optional<Number>& value,
-                 std::int64_t least, std::int64_t most) {
-  if (const auto found = table.find(key)) value = static_cast<Number>(found->integer(least, most));
-}
-
-/// Reads one of `known`, of which this release offers the first `offered`.
-std::size_t read_offered(const Setting& setting, const Words& known, std::ptrdiff_t offered) {
-  const std::size_t index = setting.choice(known);
-  if (index >= static_cast<std::size_t>(offered)) {
-    setting.refuse("this release does not offer \"{}\"; use {}", known[index],
-                   one_of({known.begin(), known.begin() + offered}));
-  }
-  return index;
-}
+constexpr std::size_t most_assertions = 256;
 
 Pace read_pace(const Setting& table) {
   const std::optional<Setting> rate = table.find("rate");
@@ -35,127 +17,180 @@ Pace read_pace(const Setting& table) {
   return LineRate{};
 }
 
-void read_messages(const Setting& table, Workload& workload) {
-  workload.messages = 100;
-  workload.message_size = {std::uint64_t{64} << 10};
-  if (const auto size = table.find("message_size")) {
-    workload.message_size = size->bytes();
-    if (workload.message_size > Train::largest_message) {
-      size->refuse("is past InfiniBand's limit of {}; use less", to_text(Train::largest_message));
-    }
+void read_verb(const Setting& table, Flow& flow) {
+  Workload& workload = flow.workload;
+  const std::optional<Setting> verb = table.find("verb");
+  const Words names{
+      "write",           "send",      "read",         "write-immediate", "send-immediate",
+      "send-invalidate", "fetch-add", "compare-swap", "atomic",          "rping"};
+  const std::size_t index = !verb ? 0 : verb->parsed([&](std::string word) {
+    std::ranges::replace(word, '_', '-');
+    return choose(word, names);
+  });
+  flow.rping = names[index] == "rping";
+  workload.verb = flow.rping                 ? Verb::write
+                  : names[index] == "atomic" ? Verb::fetch_add
+                                             : static_cast<Verb>(index);
+  if (flow.rping)
+    table.allow_only({"verb", "messages", "message_size", "mtu", "vlan", "dscp", "from", "to"},
+                     "a key of rping");
+  if (const auto service = table.find("service")) {
+    workload.service =
+        std::array{Service::rc, Service::uc, Service::ud}[service->choice({"rc", "uc", "ud"})];
+    if (!offers(workload.service, workload.verb))
+      service->refuse("has no {}; UC has writes and sends, and UD only sends", names[index]);
   }
-  if (const auto mtu = table.find("mtu")) {
-    workload.mtu = 256U << mtu->choice({"256", "512", "1024", "2048", "4096"});
-  }
-  const std::uint64_t most = Train::most_packets / packets_in(workload.message_size, workload.mtu);
-  read_number(table, "messages", workload.messages, 1, static_cast<std::int64_t>(most));
 }
 
-Flow read_flow(const Setting& table, Role play) {
-  table.allow_only({"verb", "senders", "qps", "messages", "message_size", "mtu", "rate", "gap",
-                    "first_psn", "ip", "vlan", "window", "depth", "timeout_code"});
+void read_messages(const Setting& table, Flow& flow) {
+  Workload& workload = flow.workload;
+  if (const auto mtu = table.find("mtu"))
+    workload.mtu = 256U << mtu->choice({"256", "512", "1024", "2048", "4096"});
+  const bool atomic = is_atomic(workload.verb);
+  const Bytes largest = workload.service == Service::ud               ? Bytes{workload.mtu}
+                        : workload.latency && is_write(workload.verb) ? Bytes{32U << 10}
+                                                                      : Train::largest_message;
+  const bool small = workload.latency || flow.rping;
+  workload.message_size = atomic ? Bytes{8} : std::min(largest, Bytes{small ? 64U : 64U << 10});
+  if (const auto size = table.find("message_size")) {
+    workload.message_size = size->bytes();
+    if (atomic && workload.message_size != Bytes{8}) size->refuse("an atomic has 8B; remove this");
+    if (workload.message_size > largest)
+      size->refuse("is past the limit of {} for such a message; use less", to_text(largest));
+  }
+
+  const std::uint64_t most = Train::most_packets / workload.packets_per_message();
+  const std::optional<Setting> messages = table.find("messages");
+  flow.endless = messages && messages->parsed([](std::string_view text) {
+    return lowercase(trim(text)) == "unlimited";
+  });
+  if (flow.endless && small) messages->refuse("cannot be unlimited in such a flow; give a number");
+  workload.messages = flow.endless ? most : 100;
+  if (!flow.endless) table.read("messages", workload.messages, 1, static_cast<std::int64_t>(most));
+}
+
+void read_window(const Setting& table, Flow& flow, Play play) {
+  Workload& workload = flow.workload;
+  const bool reads = needs_response(workload.verb);
+  for (const char* key : {"window", "depth"}) {
+    const std::optional<Setting> setting = table.find(key);
+    if (setting && workload.latency)
+      setting->refuse("a latency flow has one message in flight; remove this");
+  }
+  if (const auto window = table.find("window")) {
+    if (play != Play::sender || reads)
+      window->refuse("is for the tester as sender of writes and sends; use a depth, in messages");
+    if (workload.service != Service::rc) window->refuse("needs ACKs; remove it, and use a rate");
+    if (table.find("depth")) window->refuse("window and depth both hold the sender back; keep one");
+  }
+  table.read("window", workload.window, 1, Train::widest_window);
+  table.read("depth", flow.depth, 1, reads ? 255 : 15'000);
+}
+
+Flow read_flow(const Setting& table, Play play) {
+  table.allow_only({"verb",      "service",      "from",    "to",   "senders", "qps",
+                    "messages",  "message_size", "mtu",     "rate", "gap",     "start",
+                    "first_psn", "ip",           "vlan",    "dscp", "ecn",     "window",
+                    "depth",     "timeout_code", "latency", "cm",   "rkey",    "offset"});
   Flow flow{.place = table.place()};
   Workload& workload = flow.workload;
-  if (const auto verb = table.find("verb")) read_offered(*verb, {"write", "send", "read"}, 1);
-  if (const auto senders = table.find("senders"); senders && senders->integer(1, 1 << 20) != 1) {
-    senders->refuse("this release offers one sender; use 1, with more qps");
+  for (const auto& [key, value] : {std::pair{"latency", &workload.latency},
+                                   {"cm", &workload.cm},
+                                   {"ecn", &flow.ecn_capable}}) {
+    if (const auto setting = table.find(key)) *value = setting->boolean();
   }
-  read_number(table, "qps", workload.qps, 1, Port::most_trains);
-  read_messages(table, workload);
+  read_verb(table, flow);
+  if (const auto name = table.find("from")) flow.from = name->text();
+  if (const auto name = table.find("to")) flow.to = name->text();
+  table.read("senders", flow.senders, 1, Port::most_trains);
+  table.read("qps", workload.qps, 1, Port::most_trains);
+  read_messages(table, flow);
   workload.pace = read_pace(table);
-  read_number(table, "first_psn", workload.first_psn, 0, Psn::modulus - 1);
-  if (const auto ip = table.find("ip"))
-    workload.ip = static_cast<IpVersion>(ip->choice({"4", "6"}));
-  read_number(table, "vlan", workload.vlan, 0, 4094);
-  read_number(table, "timeout_code", flow.timeout_code, 0, 31);
-
-  if (const auto window = table.find("window"); window && play != Role::sender) {
-    window->refuse("is for the tester as sender; a device takes a depth, in messages");
-  }
-  if (const auto depth = table.find("depth"); depth && play == Role::sender) {
-    depth->refuse("is for a device as sender; the tester takes a window, in packets");
-  }
-  read_number(table, "window", flow.window, 1, Train::widest_window);
-  read_number(table, "depth", workload.depth, 1, 15'000);
+  if (workload.latency && (workload.qps > 1 || !std::holds_alternative<LineRate>(workload.pace)))
+    table.refuse(
+        "a latency flow has one QP, and the pace of its answers; remove qps, rate and gap");
+  if (const auto start = table.find("start")) flow.start = start->duration();
+  table.read("first_psn", workload.first_psn, 0, Psn::modulus - 1);
+  if (const auto ip = table.find("ip")) flow.ip = static_cast<IpVersion>(ip->choice({"4", "6"}));
+  table.read("vlan", workload.vlan, 0, 4094);
+  table.read("dscp", flow.dscp, 0, 63);
+  table.read("timeout_code", flow.timeout_code, 0, 31);
+  table.read("rkey", workload.rkey, 0, 0xffff'ffff);
+  if (const auto offset = table.find("offset")) workload.offset = offset->bytes();
+  read_window(table, flow, play);
   return flow;
 }
 
-/// `packets` holds each QP's packet count.
-Event read_event(const Setting& table, const std::vector<std::uint64_t>& packets) {
-  table.allow_only({"action", "qp", "packet", "round", "every", "delay"});
-  const Words actions{"drop",    "mark", "corrupt", "delay", "duplicate",
-                      "reorder", "nak",  "rnr",     "cnp",   "pause"};
-  Event event{
-      .place = table.place(),
-      .action = static_cast<Action>(read_offered(table.require("action", "\"drop\""), actions, 5))};
-  const std::optional<Setting> delay =
-      event.action == Action::delay ? table.require("delay", "\"5us\"") : table.find("delay");
-  if (delay) {
-    if (event.action < Action::delay)
-      delay->refuse("is for the actions delay and duplicate; remove it");
-    event.delay = delay->duration();
-    if (event.delay < Rule::soonest || event.delay > Reflexes::longest) {
-      delay->refuse("is {}; use {} to {}", to_text(event.delay), to_text(Rule::soonest),
-                    to_text(Reflexes::longest));
-    }
-  }
-  read_number(table, "qp", event.qp, 0, static_cast<std::int64_t>(packets.size()) - 1);
-
-  if (const auto every = table.find("every")) {
-    if (table.find("packet") || table.find("round")) {
-      every->refuse("stands instead of packet and round; keep one way of choosing");
-    }
-    event.nth = static_cast<std::uint32_t>(every->integer(1, Rule::largest_nth));
-    return event;
-  }
-  const std::size_t qp = event.qp.value_or(0);
-  // Past one turn of the PSN, two packets would share a number.
-  const auto count = static_cast<std::int64_t>(std::min<std::uint64_t>(packets[qp], Psn::modulus));
-  event.qp = qp;
-  event.packet = static_cast<std::uint32_t>(table.require("packet", "5").integer(0, count - 1));
-  read_number(table, "round", event.nth, 1, Rule::largest_nth);
-  return event;
+void read_tester(const Setting& table, Scenario& scenario) {
+  if (scenario.play == Play::none) table.refuse("the tester plays no role here; remove this table");
+  // A NIC has both halves: it notifies of marks on a READ's responses, and slows those that it
+  // sends.
+  const bool nic = scenario.play != Play::network_switch;
+  const std::vector<Role> roles =
+      nic ? std::vector{Role::sender, Role::receiver} : std::vector{Role::network_switch};
+  Words keys = nic ? Words{"answers"} : Words{};
+  for (const Role role : roles) std::ranges::copy(personality_keys(role), std::back_inserter(keys));
+  table.allow_only(keys, "a trait or a setting of the role played");
+  for (const Role role : roles) read_personality(table, role, scenario.tester);
+  if (const auto answers = table.find("answers"))
+    scenario.answering = static_cast<Answering>(answers->choice({"reflex", "host"}));
+  scenario.tester_place = table.place();
 }
 
-std::vector<Setting> tables(const Setting& file, const char* key) {
-  const std::optional<Setting> found = file.find(key);
-  return found ? found->items() : std::vector<Setting>{};
+/// Returns each QP's workload.
+std::vector<const Workload*> read_flows(const Setting& file, Scenario& scenario) {
+  std::size_t count = 0;
+  for (const Setting& table : file.all("flow")) {
+    count += scenario.flows.emplace_back(read_flow(table, scenario.play)).qps();
+    if (count > Port::most_trains)
+      table.refuse("brings the QPs to {}, past the limit of {}; use fewer", count,
+                   Port::most_trains);
+  }
+  if (scenario.flows.empty()) file.refuse("has no traffic; add a [[flow]]");
+  if (std::ranges::all_of(scenario.flows, &Flow::endless)) file.require("duration", "\"10ms\"");
+  if (std::ranges::any_of(scenario.flows, &Flow::rping) &&
+      (scenario.flows.size() > 1 || file.find("event") || file.find("tester"))) {
+    file.refuse("rping runs alone; remove the other flows, the events and the [tester] table");
+  }
+  std::vector<const Workload*> qps;
+  for (const Flow& flow : scenario.flows) qps.insert(qps.end(), flow.qps(), &flow.workload);
+  return qps;
 }
 
 }  // namespace
 
 Scenario read_scenario(const Setting& file) {
-  file.allow_only({"format", "play", "duration", "flow", "event"}, "a key of a scenario");
+  file.allow_only({"format", "play", "duration", "warmup", "tester", "flow", "event", "assert"},
+                  "a key of a scenario");
   check_format(file);
   Scenario scenario;
-  const std::size_t play =
-      read_offered(file.require("play", "\"sender\""), {"sender", "receiver", "switch", "none"}, 2);
-  scenario.play = play == 0 ? Role::sender : Role::receiver;
+  scenario.play = static_cast<Play>(file.require("play", "\"sender\"").choice(play_names()));
   if (const auto duration = file.find("duration")) {
     scenario.duration = duration->duration();
     if (scenario.duration == Duration::zero())
       duration->refuse("is zero; give the flows some time");
   }
-
-  std::vector<std::uint64_t> packets;
-  for (const Setting& table : tables(file, "flow")) {
-    const Workload& workload =
-        scenario.flows.emplace_back(read_flow(table, scenario.play)).workload;
-    packets.insert(packets.end(), workload.qps,
-                   workload.messages * packets_in(workload.message_size, workload.mtu));
-    if (packets.size() > Port::most_trains) {
-      table.refuse("brings the QPs to {}, past the limit of {}; use fewer", packets.size(),
-                   Port::most_trains);
-    }
+  if (const auto warmup = file.find("warmup")) {
+    scenario.warmup = warmup->duration();
+    if (scenario.warmup >= scenario.duration)
+      warmup->refuse("takes up the whole duration; shorten it");
   }
-  if (scenario.flows.empty()) file.refuse("has no traffic; add a [[flow]]");
+  if (const auto tester = file.find("tester")) read_tester(*tester, scenario);
+  const std::vector<const Workload*> qps = read_flows(file, scenario);
 
-  for (const Setting& table : tables(file, "event")) {
-    if (scenario.events.size() == Port::most_rules) {
+  std::size_t by_chance = 0;
+  for (const Setting& table : file.all("event")) {
+    if (scenario.events.size() == Port::most_rules)
       table.refuse("is past the limit of {} events; use fewer, or one with every",
                    Port::most_rules);
-    }
-    scenario.events.push_back(read_event(table, packets));
+    if (scenario.events.emplace_back(read_event(table, qps)).chance &&
+        ++by_chance > Rule::most_by_chance)
+      table.refuse("is past the limit of {} events by chance; use fewer", Rule::most_by_chance);
+  }
+  for (const Setting& table : file.all("assert")) {
+    if (scenario.assertions.size() == most_assertions)
+      table.refuse("is past the limit of {} asserts; use fewer", most_assertions);
+    scenario.assertions.push_back(read_assertion(table, scenario.flows.size(), qps.size()));
   }
   return scenario;
 }

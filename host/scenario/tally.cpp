@@ -1,95 +1,184 @@
 #include "scenario/tally.hpp"
 
-namespace rocelab {
+#include "wire/ethernet.hpp"
 
+namespace rocelab {
 namespace {
 
-bool shows(const Record& record, const Rule& rule) {
-  switch (rule.action) {
-    case Action::drop: return record.dropped;
-    case Action::mark: return record.marked;
-    case Action::corrupt: return record.corrupted;
-    default: return record.sequel == rule.sequel();
-  }
+Rate rate_of(Bytes bytes, Duration time) {
+  return time > Duration::zero() ? Rate::of(bytes, time) : Rate();
 }
 
 }  // namespace
 
-Traffic& Traffic::operator+=(const Traffic& other) {
-  messages += other.messages;
-  bytes.count += other.bytes.count;
-  packets += other.packets;
-  retransmitted += other.retransmitted;
-  dropped += other.dropped;
-  ce_marked += other.ce_marked;
-  acks += other.acks;
-  sequence_naks += other.sequence_naks;
-  cnps += other.cnps;
-  timeouts += other.timeouts;
-  return *this;
+Tally::Tally(const Scenario& scenario, const std::vector<Circuit>& circuits, bool at_sender)
+    : duration_(scenario.duration), at_sender_(at_sender), latencies_(scenario.flows.size()) {
+  Duration last_start{};
+  for (const auto& [stream, sender, receiver] : circuits) {
+    const Workload& workload = stream->workload;
+    const std::uint64_t packets = workload.messages * workload.packets_per_message();
+    qps_.push_back({stream, sender.first_psn, workload.packets_per_message(), packets,
+                    Acknowledged(workload.verb, sender.first_psn, packets)});
+    finite_ += stream->flow->endless ? 0 : 1;
+    first_start_ = std::min(first_start_, stream->flow->start);
+    last_start = std::max(last_start, stream->flow->start);
+  }
+  steady_from_ = last_start - first_start_ + scenario.warmup;
 }
 
-Tally::Tally(Port& port, Direction data, Duration duration)
-    : data_(data),
-      duration_(duration),
-      records_(port.listen([this](const Record& record) { on_record(record); })) {}
-
-void Tally::add_qp(Qpn qp, Psn first_psn, std::size_t flow, const Workload& workload) {
-  const std::uint32_t packets = packets_in(workload.message_size, workload.mtu);
-  progress_.emplace(qp, Progress{qps_.size(), Acknowledged(first_psn, workload.messages * packets),
-                                 packets, workload.message_size});
-  qps_.push_back({.flow = flow});
-}
-
-void Tally::add_event(const Rule& rule) {
-  events_.emplace_back(rule);
-  event_hits_.push_back(0);
-}
-
-void Tally::on_record(const Record& record) {
-  if (!record.connection || !record.packet) return;
-  const auto found = progress_.find(*record.connection);
-  if (found == progress_.end()) return;
+void Tally::take(const Sighting& sighting) {
+  const Record& record = sighting.record;
+  if (!sighting.qp || !record.packet) return;
+  const Packet& packet = *record.packet;
   const Time first = first_frame_.value_or(record.first_bit);
   first_frame_ = first;
+  const Duration time = record.last_bit - first;
   if (record.first_bit - first > duration_) return;
+  ++sightings_;
 
-  // The engine's own flag must agree, so a hit is what happened and not what was planned.
-  for (std::size_t index = 0; index < events_.size(); ++index) {
-    if (events_[index].fires_on(record) && shows(record, events_[index].rule()))
-      ++event_hits_[index];
+  Qp& qp = qps_[*sighting.qp];
+  const bool read = qp.stream->workload.verb == Verb::read;
+  const bool request = sighting.forward && packet.asks();
+  if (read ? !sighting.forward && packet.kind() == PacketKind::response : request) {
+    qp.traffic.dropped += record.dropped ? 1 : 0;
+    if ((read ? sighting.of_receiver : sighting.of_sender) && !record.copy)
+      count_departure(qp, record, packet, time);
+    if (read ? sighting.of_sender : sighting.of_receiver) count_arrival(qp, sighting, packet, time);
   }
-  if (record.direction == data_) {
-    count_data(found->second, record, *record.packet);
-  } else if (record.got_through()) {
-    count_answer(found->second, *record.packet, record.last_bit - first);
-  }
+  if (!sighting.of_sender) return;
+  if (request && qp.reliable()) note_request(qp, record, packet);
+  if (!sighting.passed()) return;
+  qp.traffic.cnps += packet.is_cnp() ? 1 : 0;
+  if (!sighting.forward && !packet.asks() && !packet.is_cnp())
+    count_answer(qp, record, packet, time);
 }
 
-void Tally::count_data(Progress& progress, const Record& record, const Packet& packet) {
-  if (!packet.is_data() || record.copy) return;
-  Traffic& traffic = qps_[progress.index].traffic;
-  const std::int64_t index = progress.acknowledged.index_of(packet.psn);
-  ++traffic.packets;
-  traffic.retransmitted += index <= progress.newest_packet ? 1 : 0;
-  traffic.dropped += record.dropped ? 1 : 0;
-  traffic.ce_marked += record.marked || packet.is_marked() ? 1 : 0;
-  progress.newest_packet = std::max(progress.newest_packet, index);
+void Tally::count_departure(Qp& qp, const Record& record, const Packet& packet, Duration time) {
+  const std::int64_t index = qp.index_of(packet.psn, qp.newest_sent);
+  // On one arm, a ping-pong's echoes can look like its requests.
+  if (index < 0 || std::cmp_greater_equal(index, qp.packets)) return;
+  ++qp.traffic.packets;
+  qp.traffic.retransmitted += index <= qp.newest_sent ? 1 : 0;
+  qp.newest_sent = std::max(qp.newest_sent, index);
+  qp.last_seen = time;
+  qp.timeline.add(time - (record.last_bit - record.first_bit), ethernet::wire_bytes(record.length));
 }
 
-void Tally::count_answer(Progress& progress, const Packet& packet, Duration elapsed) {
-  QpResult& result = qps_[progress.index];
-  Traffic& traffic = result.traffic;
-  traffic.acks += packet.is_ack() ? 1 : 0;
-  traffic.sequence_naks += packet.is_sequence_nak() ? 1 : 0;
-  traffic.cnps += packet.is_cnp() ? 1 : 0;
-  if (packet.opcode != Opcode::acknowledge || !progress.acknowledged.take(packet)) return;
-  traffic.messages = progress.acknowledged.count() / progress.packets_per_message;
-  traffic.bytes = {traffic.messages * progress.message_size.count};
-  if (progress.acknowledged.all()) {
-    result.completion = elapsed;
-    ++completed_;
+void Tally::count_arrival(Qp& qp, const Sighting& sighting, const Packet& packet, Duration time) {
+  const Record& record = sighting.record;
+  const std::int64_t index = qp.index_of(packet.psn, qp.newest_come);
+  if (index < 0 || std::cmp_greater_equal(index, qp.packets)) return;
+  qp.newest_come = std::max(qp.newest_come, index);
+  qp.traffic.ce_marked += !record.copy && (record.marked || packet.is_marked()) ? 1 : 0;
+  if (!sighting.passed()) return;
+  const bool next = std::cmp_equal(index, qp.in_order);
+  if (!next && qp.reliable()) return;
+  qp.in_order = static_cast<std::uint64_t>(index) + 1;
+  if (time >= steady_from_ && !steady_until_)
+    qp.steady.count += is_atomic(qp.stream->workload.verb) ? 8 : packet.payload_bytes;
+  if (qp.reliable()) return;
+
+  const OpcodeInfo& opcode = info(packet.opcode);
+  qp.whole = opcode.starts_message || (qp.whole && next);
+  qp.traffic.messages += opcode.ends_message && qp.whole ? 1 : 0;
+  qp.last_seen = time;
+  if (qp.in_order == qp.packets) finish(qp, time);
+}
+
+void Tally::note_request(Qp& qp, const Record& record, const Packet& request) {
+  if (!qp.acknowledged.awaits(request.psn)) return;
+  const auto message =
+      static_cast<std::uint64_t>(qp.acknowledged.index_of(request.psn)) / qp.packets_per_message;
+  while (qp.traffic.messages + qp.begun.size() <= message) qp.begun.push_back(record.first_bit);
+}
+
+void Tally::count_answer(Qp& qp, const Record& record, const Packet& answer, Duration time) {
+  Traffic& traffic = qp.traffic;
+  const bool nak = answer.kind() == PacketKind::nak;
+  traffic.acks += answer.is_ack() || answer.opcode == Opcode::atomic_acknowledge ? 1 : 0;
+  traffic.sequence_naks += answer.is_sequence_nak() ? 1 : 0;
+  traffic.rnr_naks += nak && answer.aeth.is_rnr_nak() ? 1 : 0;
+  traffic.fatal_naks += nak && answer.aeth.is_fatal() ? 1 : 0;
+  // Responses are not acknowledged, so only their repetition shows that they were lost further on.
+  if (qp.completion && !at_sender_ && answer.kind() == PacketKind::response && !record.copy &&
+      answer.psn == qp.first_psn + (qp.packets - 1)) {
+    qp.completion = time;
   }
+  if (!qp.acknowledged.take(answer)) return;
+  for (; traffic.messages < qp.acknowledged.count() / qp.packets_per_message; ++traffic.messages) {
+    if (qp.begun.empty()) continue;
+    latencies_[qp.stream->flow_index].add(record.last_bit - qp.begun.front());
+    qp.begun.pop_front();
+  }
+  if (qp.acknowledged.all()) finish(qp, time);
+}
+
+void Tally::finish(Qp& qp, Duration time) {
+  if (qp.completion || qp.stream->flow->endless) return;
+  qp.completion = time;
+  steady_until_ = std::min(steady_until_.value_or(time), time);
+  ++completed_;
+}
+
+void Tally::add(std::size_t qp, const Traffic& traffic) {
+  for (const TrafficField& field : traffic_fields())
+    qps_[qp].traffic.*field.member += traffic.*field.member;
+}
+
+void Tally::complete_unreliable(std::size_t qp) {
+  if (!qps_[qp].reliable() && qps_[qp].traffic.packets > 0) finish(qps_[qp], qps_[qp].last_seen);
+}
+
+Figures Tally::figures_of(std::span<const Qp> qps, Duration end) const {
+  Figures figures;
+  Duration start = Duration::max();
+  Duration last{};
+  bool complete = true;
+  bool endless = true;
+  Bytes steady;
+  double squares = 0;
+  for (const Qp& qp : qps) {
+    for (const TrafficField& field : traffic_fields())
+      figures.*field.member += qp.traffic.*field.member;
+    figures.bytes.count += qp.traffic.messages * qp.stream->workload.message_size.count;
+    start = std::min(start, qp.stream->flow->start - first_start_);
+    last = std::max(last, qp.completion.value_or(end));
+    complete = complete && (qp.completion || qp.stream->flow->endless);
+    endless = endless && qp.stream->flow->endless;
+    steady.count += qp.steady.count;
+    squares += static_cast<double>(qp.steady.count) * static_cast<double>(qp.steady.count);
+  }
+  if (complete && !endless) figures.completion = last;
+  figures.goodput = rate_of(figures.bytes, last - start);
+  if (const Duration span = steady_until_.value_or(end) - steady_from_; span > Duration::zero())
+    figures.steady_goodput = Rate::of(steady, span);
+  const auto sum = static_cast<double>(steady.count);
+  if (squares > 0) figures.fairness = sum * sum / (static_cast<double>(qps.size()) * squares);
+  return figures;
+}
+
+void Tally::report(RunResult& result, Duration end) const {
+  if (complete()) {
+    end = {};
+    for (const Qp& qp : qps_) end = std::max(end, qp.completion.value_or(Duration()));
+  }
+  result.elapsed = end;
+  result.step = Timeline::step_for(end);
+  for (const Qp& qp : qps_) {
+    result.qps.push_back(
+        {figures_of({&qp, 1}, end), qp.stream->flow_index, qp.timeline.rates(end)});
+    result.qps.back().fairness.reset();
+  }
+  LatencySummary all;
+  std::span<const Qp> rest(qps_);
+  for (const LatencySummary& latencies : latencies_) {
+    const std::size_t count = rest.front().stream->flow->qps();
+    result.flows.emplace_back(figures_of(rest.first(count), end)).latency = latencies.percentiles();
+    rest = rest.subspan(count);
+    all.add(latencies);
+  }
+  result.totals = figures_of(qps_, end);
+  result.totals.latency = all.percentiles();
 }
 
 }  // namespace rocelab

@@ -1,53 +1,83 @@
 #pragma once
 
-#include <unordered_map>
-#include <vector>
+#include <deque>
 
-#include "connect/host.hpp"
-#include "port/port.hpp"
-#include "scenario/result.hpp"
+#include "roles/acknowledged.hpp"
+#include "scenario/series.hpp"
+#include "scenario/wiring.hpp"
 
 namespace rocelab {
 
-/// Counts a run's traffic from a Port's records as they come, keeping none of them.
+/// Counts a run's traffic from records as they come, keeping none of them.
 class Tally {
  public:
-  /// Data packets travel in direction `data`. Frames later than `duration` after the first do not
-  /// count.
-  Tally(Port& port, Direction data, Duration duration);
+  /// Frames later than the scenario's duration after the first do not count. `at_sender` says
+  /// whether answers are seen just as the sender sees them.
+  Tally(const Scenario& scenario, const std::vector<Circuit>& circuits, bool at_sender);
 
-  void add_qp(Qpn qp, Psn first_psn, std::size_t flow, const Workload& workload);
-  void add_event(const Rule& rule);
+  void take(const Sighting& sighting);
 
   std::optional<Time> first_frame() const { return first_frame_; }
-  bool complete() const { return completed_ == qps_.size(); }
+  std::uint64_t sightings() const { return sightings_; }
+  /// Whether there are flows that end, and all of them have.
+  bool complete() const { return finite_ > 0 && completed_ == finite_; }
 
-  /// Both are in the order added.
-  const std::vector<QpResult>& qps() const { return qps_; }
-  const std::vector<std::uint64_t>& event_hits() const { return event_hits_; }
+  /// A QP with no ACKs is complete once its sender is, whatever was lost.
+  void complete_unreliable(std::size_t qp);
+  /// Counts what no record shows.
+  void add(std::size_t qp, const Traffic& traffic);
+
+  /// Fills in the figures, for a run that was stopped `end` after its first frame.
+  void report(RunResult& result, Duration end) const;
 
  private:
-  struct Progress {
-    std::size_t index;
-    Acknowledged acknowledged;
+  struct Qp {
+    const Stream* stream;
+    Psn first_psn;
     std::uint32_t packets_per_message;
-    Bytes message_size;
-    std::int64_t newest_packet = -1;
+    std::uint64_t packets;
+    Acknowledged acknowledged;
+
+    /// The newest packet of payload that has left, and that has come.
+    std::int64_t newest_sent = -1;
+    std::int64_t newest_come = -1;
+    std::uint64_t in_order = 0;
+    /// Without ACKs: the message that is coming has lost nothing yet.
+    bool whole = false;
+    /// When each message that is not yet complete began.
+    std::deque<Time> begun;
+
+    Traffic traffic;
+    Bytes steady;
+    Duration last_seen{};
+    std::optional<Duration> completion;
+    Timeline timeline;
+
+    bool reliable() const { return stream->workload.service == Service::rc; }
+    std::int64_t index_of(Psn psn, std::int64_t near) const {
+      return near + psn.distance_from(first_psn + static_cast<std::uint64_t>(near));
+    }
   };
 
-  void on_record(const Record& record);
-  void count_data(Progress& progress, const Record& record, const Packet& packet);
-  void count_answer(Progress& progress, const Packet& packet, Duration elapsed);
+  static void count_departure(Qp& qp, const Record& record, const Packet& packet, Duration time);
+  void count_arrival(Qp& qp, const Sighting& sighting, const Packet& packet, Duration time);
+  static void note_request(Qp& qp, const Record& record, const Packet& request);
+  void count_answer(Qp& qp, const Record& record, const Packet& answer, Duration time);
+  void finish(Qp& qp, Duration time);
+  Figures figures_of(std::span<const Qp> qps, Duration end) const;
 
-  Direction data_;
   Duration duration_;
+  bool at_sender_;
+  /// The steady time. It ends when the first QP does.
+  Duration steady_from_;
+  std::optional<Duration> steady_until_;
   std::optional<Time> first_frame_;
-  std::unordered_map<Qpn, Progress> progress_;
-  std::vector<QpResult> qps_;
+  Duration first_start_ = Duration::max();
+  std::vector<Qp> qps_;
+  std::vector<LatencySummary> latencies_;
+  std::size_t finite_ = 0;
   std::size_t completed_ = 0;
-  std::vector<RuleCounter> events_;
-  std::vector<std::uint64_t> event_hits_;
-  Subscription records_;
+  std::uint64_t sightings_ = 0;
 };
 
 }  // namespace rocelab

@@ -1,4 +1,4 @@
 rocelab_library(traits
-  SOURCES fingerprint.cpp profile.cpp trait.cpp
-  PUBLIC rocelab::wire
+  SOURCES declarations.cpp fingerprint.cpp personality.cpp personality_file.cpp profile.cpp trait.cpp
+  PUBLIC rocelab::config
   PRIVATE nlohmann_json::nlohmann_json)

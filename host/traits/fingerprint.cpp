@@ -76,9 +76,10 @@ Fingerprint read_fingerprint(const std::string& path) {
   Fingerprint fingerprint;
   for (const auto& entry : json["traits"].items()) {
     const std::optional<Trait> trait = find_trait(entry.key());
-    if (!trait) {
-      throw InputError("{}: {} is not a trait of this release; correct it or upgrade rocelab", path,
-                       entry.key());
+    if (!trait || !declaration(*trait).probed) {
+      throw InputError(
+          "{}: {} is not a trait that this release measures; correct it or upgrade rocelab", path,
+          entry.key());
     }
     fingerprint[*trait] = at_place(path + ": " + entry.key(),
                                    [&] { return measurement_from(*trait, entry.value()); });
@@ -89,7 +90,7 @@ Fingerprint read_fingerprint(const std::string& path) {
 Personality personality_of(const Fingerprint& fingerprint) {
   Personality personality;
   for (const auto& [trait, measurement] : fingerprint) {
-    if (measurement.value) personality[trait] = *measurement.value;
+    if (measurement.value) personality.set(trait, *measurement.value);
   }
   return personality;
 }

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "traits/trait.hpp"
+#include "traits/personality.hpp"
 #include "wire/psn.hpp"
 
 namespace rocelab {

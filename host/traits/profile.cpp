@@ -10,7 +10,7 @@ Expectation reference_of(Trait trait) {
 Profile reference_profile() {
   Profile profile;
   for (const Declaration& declared : declarations()) {
-    profile[declared.trait] = reference_of(declared.trait);
+    if (declared.probed) profile[declared.trait] = reference_of(declared.trait);
   }
   return profile;
 }

@@ -8,79 +8,8 @@
 namespace rocelab {
 namespace {
 
-constexpr Value time(Duration duration) { return duration; }
-
-// In the order of the Trait enumeration.
-std::vector<Declaration> declare() {
-  using enum Trait;
-  return {
-      {.trait = sender_recovery,
-       .role = Role::sender,
-       .key = "recovery",
-       .meaning = "where it resumes after a NAK: at the named packet, or at its message's first",
-       .reference = Choice{0},
-       .range = {Choice{0}, Choice{1}},
-       .choices = {"go-back-n", "go-back-0"},
-       .hidden = Hiding{sender_retry_count, Count{0}}},
-      {.trait = sender_nak_reaction,
-       .role = Role::sender,
-       .key = "nak_reaction",
-       .meaning = "the time from a NAK to the resent packet",
-       .reference = time(3us),
-       .range = {time(1us), time(1ms)},
-       .hidden = Hiding{sender_retry_count, Count{0}}},
-      {.trait = sender_ack_timeout,
-       .role = Role::sender,
-       .key = "ack_timeout",
-       .meaning = "the silence before its first resend, on a QP set to timeout code 14",
-       .reference = time(4096ns * (1 << 14)),
-       .range = {time(1ms), time(2s)},
-       .hidden = Hiding{sender_retry_count, Count{0}}},
-      {.trait = sender_retry_count,
-       .role = Role::sender,
-       .key = "retry_count",
-       .meaning = "how often it resends before giving up, on a QP set to 7",
-       .reference = Count{7},
-       .range = {Count{0}, Count{15}},
-       .range_includes_beyond = true,
-       .hidden = Hiding{sender_ack_timeout, Beyond{}}},
-      {.trait = switch_latency,
-       .role = Role::network_switch,
-       .key = "latency",
-       .meaning = "the time that a smallest frame spends in it, with its queues empty",
-       .reference = time(600ns),
-       .range = {time(200ns), time(100us)}},
-      {.trait = receiver_ack_delay,
-       .role = Role::receiver,
-       .key = "ack_delay",
-       .meaning = "the time from a request to its ACK",
-       .reference = time(1us),
-       .range = {time(500ns), time(1ms)}},
-      {.trait = receiver_nak_delay,
-       .role = Role::receiver,
-       .key = "nak_delay",
-       .meaning = "the time from the first packet past a gap to the NAK",
-       .reference = time(2us),
-       .range = {time(500ns), time(1ms)}},
-      {.trait = receiver_cnp_delay,
-       .role = Role::receiver,
-       .key = "cnp_delay",
-       .meaning = "the time from a congestion mark to the notification (CNP)",
-       .reference = time(2us),
-       .range = {time(500ns), time(1ms)},
-       .range_includes_beyond = true},
-      {.trait = receiver_cnp_interval,
-       .role = Role::receiver,
-       .key = "cnp_interval",
-       .meaning = "the least time between its congestion notifications (CNPs)",
-       .reference = time(4us),
-       .range = {time(1us), time(1ms)},
-       .hidden = Hiding{receiver_cnp_delay, Beyond{}}},
-  };
-}
-
 std::string beyond_word(const Declaration& declared) {
-  return std::holds_alternative<Duration>(declared.reference) ? "never" : "unlimited";
+  return std::holds_alternative<Count>(declared.reference) ? "unlimited" : "never";
 }
 
 Count parse_count(std::string_view text) {
@@ -93,16 +22,32 @@ Count parse_count(std::string_view text) {
   return count;
 }
 
+/// From numbers with commas between them.
+Dscps parse_dscps(std::string_view text) {
+  Dscps dscps;
+  while (!text.empty()) {
+    const std::size_t end = std::min(text.find(','), text.size());
+    const std::int64_t dscp = parse_count(trim(text.substr(0, end))).number;
+    if (dscp > 63) throw InputError("{} is not a DSCP; use 0 to 63", dscp);
+    dscps.bits |= std::uint64_t{1} << dscp;
+    text.remove_prefix(std::min(end + 1, text.size()));
+  }
+  return dscps;
+}
+
+std::string to_text(Dscps dscps) {
+  Words numbers;
+  for (unsigned dscp = 0; dscp < 64; ++dscp) {
+    if (dscps.has(dscp)) numbers.push_back(std::to_string(dscp));
+  }
+  return "[" + join(numbers, ", ") + "]";
+}
+
 }  // namespace
 
 std::string name_of(Role role) {
   constexpr std::array names{"sender", "switch", "receiver"};
   return names[static_cast<std::size_t>(role)];
-}
-
-std::span<const Declaration> declarations() {
-  static const std::vector<Declaration> all = declare();
-  return all;
 }
 
 const Declaration& declaration(Trait trait) {
@@ -133,6 +78,10 @@ Value parse_value(Trait trait, std::string_view text) {
   if (!declared.choices.empty()) return Choice{choose(text, declared.choices)};
   if (lowercase(trim(text)) == beyond_word(declared)) return Beyond{};
   if (std::holds_alternative<Duration>(declared.reference)) return parse_duration(text);
+  if (std::holds_alternative<Rate>(declared.reference)) return parse_rate(text);
+  if (std::holds_alternative<Bytes>(declared.reference)) return parse_bytes(text);
+  if (std::holds_alternative<Share>(declared.reference)) return Share{parse_share(text)};
+  if (std::holds_alternative<Dscps>(declared.reference)) return parse_dscps(trim(text));
   return parse_count(trim(text));
 }
 
@@ -149,6 +98,10 @@ void check_in_range(Trait trait, const Value& value) {
 std::string to_text(Trait trait, const Value& value) {
   if (const auto* duration = std::get_if<Duration>(&value)) return to_text(*duration);
   if (const auto* count = std::get_if<Count>(&value)) return std::to_string(count->number);
+  if (const auto* rate = std::get_if<Rate>(&value)) return to_text(*rate);
+  if (const auto* bytes = std::get_if<Bytes>(&value)) return to_text(*bytes);
+  if (const auto* share = std::get_if<Share>(&value)) return fmt::format("{:g}", share->value);
+  if (const auto* dscps = std::get_if<Dscps>(&value)) return to_text(*dscps);
   if (const auto* choice = std::get_if<Choice>(&value))
     return declaration(trait).choices.at(choice->index);
   return beyond_word(declaration(trait));
@@ -159,10 +112,6 @@ Range Tolerance::widen(Range range) const {
     *low = std::max(*low - at(*low), Duration::zero());
   if (auto* high = std::get_if<Duration>(&range.high)) *high += at(*high);
   return range;
-}
-
-Personality::Personality() {
-  for (const Declaration& declared : declarations()) values_.push_back(declared.reference);
 }
 
 }  // namespace rocelab

@@ -19,17 +19,35 @@ inline constexpr std::array all_roles{Role::sender, Role::network_switch, Role::
 
 std::string name_of(Role role);
 
-/// A named, measurable behaviour of a role. trait.cpp declares each.
+/// A named, measurable behaviour of a role. declarations.cpp declares each.
 enum class Trait : std::uint8_t {
   sender_recovery,
   sender_nak_reaction,
   sender_ack_timeout,
   sender_retry_count,
+  sender_read_gap_reaction,
+  sender_cnp_reaction,
+  sender_first_cut,
+  sender_cut_period,
+  sender_increase_period,
+  sender_additive_step,
+  sender_min_rate,
+  sender_pfc_reaction,
   switch_latency,
+  switch_ecn_kmin,
+  switch_ecn_kmax,
+  switch_ecn_pmax,
+  switch_ecn_point,
+  switch_pfc_xoff,
+  switch_pfc_xon,
+  switch_pfc_headroom,
+  switch_pfc_watchdog,
+  switch_lossless_dscp,
   receiver_ack_delay,
   receiver_nak_delay,
   receiver_cnp_delay,
   receiver_cnp_interval,
+  receiver_cnp_dscp,
 };
 
 struct Count {
@@ -43,13 +61,26 @@ struct Choice {
   friend constexpr auto operator<=>(Choice, Choice) = default;
 };
 
+/// From 0 to 1.
+struct Share {
+  double value = 0;
+  friend constexpr auto operator<=>(Share, Share) = default;
+};
+
+/// A bit for each DSCP.
+struct Dscps {
+  std::uint64_t bits = 0;
+  constexpr bool has(unsigned dscp) const { return ((bits >> dscp) & 1) != 0; }
+  friend constexpr auto operator<=>(Dscps, Dscps) = default;
+};
+
 /// `never` or `unlimited`: past the range that a probe covers.
 struct Beyond {
   friend constexpr auto operator<=>(Beyond, Beyond) = default;
 };
 
 /// One trait's values are ordered, with Beyond above the rest.
-using Value = std::variant<Duration, Count, Choice, Beyond>;
+using Value = std::variant<Duration, Count, Choice, Rate, Bytes, Share, Dscps, Beyond>;
 
 /// Both ends are included.
 struct Range {
@@ -72,11 +103,13 @@ struct Declaration {
   std::string_view key;
   std::string_view meaning;
   Value reference;
-  /// What a probe must cover, and so what a simulated device may be given.
+  /// What a simulated device may be given, and so what a probe must cover.
   Range range;
   bool range_includes_beyond = false;
   Words choices;
   std::optional<Hiding> hidden;
+  /// Without a probe it can be played, but not measured or expected.
+  bool probed = true;
 };
 
 std::span<const Declaration> declarations();
@@ -104,25 +137,6 @@ struct Tolerance {
 
   constexpr Duration at(Duration time) const { return time / 100 * percent + margin; }
   Range widen(Range range) const;
-};
-
-/// A value for every trait: what a role is told to be. It starts as the reference.
-class Personality {
- public:
-  Personality();
-
-  const Value& operator[](Trait trait) const { return values_[static_cast<std::size_t>(trait)]; }
-  Value& operator[](Trait trait) { return values_[static_cast<std::size_t>(trait)]; }
-
-  /// Empty for `never` and `unlimited`.
-  template <typename Kind>
-  std::optional<Kind> get(Trait trait) const {
-    const Kind* value = std::get_if<Kind>(&(*this)[trait]);
-    return value != nullptr ? std::optional(*value) : std::nullopt;
-  }
-
- private:
-  std::vector<Value> values_;
 };
 
 }  // namespace rocelab

@@ -7,6 +7,10 @@ namespace {
 template <typename AnyPacket, typename Visit>
 void for_each_field(AnyPacket& packet, Visit visit) {
   const OpcodeInfo& headers = info(packet.opcode);
+  if (headers.deth) {
+    visit(packet.deth.qkey, 4);
+    visit(packet.deth.source_qp, 4);
+  }
   if (headers.reth) {
     visit(packet.reth.address, 8);
     visit(packet.reth.rkey, 4);

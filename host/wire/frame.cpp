@@ -189,6 +189,13 @@ std::optional<ParsedFrame> parse_frame(Octets frame) {
   return parsed;
 }
 
+Octets payload_of(Octets frame) {
+  const std::optional<ParsedFrame> parsed = parse_frame(frame);
+  if (!parsed) return {};
+  return frame.subspan(payload_offset(parsed->route, parsed->packet.opcode),
+                       parsed->packet.payload_bytes);
+}
+
 bool holds_pattern(Octets frame, const ParsedFrame& parsed) {
   const Packet& packet = parsed.packet;
   Frame pattern(packet.payload_bytes + padding(packet.payload_bytes));

@@ -33,6 +33,9 @@ struct ParsedFrame {
 /// or fragmentation. Bytes past the IP length are ignored.
 std::optional<ParsedFrame> parse_frame(Octets frame);
 
+/// Empty unless `parse_frame` takes the frame.
+Octets payload_of(Octets frame);
+
 bool holds_pattern(Octets frame, const ParsedFrame& parsed);
 
 /// Of any IP frame.

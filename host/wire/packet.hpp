@@ -12,6 +12,9 @@ namespace rocelab {
 
 inline constexpr std::uint16_t roce_udp_port = 4791;
 
+/// Where the connection manager's messages go.
+inline constexpr Qpn management_qp{1};
+
 /// The low two bits of the traffic class.
 namespace ecn {
 inline constexpr std::uint8_t capable = 0b10;
@@ -38,6 +41,14 @@ struct Route {
   friend bool operator==(const Route&, const Route&) = default;
 };
 
+struct Deth {
+  std::uint32_t qkey = 0;
+  /// A reserved byte, and the QP's number.
+  std::uint32_t source_qp = 0;
+
+  friend bool operator==(const Deth&, const Deth&) = default;
+};
+
 struct Reth {
   std::uint64_t address = 0;
   std::uint32_t rkey = 0;
@@ -49,13 +60,26 @@ struct Reth {
 struct Aeth {
   /// An ACK that gives no credit information.
   static constexpr std::uint8_t ack = 0x1f;
+  /// With the code of its wait in the low five bits.
+  static constexpr std::uint8_t rnr_nak = 0x20;
   static constexpr std::uint8_t sequence_nak = 0x60;
+  /// These three end the QP.
+  static constexpr std::uint8_t invalid_request = 0x61;
+  static constexpr std::uint8_t access_error = 0x62;
+  static constexpr std::uint8_t operational_error = 0x63;
 
   std::uint8_t syndrome = 0;
   std::uint32_t msn = 0;
 
   constexpr bool is_ack() const { return syndrome <= ack; }
   constexpr bool is_rnr_nak() const { return (syndrome >> 5) == 1; }
+  constexpr bool is_fatal() const { return syndrome > sequence_nak; }
+
+  /// The least wait that an RNR NAK asks for. From code 2 on, every other one doubles it.
+  constexpr Duration rnr_wait() const {
+    const unsigned code = syndrome % 32 == 0 ? 32 : syndrome % 32;
+    return code == 1 ? 10us : (code % 2 == 0 ? 10us : 15us) * (1 << (code / 2));
+  }
 
   friend bool operator==(const Aeth&, const Aeth&) = default;
 };
@@ -76,6 +100,7 @@ struct Packet {
   Psn psn;
   bool ack_request = false;
   std::uint8_t traffic_class = 0;
+  Deth deth;
   Reth reth;
   AtomicEth atomic;
   Aeth aeth;
@@ -86,10 +111,14 @@ struct Packet {
   /// Without padding.
   std::uint16_t payload_bytes = 0;
 
+  bool manages() const { return opcode == Opcode::datagram && destination_qp == management_qp; }
   PacketKind kind() const {
+    if (manages()) return PacketKind::other;
     return opcode == Opcode::acknowledge && !aeth.is_ack() ? PacketKind::nak : info(opcode).kind;
   }
-  bool is_data() const { return info(opcode).kind == PacketKind::data; }
+  bool is_data() const { return kind() == PacketKind::data; }
+  /// A requester sends it.
+  bool asks() const { return is_data() || kind() == PacketKind::request; }
   bool is_cnp() const { return opcode == Opcode::cnp; }
   bool is_ack() const { return opcode == Opcode::acknowledge && aeth.is_ack(); }
   bool is_sequence_nak() const {
@@ -107,6 +136,11 @@ constexpr bool is_mtu(std::uint64_t bytes) {
 /// An empty message takes one packet too.
 constexpr std::uint32_t packets_in(Bytes message, std::uint32_t mtu) {
   return message.count == 0 ? 1 : static_cast<std::uint32_t>((message.count + mtu - 1) / mtu);
+}
+
+/// How many PSNs a request takes.
+constexpr std::uint32_t psns_of(const Packet& request, std::uint32_t mtu) {
+  return request.opcode == Opcode::read_request ? packets_in({request.reth.length}, mtu) : 1;
 }
 
 }  // namespace rocelab

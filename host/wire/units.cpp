@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <charconv>
 #include <cmath>
 #include <span>
 
@@ -145,6 +146,17 @@ std::string format(std::int64_t value, std::span<const Unit> units) {
 
 Duration parse_duration(std::string_view text) {
   return Duration(scaled(split(text, time_dimension), text, time_dimension));
+}
+
+double parse_share(std::string_view text) {
+  const bool percent = trim(text).ends_with('%');
+  const std::string_view digits = trim(text.substr(0, percent ? text.rfind('%') : text.size()));
+  double value = 0;
+  const char* const last = digits.data() + digits.size();
+  const auto [end, error] = std::from_chars(digits.data(), last, value);
+  if (percent) value /= 100;
+  if (error == std::errc{} && end == last && value >= 0 && value <= 1) return value;
+  throw InputError(R"("{}" is not a share; use a number from 0 to 1, as in 0.2, or "20%")", text);
 }
 
 Rate parse_rate(std::string_view text) {

@@ -51,6 +51,9 @@ Duration parse_duration(std::string_view text);
 Rate parse_rate(std::string_view text);
 Bytes parse_bytes(std::string_view text);
 
+/// A number from 0 to 1, or a percentage. Throws InputError.
+double parse_share(std::string_view text);
+
 /// Four significant digits, in a form that the parsers read.
 std::string to_text(Duration duration);
 std::string to_text(Rate rate);

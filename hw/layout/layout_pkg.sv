@@ -8,11 +8,12 @@ package layout_pkg;
 
   localparam int unsigned Identity = 'h526f4345;  // "RoCE"
   // Raised with every change to this file that an older host or image would misread.
-  localparam int unsigned LayoutVersion = 3;
+  localparam int unsigned LayoutVersion = 4;
 
   localparam int unsigned Connections = 4096;
   localparam int unsigned Trains = 1024;
   localparam int unsigned Rules = 64;
+  localparam int unsigned ChanceRules = 8;  // the first of them
   localparam int unsigned Answers = 4096;
   localparam int unsigned Waiting = 512;
   localparam int unsigned HeldFrames = 256;
@@ -197,7 +198,8 @@ package layout_pkg;
     CommandNoRules = 7,
     CommandPace = 8,
     CommandStore = 9,
-    CommandForwarding = 10
+    CommandForwarding = 10,
+    CommandWait = 11
   } command_e;
 
   typedef enum logic [2:0] {
@@ -323,6 +325,7 @@ package layout_pkg;
     tag_t        tag;
     connection_t connection;
     priority_t   pause_priority;
+    logic [1:0]  service;  // bits 6 and 5 of every opcode
     logic [4:0]  first_opcode;  // or the only one
     logic [4:0]  middle_opcode;
     logic [4:0]  last_opcode;
@@ -346,6 +349,7 @@ package layout_pkg;
   typedef struct packed {
     train_t      train;
     psn_t        window;
+    logic        answered;  // responses move its window, one by one and in order; ACKs and NAKs do not
     logic        rewind_on_nak;
     logic [24:0] reciprocal;  // 2^24 / the packets of a message, rounded down
     start_t      start;
@@ -393,6 +397,12 @@ package layout_pkg;
     command_e kind;
   } raw_command_t;
 
+  // Holds up the commands that follow it.
+  typedef struct packed {
+    stamp_t   ends;
+    command_e kind;
+  } wait_command_t;
+
   // The one word that follows goes to the store.
   typedef struct packed {
     address_t address;
@@ -415,13 +425,14 @@ package layout_pkg;
     psn_t        psn;
     logic [23:0] nth;
     logic        repeats;
+    logic        by_chance;  // it fires on nth in 2^24 of its matches, and psn is its seed
     logic        drop;
     logic        mark;
     logic        corrupt;
     logic        has_effect;
   } rule_t;
 
-  // What a rule does later. An answer is a frame in the store.
+  // What a rule does later. An answer is a frame in the store, or nothing if its length is zero.
   typedef struct packed {
     effect_e  effect;
     delay_t   delay;

@@ -3,6 +3,7 @@
 module command_decoder import layout_pkg::*, wire_pkg::*; (
   input  logic         clk_i,
   input  logic         rst_i,
+  input  stamp_t       now_i,
 
   input  logic         valid_i,
   input  word_t        word_i,
@@ -38,12 +39,13 @@ module command_decoder import layout_pkg::*, wire_pkg::*; (
 );
   typedef logic [$clog2(Waiting)-1:0] ring_index_t;
 
-  logic held_q, in_raw_q, in_store_q, raw_last_q, ring_room_q, command, raw_word, done;
+  logic held_q, in_raw_q, in_store_q, raw_last_q, ring_room_q, waited_q, command, raw_word, waits, done;
   logic [7:0] raw_left_q;
   ring_index_t ring_next_q;
   logic [$bits(ring_index_t):0] ring_used_q;
   address_t address_q;
   command_e kind;
+  wait_command_t as_wait;
 
   assign command = held_q && !in_raw_q && !in_store_q;
   assign taken_o = valid_i && !held_q;
@@ -56,8 +58,10 @@ module command_decoder import layout_pkg::*, wire_pkg::*; (
   assign raw_push_o = raw_word && raw_last_q;
   assign store_write_o = raw_word || (held_q && in_store_q);
   assign store_address_o = in_store_q ? address_q : address_t'(ring_next_q);
-  assign done = connect_taken_i || train_taken_i || change_push_o || store_write_o ||
-                (command && !(kind inside {CommandConnect, CommandTrain, CommandChange}));
+  assign waits = command && kind == CommandWait;
+  assign as_wait = wait_command_t'(word_o);
+  assign done = connect_taken_i || train_taken_i || change_push_o || store_write_o || waited_q ||
+                (command && !(kind inside {CommandConnect, CommandTrain, CommandChange, CommandWait}));
   assign kind = command_e'(word_o[$bits(command_e)-1:0]);
 
   task automatic take_command();
@@ -77,6 +81,7 @@ module command_decoder import layout_pkg::*, wire_pkg::*; (
   endtask
 
   always_ff @(posedge clk_i) begin
+    waited_q <= !rst_i && waits && !waited_q && now_i >= as_wait.ends;
     raw_last_q <= raw_left_q == 0;
     ring_room_q <= ring_used_q != $bits(ring_used_q)'(Waiting);
     ring_used_q <= ring_used_q + $bits(ring_used_q)'(raw_word) - $bits(ring_used_q)'(released_i);
@@ -92,5 +97,5 @@ module command_decoder import layout_pkg::*, wire_pkg::*; (
   end
 
   // A command that waits for room has nothing to do until a timed queue moves.
-  assign busy_o = taken_o || done || connect_valid_o || train_valid_o;
+  assign busy_o = taken_o || done || connect_valid_o || train_valid_o || waits;
 endmodule

@@ -69,7 +69,7 @@ module port_engine import layout_pkg::*, wire_pkg::*, engine_pkg::*; #(
   logic [3:0] busy;
 
   command_decoder u_commands (
-    .clk_i, .rst_i,
+    .clk_i, .rst_i, .now_i,
     .valid_i(command_valid_i && ready_o), .word_i(command_i), .taken_o(command_taken_o),
     .word_o(word), .settings_o(settings), .intake_o(intake), .queue_o(outlet), .pace_o(pace),
     .connect_valid_o(connect_valid), .connect_taken_i(connect_taken),

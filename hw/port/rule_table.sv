@@ -1,6 +1,6 @@
 // Match-action rules. Every rule counts its own matches. The drops, marks and corruptions of all that
 // fire are combined, and come out after three cycles; the sequel is that of the first that has one,
-// and comes out after four. One packet a cycle.
+// and comes out after four. A rule whose nth is zero is none. One packet a cycle.
 module rule_table import layout_pkg::*, wire_pkg::*; #(
   parameter int unsigned QpBits = 24
 ) (
@@ -30,8 +30,16 @@ module rule_table import layout_pkg::*, wire_pkg::*; #(
   logic [$bits(sequel_t)-1:0] sequels_q[Rules];
   logic [Rules-1:0][23:0] left_q;
   rules_t armed_q, matched_q, fired_q, drops_q, marks_q, corrupts_q, sequels_fired_q;
+  logic [ChanceRules-1:0][31:0] luck_q;
   logic has_sequel_q;
   logic [$clog2(Rules)-1:0] first_q;
+
+  // Marsaglia's xorshift, which the host repeats to know what was drawn.
+  function automatic logic [31:0] next_luck(logic [31:0] luck);
+    logic [31:0] first = luck ^ (luck << 13);
+    logic [31:0] second = first ^ (first >> 17);
+    return second ^ (second << 5);
+  endfunction
 
   always_ff @(posedge clk_i) begin
     sequel_o.effect <= EffectNone;
@@ -44,8 +52,16 @@ module rule_table import layout_pkg::*, wire_pkg::*; #(
     {fired_q, sequels_fired_q} <= '0;
     if (matched_q != '0 || write_i) begin
       automatic logic [Rules-1:0][23:0] left = left_q;
+      automatic logic [ChanceRules-1:0][31:0] luck = luck_q;
+      automatic rules_t lucky = '0, by_chance = '0;
+      for (int i = 0; i < ChanceRules; i++) begin
+        {by_chance[i], lucky[i]} = {rules_q[i].by_chance, luck[i][31:8] < rules_q[i].nth};
+        if (matched_q[i]) luck[i] = next_luck(luck[i]);
+        if (write_i && index_i == $bits(index_i)'(i)) luck[i] = {rule_i.psn, 8'h01};
+      end
+      luck_q <= luck;
       for (int i = 0; i < Rules; i++) begin
-        if (matched_q[i] && armed_q[i] && left[i] == 1) begin
+        if (matched_q[i] && armed_q[i] && (by_chance[i] ? lucky[i] : left[i] == 1)) begin
           {fired_q[i], sequels_fired_q[i]} <= {1'b1, rules_q[i].has_effect};
           armed_q[i] <= rules_q[i].repeats;
           left[i] = rules_q[i].nth;
@@ -72,7 +88,7 @@ module rule_table import layout_pkg::*, wire_pkg::*; #(
       sequels_q[index_i] <= sequel_i;
       for (int i = 0; i < Rules; i++) begin
         if (index_i == $bits(index_i)'(i)) begin
-          armed_q[i] <= 1'b1;
+          armed_q[i] <= rule_i.nth != '0;
           {drops_q[i], marks_q[i], corrupts_q[i]} <= {rule_i.drop, rule_i.mark, rule_i.corrupt};
         end
       end

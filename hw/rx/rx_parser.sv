@@ -27,6 +27,7 @@ module rx_parser import layout_pkg::*, wire_pkg::*, engine_pkg::*, crc_pkg::*; (
   localparam mac_t PauseMac = 48'h0180c2000001;
   localparam logic [15:0] PauseAll = 16'h0001;
   localparam logic [15:0] PauseByPriority = 16'h0101;
+  localparam logic [23:0] ManagementQp = 1;
   localparam int unsigned Latency = 8;
 
   // What the register holds after a good ICRC and the zeros that fill its beat, by the IP packet's
@@ -60,6 +61,7 @@ module rx_parser import layout_pkg::*, wire_pkg::*, engine_pkg::*, crc_pkg::*; (
   logic from_host4_q, is_ip4_q, control4_q, excess4_q;
   logic [7:0] overhead5_q;
   logic [5:0] end_byte6_q;
+  logic manages6_q;  // the host is to have the whole frame
   crc_t residue7_q, crc;
   logic data_busy;
 
@@ -119,7 +121,7 @@ module rx_parser import layout_pkg::*, wire_pkg::*, engine_pkg::*, crc_pkg::*; (
       arrival_o.for_us <= arrival7_q.for_us && !bad_icrc;
     end
     if (tells_q[6]) begin
-      automatic packet_e packet = arrival6_q.record.roce ? arrival6_q.record.packet : PacketOther;
+      automatic packet_e packet = arrival6_q.record.roce && !manages6_q ? arrival6_q.record.packet : PacketOther;
       arrival7_q <= arrival6_q;
       arrival7_q.record.packet <= packet;
       arrival7_q.record.has_tail <= arrival6_q.record.has_tail && !(packet inside {PacketOther, PacketCnp});
@@ -131,6 +133,7 @@ module rx_parser import layout_pkg::*, wire_pkg::*, engine_pkg::*, crc_pkg::*; (
       arrival6_q.record.payload_bytes <= 16'(ip_end5_q - 17'(overhead5_q));
       arrival6_q.record.roce <= arrival5_q.record.roce && ip_end5_q >= 17'(overhead5_q);
       end_byte6_q <= ip_end5_q[5:0];
+      manages6_q <= arrival5_q.record.opcode == OpcodeDatagram && arrival5_q.record.destination_qp == ManagementQp;
     end
     if (tells_q[4]) begin
       automatic logic [2:0] words = extension_words(arrival4_q.record.opcode);

@@ -124,7 +124,7 @@ module rx_path import layout_pkg::*, wire_pkg::*, engine_pkg::*; (
   always_ff @(posedge clk_i) begin
     held_valid_o <= 1'b0;
     if (sequel_valid_q) begin
-      held_valid_o <= sequel_q.effect == EffectAnswer || !copy_q.forwarded || parcel_i.saved;
+      held_valid_o <= sequel_q.effect == EffectAnswer ? sequel_q.length != '0 : !copy_q.forwarded || parcel_i.saved;
       if (sequel_q.effect == EffectAnswer) begin
         held_o <= '{taker: ToArbiter, at: copy_q.at - stamp_t'(HeldLead),
                     content: record_t'(stored_frame(copy_q.at, sequel_q.address, sequel_q.length))};

@@ -22,6 +22,7 @@ module train_feedback import layout_pkg::*, engine_pkg::*; (
 
   output logic           move_o,
   output logic           first_o,
+  output logic           by_one_o,
   output slot_t          slot_o,
   output psn_t           limit_o,
   output stamp_t         at_o,
@@ -40,6 +41,7 @@ module train_feedback import layout_pkg::*, engine_pkg::*; (
     connection_t connection;
     logic        windowed;
     psn_t        window;
+    logic        answered;
     logic        rewind_on_nak;
     position_t   last_position;
     logic [24:0] reciprocal;
@@ -68,7 +70,7 @@ module train_feedback import layout_pkg::*, engine_pkg::*; (
     .clk_i,
     .write_i(start_taken_o), .write_index_i(start_i.slot),
     .data_i({start_i.train.tag, start_i.train.connection, start_i.train.windowed, start_i.window,
-             start_i.rewind_on_nak, start_i.train.last_position, start_i.reciprocal}),
+             start_i.answered, start_i.rewind_on_nak, start_i.train.last_position, start_i.reciprocal}),
     .read_i(valid1_q), .read_index_i(listener.slot), .data_o(terms)
   );
 
@@ -90,8 +92,9 @@ module train_feedback import layout_pkg::*, engine_pkg::*; (
   );
 
   always_ff @(posedge clk_i) begin
-    move_o <= (ours && terms.windowed) || (start_taken_o && start_i.train.windowed);
+    move_o <= (ours && terms.windowed && terms.answered == feedback2_q.response) || (start_taken_o && start_i.train.windowed);
     if (valid2_q) begin
+      by_one_o <= terms.answered;
       {first_o, slot_o, limit_o} <= {1'b0, slot2_q, feedback2_q.next_psn + terms.window};
       at_o <= feedback2_q.at + stamp_t'(window_delay_i);
     end else if (start_valid_i) begin

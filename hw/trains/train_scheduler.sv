@@ -44,7 +44,7 @@ module train_scheduler import layout_pkg::*, engine_pkg::*; (
   localparam int unsigned WindowCycles = 4;
 
   logic [WindowCycles-1:0] listening_q;
-  logic listens, move, first_move, move_room, lost_move, window_read, opened_valid, opened_taken;
+  logic listens, move, first_move, by_one, move_room, lost_move, window_read, opened_valid, opened_taken;
   logic rewind_valid, rewind_room;
   slot_t move_slot, window_slot, opened;
   psn_t move_limit;
@@ -61,13 +61,13 @@ module train_scheduler import layout_pkg::*, engine_pkg::*; (
     .start_valid_i(start_valid_i && !listening_q[0] && move_room), .start_i, .start_taken_o(listens),
     .visited_i(visited), .visited_slot_i(timer.slot), .place_i(place),
     .valid_i(feedback_valid_i), .feedback_i,
-    .move_o(move), .first_o(first_move), .slot_o(move_slot), .limit_o(move_limit), .at_o(move_at),
+    .move_o(move), .first_o(first_move), .by_one_o(by_one), .slot_o(move_slot), .limit_o(move_limit), .at_o(move_at),
     .rewind_valid_o(rewind_valid), .rewind_o(new_rewind), .busy_o(busy[0])
   );
 
   train_windows u_windows (
     .clk_i, .rst_i, .sweep_i,
-    .move_i(move), .first_i(first_move), .slot_i(move_slot), .limit_i(move_limit), .at_i(move_at),
+    .move_i(move), .first_i(first_move), .by_one_i(by_one), .slot_i(move_slot), .limit_i(move_limit), .at_i(move_at),
     .room_o(move_room), .lost_o(lost_move),
     .read_i(window_read), .read_slot_i(window_slot), .window_o(window),
     .visited_i(visited), .visited_slot_i(timer.slot), .stalled_i(stalled),

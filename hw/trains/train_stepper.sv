@@ -227,7 +227,7 @@ module train_stepper import layout_pkg::*, wire_pkg::*, engine_pkg::*; (
     built.connection = train_q.connection;
     built.bytes = last_q ? bytes_t'(train_q.last_bytes) : bytes_t'(256) << train_q.mtu;
     built.at = progress_q.next.cycle;
-    built.opcode = {3'd0, first_q ? train_q.first_opcode : last_q ? train_q.last_opcode : train_q.middle_opcode};
+    built.opcode = {1'b0, train_q.service, first_q ? train_q.first_opcode : last_q ? train_q.last_opcode : train_q.middle_opcode};
     built.psn = progress_q.psn;
     // The offset is zero unless a READ has been rewound into its middle, and asks for the rest.
     built.extension = train_q.extension;

@@ -6,10 +6,11 @@ module train_windows import layout_pkg::*, wire_pkg::*, engine_pkg::*; (
   input  logic    rst_i,
   input  sweep_t  sweep_i,
 
-  // A move that is not forward is ignored, unless it is a train's first. It cannot wait; if there is
-  // no room for it, lost_o pulses.
+  // A move that is not forward, or not by one where it says so, is ignored unless it is a train's first.
+  // It cannot wait; if there is no room for it, lost_o pulses.
   input  logic    move_i,
   input  logic    first_i,
+  input  logic    by_one_i,
   input  slot_t   slot_i,
   input  psn_t    limit_i,
   input  stamp_t  at_i,
@@ -33,6 +34,7 @@ module train_windows import layout_pkg::*, wire_pkg::*, engine_pkg::*; (
 );
   typedef struct packed {
     logic   first;
+    logic   by_one;
     slot_t  slot;
     psn_t   limit;
     stamp_t at;
@@ -40,14 +42,14 @@ module train_windows import layout_pkg::*, wire_pkg::*, engine_pkg::*; (
 
   move_t move, move1_q;
   window_t written_q;
-  psn_t stored_limit;
+  psn_t stored_limit, before1_q;
   slot_t written_slot_q, checking_slot, checked_slot_q;
   logic waiting, starts, valid1_q, follows1_q, writes_q, checking, checked_q, stalled, opened_room;
   logic [2:0] busy;
 
   fifo #(.T(move_t), .Depth(32)) u_moves (
     .clk_i, .rst_i,
-    .room_o, .push_i(move_i && room_o), .data_i({first_i, slot_i, limit_i, at_i}),
+    .room_o, .push_i(move_i && room_o), .data_i({first_i, by_one_i, slot_i, limit_i, at_i}),
     .valid_o(waiting), .data_o(move), .pop_i(starts), .busy_o(busy[0])
   );
 
@@ -72,11 +74,11 @@ module train_windows import layout_pkg::*, wire_pkg::*, engine_pkg::*; (
     writes_q <= 1'b0;
     if (valid1_q) begin
       automatic psn_t limit = move1_q.first ? move1_q.limit : follows1_q ? written_q.limit : stored_limit;
-      writes_q <= move1_q.first || is_ahead(move1_q.limit, limit);
+      writes_q <= move1_q.first || (move1_q.by_one ? before1_q == limit : is_ahead(move1_q.limit, limit));
       written_q <= '{at: move1_q.at, previous: limit, limit: move1_q.limit};
       written_slot_q <= move1_q.slot;
     end
-    if (starts) move1_q <= move;
+    if (starts) {move1_q, before1_q} <= {move, move.limit - 1'b1};
     valid1_q <= !rst_i && starts;
   end
 

@@ -4,7 +4,7 @@
 #include "base/error.hpp"
 #include "sim/card/verilated_design.hpp"
 
-#if VM_COVERAGE
+#ifdef ROCELAB_COVERAGE
 #include <unistd.h>
 #include <verilated_cov.h>
 #endif
@@ -44,7 +44,7 @@ Context::Context() {
 }
 
 void Context::finish() {  // NOLINT(readability-convert-member-functions-to-static)
-#if VM_COVERAGE
+#ifdef ROCELAB_COVERAGE
   static unsigned written = 0;
   if (const char* const folder = std::getenv("ROCELAB_COVERAGE_DIR")) {
     coveragep()->write(fmt::format("{}/{}-{}.dat", folder, ::getpid(), ++written).c_str());

@@ -7,10 +7,18 @@ rocelab_tests(host_tests SOURCES
   connect/perftest_key_test.cpp
   diagnosis/verdict_test.cpp
   probes/probe_test.cpp
+  roles/dcqcn_test.cpp
   roles/requester_test.cpp
-  scenario/scenario_test.cpp
+  roles/responder_qp_test.cpp
+  roles/transport_test.cpp
   wire/frame_test.cpp
   wire/units_test.cpp)
+
+rocelab_tests(scenario_tests SOURCES
+  scenario/congestion_test.cpp
+  scenario/events_test.cpp
+  scenario/plan_test.cpp
+  scenario/scenario_test.cpp)
 
 rocelab_tests(port_tests SOURCES
   port/driver_test.cpp
@@ -23,6 +31,7 @@ rocelab_tests(port_tests SOURCES
   port/random_commands.cpp
   port/reflexes_test.cpp
   port/rules_test.cpp
+  port/services_test.cpp
   port/statistics_test.cpp
   port/trains_test.cpp
   port/verbs_test.cpp)

@@ -7,7 +7,7 @@ module command_decoder_bench import layout_pkg::*, wire_pkg::*, bench_pkg::*; (i
   int unreleased;
 
   command_decoder u_stage (
-    .clk_i, .rst_i(b_i.rst), .valid_i(valid_q), .word_i(word_q), .taken_o(taken), .word_o(word),
+    .clk_i, .rst_i(b_i.rst), .now_i(b_i.now), .valid_i(valid_q), .word_i(word_q), .taken_o(taken), .word_o(word),
     .settings_o(), .intake_o(), .queue_o(), .pace_o(), .connect_valid_o(), .connect_taken_i(1'b0), .train_valid_o(),
     .train_taken_i(1'b0), .change_push_o(), .change_room_i(1'b1), .rule_write_o(), .no_rules_o(),
     .store_write_o(writes), .store_address_o(address), .released_i(released_q),

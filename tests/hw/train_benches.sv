@@ -115,7 +115,7 @@ module train_scheduler_bench import layout_pkg::*, engine_pkg::*, bench_pkg::*; 
     feedback_valid_q <= 1'b0;
     if (b_i.go && one_in(9) && sent[chosen] > 0) begin
       acknowledged[chosen] = psn_t'(draw(32'(acknowledged[chosen]), 32'(sent[chosen])));
-      {feedback_valid_q, feedback_q} <= {2'b10, connection_t'(chosen), acknowledged[chosen], b_i.now};
+      {feedback_valid_q, feedback_q} <= {3'b100, connection_t'(chosen), acknowledged[chosen], b_i.now};
     end
     started_q <= started_q + int'(start_taken);
     if (b_i.over) for (int i = 0; i < Count; i++) check(sent[i] == acknowledged[i] + Window, "a train fills its window");

@@ -1,80 +1,14 @@
-#include <sstream>
-
-#include <nlohmann/json.hpp>
-
-#include "support/checks.hpp"
-#include "support/program.hpp"
+#include "lab.hpp"
 
 namespace rocelab::test {
 namespace {
 
-using nlohmann::json;
 using testing::HasSubstr;
 
-/// The RTL engine against guest a, in the lab that CTest's fixture has booted.
-class SoftRoce : public testing::Test {
+class SoftRoce : public Lab {
  protected:
-  void SetUp() override {
-    if (!std::filesystem::exists("/run/netns/" LAB_NS)) {
-      GTEST_SKIP() << "the Soft-RoCE lab is not up; it needs the right to make network namespaces";
-    }
-  }
-
-  static Words in_guest() {
-    return {"env",
-            std::string("LAB_NS=") + LAB_NS,
-            std::string("LAB_DIR=") + LAB_DIR,
-            source_path("sim/softroce/lab"),
-            "run",
-            "a"};
-  }
-
-  static std::string guest_says(const std::string& command) {
-    Words words = in_guest();
-    words.push_back(command);
-    return execute(words).out;
-  }
-
-  /// Those of the guest's counters that rise when it rejects a frame.
-  static std::string rejections() {
-    return guest_says(
-        "cd /sys/class/infiniband/rxe0/ports/1/hw_counters && "
-        "grep . duplicate_request out_of_seq_request rcvd_seq_err completer_retry_err");
-  }
-
-  static std::int64_t accepted() {
-    return std::stoll(guest_says("cat /sys/class/infiniband/rxe0/ports/1/hw_counters/rcvd_pkts"));
-  }
-
-  std::string bench(const std::string& role, const Words& launch = in_guest(),
-                    const std::string& address = "192.0.2.1",
-                    const std::string& timeout = "60s") const {
-    return scratch.write("bench.toml", fmt::format(R"([tester]
-        interface = "tester0"
-        address = "192.0.2.10"
-        control = "192.0.2.254"
-        timeout = "{}"
-        [{}]
-        address = "{}"
-        launch = {}
-        device = "rxe0"
-        gid_index = 1)",
-                                                   timeout, role, address, json(launch).dump()));
-  }
-
-  static Finished in_lab(const Words& arguments, const Words& wrapper = {}) {
-    Words words{"ip", "netns", "exec", LAB_NS};
-    words.insert(words.end(), wrapper.begin(), wrapper.end());
-    words.push_back(program_path());
-    words.insert(words.end(), arguments.begin(), arguments.end());
-    return execute(words);
-  }
-
   json run(const std::string& scenario, const std::string& role) const {
-    const Finished finished =
-        in_lab({"run", scratch.write("s.toml", scenario), "--bench", bench(role), "--json"});
-    EXPECT_EQ(finished.status, 0) << finished.out << finished.err;
-    return finished.json()["totals"];
+    return Lab::run(scenario, bench(role));
   }
 
   /// A launch that never connects, and leaves the id of a grandchild in the file `pid`.
@@ -88,8 +22,6 @@ class SoftRoce : public testing::Test {
     const std::string status = contents_of("/proc/" + pid + "/stat");
     return status.find("(sleep)") != std::string::npos && status.find(") Z") == std::string::npos;
   }
-
-  Scratch scratch;
 };
 
 TEST_F(SoftRoce, AcceptsEveryFrameAsReceiver) {

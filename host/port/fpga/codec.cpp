@@ -14,7 +14,8 @@ static_assert(Port::most_connections == layout::connections &&
               Port::most_trains == layout::trains && Port::most_rules == layout::rules &&
               Port::most_answers == layout::answers && Port::most_waiting == layout::waiting &&
               Port::most_held == layout::held_frames &&
-              Port::most_held_forwards == layout::held_forwards);
+              Port::most_held_forwards == layout::held_forwards &&
+              Rule::most_by_chance == layout::chance_rules);
 static_assert(Codec::first_shared_word + Store::words == layout::store_words &&
               Store::word_bytes == Word::size &&
               Forwarding::memory.count == layout::queue_words * Word::size);
@@ -183,7 +184,7 @@ Word Codec::connection(Qpn qp, const std::optional<Connection>& connection) {
 
 Word Codec::rule(std::size_t index, const Rule& rule, std::size_t stored) const {
   namespace field = layout::rule_command;
-  const bool from_last_bit = rule.action == Action::answer && rule.path != Path::sent;
+  const bool from_last_bit = rule.sequel() == Sequel::answer && rule.path != Path::sent;
   return Word()
       .set(field::kind, layout::command_rule)
       .set(field::received, rule.path != Path::sent)
@@ -193,10 +194,11 @@ Word Codec::rule(std::size_t index, const Rule& rule, std::size_t stored) const 
       .set(field::rule_any_qp, !rule.qp)
       .set(field::rule_qp, rule.qp.value_or(Qpn{}))
       .set(field::rule_any_psn, !rule.psn)
-      .set(field::rule_psn, rule.psn.value_or(Psn()).value())
+      .set(field::rule_psn, rule.seed.value_or(rule.psn.value_or(Psn()).value()))
+      .set(field::rule_by_chance, rule.seed.has_value())
       .set(field::rule_nth, rule.nth)
       .set(field::rule_repeats, rule.repeats)
-      .set(field::rule_drop, rule.action == Action::drop)
+      .set(field::rule_drop, rule.drops())
       .set(field::rule_mark, rule.action == Action::mark)
       .set(field::rule_corrupt, rule.action == Action::corrupt)
       .set(field::rule_has_effect, rule.sequel() != Sequel::none)
@@ -205,6 +207,26 @@ Word Codec::rule(std::size_t index, const Rule& rule, std::size_t stored) const 
            from_last_bit ? between_stamps(rule.after) : whole_cycles(rule.after))
       .set(field::sequel_address, first_shared_word + stored)
       .set(field::sequel_length, rule.answer.size());
+}
+
+Word Codec::no_rule(std::size_t index, Path path) {
+  namespace field = layout::rule_command;
+  return Word()
+      .set(field::kind, layout::command_rule)
+      .set(field::received, path != Path::sent)
+      .set(field::index, index);
+}
+
+Word Codec::wait_for_rule(Time time, Path path) const {
+  namespace field = layout::wait_command;
+  // The wait and the write take cycles of their own. A frame meets the rules that much before its
+  // first beat leaves, or after its last has come.
+  constexpr std::uint64_t before_sending = 23;
+  constexpr std::uint64_t after_receiving = 7;
+  const std::uint64_t ends =
+      path == Path::sent ? std::max(cycles::nearest(at_mac(time)), before_sending) - before_sending
+                         : whole_cycles(time.time_since_epoch() + mac_.receiving) + after_receiving;
+  return Word().set(field::kind, layout::command_wait).set(field::ends, ends);
 }
 
 Word Codec::no_rules() { return Word().set(layout::rule_command::kind, layout::command_no_rules); }
@@ -227,7 +249,7 @@ Word Codec::train(TrainId id, const Train& train, const TrainShape& shape,
   namespace field = layout::train_command;
   const std::uint32_t last = shape.packets_per_message() - 1;
   Extension extension = extension_of(shape.packet(train, 0));
-  if (last > 0) put_big_endian(std::span(extension).subspan(16, 4), train.immediate);
+  if (last > 0) std::copy_n(extension_of(shape.packet(train, last)).begin(), 4, &extension[16]);
   const Octets bytes(extension);
   constexpr int no_periodic_ack = 31;
   return Word()
@@ -237,6 +259,8 @@ Word Codec::train(TrainId id, const Train& train, const TrainShape& shape,
       .set(field::start, start_of(train.start))
       .set(field::reciprocal, Psn::modulus / shape.packets_per_message())
       .set(field::rewind_on_nak, train.rewind_on_nak)
+      .set(field::answered, needs_response(train.verb))
+      .set(field::train_service, static_cast<unsigned>(connection.service) >> 5)
       .set(field::window, shape.window().value_or(0))
       .set(field::train_tag, id.serial)
       .set(field::train_connection, Port::index_of(train.connection))

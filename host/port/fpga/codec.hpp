@@ -30,7 +30,10 @@ class Codec {
   Word forwarding(const ForwardingParts& parts) const;
   static Word connection(Qpn qp, const std::optional<Connection>& connection);
   Word rule(std::size_t index, const Rule& rule, std::size_t stored) const;
+  static Word no_rule(std::size_t index, Path path);
   static Word no_rules();
+  /// Holds up the next command, so that a rule which it writes meets the frames from `time` on.
+  Word wait_for_rule(Time time, Path path) const;
   static Word store(std::size_t address);
   /// For the trains that follow it.
   static Word pace(const TrainShape& shape);

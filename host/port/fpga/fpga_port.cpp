@@ -101,10 +101,26 @@ void FpgaPort::apply_settings() { command(codec_.settings(reflexes(), recording(
 
 void FpgaPort::apply_rule(std::size_t index, const Rule& rule, std::size_t stored) {
   store(Codec::first_shared_word + stored, rule.answer);
-  command(codec_.rule(index, rule, stored));
+  const Word word = codec_.rule(index, rule, stored);
+  rule.from > clock().now() ? write_rule_at(rule.from, rule.path, word) : command(word);
+  if (rule.until != end_of_time)
+    write_rule_at(rule.until, rule.path, Codec::no_rule(index, rule.path));
 }
 
-void FpgaPort::apply_no_rules() { command(Codec::no_rules()); }
+/// The wait holds up every later command, so it is given no sooner than it must be.
+void FpgaPort::write_rule_at(Time time, Path path, const Word& word) {
+  const auto write = [this, time, path, word] {
+    command(codec_.wait_for_rule(time, path));
+    commands_done_ = std::max(commands_done_, time - round_trip());
+    command(word);
+  };
+  rule_timers_.emplace_back(clock(), write).set(time - round_trip());
+}
+
+void FpgaPort::apply_no_rules() {
+  rule_timers_.clear();
+  command(Codec::no_rules());
+}
 
 void FpgaPort::apply_train(TrainId id, const Running& running) {
   const auto& [train, shape, stored] = running;

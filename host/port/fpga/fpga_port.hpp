@@ -36,6 +36,7 @@ class FpgaPort final : public Port {
   void apply_forwarding(Port* egress, const Forwarding& forwarding) override;
 
   void command(const Word& word);
+  void write_rule_at(Time time, Path path, const Word& word);
   void store(std::size_t address, Octets bytes);
   std::uint64_t ask(std::uint32_t question, std::size_t index);
   void poll();
@@ -51,6 +52,8 @@ class FpgaPort final : public Port {
   Time commands_done_;
   Word last_pace_;
   ForwardingParts forwarding_;
+  /// For rules that have yet to begin or end.
+  std::deque<Timer> rule_timers_;
   std::uint8_t query_serial_ = 0;
   std::deque<Word> fetched_;
   std::array<std::uint64_t, 2> next_number_{};

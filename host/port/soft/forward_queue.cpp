@@ -16,11 +16,7 @@ constexpr Duration longest_credit = 60ns;
 
 void ForwardQueue::mark_by_depth(Parcel& parcel, bool entering) {
   if (!terms_.marking || terms_.marking->at_enqueue != entering || !parcel.ecn_capable) return;
-  const auto& [kmin, kmax, pmax, at_enqueue] = *terms_.marking;
-  if (depth_ <= kmin) return;
-  const double draw = static_cast<double>(random_.next() >> 11) * 0x1p-53;
-  const auto above = static_cast<double>(depth_.count - kmin.count);
-  if (depth_ > kmax || above * pmax > draw * static_cast<double>(kmax.count - kmin.count)) {
+  if (terms_.marking->marks(depth_, random_)) {
     parcel.marked = true;
     ++counters_.queue_marks;
   }

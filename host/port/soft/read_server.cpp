@@ -8,7 +8,7 @@ Departure ReadServer::take() {
   const bool last = job.left <= job.mtu;
   if (job.mtu > 0) {
     Packet& packet = departure.packet;
-    packet.opcode = read_response_opcode(!job.eager, last);
+    packet.opcode = opcode_of(Verb::read_response, !job.eager, last);
     packet.payload_bytes = static_cast<std::uint16_t>(last ? job.left : job.mtu);
     if (!info(packet.opcode).aeth) packet.aeth = {};
     job.left -= packet.payload_bytes;

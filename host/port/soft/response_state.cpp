@@ -25,19 +25,18 @@ std::optional<Packet> ResponseState::answer_to(const Packet& request, Order orde
 
 Response ResponseState::respond(const Packet& request, bool marked, Time time,
                                 Duration cnp_interval) {
+  Response response{.cnp = marked && connection_.notify_marks && time >= next_cnp_};
+  if (response.cnp) next_cnp_ = time + cnp_interval;
+  if (!request.asks() || service_of(request.opcode) != Service::rc) return response;
+
   const std::int32_t distance = request.psn.distance_from(expected_);
-  Response response{.order = distance > 0   ? Order::ahead
-                             : distance < 0 ? Order::duplicate
-                                            : Order::expected};
+  response.order = distance > 0 ? Order::ahead : distance < 0 ? Order::duplicate : Order::expected;
   if (distance == 0) {
-    const bool read = request.opcode == Opcode::read_request;
-    expected_ = expected_ + (read ? packets_in({request.reth.length}, connection_.mtu) : 1);
+    expected_ = expected_ + psns_of(request, connection_.mtu);
     if (info(request.opcode).ends_message) msn_ = (msn_ + 1) % Psn::modulus;
   }
   response.answer = answer_to(request, response.order);
   if (distance >= 0) in_gap_ = distance > 0;
-  response.cnp = marked && connection_.notify_marks && time >= next_cnp_;
-  if (response.cnp) next_cnp_ = time + cnp_interval;
   return response;
 }
 

@@ -23,7 +23,9 @@ class ResponseState {
 
   const Connection& connection() const { return connection_; }
 
-  /// Takes a request whose last bit came at `time`.
+  /// Takes a request that a rule has refused.
+  void refuse(const Packet& request) { in_gap_ = in_gap_ || request.psn == expected_; }
+  /// Takes a request or a response whose last bit came at `time`.
   Response respond(const Packet& request, bool marked, Time time, Duration cnp_interval);
 
  private:

@@ -78,7 +78,7 @@ const Rule* SoftPort::apply_rules(Record& record) {
   for (RuleCounter& counter : rules_) {
     if (!counter.fires_on(record)) continue;
     const Rule& rule = counter.rule();
-    record.dropped |= rule.action == Action::drop;
+    record.dropped |= rule.drops();
     record.marked |= rule.action == Action::mark;
     record.corrupted |= rule.action == Action::corrupt;
     if (followed == nullptr && rule.sequel() != Sequel::none) {

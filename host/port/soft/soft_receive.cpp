@@ -102,8 +102,8 @@ void SoftPort::pass_on(Parcel parcel) {
 
 void SoftPort::follow_up(const Rule& rule, const Record& record) {
   const Time until = record.last_bit + rule.after;
-  if (rule.action == Action::answer) {
-    hold(until, Outgoing{.frame = rule.answer, .due = until});
+  if (rule.sequel() == Sequel::answer) {
+    if (!rule.answer.empty()) hold(until, Outgoing{.frame = rule.answer, .due = until});
     return;
   }
   Record copy = record;
@@ -117,14 +117,14 @@ void SoftPort::follow_up(const Rule& rule, const Record& record) {
 }
 
 void SoftPort::hear(Record& record) {
-  if (!record.connection || !record.packet || !record.got_through()) return;
+  if (!record.connection || !record.packet) return;
   const Packet& packet = *record.packet;
-  if (packet.is_data() || packet.kind() == PacketKind::request) {
+  Entry& entry = entries_[index_of(*record.connection)];
+  if (packet.asks() && record.refused() && entry.responder) entry.responder->refuse(packet);
+  if (!record.got_through()) return;
+  if (packet.asks() || packet.kind() == PacketKind::response)
     answer_request(record, *record.connection, packet);
-  } else if (const std::optional<TrainId> train =
-                 entries_[index_of(*record.connection)].listening_train) {
-    steer_train(*train, packet, record.last_bit);
-  }
+  if (entry.listening_train) steer_train(*entry.listening_train, packet, record.last_bit);
 }
 
 bool SoftPort::has_room(std::size_t waiting, std::size_t most) {
@@ -170,8 +170,9 @@ void SoftPort::answer_request(Record& record, Qpn qp, const Packet& request) {
 
 void SoftPort::steer_train(TrainId train, const Packet& answer, Time time) {
   const bool nak = answer.is_sequence_nak();
-  if (!nak && !answer.is_ack() && answer.kind() != PacketKind::response) return;
-  if (trains_.has_window(train))
+  const bool response = answer.kind() == PacketKind::response;
+  if (!nak && !answer.is_ack() && !response) return;
+  if (trains_.has_window(train, response))
     openings_.push_back({time + Reflexes::window_delay, train, answer.psn + (nak ? 0 : 1)});
   const auto packet =
       nak ? trains_.rewind_point(train, answer.psn, reflexes().recovery) : std::nullopt;

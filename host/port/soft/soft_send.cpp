@@ -71,8 +71,9 @@ SoftPort::Outgoing SoftPort::take_forwarded(Time now) {
 }
 
 SoftPort::Outgoing SoftPort::build(Departure departure, Time now) {
-  Outgoing outgoing{.record = {.packet = departure.packet, .connection = departure.connection},
-                    .due = departure.eager ? std::nullopt : std::optional(departure.at)};
+  Outgoing outgoing{
+      .record = {.first_bit = now, .packet = departure.packet, .connection = departure.connection},
+      .due = departure.eager ? std::nullopt : std::optional(departure.at)};
   Record& record = outgoing.record;
   const Rule* const rule = apply_rules(record);
   if (record.marked) {

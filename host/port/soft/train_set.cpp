@@ -9,13 +9,20 @@ bool TrainSet::is_running(TrainId id) const {
 void TrainSet::enqueue(std::uint32_t slot) {
   const State& state = slots_[slot];
   if (!state.stopped && !state.stalled() && state.index < state.shape.packets()) {
-    due_[state.priority].emplace(state.due(), slot);
+    // Trains that take turns go from the front to the back.
+    std::set<Entry>& due = due_[state.priority];
+    due.emplace_hint(due.end(), state.due(), slot);
   }
 }
 
 TrainSet::State& TrainSet::dequeue(std::uint32_t slot) {
   State& state = slots_[slot];
-  due_[state.priority].erase({state.due(), slot});
+  std::set<Entry>& due = due_[state.priority];
+  if (!due.empty() && due.begin()->second == slot) {
+    due.erase(due.begin());
+  } else {
+    due.erase({state.due(), slot});
+  }
   return state;
 }
 
@@ -56,7 +63,9 @@ void TrainSet::apply(const TrainChange& change) {
 void TrainSet::acknowledge(TrainId id, Psn next, Time now) {
   if (!is_running(id)) return;
   const std::optional<std::uint32_t> window = slots_[id.slot].shape.window();
-  if (!window || (next + *window).distance_from(slots_[id.slot].limit) <= 0) return;
+  if (!window) return;
+  const std::int32_t move = (next + *window).distance_from(slots_[id.slot].limit);
+  if (move <= 0 || (move > 1 && needs_response(slots_[id.slot].train.verb))) return;
   State& state = dequeue(id.slot);
   if (state.stalled()) state.not_before(now);
   state.limit = next + *window;
@@ -102,8 +111,9 @@ Departure TrainSet::take(Time now, const Pauses& pauses) {
   packet.destination_qp = state.peer_qp;
   packet.psn = state.psn();
   packet.traffic_class = state.traffic_class;
-  packet.ack_request = (train.ack_last && info(packet.opcode).ends_message) ||
-                       (train.ack_every && packet.psn.value() % *train.ack_every == 0);
+  const bool last = train.verb == Verb::read || position + 1 == packets;
+  packet.ack_request =
+      (train.ack_last && last) || (train.ack_every && packet.psn.value() % *train.ack_every == 0);
 
   state.index += train.verb == Verb::read ? packets - position : 1;
   state.next += state.shape.gap_after(position);

@@ -18,7 +18,11 @@ class TrainSet {
   /// Ignored if the train has gone.
   void apply(const TrainChange& change);
 
-  bool has_window(TrainId id) const { return is_running(id) && slots_[id.slot].shape.window(); }
+  /// Whether it has a window that responses move, or else one that ACKs and NAKs do.
+  bool has_window(TrainId id, bool responses) const {
+    return is_running(id) && slots_[id.slot].shape.window() &&
+           needs_response(slots_[id.slot].train.verb) == responses;
+  }
   /// Moves the window up to `next`, the first PSN not acknowledged.
   void acknowledge(TrainId id, Psn next, Time now);
 

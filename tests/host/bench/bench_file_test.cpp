@@ -1,4 +1,5 @@
 #include "bench/bench.hpp"
+#include "roles/switch.hpp"
 #include "support/checks.hpp"
 #include "support/program.hpp"
 
@@ -12,7 +13,7 @@ Bench bench_of(const std::string& text, const std::string& folder = "") {
 }
 
 const Personality& personality_in(const Bench& bench, Role role) {
-  return std::get<sim::DeviceModel>(bench.devices.at(role)).personality;
+  return std::get<sim::DeviceModel>(bench.device({role}).kind).personality;
 }
 
 constexpr const char* tester = R"([tester]
@@ -38,6 +39,29 @@ TEST(BenchFiles, SetTraitsAndExpectations) {
   EXPECT_EQ(receiver[Trait::receiver_cnp_delay], Value(Beyond{}));
   EXPECT_EQ(bench.expected.at(Trait::receiver_nak_delay).range.high, Value(Duration(4us)));
   EXPECT_EQ(bench.expected.at(Trait::receiver_cnp_interval).range.high, Value(Duration(4us)));
+}
+
+TEST(BenchFiles, TakeNvidiasParametersWithOrWithoutUnits) {
+  const Bench bench = bench_of(R"([sender]
+    rpg_time_reset = 150
+    rpg_ai_rate = "0.1Gbps"
+    dce_tcp_g = 1020
+    rpg_gd = 12)");
+  const Personality& sender = personality_in(bench, Role::sender);
+  EXPECT_EQ(sender.at<Duration>(Trait::sender_increase_period), 150us);
+  EXPECT_EQ(sender.at<Rate>(Trait::sender_additive_step), Rate{100'000'000});
+  EXPECT_EQ(sender.tuning.dcqcn.gain, 1.0 / 256);
+  EXPECT_EQ(sender.tuning.dcqcn.cut_depth, 0.25);
+}
+
+TEST(BenchFiles, ScaleTheDepthsThatTheyDoNotStateWithASmallerXoff) {
+  const Bench bench =
+      bench_of("[switch]\npfc_xoff = '200KB'\necn_kmin = '7KB'\nlossless_dscp = [3, 26]");
+  const SwitchTerms terms(personality_in(bench, Role::network_switch));
+  EXPECT_EQ(must(terms.marking).kmin, Bytes{7000});
+  EXPECT_EQ(must(terms.marking).kmax, Bytes{160'000});
+  EXPECT_EQ(must(terms.pausing).xon, Bytes{190'000});
+  EXPECT_EQ(must(terms.pausing).priorities, only(0) | only(3));
 }
 
 TEST(BenchFiles, HoldRealHostsToTheSpecificationAlone) {
@@ -74,6 +98,16 @@ TEST(BenchFiles, ThatAreWrongSayWhereWhyAndWhatToDo) {
       {"[link]\nrate = 100", "link.rate: 100 has no unit"},
       {"[expect]\nreceiver.ack_delay = ['4us', '1us']", "swap them"},
       {"[sender]\naddress = '192.0.2.1'", "add a [tester] table"},
+      {"[sender]\nrpg_time_reset = 55\nincrease_period = '55us'", "keep one"},
+      {"[sender]\nfirst_cut = 2", "is not a share"},
+      {"[switch]\necn_kmin = '2MB'", "make the first the smaller"},
+      {"[switch]\nlossless_dscp = [64]", "use 0 to 63"},
+      {"[[sender]]\n[[sender]]", "name is missing"},
+      {"[[sender]]\nname = 'a'\n[[sender]]\nname = 'a'", "give each its own"},
+      {"[expect]\nsender.first_cut = 0.5", "has no probe"},
+      {"[tester]\ninterface = ['a', 'a']", "one interface for each"},
+      {std::string(tester) + "[sender]\naddress = '2001:db8::1'", "no address of this IP version"},
+      {real + "launch = []\nqp = {number = 17}", "keep one of launch and qp"},
       {real + "jitter = '1ns'", "keep one kind"},
       {real + "launch = 'ssh host-a'", "must be a list of words"},
       {real + "device = 'a; reboot'", "is not the name of an RDMA device"},

@@ -21,6 +21,7 @@ RC_GTEST_PROP(PerftestKeys, ReadBack,
   const QpKey key{Qpn{qp % Psn::modulus}, Psn(address), rkey, address,
                   IpAddress::parse("2001:db8::ff")};
   RC_ASSERT(parse_perftest_key(format_perftest_key(key)) == key);
+  RC_ASSERT(parse_binary_perftest_key(format_binary_perftest_key(key)) == key);
 }
 
 TEST(PerftestKeys, ThatAreCutOrGarbledAreRefused) {

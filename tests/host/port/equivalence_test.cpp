@@ -23,22 +23,37 @@ Stream stream_of(const Witnessed& frame) {
 }
 
 /// Frames that contend for the wire may take one another's places. The rest have their own times.
-std::map<Stream, std::vector<Bounded>> streams_of(const std::vector<Witnessed>& frames) {
+/// One that a rule withholds contends too: it takes its turn, and its time in its train's schedule.
+std::map<Stream, std::vector<Bounded>> streams_of(const std::vector<Witnessed>& frames,
+                                                  const std::vector<Record>& sent = {}) {
+  std::vector<std::tuple<Time, Time, const Witnessed*>> turns;
+  turns.reserve(frames.size());
+  for (const Witnessed& frame : frames) turns.emplace_back(frame.first_bit, frame.last_bit, &frame);
+  for (const Record& record : sent) {
+    if (record.withheld()) turns.emplace_back(record.first_bit, record.last_bit, nullptr);
+  }
+  std::ranges::sort(turns);
+
   std::map<Stream, std::vector<Bounded>> streams;
-  for (auto first = frames.begin(); first != frames.end();) {
-    auto last = first;
-    while (last + 1 != frames.end() && last[1].first_bit - last->last_bit < 4 * one_cycle) ++last;
-    const Time earliest = first->first_bit - 2 * one_cycle;
-    const Time latest = (first == last ? last->first_bit : last->last_bit) + 2 * one_cycle;
-    for (; first <= last; ++first)
-      streams[stream_of(*first)].push_back({&*first, earliest, latest});
+  for (auto first = turns.begin(); first != turns.end();) {
+    auto [start, end, frame] = *first;
+    auto past = first + 1;
+    for (; past != turns.end() && std::get<0>(*past) - end < 4 * one_cycle; ++past)
+      end = std::max(end, std::get<1>(*past));
+    const Time latest = (past == first + 1 ? start : end) + 2 * one_cycle;
+    for (; first != past; ++first) {
+      frame = std::get<2>(*first);
+      if (frame != nullptr)
+        streams[stream_of(*frame)].push_back({frame, start - 2 * one_cycle, latest});
+    }
   }
   return streams;
 }
 
-void expect_same_frames(const std::vector<Witnessed>& model, const std::vector<Witnessed>& rtl) {
+void expect_same_frames(const std::vector<Witnessed>& model, const std::vector<Witnessed>& rtl,
+                        const std::vector<Record>& sent) {
   auto found = streams_of(rtl);
-  for (const auto& [stream, wanted] : streams_of(model)) {
+  for (const auto& [stream, wanted] : streams_of(model, sent)) {
     for (std::size_t index = 0; index < wanted.size(); ++index) {
       const auto& [frame, earliest, latest] = wanted[index];
       SCOPED_TRACE(
@@ -84,7 +99,8 @@ TEST(Equivalence, RandomCommandsGiveTheSameFramesOnRtlAndModel) {
     play_random_commands(rtl, seed);
     EXPECT_GT(model.peer(0).received.size() + model.peer(1).received.size(), 500U);
     for (const std::size_t side : {0, 1}) {
-      expect_same_frames(model.peer(side).received, rtl.peer(side).received);
+      expect_same_frames(model.peer(side).received, rtl.peer(side).received,
+                         model.records(Direction::sent, side));
       expect_same_records(model.records(Direction::received, side),
                           rtl.records(Direction::received, side));
       EXPECT_EQ(counters_but_for_timing(rtl.port(side)), counters_but_for_timing(model.port(side)));

@@ -19,6 +19,7 @@ class Script {
       for (const TrainId train : std::exchange(trains_, {})) port().stop(train, start_ + 1ms);
       for (const Qpn qp : std::exchange(qps_, {})) port().close(qp);
       port().clear_rules();
+      rules_ = 0;
       port().stop_forwarding();
     }
   }
@@ -61,10 +62,10 @@ class Script {
                        side_));
   }
 
-  Train train_on(Qpn qp) {
+  Train train_on(Qpn qp, Verb last_verb) {
     const std::uint32_t mtu = port().connection(qp).mtu;
     Train train{.connection = qp,
-                .verb = static_cast<Verb>(pick(0, 7)),
+                .verb = static_cast<Verb>(pick(0, static_cast<std::uint32_t>(last_verb))),
                 .first_psn = Psn(0) - pick(0, 20),
                 .messages = pick(1, 6),
                 .message_size = {one_in(3) ? pick(0, 100) : pick(0, 4 * mtu)},
@@ -73,6 +74,8 @@ class Script {
                 .immediate = pick(0, ~0U),
                 .swap_or_add = random_.next(),
                 .compare = random_.next(),
+                .aeth = {static_cast<std::uint8_t>(pick(0, 0x63)), pick(0, 99)},
+                .original = random_.next(),
                 .start = start_,
                 .ack_last = !one_in(4)};
     if (one_in(3)) train.ack_every = 1U << pick(0, 3);
@@ -87,15 +90,21 @@ class Script {
     rule.repeats = one_in(2);
     rule.action = static_cast<Action>(pick(0, static_cast<std::uint32_t>(last_action)));
     if (rule.action == Action::answer) rule.answer = foreign_frame(pick(14, 300), random_.next());
+    if (rules_++ < Rule::most_by_chance && one_in(3)) {
+      rule.nth = pick(1, Rule::largest_nth);
+      rule.seed = pick(0, Psn::modulus - 1);
+    }
+    if (rule.path == Path::received && one_in(6)) rule.action = Action::refuse;
     port().add_rule(rule);
   }
 
   /// Its gaps are whole ticks. Each event has a phase of its own within a tick, and the train may
-  /// take that phase on.
+  /// take that phase on. Phases fall, so that no NAK comes just before a frame leaves: the RTL
+  /// would count that frame as sent.
   void steer_one_train() {
     constexpr Duration tick = 4us;
     const Qpn qp = connect();
-    Train train = train_on(qp);
+    Train train = train_on(qp, Verb::read_response);
     train.messages += 8;
     train.pace = tick;
     train.rewind_on_nak = true;
@@ -108,12 +117,12 @@ class Script {
     std::uint32_t acknowledged = 0;
     Time time = start_;
     for (int event = 0; event < 10; ++event) {
-      time += pick(1, 6) * tick + 120ns;
+      time += pick(1, 6) * tick - 120ns;
       const auto arrive = [&](const Frame& frame, Duration delay) {
         peer().send(frame, time - delay - 8ns);
       };
       const std::uint32_t psn = train.first_psn.value();
-      switch (pick(0, 5)) {
+      switch (pick(0, 6)) {
         case 0: port().rewind(id, random_.next() % packets, time); break;
         case 1: port().repace(id, pick(1, 3) * tick, time); break;
         case 2:
@@ -124,13 +133,19 @@ class Script {
                  Reflexes::quickest_reaction);
           time += tick;
           break;
+        case 4:
+          arrive(bench_.frame_for(
+                     qp, {.opcode = Opcode::read_response_only, .psn = Psn(psn + acknowledged++)},
+                     side_),
+                 Reflexes::window_delay);
+          break;
         default:
           arrive(bench_.frame_for(qp, ack(psn + (acknowledged += pick(0, 4))), side_),
                  Reflexes::window_delay);
       }
     }
     if (one_in(2)) {
-      port().stop(id, time + tick + 120ns);
+      port().stop(id, time + tick - 120ns);
       trains_.pop_back();
     }
   }
@@ -139,11 +154,11 @@ class Script {
     Packet packet = random_packet(random_, static_cast<std::uint16_t>(pick(0, 256)));
     packet.psn = one_in(4) ? next + pick(0, 6) - 3 : next;
     if (packet.opcode == Opcode::read_request) packet.reth.length = pick(0, 3000);
-    const bool takes_psns = packet.is_data() || packet.kind() == PacketKind::request;
-    if (takes_psns && packet.psn == next) {
-      next = next + (packet.opcode == Opcode::read_request
-                         ? packets_in({packet.reth.length}, port().connection(qp).mtu)
-                         : 1);
+    if (packet.opcode < Opcode::read_request && one_in(10)) {
+      packet.opcode = one_in(3) ? Opcode::datagram_immediate
+                                : static_cast<Opcode>(0x20 | static_cast<int>(packet.opcode));
+    } else if (packet.asks() && packet.psn == next) {
+      next = next + psns_of(packet, port().connection(qp).mtu);
     }
     Frame frame = bench_.frame_for(qp, packet, side_);
     if (one_in(20)) frame[pick(0, 59)] ^= 4;
@@ -156,7 +171,8 @@ class Script {
     for (std::uint32_t count = pick(1, 24); count > 0; --count) {
       const Qpn qp = connect();
       next.push_back(port().connection(qp).expected_psn);
-      Train train = train_on(qp);
+      // A train of answers would contend with the reflexes for the order of its own kind.
+      Train train = train_on(qp, Verb::compare_swap);
       train.start += up_to(100us);
       if (one_in(2)) train.pace = 400ns + up_to(5us);
       if (one_in(2)) train.pace = gbps(pick(2, 100));
@@ -198,6 +214,7 @@ class Script {
   PortBench& bench_;
   Random random_;
   std::size_t side_ = 0;
+  std::size_t rules_ = 0;
   Time start_;
   std::vector<Qpn> qps_;
   std::vector<TrainId> trains_;

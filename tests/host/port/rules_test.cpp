@@ -71,6 +71,74 @@ TEST_P(Rules, OnArrivalsActAsIfTheWireHad) {
   EXPECT_EQ(peer.received[2].packet().psn, Psn(1));
 }
 
+TEST_P(Rules, ThatRefuseAPacketStandInForItsNak) {
+  Packet rnr = nak(0);
+  rnr.aeth.syndrome = Aeth::rnr_nak;
+  port.add_rule({.path = Path::received,
+                 .psn = Psn(0),
+                 .action = Action::refuse,
+                 .answer = build_frame(PortBench::route(), rnr)});
+  port.add_rule({.path = Path::received, .psn = Psn(1), .nth = 2, .action = Action::refuse});
+  const Time start = bench.soon();
+  Time time = start;
+  for (const std::uint32_t psn : {0, 1, 0, 1, 2, 1, 3})
+    peer.send(bench.frame_for(qp, write_only(psn)), time += 1us);
+  bench.run_past(time + 1us);
+
+  ASSERT_THAT(psns_of(peer.received), ElementsAre(0, 0, 1, 2));
+  EXPECT_EQ(peer.received[0].packet(), rnr);
+  EXPECT_TRUE(peer.received[2].packet().is_ack());
+  EXPECT_TRUE(peer.received[3].packet().is_sequence_nak());
+}
+
+TEST_P(Rules, ByChanceDrawWhatTheHostCanForetell) {
+  const Rule rule{.nth = Psn::modulus / 4, .repeats = true, .action = Action::mark, .seed = 7};
+  port.add_rule(rule);
+  const Time start = bench.soon();
+  send(qp, 2000, start);
+  bench.run_past(start + 200us);
+
+  RuleCounter foretold(rule);
+  int marks = 0;
+  int pairs = 0;
+  bool last = false;
+  for (const Witnessed& frame : peer.received) {
+    const bool marked = frame.packet().is_marked();
+    ASSERT_EQ(marked, foretold.fires_on({.packet = frame.packet(), .connection = qp}));
+    marks += marked ? 1 : 0;
+    pairs += std::exchange(last, marked) && marked ? 1 : 0;
+  }
+  EXPECT_NEAR(marks, 500, 60);
+  EXPECT_NEAR(pairs, 125, 35);
+}
+
+TEST_P(Rules, BeginAndEndOnTime) {
+  const Time start = bench.soon() + 50us;
+  for (const Path path : {Path::sent, Path::received}) {
+    const Time from = start + (path == Path::sent ? 1us : 3us);
+    port.add_rule(
+        {.path = path, .repeats = true, .action = Action::mark, .from = from, .until = from + 1us});
+  }
+  port.start({.connection = qp, .messages = 200, .start = start, .pace = Duration(13ns)});
+  for (std::uint32_t psn = 0; psn < 200; ++psn) {
+    Packet packet = write_only(psn);
+    packet.ack_request = false;
+    peer.send(bench.frame_for(qp, packet), start + 2700ns + psn * 13ns);
+  }
+  bench.run_past(start + 10us);
+
+  for (const auto& [direction, from] :
+       {std::pair{Direction::sent, start + 1us}, {Direction::received, start + 3us}}) {
+    std::vector<Time> marked;
+    for (const Record& record : bench.records(direction)) {
+      if (record.marked) marked.push_back(record.sent() ? record.first_bit : record.last_bit);
+    }
+    ASSERT_FALSE(marked.empty());
+    EXPECT_TRUE(near(marked.front(), from + 7ns, 7ns + 3 * one_cycle));
+    EXPECT_TRUE(near(marked.back(), from + 1us - 7ns, 7ns + 3 * one_cycle));
+  }
+}
+
 TEST_P(Rules, ActOnAnswersToo) {
   port.add_rule({.kind = PacketKind::ack, .nth = 2});
   const Time start = bench.soon();

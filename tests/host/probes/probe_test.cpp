@@ -13,7 +13,7 @@ using testing::ElementsAre;
 
 Bench bench_of(const Personality& personality, Engine engine, Duration jitter = {}) {
   Bench bench{.engine = engine};
-  for (const Role role : all_roles) bench.devices[role] = sim::DeviceModel{personality, jitter};
+  for (const Role role : all_roles) bench.devices[role] = {{sim::DeviceModel{personality, jitter}}};
   return bench;
 }
 
@@ -36,7 +36,7 @@ Value draw(const Declaration& declared, Random& random) {
 }
 
 void expect_recovered(const Fingerprint& fingerprint, const Personality& truth, bool jittered) {
-  ASSERT_EQ(fingerprint.size(), declarations().size());
+  ASSERT_EQ(std::ssize(fingerprint), std::ranges::count_if(declarations(), &Declaration::probed));
   for (const auto& [trait, found] : fingerprint) {
     SCOPED_TRACE(name_of(trait) + " = " + to_text(trait, truth[trait]) + ": " + found.reason);
     const std::optional<Hiding>& hiding = declaration(trait).hidden;
@@ -69,9 +69,10 @@ TEST_P(Probes, RecoverTheEndsOfEveryRange) {
   for (const bool high : {false, true}) {
     Personality personality;
     for (const Declaration& declared : declarations()) {
-      personality[declared.trait] = high ? declared.range.high : declared.range.low;
+      if (declared.probed)
+        personality.set(declared.trait, high ? declared.range.high : declared.range.low);
     }
-    if (!high) personality[Trait::sender_retry_count] = Count{1};
+    if (!high) personality.set(Trait::sender_retry_count, Count{1});
     expect_recovered(probe_all(bench_of(personality, GetParam())), personality, false);
   }
 }
@@ -82,7 +83,7 @@ TEST_P(Probes, RecoverRandomTraitsOnAnyLink) {
     Random random(seed);
     Personality personality;
     for (const Declaration& declared : declarations()) {
-      personality[declared.trait] = draw(declared, random);
+      if (declared.probed) personality.set(declared.trait, draw(declared, random));
     }
     Bench bench = bench_of(personality, GetParam());
     bench.rate = gbps(std::array{100, 100, 50, 25}[random.next() % 4]);
@@ -110,7 +111,7 @@ TEST_P(Probes, BlameTheOneTraitThatWasChanged) {
       {receiver_cnp_interval, Duration(1us)}};
   for (const auto& [trait, value] : faults) {
     Personality personality;
-    personality[trait] = value;
+    personality.set(trait, value);
     Bench bench = bench_of(personality, GetParam());
     const Role faulty = declaration(trait).role;
     std::erase_if(bench.devices, [&](const auto& entry) { return entry.first != faulty; });

@@ -1,5 +1,6 @@
 #include "roles/requester.hpp"
 
+#include "roles/reflexes.hpp"
 #include "support/port_bench.hpp"
 
 namespace rocelab::test {
@@ -11,11 +12,13 @@ using testing::HasSubstr;
 /// One message of four packets, with a timeout of 1 ms.
 class RequesterRole : public Contract {
  protected:
-  void post(unsigned timeout_code = standard_timeout_code) {
-    personality[Trait::sender_ack_timeout] = Duration(1ms);
+  void post(unsigned timeout_code = standard_timeout_code, Verb verb = Verb::write) {
+    personality.set(Trait::sender_ack_timeout, Duration(1ms));
+    arm_reflexes(port, personality);
     requester = std::make_unique<Requester>(port, personality);
     start = bench.soon();
-    requester->post({.connection = qp, .message_size = {1024}, .start = start}, timeout_code);
+    requester->post({.connection = qp, .verb = verb, .message_size = {1024}, .start = start},
+                    timeout_code);
   }
   void answer(const Packet& packet, Duration after) {
     peer.send(bench.frame_for(qp, packet), start + after);
@@ -52,7 +55,7 @@ TEST_P(RequesterRole, ResendsWhatIsUnacknowledgedAfterItsTimeout) {
 }
 
 TEST_P(RequesterRole, GivesUpAfterItsRetries) {
-  personality[Trait::sender_retry_count] = Count{2};
+  personality.set(Trait::sender_retry_count, Count{2});
   post();
   bench.run_past(start + 20ms);
   EXPECT_EQ(peer.received.size(), 12U);
@@ -60,7 +63,7 @@ TEST_P(RequesterRole, GivesUpAfterItsRetries) {
 }
 
 TEST_P(RequesterRole, GetsItsRetriesBackWithProgress) {
-  personality[Trait::sender_retry_count] = Count{1};
+  personality.set(Trait::sender_retry_count, Count{1});
   post();
   answer(ack(0), 1500us);
   answer(ack(3), 3000us);
@@ -83,6 +86,55 @@ TEST_P(RequesterRole, GoesBackOnANak) {
   bench.run_past(start + 10ms);
   EXPECT_THAT(psns_of(peer.received), ElementsAre(0, 1, 2, 3, 2, 3));
   EXPECT_EQ(status().timeouts, 0U);
+}
+
+Packet rnr_nak(std::uint32_t psn) {
+  Packet packet = nak(psn);
+  packet.aeth.syndrome = Aeth::rnr_nak | 8;  // 160 us
+  return packet;
+}
+
+TEST_P(RequesterRole, WaitsOutAnRnrNakWhateverFollowsIt) {
+  post();
+  answer(rnr_nak(3), 5us);
+  answer(nak(3), 100us);
+  answer(ack(3), 300us);
+  bench.run_past(start + 10ms);
+  ASSERT_THAT(psns_of(peer.received), ElementsAre(0, 1, 2, 3, 3));
+  EXPECT_TRUE(near(peer.received[4].first_bit, start + 165us, 1us));
+  EXPECT_TRUE(status().complete);
+}
+
+TEST_P(RequesterRole, GivesUpAfterItsRnrRetries) {
+  personality.tuning.rnr_retries = 1;
+  post();
+  answer(rnr_nak(0), 5us);
+  answer(rnr_nak(0), 300us);
+  bench.run_past(start + 10ms);
+  EXPECT_EQ(peer.received.size(), 8U);
+  EXPECT_THAT(must(status().failure), HasSubstr("after 1 RNR retries"));
+}
+
+TEST_P(RequesterRole, AsksOnceForTheRestOfAReadAfterAnImpliedNak) {
+  for (const Packet& beyond :
+       {Packet{.opcode = Opcode::read_response_middle, .psn = Psn(2)}, ack(3)}) {
+    qp = bench.connect({.mtu = 256});
+    peer.received.clear();
+    post(0, Verb::read);
+    answer({.opcode = Opcode::read_response_first}, 5us);
+    answer(beyond, 6us);
+    answer(beyond, 100us);
+    bench.run_past(start + 500us);
+    ASSERT_THAT(psns_of(peer.received), ElementsAre(0, 1));
+    EXPECT_EQ(peer.received[1].packet().reth, (Reth{256, 0, 768}));
+    EXPECT_FALSE(status().complete);
+  }
+}
+
+TEST_P(RequesterRole, IsRefusedAReactionThatItsHostCannotKeep) {
+  personality.set(Trait::sender_cnp_reaction, Duration(1us));
+  const std::string error = error_of<RunError>([&] { post(); });
+  EXPECT_EQ(error.find("cannot keep 1us") != std::string::npos, port.round_trip() > 1us) << error;
 }
 
 TEST_P(RequesterRole, EndsOnAFatalNak) {

@@ -12,7 +12,8 @@
 #include "support/checks.hpp"
 #include "support/packets.hpp"
 #include "support/program.hpp"
-#include "wire/arp.hpp"
+#include "wire/cm.hpp"
+#include "wire/neighbour.hpp"
 
 namespace rocelab::test {
 namespace {
@@ -70,16 +71,48 @@ RC_GTEST_PROP(WireFormat, ACutFrameIsNotRoce, (std::uint64_t seed)) {
   RC_ASSERT(!parse_frame(frame));
 }
 
-TEST(WireFormat, ArpReadsBack) {
-  const IpAddress asked = IpAddress::parse("192.0.2.1");
-  const Frame frame = build_arp({.sender_mac = Mac{0x020304050607},
-                                 .sender_ip = IpAddress::parse("192.0.2.10"),
-                                 .target_ip = asked});
-  EXPECT_EQ(Mac{big_endian(Octets(frame).first(6))}, broadcast_mac);
-  const std::optional<Arp> arp = parse_arp(frame);
-  EXPECT_TRUE(arp && !arp->reply && arp->target_ip == asked &&
-              arp->sender_mac == Mac{0x020304050607});
-  EXPECT_FALSE(parse_arp(Octets(frame).first(30)));
+RC_GTEST_PROP(WireFormat, NeighbourMessagesReadBackUnlessCut,
+              (bool reply, bool v6, bool tagged, std::uint16_t number)) {
+  const IpVersion version = v6 ? IpVersion::v6 : IpVersion::v4;
+  const NeighbourMessage message{.reply = reply,
+                                 .vlan = tagged ? std::optional(number) : std::nullopt,
+                                 .sender_mac = Mac{0x020304050607},
+                                 .sender_ip = sim::simulated_address(10, version),
+                                 .target_mac = Mac{reply ? 0x020000000001U : 0},
+                                 .target_ip = sim::simulated_address(number, version)};
+  const Frame frame = build_neighbour_message(message);
+  RC_ASSERT(parse_neighbour_message(frame) == message);
+  RC_ASSERT(((frame[0] & 1) == 0) == reply);
+  RC_ASSERT(!parse_neighbour_message(Octets(frame).first(number % 42)));
+}
+
+RC_GTEST_PROP(WireFormat, CmRequestsReadBackUnlessDamaged,
+              (std::uint32_t number, std::uint8_t octet)) {
+  const Route route{.source = sim::simulated_address(10, IpVersion::v4),
+                    .destination = sim::simulated_address(1, IpVersion::v4)};
+  const CmMessage request{.transaction = std::uint64_t{number} << 20,
+                          .own_id = number,
+                          .qp = Qpn{number >> 8},
+                          .starting_psn = Psn(~number),
+                          .reads = octet,
+                          .guid = number * std::uint64_t{number},
+                          .port = static_cast<std::uint16_t>(number),
+                          .mtu = 256U << (octet % 5),
+                          .traffic_class = octet,
+                          .timeout_code = static_cast<std::uint8_t>(octet % 32)};
+  Frame frame = build_cm(route, 0, request);
+  RC_ASSERT(must(parse_cm(frame)).message == request);
+  frame[62 + octet] ^= 1;
+  RC_ASSERT(!parse_cm(frame));
+}
+
+TEST(WireFormat, RnrCodesGiveTheirWaits) {
+  for (const auto& [code, wait] : {std::pair<std::uint8_t, Duration>{1, 10us},
+                                   {3, 30us},
+                                   {12, 640us},
+                                   {31, 491'520us},
+                                   {0, 655'360us}})
+    EXPECT_EQ(Aeth{static_cast<std::uint8_t>(Aeth::rnr_nak | code)}.rnr_wait(), wait);
 }
 
 /// RoCEv2 frames, and those of them whose ICRC agrees.

@@ -1,6 +1,8 @@
-// The speed of the Verilated design, beside that of the software engine on the same scenario.
+// The speed of whole scenarios: the Verilated design beside the software engine, and that with many
+// QPs beside one.
 
 #include <benchmark/benchmark.h>
+#include <sys/resource.h>
 
 #include "bench/bench_testbed.hpp"
 #include "port/cycles.hpp"
@@ -12,6 +14,7 @@ namespace {
 struct Timed {
   double seconds;
   Duration simulated;
+  std::uint64_t packets;
 };
 
 Timed play(const std::string& text, Engine engine) {
@@ -20,7 +23,8 @@ Timed play(const std::string& text, Engine engine) {
   const std::clock_t start = std::clock();
   const RunResult result = run_scenario(scenario, testbed);
   if (result.outcome != Outcome::complete) throw std::runtime_error(result.problems.at(0));
-  return {static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC, result.elapsed};
+  return {static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC, result.elapsed,
+          result.totals.packets};
 }
 
 /// The flow fills the wire, so no cycle of it is skipped. Setting up counts against the speed.
@@ -49,11 +53,53 @@ void idle(benchmark::State& state) {
   }
 }
 
+/// Resident, at its highest so far.
+double peak_megabytes() {
+  rusage usage{};
+  ::getrusage(RUSAGE_SELF, &usage);
+  return static_cast<double>(usage.ru_maxrss) / 1024;
+}
+
+Timed play_model(const char* role, const char* size, std::uint64_t qps, std::uint64_t messages) {
+  return play(
+      fmt::format(
+          "play = '{}'\nflow = [{{qps = {}, messages = {}, message_size = '{}', depth = 4}}]", role,
+          qps, messages / qps, size),
+      Engine::model);
+}
+
+/// A run, and then one eight times as long.
+void memory(benchmark::State& state) {
+  for ([[maybe_unused]] const auto iteration : state) {
+    play_model("sender", "4KiB", 1024, 65'536);
+    state.counters["MB"] = peak_megabytes();
+    play_model("sender", "4KiB", 1024, 524'288);
+    state.counters["MB_8x_longer"] = peak_megabytes();
+  }
+}
+
+/// The same packets on one QP and on 1,024.
+void model(benchmark::State& state, const char* role, const char* size, std::uint64_t messages) {
+  for ([[maybe_unused]] const auto iteration : state) {
+    const Timed one = play_model(role, size, 1, messages);
+    const Timed many = play_model(role, size, 1024, messages);
+    state.SetIterationTime(many.seconds);
+    state.counters["packets/s_1_qp"] = static_cast<double>(one.packets) / one.seconds;
+    state.counters["packets/s_1024_qps"] = static_cast<double>(many.packets) / many.seconds;
+    state.counters["cost_1024/1"] = many.seconds / one.seconds;
+  }
+}
+
 void thrice(benchmark::internal::Benchmark* each) {
   each->UseManualTime()->Iterations(1)->Repetitions(3)->ReportAggregatesOnly();
   each->Unit(benchmark::kMillisecond);
 }
 
+// This comes first, because the peak of memory is that of the whole process.
+BENCHMARK(memory)->Iterations(1)->Unit(benchmark::kMillisecond);
+BENCHMARK_CAPTURE(model, sending_64KiB, "sender", "64KiB", 8192)->Apply(thrice);
+BENCHMARK_CAPTURE(model, receiving_64KiB, "receiver", "64KiB", 8192)->Apply(thrice);
+BENCHMARK_CAPTURE(model, sending_8_bytes, "sender", "8B", 262'144)->Apply(thrice);
 BENCHMARK_CAPTURE(busy, sending_mtu_1024, "sender", "messages = 600")->Apply(thrice);
 BENCHMARK_CAPTURE(busy, receiving_mtu_1024, "receiver", "messages = 600")->Apply(thrice);
 BENCHMARK_CAPTURE(busy, sending_1024_qps, "sender", "qps = 1024, messages = 1, mtu = 4096")

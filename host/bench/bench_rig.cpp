@@ -1,0 +1,270 @@
+#include "bench/bench_rig.hpp"
+
+#include <algorithm>
+#include <deque>
+
+#include "sim/linux_wire.hpp"
+#include "sim/network_switch.hpp"
+#include "sim/splice.hpp"
+
+namespace rocelab {
+namespace {
+
+using End = sim::Cable::End;
+using Seats = std::vector<std::size_t>;
+
+class BenchRig final : public Rig {
+ public:
+  BenchRig(const BenchTestbed& testbed, const Cabling& cabling)
+      : testbed_(testbed),
+        bench_(testbed.bench()),
+        cabling_(cabling),
+        network_(testbed.network(cabling)),
+        random_(testbed.seed()),
+        hosts_(cabling.seats.size()),
+        lines_(cabling.seats.size()) {
+    if (cabling.play == Play::none) {
+      cable_devices_together();
+    } else if (cabling.seats.front().role == Role::network_switch) {
+      cable_around_switch();
+    } else {
+      cable_tester();
+    }
+  }
+
+  Loop& loop() override { return tester_ ? tester_->loop() : own_loop_; }
+  Port& port(std::size_t index) override { return tester_->port(index); }
+  IpAddress address(std::size_t index, IpVersion version) const override {
+    return address_of(index, version);
+  }
+  Host& host(std::size_t seat) override { return *hosts_.at(seat); }
+  Line line(std::size_t seat) override { return lines_.at(seat); }
+  const Network& network() const override { return network_; }
+  Duration round_trip() override { return tester_ ? port(0).round_trip() : Duration(); }
+  Duration cable_delay() const override {
+    return bench_.delay.value_or(tester_ ? tester_->cable_delay().value_or(Duration())
+                                         : Duration());
+  }
+  Tolerance tolerance() const override { return wire_ ? Tolerance::software() : Tolerance{}; }
+  Lag lag() const override { return wire_ ? wire_->lag() : Lag{}; }
+
+  void forget_lag() override {
+    if (wire_) wire_->forget_lag();
+  }
+
+  std::optional<FabricCounts> fabric() const override {
+    if (switches_.empty()) return {};
+    FabricCounts counts;
+    for (const sim::NetworkSwitch& each : switches_) counts += each.counts();
+    return counts;
+  }
+
+  std::optional<std::string> invalidity() override {
+    for (std::size_t index = 0; index < ports_.size(); ++index) {
+      if (auto reason = invalidity_of(port(index))) return reason;
+    }
+    return wire_ ? wire_->invalidity() : std::nullopt;
+  }
+
+ private:
+  // Simulated hosts 1 and 2 are the first sender and receiver, and 10 and 11 the tester's ports.
+  IpAddress address_of(std::size_t index, IpVersion version) const {
+    std::size_t left = index;
+    for (const IpAddress& address : bench_.addresses) {
+      if (network_.live && address.version() == version && left-- == 0) return address;
+    }
+    return sim::simulated_address(static_cast<std::uint16_t>(index + (index < 2 ? 10 : 4096)),
+                                  version);
+  }
+
+  std::uint16_t number_of(std::size_t seat) const {
+    const Role role = cabling_.seats[seat].role;
+    if (seats_of(role).front() == seat) return role == Role::sender ? 1 : 2;
+    return static_cast<std::uint16_t>(256 + seat);
+  }
+
+  Mac tester_mac(std::size_t port) const {
+    const bool own = network_.live && !bench_.addresses.empty();
+    const Mac first = mac_for(own ? bench_.addresses.front() : address_of(0, IpVersion::v4));
+    return Mac{rocelab::number_of(first) + (std::uint64_t{port} << 32)};
+  }
+
+  Seats seats_of(std::optional<Role> role) const {
+    Seats seats;
+    for (std::size_t seat = 0; seat < cabling_.seats.size(); ++seat) {
+      if (role.value_or(cabling_.seats[seat].role) == cabling_.seats[seat].role)
+        seats.push_back(seat);
+    }
+    return seats;
+  }
+
+  Rate rate_of(std::size_t seat) const { return testbed_.rate_of(cabling_.seats[seat]); }
+  const Device& device_of(std::size_t seat) const { return bench_.device(cabling_.seats[seat]); }
+
+  sim::Cable& add_cable(Rate rate) {
+    // Towards a real host the bench's delay is that of the real cable, and is not added again.
+    return cables_.emplace_back(world_, rate,
+                                network_.live ? Duration() : bench_.delay.value_or(Duration()));
+  }
+
+  sim::NetworkSwitch& add_switch() {
+    const auto& model = std::get<sim::DeviceModel>(bench_.device({Role::network_switch}).kind);
+    return switches_.emplace_back(world_, model.personality, model.jitter, random_.fork());
+  }
+
+  void tap(End& end) {
+    if (testbed_.options().tap && !tap_) tap_.emplace(end, testbed_.options().tap);
+  }
+
+  /// Puts a simulated host at the end of a cable, behind a Splice if it is to have one.
+  void seat_host(std::size_t seat, End& end) {
+    End* own = &end;
+    if (cabling_.play == Play::none && cabling_.seats[seat].role == Role::receiver) {
+      tap(end);
+      if (cabling_.lines) {
+        sim::Cable& stub = cables_.emplace_back(world_, end.rate(), Duration());
+        lines_[seat] = splices_.emplace_back(end, stub.near()).line();
+        own = &stub.far();
+      }
+    }
+    hosts_[seat] = std::make_unique<sim::SimulatedHost>(
+        *own, std::get<sim::DeviceModel>(device_of(seat).kind), number_of(seat), random_.fork());
+  }
+
+  void seat_on_switch(sim::NetworkSwitch& hub, const Seats& seats) {
+    for (const std::size_t seat : seats) {
+      sim::Cable& cable = add_cable(rate_of(seat));
+      seat_host(seat, cable.far());
+      hub.plug(cable.near(), {hosts_[seat]->mac()});
+    }
+  }
+
+  bool through_own_switch() const {
+    return cabling_.through_switch && testbed_.has(Role::network_switch);
+  }
+
+  void cable_devices_together() {
+    if (cabling_.seats.size() > 2 || through_own_switch() || rate_of(0) != rate_of(1)) {
+      seat_on_switch(add_switch(), seats_of({}));
+      return;
+    }
+    sim::Cable& cable = add_cable(rate_of(0));
+    seat_host(0, cable.near());
+    seat_host(1, cable.far());
+  }
+
+  void make_tester(std::size_t first_arm) {
+    tap(*ports_.front().cable);
+    TesterOptions options = testbed_.options().tester;
+    options.seed = random_.next();
+    Bench bench = bench_;
+    bench.card.port += first_arm;
+    tester_ = Tester::make(bench, ports_, options);
+  }
+
+  void cable_around_switch() {
+    sim::Cable& first = add_cable(bench_.rate);
+    sim::Cable& second = add_cable(bench_.rate);
+    ports_ = {{&first.near(), tester_mac(0)}, {&second.near(), tester_mac(1)}};
+    if (!network_.live) {
+      sim::NetworkSwitch& hub = add_switch();
+      hub.plug(first.far(), {});
+      hub.plug(second.far(), {});
+    }
+    make_tester(0);
+  }
+
+  /// Gives the tester one more port, towards these seats. Returns the end that real hosts lie
+  /// beyond.
+  End& add_arm(const Seats& seats) {
+    const bool in_line = cabling_.play == Play::network_switch;
+    const bool switched =
+        (through_own_switch() && !in_line) || (seats.size() > 1 && !network_.live);
+    sim::Cable& cable = add_cable(switched ? bench_.rate : rate_of(seats.front()));
+    const Mac mac = ports_.emplace_back(TesterPort{&cable.near(), tester_mac(ports_.size())}).mac;
+    if (!switched) {
+      if (!network_.live) seat_host(seats.front(), cable.far());
+      return cable.far();
+    }
+    // In line, every host that is not on this side lies behind the tester.
+    std::vector<Mac> behind{mac};
+    for (const std::size_t seat : seats_of({}))
+      behind.push_back(mac_for(sim::simulated_address(number_of(seat), IpVersion::v4)));
+    sim::NetworkSwitch& hub = add_switch();
+    hub.plug(cable.far(), behind);
+    if (!network_.live) {
+      seat_on_switch(hub, seats);
+      return cable.far();
+    }
+    sim::Cable& onward = add_cable(bench_.rate);
+    hub.plug(onward.near(), {});
+    return onward.far();
+  }
+
+  void cable_tester() {
+    const bool in_line = cabling_.play == Play::network_switch;
+    const bool two_arms = !network_.live || bench_.arms == 2;
+    const std::vector<Seats> arms =
+        in_line && two_arms ? std::vector{seats_of(Role::sender), seats_of(Role::receiver)}
+                            : std::vector<Seats>(1, seats_of({}));
+    std::vector<End*> beyond;
+    beyond.reserve(arms.size());
+    for (const Seats& seats : arms) beyond.push_back(&add_arm(seats));
+    const std::size_t first_arm =
+        network_.live && two_arms && cabling_.play == Play::sender ? 1 : 0;
+    make_tester(first_arm);
+    if (in_line)
+      std::ranges::fill(lines_, Line{&tester_->port(0), &tester_->port(arms.size() - 1)});
+    if (!network_.live) return;
+
+    Io& io = tester_->io() != nullptr ? *tester_->io() : wire_.emplace(world_).io();
+    for (std::size_t arm = 0; arm < arms.size(); ++arm) {
+      if (wire_) wire_->join(*beyond[arm], interface(first_arm + arm));
+      Port& port = tester_->port(arm);
+      const Attachment attachment{io,
+                                  tester_->loop(),
+                                  port,
+                                  neighbours_.emplace_back(tester_->loop(), port, bench_.addresses),
+                                  [this] { return lag().sending; },
+                                  testbed_.options().announce,
+                                  network_.max_rate};
+      for (const std::size_t seat : arms[arm])
+        hosts_[seat] =
+            std::make_unique<RealHost>(attachment, std::get<HostSettings>(device_of(seat).kind));
+    }
+  }
+
+  const std::string& interface(std::size_t arm) const {
+    if (arm < bench_.interfaces.size()) return bench_.interfaces[arm];
+    throw InputError(
+        "{}: without a card, real hosts need tester.interface; add it, or use --engine xrt",
+        bench_.place);
+  }
+
+  const BenchTestbed& testbed_;
+  const Bench& bench_;
+  Cabling cabling_;
+  Network network_;
+  Random random_;
+  sim::World world_;
+  Loop own_loop_{world_};
+
+  std::deque<sim::Cable> cables_;
+  std::optional<sim::Tap> tap_;
+  std::deque<sim::NetworkSwitch> switches_;
+  std::deque<sim::Splice> splices_;
+  std::vector<TesterPort> ports_;
+  std::unique_ptr<Tester> tester_;
+  std::optional<sim::LinuxWire> wire_;
+  std::deque<Neighbours> neighbours_;
+  std::vector<std::unique_ptr<Host>> hosts_;
+  std::vector<Line> lines_;
+};
+
+}  // namespace
+
+std::unique_ptr<Rig> make_rig(const BenchTestbed& testbed, const Cabling& cabling) {
+  return std::make_unique<BenchRig>(testbed, cabling);
+}
+
+}  // namespace rocelab

@@ -1,0 +1,147 @@
+#include "bench/device_file.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <filesystem>
+
+#include "traits/personality_file.hpp"
+
+namespace rocelab {
+namespace {
+
+sim::DeviceModel read_model(const Setting& table, Role role, const std::string& folder) {
+  sim::DeviceModel model;
+  if (const auto name = table.find("model")) {
+    if (const auto fingerprint = read_named_fingerprint(*name, {"reference"}, folder)) {
+      const auto of_role = [&](const auto& entry) { return declaration(entry.first).role == role; };
+      if (std::ranges::none_of(*fingerprint, of_role)) {
+        name->refuse("the fingerprint has no trait of a {0}; use one that was taken of a {0}",
+                     name_of(role));
+      }
+      model.personality = personality_of(*fingerprint);
+    }
+  }
+  if (const auto jitter = table.find("jitter")) model.jitter = jitter->duration({}, 1ms);
+  read_personality(table, role, model.personality);
+  return model;
+}
+
+/// ssh hands the command to a shell, so the name must mean nothing to one.
+std::string read_device_name(const Setting& setting) {
+  const std::string name = setting.text();
+  const auto plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 || c == '_' || c == '-' || c == '.';
+  };
+  if (name.empty() || name.front() == '-' || !std::ranges::all_of(name, plain))
+    setting.refuse(
+        "is not the name of an RDMA device; use one that ibv_devices lists, as in \"mlx5_0\"");
+  return name;
+}
+
+QpKey read_given_qp(const Setting& table, const IpAddress& address) {
+  table.allow_only({"number", "first_psn", "rkey", "buffer", "reads"}, "a key of a QP");
+  QpKey key{.qp = static_cast<Qpn>(table.require("number", "0x11").integer(2, Psn::modulus - 1)),
+            .ip = address};
+  table.read("first_psn", key.first_psn, 0, Psn::modulus - 1);
+  table.read("rkey", key.rkey, 0, 0xffff'ffff);
+  table.read("buffer", key.address, 0, std::numeric_limits<std::int64_t>::max());
+  table.read("reads", key.reads, 1, 255);
+  return key;
+}
+
+HostSettings read_real_host(const Setting& table, const SharedSettings& shared,
+                            const Bench& bench) {
+  HostSettings host = shared.host;
+  host.place = table.place();
+  const Setting address = table.require("address", "\"192.0.2.1\"");
+  host.address = address.parsed(IpAddress::parse);
+  if (std::ranges::find(bench.addresses, host.address) != bench.addresses.end())
+    address.refuse("is also the tester's; give the tester an address that nobody else has");
+  const auto alike = [&](const std::vector<IpAddress>& addresses, const char* key) {
+    const auto found = std::ranges::find(addresses, host.address.version(), &IpAddress::version);
+    if (found == addresses.end())
+      address.refuse("tester.{} has no address of this IP version; add one", key);
+    return *found;
+  };
+  host.tester = alike(bench.addresses, "address");
+  if (!shared.gateways.empty()) host.gateway = alike(shared.gateways, "gateway");
+
+  if (const auto launch = table.find("launch")) {
+    if (!launch->is_list()) launch->refuse(R"(must be a list of words, as in ["ssh", "host-a"])");
+    if (table.find("qp"))
+      launch->refuse("nothing is launched where the QPs are given; keep one of launch and qp");
+    Words& words = host.launch.emplace();
+    for (const Setting& word : launch->items()) words.push_back(word.text());
+  }
+  if (const auto device = table.find("device")) host.device = read_device_name(*device);
+  table.read("gid_index", host.gid_index, 0, 255);
+  for (const Setting& qp : table.all("qp")) host.given.push_back(read_given_qp(qp, host.address));
+  return host;
+}
+
+bool is_real_switch(const Setting& table) {
+  const std::optional<Setting> real = table.find("real");
+  if (!real || !real->boolean()) return false;
+  table.allow_only({"real"}, "a key of a real switch");
+  return true;
+}
+
+}  // namespace
+
+std::optional<Fingerprint> read_named_fingerprint(const Setting& setting, const Words& built_in,
+                                                  const std::string& folder) {
+  const std::string name = setting.text();
+  if (std::ranges::find(built_in, lowercase(trim(name))) != built_in.end()) return {};
+  const std::filesystem::path path = std::filesystem::path(folder) / name;
+  if (std::error_code ignored; !std::filesystem::exists(path, ignored)) {
+    setting.refuse("\"{}\" is not built in, and there is no fingerprint file {}; {}", name,
+                   path.string(), suggest(name, built_in));
+  }
+  return at_place(setting.place(), [&] { return read_fingerprint(path.string()); });
+}
+
+Rate read_link_rate(const Setting& setting) {
+  const Rate rate = setting.rate();
+  if (rate < gbps(1) || rate > gbps(800))
+    setting.refuse("is {}; use 1Gbps to 800Gbps", to_text(rate));
+  return rate;
+}
+
+bool is_real_host(const Setting& table, Role role) {
+  const bool host = role != Role::network_switch;
+  Words model_keys = personality_keys(role);
+  model_keys.insert(model_keys.end(), {"model", "jitter"});
+  if (host) model_keys.emplace_back("rate");
+  const Words real_keys{"address", "launch", "device", "gid_index", "qp"};
+  Words keys = model_keys;
+  keys.insert(keys.end(), real_keys.begin(), real_keys.end());
+  keys.emplace_back(host ? "name" : "real");
+  table.allow_only(keys, "a trait or a key");
+
+  const auto present = [&](const std::string& key) { return table.find(key).has_value(); };
+  const auto real = std::ranges::find_if(real_keys, present);
+  if (real == real_keys.end()) return false;
+  if (!host) table.refuse("{} is for a host; a real switch has real = true alone", *real);
+  if (const auto simulated = std::ranges::find_if(model_keys, present);
+      simulated != model_keys.end())
+    table.refuse("has both {}, for a real host, and {}, for a simulated one; keep one kind", *real,
+                 *simulated);
+  return true;
+}
+
+Device read_device(const Setting& table, Role role, const std::string& folder,
+                   const SharedSettings& shared, const Bench& bench) {
+  Device device;
+  if (is_real_host(table, role)) {
+    device.kind = read_real_host(table, shared, bench);
+  } else if (is_real_switch(table)) {
+    device.kind = RealSwitch();
+  } else {
+    device.kind = read_model(table, role, folder);
+  }
+  if (const auto name = table.find("name")) device.name = name->text();
+  if (const auto rate = table.find("rate")) device.rate = read_link_rate(*rate);
+  return device;
+}
+
+}  // namespace rocelab

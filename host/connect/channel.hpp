@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace rocelab {
+
+/// Carries a tool's own messages, and gathers those that come while the Loop runs.
+class Channel {
+ public:
+  virtual ~Channel() = default;
+
+  virtual bool closed() const = 0;
+  virtual std::size_t available() const = 0;
+  /// Takes this many of the bytes available.
+  virtual std::string take(std::size_t size) = 0;
+  /// In one piece, as perftest needs. A failure shows as `closed`.
+  virtual void send(std::string_view message) = 0;
+};
+
+}  // namespace rocelab

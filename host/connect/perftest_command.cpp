@@ -1,0 +1,83 @@
+#include "connect/perftest_command.hpp"
+
+#include "base/error.hpp"
+
+namespace rocelab {
+namespace {
+
+constexpr std::uint64_t fewest_messages = 5;
+constexpr std::uint64_t most_messages = 100'000'000;
+
+void check(const Workload& workload) {
+  const bool sends = workload.role == Role::sender || workload.latency;
+  if (workload.message_size >= Train::largest_message)
+    throw InputError("perftest takes messages under 2GiB; use a smaller message_size");
+  if (workload.verb == Verb::write_immediate || workload.verb == Verb::send_invalidate ||
+      (workload.verb == Verb::send_immediate && sends)) {
+    throw InputError(
+        "perftest has no such verb; use write, send, read or an atomic, or give the host's QPs by "
+        "hand");
+  }
+  if ((sends || is_send(workload.verb)) &&
+      (workload.messages < fewest_messages || workload.messages > most_messages ||
+       workload.message_size.count == 0)) {
+    throw InputError(
+        "perftest counts {} to {} messages of at least 1B; change messages or message_size",
+        fewest_messages, most_messages);
+  }
+  if (workload.cm && (workload.service != Service::rc || workload.first_psn))
+    throw InputError(
+        "RDMA CM makes reliable connections, and chooses their PSNs; remove service and first_psn");
+}
+
+const char* family_of(Verb verb) {
+  return is_write(verb) ? "write" : is_send(verb) ? "send" : verb == Verb::read ? "read" : "atomic";
+}
+
+}  // namespace
+
+bool is_perftest_client(const Workload& workload) {
+  return (workload.role == Role::sender) != (workload.latency && is_write(workload.verb));
+}
+
+Words perftest_command(const HostSettings& settings, const Workload& workload,
+                       const std::string& port) {
+  check(workload);
+  // -F: no warning about the CPU's clock. -N: no peak rate, whose cost is quadratic.
+  Words words{fmt::format("ib_{}_{}", family_of(workload.verb), workload.latency ? "lat" : "bw"),
+              "-F"};
+  const auto add = [&](const char* flag, const auto& value) {
+    words.emplace_back(flag);
+    words.push_back(fmt::format("{}", value));
+  };
+  if (!workload.latency) words.emplace_back("-N");
+  if (settings.device) add("-d", *settings.device);
+  if (settings.gid_index && !workload.cm) add("-x", *settings.gid_index);
+  if (workload.service != Service::rc) add("-c", workload.service == Service::uc ? "UC" : "UD");
+  if (!workload.latency) add("-q", workload.qps);
+  add("-n", std::clamp(workload.messages, fewest_messages, most_messages));
+  if (is_atomic(workload.verb)) {
+    add("-A", workload.verb == Verb::fetch_add ? "FETCH_AND_ADD" : "CMP_AND_SWAP");
+  } else {
+    add("-s", std::max<std::uint64_t>(workload.message_size.count, 1));
+  }
+  if (!workload.latency && workload.depth) add("-t", *workload.depth);
+  if (needs_response(workload.verb) && workload.depth) add("-o", *workload.depth);
+  add("-m", workload.mtu);
+  add("-u", workload.timeout_code);
+  add(workload.cm ? "-T" : "--tclass", unsigned{workload.traffic_class});
+  add("-p", port);
+
+  const bool client = is_perftest_client(workload);
+  if (workload.cm) {
+    words.emplace_back("-R");
+    if (client) words.push_back(to_text(settings.tester));
+    return words;
+  }
+  // The tester listens even for a server, so that it never has to guess when one is up.
+  if (!client) words.emplace_back("--reversed");
+  words.push_back(to_text(settings.control));
+  return words;
+}
+
+}  // namespace rocelab

@@ -1,0 +1,136 @@
+#include "scenario/assertion.hpp"
+
+#include <cmath>
+
+namespace rocelab {
+namespace {
+
+enum class Unit : std::uint8_t { count, rate, time, share };
+/// The narrowest thing that has the figure.
+enum class Scope : std::uint8_t { run, flow, qp };
+using Number = std::optional<double>;
+
+struct Metric {
+  std::string name;
+  Unit unit;
+  Scope scope;
+  std::function<Number(const Figures&, const RunResult&)> of;
+};
+
+double number_of(Duration time) { return std::chrono::duration<double, std::nano>(time).count(); }
+double number_of(Rate rate) { return static_cast<double>(rate.bits_per_second); }
+
+template <typename Value>
+Number number_of(const std::optional<Value>& value) {
+  return value ? Number(number_of(*value)) : Number();
+}
+
+std::vector<Metric> make_metrics() {
+  std::vector<Metric> all{
+      {"goodput", Unit::rate, Scope::qp,
+       [](const Figures& of, const RunResult&) { return number_of(of.goodput); }},
+      {"steady_goodput", Unit::rate, Scope::qp,
+       [](const Figures& of, const RunResult&) { return number_of(of.steady_goodput); }},
+      {"completion", Unit::time, Scope::qp,
+       [](const Figures& of, const RunResult&) { return number_of(of.completion); }},
+      {"fairness", Unit::share, Scope::flow,
+       [](const Figures& of, const RunResult&) { return of.fairness; }},
+      {"switch_dropped", Unit::count, Scope::run,
+       [](const Figures&, const RunResult& run) {
+         return run.fabric ? Number(run.fabric->dropped) : Number();
+       }},
+      {"switch_marked", Unit::count, Scope::run,
+       [](const Figures&, const RunResult& run) {
+         return run.fabric ? Number(run.fabric->marked) : Number();
+       }},
+      {"switch_pauses", Unit::count, Scope::run, [](const Figures&, const RunResult& run) {
+         return run.fabric && run.play != Play::network_switch ? Number(run.fabric->pauses)
+                                                               : Number();
+       }}};
+  for (const auto& share : {std::pair{"p50", &Latencies::p50},
+                            {"p90", &Latencies::p90},
+                            {"p99", &Latencies::p99},
+                            {"p999", &Latencies::p999},
+                            {"max", &Latencies::max}}) {
+    all.push_back({fmt::format("latency_{}", share.first), Unit::time, Scope::flow,
+                   [member = share.second](const Figures& of, const RunResult&) {
+                     return of.latency ? Number(number_of(*of.latency.*member)) : Number();
+                   }});
+  }
+  for (const TrafficField& field : traffic_fields()) {
+    all.push_back(
+        {field.name, Unit::count, Scope::qp,
+         [field](const Figures& of, const RunResult&) { return Number(of.*field.member); }});
+  }
+  return all;
+}
+
+const std::vector<Metric>& metrics() {
+  static const std::vector<Metric> all = make_metrics();
+  return all;
+}
+
+double read_bound(const Setting& setting, Unit unit) {
+  switch (unit) {
+    case Unit::rate: return number_of(setting.rate());
+    case Unit::time: return number_of(setting.duration());
+    case Unit::share: return setting.share();
+    case Unit::count: break;
+  }
+  return static_cast<double>(setting.integer(0, std::int64_t{1} << 53));
+}
+
+std::string text_of(double value, Unit unit) {
+  switch (unit) {
+    case Unit::rate: return to_text(Rate{static_cast<std::uint64_t>(value)});
+    case Unit::time: return to_text(Duration(std::llround(value * 1000)));
+    case Unit::share: return fmt::format("{:.4g}", value);
+    case Unit::count: break;
+  }
+  return fmt::format("{:.0f}", value);
+}
+
+}  // namespace
+
+AssertionResult Assertion::judge(const RunResult& result) const {
+  const Metric& asked = metrics()[metric];
+  const Figures& figures = qp ? result.qps.at(*qp) : flow ? result.flows.at(*flow) : result.totals;
+  const Number value = asked.of(figures, result);
+  Words bounds;
+  if (min) bounds.push_back("at least " + text_of(*min, asked.unit));
+  if (max) bounds.push_back("at most " + text_of(*max, asked.unit));
+  const std::string subject = asked.name + (qp     ? fmt::format(" of QP {}", *qp)
+                                            : flow ? fmt::format(" of flow {}", *flow)
+                                                   : "");
+  return {asked.name, value,
+          value && *value >= min.value_or(*value) && *value <= max.value_or(*value),
+          fmt::format("{}: {} {}, and must be {}", place, subject,
+                      value ? "is " + text_of(*value, asked.unit) : "has no value in this run",
+                      join(bounds, " and "))};
+}
+
+Assertion read_assertion(const Setting& table, std::size_t flows, std::size_t qps) {
+  table.allow_only({"metric", "min", "max", "flow", "qp"});
+  Words names;
+  for (const Metric& metric : metrics()) names.push_back(metric.name);
+  Assertion assertion{.place = table.place(),
+                      .metric = table.require("metric", "\"goodput\"").choice(names)};
+  const Metric& metric = metrics()[assertion.metric];
+  if (const auto min = table.find("min")) assertion.min = read_bound(*min, metric.unit);
+  if (const auto max = table.find("max")) assertion.max = read_bound(*max, metric.unit);
+  if (!assertion.min && !assertion.max) table.refuse("has no bound; add min or max");
+  if (assertion.max && assertion.min > assertion.max)
+    table.refuse("has its min above its max; swap them");
+
+  table.read("flow", assertion.flow, 0, static_cast<std::int64_t>(flows) - 1);
+  table.read("qp", assertion.qp, 0, static_cast<std::int64_t>(qps) - 1);
+  if (assertion.flow && assertion.qp) table.refuse("has both flow and qp; keep one");
+  if ((assertion.qp && metric.scope < Scope::qp) ||
+      (assertion.flow && metric.scope < Scope::flow)) {
+    const char* const key = assertion.qp ? "qp" : "flow";
+    table.refuse("{0} is not kept for each {1}; remove {1}", metric.name, key);
+  }
+  return assertion;
+}
+
+}  // namespace rocelab

@@ -1,0 +1,328 @@
+#include "scenario/plan.hpp"
+
+#include <algorithm>
+#include <map>
+
+namespace rocelab {
+namespace {
+
+// 537 ms. A loaded software stack can take longer than the standard 67 ms to answer, and would
+// then be sent duplicates although nothing was lost.
+constexpr unsigned live_timeout_code = 17;
+// Every RNIC takes this many READs at once.
+constexpr std::uint32_t usual_reads = 16;
+constexpr std::uint32_t usual_depth = 128;
+constexpr std::uint64_t most_real_messages = 100'000'000;
+
+bool is_paced(const Workload& workload) { return !std::holds_alternative<LineRate>(workload.pace); }
+
+class Planner {
+ public:
+  Planner(const Scenario& scenario, const Testbed& testbed)
+      : scenario_(scenario), testbed_(testbed) {}
+
+  Plan make() {
+    plan_.cabling = {
+        .play = scenario_.play, .through_switch = true, .lines = !scenario_.events.empty()};
+    for (const Flow& flow : scenario_.flows) at_place(flow.place, [&] { seat(flow); });
+    testbed_.check(plan_.cabling);
+    plan_.network = testbed_.network(plan_.cabling);
+    plan_.rerouting = testbed_.rerouting(plan_.cabling);
+
+    for (Stream& stream : plan_.streams) at_place(stream.flow->place, [&] { settle(stream); });
+    keep_under_max_rate();
+    for (Stream& stream : plan_.streams) at_place(stream.flow->place, [&] { weigh(stream); });
+    stagger();
+    at_place(scenario_.tester_place,
+             [&] { plays(Play::network_switch) ? cast_switch() : cast_endpoint(); });
+    for (const Event& event : scenario_.events) at_place(event.place, [&] { check(event); });
+    return std::move(plan_);
+  }
+
+ private:
+  struct Load {
+    Rate paced;
+    Rate wanted;
+    Bytes bytes;
+  };
+
+  bool plays(Play play) const { return scenario_.play == play; }
+  const Network& network() const { return plan_.network; }
+
+  std::size_t device_named(Role role, const std::optional<std::string>& name,
+                           const char* key) const {
+    const Words names = testbed_.names(role);
+    if (!name && names.size() > 1)
+      throw InputError("the bench has {} {}s; add {} with {}", names.size(), name_of(role), key,
+                       one_of(names));
+    if (!name) return 0;
+    const auto found = std::ranges::find(names, *name);
+    if (found != names.end()) return static_cast<std::size_t>(found - names.begin());
+    throw InputError(
+        "{}: the bench has no {} named \"{}\"; {}", key, name_of(role), *name,
+        names.front().empty() ? "give it that name, or remove this key" : suggest(*name, names));
+  }
+
+  std::size_t seat_for(const Seat& wanted) {
+    std::vector<Seat>& seats = plan_.cabling.seats;
+    const auto index = static_cast<std::size_t>(std::ranges::find(seats, wanted) - seats.begin());
+    if (index == seats.size()) seats.push_back(wanted);
+    return index;
+  }
+
+  void seat(const Flow& flow) {
+    for (std::size_t copy = 0; copy < flow.senders; ++copy) {
+      Stream stream{.flow = &flow,
+                    .flow_index = static_cast<std::size_t>(&flow - scenario_.flows.data()),
+                    .copy = copy,
+                    .first_qp = qps_,
+                    .workload = flow.workload};
+      if (!plays(Play::sender))
+        stream.sender =
+            seat_for({Role::sender, device_named(Role::sender, flow.from, "from"), copy});
+      if (!plays(Play::receiver))
+        stream.receiver = seat_for({Role::receiver, device_named(Role::receiver, flow.to, "to")});
+      qps_ += flow.workload.qps;
+      plan_.streams.push_back(stream);
+    }
+  }
+
+  /// Whose link the payload leaves by.
+  static std::optional<std::size_t> source_of(const Stream& stream) {
+    return stream.workload.verb == Verb::read ? stream.receiver : stream.sender;
+  }
+
+  void check_fits_network(const Flow& flow) const {
+    if (const auto dscp = network().dscp; dscp && flow.dscp && flow.dscp != dscp)
+      throw InputError("the bench keeps the tester in DSCP {}; remove dscp", *dscp);
+    if (const auto vlan = network().vlan; vlan && flow.workload.vlan && flow.workload.vlan != vlan)
+      throw InputError("the bench puts the tester in VLAN {}; remove vlan", *vlan);
+    if ((flow.workload.cm || flow.rping) && (!network().live || plays(Play::network_switch))) {
+      throw InputError(
+          "RDMA CM and rping join the tester to a real host; play sender or receiver, with a "
+          "bench that has one");
+    }
+    if (network().live && flow.start > Duration::zero() && !plays(Play::sender))
+      throw InputError("a real sender cannot be told when to start; remove start");
+    if (plays(Play::sender) && flow.senders > network().addresses) {
+      throw InputError(
+          "needs an address for each of {} senders, and the tester has {}; list more in "
+          "tester.address",
+          flow.senders, network().addresses);
+    }
+    if (flow.start >= scenario_.duration)
+      throw InputError("starts after the run's duration; start it sooner");
+  }
+
+  /// Fills in what the flow leaves open.
+  void settle(Stream& stream) {
+    const Flow& flow = *stream.flow;
+    check_fits_network(flow);
+    Workload& workload = stream.workload;
+    workload.role = Role::sender;
+    workload.ip = flow.ip.value_or(network().ip.value_or(IpVersion::v4));
+    if (!workload.vlan) workload.vlan = network().vlan;
+    const unsigned dscp = flow.dscp.value_or(network().dscp.value_or(default_traffic_class >> 2));
+    workload.traffic_class =
+        static_cast<std::uint8_t>(flow.ecn_capable ? ecn_capable_class(dscp) : dscp << 2);
+    workload.timeout_code =
+        flow.timeout_code.value_or(network().live ? live_timeout_code : standard_timeout_code);
+    workload.depth = workload.latency                ? 1
+                     : flow.depth                    ? flow.depth
+                     : needs_response(workload.verb) ? usual_reads
+                     : stream.sender                 ? std::optional(usual_depth)
+                                                     : std::nullopt;
+    if (flow.endless && network().live)
+      workload.messages = std::min(workload.messages, most_real_messages);
+
+    const std::optional<std::size_t> source = source_of(stream);
+    stream.line_rate = source ? testbed_.rate_of(plan_.cabling.seats[*source]) : network().rate;
+    const TrainShape shape = workload.payload_shape(stream.line_rate);
+    shape.check_pace();
+    TrainShape(train_of(workload, {}, {}, Time()),
+               {.service = workload.service, .mtu = workload.mtu}, gbps(800))
+        .check_pace();
+    if (!is_paced(workload)) return;
+    Rate& paced = loads_[source].paced;
+    paced.bits_per_second += workload.qps * shape.mean_rate().bits_per_second;
+    if (paced > stream.line_rate) {
+      throw InputError("brings the paced QPs to {} in all, on a link of {}; slow them down",
+                       to_text(paced), to_text(stream.line_rate));
+    }
+  }
+
+  /// Flows that ask for no pace share what the others leave of the bench's limit.
+  void keep_under_max_rate() {
+    const std::optional<Rate> most = network().max_rate;
+    if (!most || *most >= network().rate || plays(Play::none) || plays(Play::network_switch))
+      return;
+    // As receiver, the tester sends payload only in answer to READs and ping-pongs.
+    const auto counts = [&](const Stream& stream) {
+      return plays(Play::sender) || stream.workload.verb == Verb::read ||
+             stream.workload.ping_pong();
+    };
+    std::uint64_t paced = 0;
+    std::uint64_t sharers = 0;
+    for (const Stream& stream : plan_.streams) {
+      const Workload& workload = stream.workload;
+      if (!counts(stream)) continue;
+      if (is_paced(workload) && plays(Play::sender)) {
+        paced +=
+            workload.qps * workload.payload_shape(stream.line_rate).mean_rate().bits_per_second;
+      } else {
+        sharers += workload.qps;
+      }
+      if (paced + sharers * Forwarding::slowest_rate.bits_per_second / 10 > most->bits_per_second) {
+        throw InputError("{}: does not fit under the bench's max_rate of {}; slow the flows down",
+                         stream.flow->place, to_text(*most));
+      }
+    }
+    if (sharers == 0) return;
+    const Rate share{(most->bits_per_second - paced) / sharers};
+    plan_.endpoint.reply_limit = share;
+    for (Stream& stream : plan_.streams) {
+      if (plays(Play::sender) && !is_paced(stream.workload)) stream.workload.pace = share;
+    }
+    plan_.notes.push_back(
+        fmt::format("To keep under the bench's max_rate, each QP with no pace of its own has {}.",
+                    to_text(share)));
+  }
+
+  /// Adds a stream to the commands, the traffic and the time.
+  void weigh(const Stream& stream) {
+    const Flow& flow = *stream.flow;
+    for (const auto& [role, seat] :
+         {std::pair{Role::sender, stream.sender}, {Role::receiver, stream.receiver}}) {
+      if (!seat) continue;
+      std::ranges::copy(testbed_.commands(plan_.cabling.seats[*seat], stream.workload_of(role),
+                                          stream.first_qp, flow.rping),
+                        std::back_inserter(plan_.commands));
+    }
+    const Workload& workload = stream.workload;
+    const TrainShape shape = workload.payload_shape(stream.line_rate);
+    Load& load = loads_[source_of(stream)];
+    const std::uint64_t wanted =
+        std::min(load.wanted.bits_per_second + workload.qps * shape.mean_rate().bits_per_second,
+                 stream.line_rate.bits_per_second);
+    plan_.peak_rate.bits_per_second += wanted - std::exchange(load.wanted.bits_per_second, wanted);
+    plan_.most_time = scenario_.duration;
+    if (flow.endless) {
+      if (std::ranges::all_of(scenario_.flows, &Flow::endless))
+        plan_.least_time = scenario_.duration;
+      return;
+    }
+    const std::uint32_t last = shape.packets_per_message() - 1;
+    const std::uint64_t message =
+        shape.wire_bytes(0) +
+        (last > 0 ? shape.wire_bytes(1) * (last - 1) + shape.wire_bytes(last) : 0);
+    const std::uint64_t each = message * workload.messages;
+    plan_.packets += workload.qps * workload.messages * shape.packets_per_message();
+    plan_.wire_bytes.count += workload.qps * each;
+    load.bytes.count += workload.qps * each;
+    plan_.least_time =
+        std::max({plan_.least_time, time_of(load.bytes, stream.line_rate),
+                  flow.start + time_of({each - shape.wire_bytes(last)}, shape.mean_rate())});
+  }
+
+  static Duration time_of(Bytes bytes, Rate rate) {
+    constexpr std::uint64_t ten_days = 864'000;
+    return bytes.count / std::max<std::uint64_t>(rate.bits_per_second / 8, 1) > ten_days
+               ? 240h
+               : rate.time_of(bytes.count);
+  }
+
+  /// Paced QPs start one after another, so that those of one pace never contend for the wire.
+  void stagger() {
+    Duration offset{};
+    for (Stream& stream : plan_.streams) {
+      if (!is_paced(stream.workload)) continue;
+      const TrainShape shape = stream.workload.payload_shape(stream.line_rate);
+      stream.offset = offset;
+      stream.workload.stagger =
+          std::min<Duration>(from_fine(shape.gap_after(0)) / static_cast<std::int64_t>(qps_),
+                             8 * stream.line_rate.time_of(shape.wire_bytes(0)));
+      offset += stream.workload.qps * stream.workload.stagger;
+    }
+  }
+
+  void require_consent(const char* what) const {
+    if (network().may_stall) return;
+    throw InputError(
+        "{} can stall a real port; if that is safe, add allow_stalls = true to the bench's "
+        "[tester]",
+        what);
+  }
+
+  void cast_endpoint() {
+    EndpointOptions& options = plan_.endpoint;
+    options.personality = scenario_.tester;
+    options.answering = scenario_.answering;
+    if (const std::optional<std::uint8_t> dscp = network().dscp) {
+      const Trait trait = Trait::receiver_cnp_dscp;
+      if (options.personality.states(trait) && options.personality.at<Count>(trait).number != *dscp)
+        throw InputError("the bench keeps the tester in DSCP {}; remove cnp_dscp", *dscp);
+      options.personality.set(trait, Count{*dscp});
+    }
+    if (options.personality.tuning.receive_buffers)
+      require_consent("running out of receive buffers");
+    for (const Stream& stream : plan_.streams) {
+      if (!stream.receiver && options.answering == Answering::reflex &&
+          Endpoint::needs_host(stream.workload, options))
+        throw InputError("no reflex can answer the flow at {}; remove answers", stream.flow->place);
+    }
+  }
+
+  void cast_switch() {
+    SwitchTerms& terms = plan_.in_line.emplace(scenario_.tester);
+    if (testbed_.has(Role::network_switch) && plan_.cabling.seats.size() == 2)
+      plan_.notes.emplace_back(
+          "The tester stands in place of the bench's switch, with the traits of the scenario's "
+          "[tester].");
+    if (const std::optional<Rate> most = network().max_rate; most && *most < plan_.peak_rate) {
+      plan_.peak_rate = *most;
+      plan_.least_time = std::max(plan_.least_time, time_of(plan_.wire_bytes, *most));
+    }
+    if (!terms.pausing || network().may_stall) return;
+    if (scenario_.tester.states(Trait::switch_pfc_xoff)) require_consent("a switch's PFC");
+    terms.pausing.reset();
+    plan_.notes.emplace_back(
+        "The bench does not allow stalls, so the tester drops where it would pause.");
+  }
+
+  void check(const Event& event) const {
+    if (event.deed == Event::Deed::pause) require_consent("a pause frame");
+    if (event.deed == Event::Deed::rnr) require_consent("an RNR NAK");
+    if (event.at >= scenario_.duration)
+      throw InputError("is after the run's duration; make it sooner");
+    const auto holds = [&](const Stream& stream) {
+      return event.qp.value_or(0) < stream.first_qp + stream.workload.qps;
+    };
+    const bool forward =
+        event.aim(std::ranges::find_if(plan_.streams, holds)->workload.verb).forward;
+    const bool own = forward ? plays(Play::sender) : plays(Play::receiver);
+    if (own && event.answers() && event.deed != Event::Deed::pause) {
+      throw InputError("would answer packets that the tester itself sends; play {}, switch or none",
+                       forward ? "receiver" : "sender");
+    }
+  }
+
+  const Scenario& scenario_;
+  const Testbed& testbed_;
+  Plan plan_;
+  std::size_t qps_ = 0;
+  std::map<std::optional<std::size_t>, Load> loads_;
+};
+
+}  // namespace
+
+Workload Stream::workload_of(Role role) const {
+  Workload own = workload;
+  own.role = role;
+  return own;
+}
+
+Plan make_plan(const Scenario& scenario, const Testbed& testbed) {
+  return Planner(scenario, testbed).make();
+}
+
+}  // namespace rocelab

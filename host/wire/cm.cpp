@@ -1,0 +1,131 @@
+#include "wire/cm.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "wire/frame.hpp"
+
+namespace rocelab {
+namespace {
+
+using Kind = CmMessage::Kind;
+
+constexpr std::size_t mad_bytes = 256;
+constexpr std::size_t mad_header = 24;
+// Base version, the CM's class and its version, and the method "send".
+constexpr std::uint32_t cm_send = 0x01070203;
+constexpr std::uint32_t management_key = 0x8001'0000;
+constexpr std::uint64_t tcp_port_space = 0x0106;
+
+/// Calls `visit(field, at, size)` for each whole-byte field that follows the header.
+template <typename Message, typename Number, typename Visit>
+void for_each_field(Message& message, Number& qp, Number& psn, Visit visit) {
+  visit(message.own_id, 0, 4);
+  if (message.kind != Kind::request) visit(message.peer_id, 4, 4);
+  switch (message.kind) {
+    case Kind::request:
+      visit(message.port, 14, 2);
+      visit(message.guid, 16, 8);
+      visit(qp, 32, 3);
+      visit(message.reads, 35, 1);
+      visit(message.reads, 39, 1);
+      visit(psn, 44, 3);
+      visit(message.traffic_class, 92, 1);
+      break;
+    case Kind::reply:
+      visit(qp, 12, 3);
+      visit(psn, 20, 3);
+      visit(message.reads, 24, 1);
+      visit(message.reads, 25, 1);
+      visit(message.guid, 28, 8);
+      break;
+    case Kind::reject: visit(message.reason, 10, 2); break;
+    case Kind::disconnect: visit(qp, 8, 3); break;
+    default: break;
+  }
+}
+
+void complete_request(std::span<std::uint8_t> body, const Route& route, const CmMessage& request) {
+  constexpr unsigned answer_within = 20 << 3;  // 4.3 s
+  constexpr unsigned retries = 7;
+  constexpr unsigned cm_retries = 15;
+  constexpr unsigned hop_limit = 64;
+  put_big_endian(body.subspan(8, 6), tcp_port_space);
+  body[43] = answer_within;
+  body[47] = answer_within | retries;
+  put_big_endian(body.subspan(48, 2), 0xffff);  // the default partition
+  body[50] = static_cast<std::uint8_t>(((std::bit_width(request.mtu) - 8) << 4) | retries);
+  body[51] = cm_retries << 4;
+  put_big_endian(body.subspan(52, 4), 0xffff'ffff);  // RoCE has no LIDs
+  std::ranges::copy(route.source.gid(), &body[56]);
+  std::ranges::copy(route.destination.gid(), &body[72]);
+  body[93] = hop_limit;
+  body[95] = static_cast<std::uint8_t>(request.timeout_code << 3);
+
+  // RDMA CM's own header, in the private data.
+  body[141] = route.source.version() == IpVersion::v4 ? 0x40 : 0x60;
+  put_big_endian(body.subspan(142, 2), route.udp_source_port);
+  std::ranges::copy_backward(route.source.octets(), &body[160]);
+  std::ranges::copy_backward(route.destination.octets(), &body[176]);
+}
+
+}  // namespace
+
+Frame build_cm(const Route& route, std::uint8_t traffic_class, const CmMessage& message) {
+  Frame mad;
+  append_big_endian(mad, std::uint64_t{cm_send} << 32, 8);
+  append_big_endian(mad, message.transaction, 8);
+  append_big_endian(mad, static_cast<std::uint8_t>(message.kind), 2);
+  mad.resize(mad_bytes);
+
+  const std::span<std::uint8_t> body = std::span(mad).subspan(mad_header);
+  const std::uint32_t qp = number_of(message.qp);
+  const std::uint32_t psn = message.starting_psn.value();
+  for_each_field(message, qp, psn, [&](std::uint64_t value, std::size_t at, std::size_t size) {
+    put_big_endian(body.subspan(at, size), value);
+  });
+  if (message.kind == Kind::request) complete_request(body, route, message);
+  if (message.kind == Kind::reply) {
+    constexpr std::uint8_t unlimited_rnr_retries = 7 << 5;
+    body[27] = unlimited_rnr_retries;
+  }
+  return build_frame(route,
+                     {.opcode = Opcode::datagram,
+                      .destination_qp = management_qp,
+                      .traffic_class = traffic_class,
+                      .deth = {management_key, number_of(management_qp)},
+                      .payload_bytes = mad_bytes},
+                     mad);
+}
+
+std::optional<ParsedCm> parse_cm(Octets frame) {
+  const std::optional<ParsedFrame> parsed = parse_frame(frame);
+  if (!parsed || !parsed->icrc_ok || !parsed->packet.manages() ||
+      parsed->packet.payload_bytes != mad_bytes) {
+    return {};
+  }
+  const Octets mad = frame.subspan(payload_offset(parsed->route, Opcode::datagram), mad_bytes);
+  const auto kind = static_cast<Kind>(mad[17]);
+  if (big_endian(mad.first(4)) != cm_send || mad[16] != 0 ||
+      (kind != Kind::request && (kind < Kind::reject || kind > Kind::disconnected))) {
+    return {};
+  }
+  const Octets body = mad.subspan(mad_header);
+  CmMessage message{.kind = kind, .transaction = big_endian(mad.subspan(8, 8))};
+  std::uint32_t qp = 0;
+  std::uint32_t psn = 0;
+  for_each_field(message, qp, psn,
+                 [&]<typename Number>(Number& value, std::size_t at, std::size_t size) {
+                   value = static_cast<Number>(big_endian(body.subspan(at, size)));
+                 });
+  message.qp = Qpn{qp};
+  message.starting_psn = Psn(psn);
+  if (kind == Kind::request) {
+    message.mtu = 128U << (body[50] >> 4);
+    message.timeout_code = body[95] >> 3;
+    if (big_endian(body.subspan(8, 6)) != tcp_port_space || !is_mtu(message.mtu)) return {};
+  }
+  return ParsedCm{parsed->route, message};
+}
+
+}  // namespace rocelab

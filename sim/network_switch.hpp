@@ -1,0 +1,50 @@
+#pragma once
+
+#include <map>
+
+#include "base/random.hpp"
+#include "connect/testbed.hpp"
+#include "roles/switch.hpp"
+#include "sim/cable.hpp"
+#include "wire/jitter.hpp"
+
+namespace rocelab::sim {
+
+/// A store-and-forward switch of any number of ports, each at its cable's rate.
+///
+/// A port has a queue for each priority, and another for its lossless DSCPs. Priorities 6 and 7 go
+/// first, and the other queues take turns. Marks follow the depth of the queue, and pauses and
+/// drops the bytes held for the port that a frame came in by.
+class NetworkSwitch {
+ public:
+  NetworkSwitch(World& world, const Personality& personality, Duration jitter, Random random);
+  ~NetworkSwitch();
+
+  /// It learns addresses and floods, but knows `behind` from the start.
+  void plug(Cable::End& end, const std::vector<Mac>& behind);
+
+  const FabricCounts& counts() const { return counts_; }
+
+ private:
+  class SwitchPort;
+  struct Transfer {
+    Time at;
+    Frame frame;
+    SwitchPort* ingress;
+  };
+
+  void receive(SwitchPort& ingress, const Arrival& arrival);
+  void cross();
+
+  World& world_;
+  SwitchTerms terms_;
+  Random random_;
+  Jitter jitter_;
+  std::vector<std::unique_ptr<SwitchPort>> ports_;
+  std::map<Mac, SwitchPort*> learnt_;
+  std::deque<Transfer> crossing_;
+  Timer timer_;
+  FabricCounts counts_;
+};
+
+}  // namespace rocelab::sim

@@ -1,0 +1,133 @@
+// Every way to a real host, in both of the tester's roles.
+
+#include "lab.hpp"
+
+namespace rocelab::test {
+namespace {
+
+class Connecting : public Lab {
+ protected:
+  /// Plays a flow as sender and as receiver. The guest must reject nothing, and perftest exit
+  /// cleanly.
+  void expect_both_ways(const std::string& flow, int messages, const Guest& guest = {}) {
+    for (const std::string play : {"sender", "receiver"}) {
+      SCOPED_TRACE(fmt::format("{}: {}", play, flow));
+      const std::string rejected = rejections();
+      const json totals =
+          run(fmt::format("play = '{}'\nflow = [{{{}}}]", play, flow),
+              scratch.write("b.toml", tester(guest.tester) +
+                                          host(play == "sender" ? "receiver" : "sender", guest)));
+      EXPECT_EQ(totals["messages"], messages);
+      EXPECT_EQ(totals["retransmitted"], 0);
+      EXPECT_EQ(rejections(), rejected);
+    }
+  }
+
+  /// The index of guest a's RoCE v2 GID that ends so.
+  static int gid_ending(const std::string& ending) {
+    return std::stoi(guest_says(
+        "cd /sys/class/infiniband/rxe0/ports/1/gids; for try in 1 2 3 4 5 6 7 8 9; do grep -ls '" +
+        ending + "$' ? && break; sleep 1; done"));
+  }
+};
+
+constexpr const char* ten = "messages = 10, timeout_code = 21, ";
+
+TEST_F(Connecting, ServesEveryBandwidthTool) {
+  for (const std::string verb : {"write", "read", "send"})
+    expect_both_ways(ten + ("message_size = '3001B', verb = '" + verb + "'"), 10);
+  for (const std::string verb : {"fetch-add", "compare-swap"})
+    expect_both_ways(ten + ("verb = '" + verb + "'"), 10);
+}
+
+TEST_F(Connecting, ServesEveryLatencyTool) {
+  for (const std::string verb : {"write", "read", "send", "fetch-add"})
+    expect_both_ways(ten + ("latency = true, verb = '" + verb + "'"), 10);
+}
+
+TEST_F(Connecting, ServesEightQps) {
+  for (const std::string verb : {"write", "read", "send"})
+    expect_both_ways(ten + ("qps = 8, message_size = '2KiB', verb = '" + verb + "'"), 80);
+}
+
+TEST_F(Connecting, ServesUnreliableConnectionsAndDatagrams) {
+  expect_both_ways(ten + std::string("service = 'uc', message_size = '3001B'"), 10);
+  expect_both_ways(ten + std::string("service = 'ud', verb = 'send'"), 10);
+}
+
+TEST_F(Connecting, GoesThroughRdmaCm) {
+  for (const std::string play : {"sender", "receiver"}) {
+    for (const char* flow :
+         {"qps = 2, message_size = '2KiB'", "verb = 'read', message_size = '2KiB'", "verb = 'send'",
+          "latency = true"}) {
+      const json totals =
+          run(fmt::format("play = '{}'\nflow = [{{cm = true, {}{}}}]", play, ten, flow),
+              bench(play == "sender" ? "receiver" : "sender"));
+      EXPECT_GE(totals["messages"], 10) << play << flow;
+    }
+  }
+}
+
+TEST_F(Connecting, PassesRpingsDataCheck) {
+  expect_both_ways("verb = 'rping', messages = 3, message_size = '3000B'", 3);
+}
+
+TEST_F(Connecting, DiscoversAnIpv6Neighbour) {
+  const auto undo = change_guest("a", "address add 2001:db8::1/64 dev eth0",
+                                 "address del 2001:db8::1/64 dev eth0");
+  const Guest guest{.address = "2001:db8::1",
+                    .gid_index = gid_ending("0db8:0000:0000:0000:0000:0000:0001")};
+  expect_both_ways(ten + std::string("verb = 'read', message_size = '3001B', ip = 6"), 10, guest);
+  expect_both_ways("verb = 'rping', messages = 2", 2, guest);
+}
+
+TEST_F(Connecting, ReachesIntoAVlan) {
+  const auto undo =
+      change_guest("a", "link add link eth0 name v100 up type vlan id 100", "link del v100");
+  guest_says("/opt/bin/ip address add 203.0.113.1/24 dev v100");
+  expect_both_ways(ten + std::string("message_size = '3001B', vlan = 100"), 10,
+                   {.address = "203.0.113.1",
+                    .gid_index = gid_ending("cb00:7101"),
+                    .tester = "address = '203.0.113.10'"});
+}
+
+TEST_F(Connecting, UsesTheLargestMtu) {
+  const auto undo = change_guest("a", "link set eth0 mtu 4200", "link set eth0 mtu 1500");
+  for (const std::string verb : {"write", "read"})
+    expect_both_ways(ten + ("message_size = '10001B', mtu = 4096, verb = '" + verb + "'"), 10);
+}
+
+TEST_F(Connecting, GoesThroughAGateway) {
+  guest_says("sysctl -qw net.ipv4.ip_forward=1", "b");
+  const auto router = change_guest("b", "address add 203.0.113.2/24 dev eth0",
+                                   "address del 203.0.113.2/24 dev eth0");
+  const auto route =
+      change_guest("a", "route add 203.0.113.0/24 via 192.0.2.2", "route del 203.0.113.0/24");
+  expect_both_ways(ten + std::string("message_size = '3001B'"), 10,
+                   {.tester = "address = '203.0.113.10'\ngateway = '203.0.113.2'"});
+}
+
+TEST_F(Connecting, TakesQpsThatAreGivenByHand) {
+  Words words{"ip",           "netns",         "exec",
+              LAB_NS,         "python3",       source_path("tests/sim/given_qp.py"),
+              program_path(), scratch.path("")};
+  std::ranges::copy(in_guest(), std::back_inserter(words));
+  const std::int64_t before = accepted();
+  const Finished finished = execute(words);
+  ASSERT_EQ(finished.status, 0) << finished.out << finished.err;
+  EXPECT_EQ(finished.json()["totals"]["messages"], 5);
+  EXPECT_EQ(accepted() - before, 5);
+}
+
+TEST_F(Connecting, EchoesTheParametersOfPerftest628) {
+  const Words stand_in{"python3", "-c", R"(import socket, sys
+peer = socket.create_connection((sys.argv[-1], int(sys.argv[sys.argv.index("-p") + 1])))
+for message in b"6.28".ljust(16, b"\0"), bytes(4), bytes(4), b"3\0", bytes(range(156)) * 2:
+    peer.send(message)
+    answer = peer.recv(999)
+sys.exit("echoed" if answer == message else "not echoed"))"};
+  EXPECT_THAT(in_lab({"probe", bench("sender", stand_in)}).err, testing::HasSubstr("| echoed"));
+}
+
+}  // namespace
+}  // namespace rocelab::test
