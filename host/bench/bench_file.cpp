@@ -103,7 +103,6 @@ void read_devices(const Setting& file, Role role, const std::string& folder,
 }
 
 Expectation read_expectation(const Setting& setting, Trait trait) {
-  if (!declaration(trait).probed) setting.refuse("this release has no probe for it; remove it");
   std::vector<Value> ends;
   for (const Setting& end : setting.items()) {
     ends.push_back(end.parsed([&](std::string_view text) { return parse_value(trait, text); }));

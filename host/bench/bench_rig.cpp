@@ -45,8 +45,7 @@ class BenchRig final : public Rig {
     return bench_.delay.value_or(tester_ ? tester_->cable_delay().value_or(Duration())
                                          : Duration());
   }
-  Tolerance tolerance() const override { return wire_ ? Tolerance::software() : Tolerance{}; }
-  Lag lag() const override { return wire_ ? wire_->lag() : Lag{}; }
+  bool through_os() const override { return wire_.has_value(); }
 
   void forget_lag() override {
     if (wire_) wire_->forget_lag();
@@ -67,6 +66,8 @@ class BenchRig final : public Rig {
   }
 
  private:
+  Lag own_lag() const override { return wire_ ? wire_->lag() : Lag{}; }
+
   // Simulated hosts 1 and 2 are the first sender and receiver, and 10 and 11 the tester's ports.
   IpAddress address_of(std::size_t index, IpVersion version) const {
     std::size_t left = index;

@@ -12,8 +12,8 @@ namespace {
 
 namespace po = boost::program_options;
 
-std::vector<Flag> flags_of(const Command& command) {
-  std::vector<Flag> flags = command.flags;
+std::vector<Option> flags_of(const Command& command) {
+  std::vector<Option> flags = command.flags;
   flags.insert(
       flags.end(),
       {{"engine", "NAME", "rtl (the default), model or xrt; overrides the bench"},
@@ -28,7 +28,7 @@ std::vector<Flag> flags_of(const Command& command) {
 std::vector<po::option> parse(const Command& command, const Words& arguments) {
   po::options_description description;
   Words names;
-  for (const Flag& flag : flags_of(command)) {
+  for (const Option& flag : flags_of(command)) {
     names.push_back("--" + flag.name);
     if (flag.value_name.empty()) {
       description.add_options()(flag.name.c_str(), "");
@@ -64,7 +64,7 @@ std::uint64_t parse_seed(const std::string& text) {
 std::string help_for(const Command& command) {
   std::string text = fmt::format("usage: rocelab {} {} [FLAG]...\n\n{}\n\n", command.name,
                                  command.operands, command.summary);
-  for (const Flag& flag : flags_of(command)) {
+  for (const Option& flag : flags_of(command)) {
     text += fmt::format("  --{:<16} {}\n", flag.name + " " + flag.value_name, flag.help);
   }
   return text + fmt::format("\nexample: {}\n", command.example);

@@ -15,7 +15,7 @@ namespace rocelab::cli {
 
 enum class Status : std::uint8_t { done = 0, fault = 1, bad_input = 2, inconclusive = 3 };
 
-struct Flag {
+struct Option {
   std::string name;
   /// Empty for a flag that takes no value.
   std::string value_name;
@@ -33,7 +33,7 @@ struct Command {
   std::string summary;
   std::string example;
   /// Besides those that every command has.
-  std::vector<Flag> flags;
+  std::vector<Option> flags;
   Status (*run)(Invocation&) = nullptr;
 };
 

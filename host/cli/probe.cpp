@@ -23,10 +23,7 @@ std::vector<Trait> traits_named(const std::string& typed, const Bench& bench) {
       throw InputError("{0}: has no {1} to probe; add a [{1}] table", bench.place,
                        name_of(declared.role));
     }
-    if (!declared.probed && name == known.back())
-      throw InputError("{} can be played and simulated, but this release has no probe for it",
-                       name);
-    if (declared.probed) traits.push_back(declared.trait);
+    traits.push_back(declared.trait);
   }
   if (traits.empty())
     throw InputError("{} is not a role or a trait; {}", typed, suggest(name, known));
@@ -44,7 +41,9 @@ Status run(Invocation& invocation) {
   const Fingerprint fingerprint =
       probe_with_progress(testbed, traits.empty() ? all_traits(testbed) : traits, bench);
   invocation.report(fingerprint);
-  const auto settled = [](const auto& entry) { return entry.second.value || entry.second.hidden; };
+  const auto settled = [](const auto& entry) {
+    return entry.second.value || entry.second.lacks_for(Absence::hidden);
+  };
   return std::ranges::all_of(fingerprint, settled) ? Status::done : Status::inconclusive;
 }
 
@@ -68,11 +67,11 @@ Fingerprint probe_with_progress(Testbed& testbed, const std::vector<Trait>& trai
                        host->place);
   }
   if (::isatty(STDERR_FILENO) == 0) return probe(testbed, traits);
-  Fingerprint fingerprint = probe(testbed, traits, [](const std::vector<Trait>& next) {
-    Words names;
-    for (const Trait trait : next) names.push_back(name_of(trait));
-    fmt::print(stderr, "measuring {}\n", join(names, " and "));
-  });
+  Fingerprint fingerprint = probe(testbed, traits, {.starting = [](const std::vector<Trait>& next) {
+                                    Words names;
+                                    for (const Trait trait : next) names.push_back(name_of(trait));
+                                    fmt::print(stderr, "measuring {}\n", join(names, ", "));
+                                  }});
   fmt::print(stderr, "\n");
   return fingerprint;
 }

@@ -2,18 +2,20 @@
 
 namespace rocelab {
 
-Session::Session(Rig& rig, const Workload& workload) : port_(rig.port(0)), workload_(workload) {
+Session::Session(Rig& rig, const Workload& workload, const std::vector<std::size_t>& addresses)
+    : port_(rig.port(0)), workload_(workload) {
   const Network& network = rig.network();
   workload_.ip = network.ip.value_or(workload.ip);
   workload_.vlan = network.vlan;
-  if (network.dscp) workload_.traffic_class = ecn_capable_class(*network.dscp);
+  workload_.traffic_class = network.traffic_class(workload.traffic_class);
   job_ = rig.host(0).start(workload_);
 
   std::vector<QpKey> own;
   own.reserve(workload.qps);
   for (std::uint32_t index = 0; index < workload.qps; ++index) {
-    own.push_back(
-        tester_key(port_.open(), index, workload_, rig.address(0, workload_.ip), port_.mac()));
+    const IpAddress address =
+        rig.address(index < addresses.size() ? addresses[index] : 0, workload_.ip);
+    own.push_back(tester_key(port_.open(), index, workload_, address, port_.mac()));
   }
   job_->connect(own);
   for (std::size_t index = 0; index < own.size(); ++index) {

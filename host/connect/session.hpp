@@ -17,7 +17,8 @@ class Session {
     QpKey peer;
   };
 
-  Session(Rig& rig, const Workload& workload);
+  /// `addresses` says which of the tester's each QP has. Those that it leaves out have the first.
+  Session(Rig& rig, const Workload& workload, const std::vector<std::size_t>& addresses = {});
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
   ~Session();

@@ -14,10 +14,15 @@ FabricCounts& FabricCounts::operator+=(const FabricCounts& other) {
   return *this;
 }
 
+Lag Rig::lag() const {
+  const Lag own = own_lag();
+  return {own.sending + path_.sending, own.receiving + path_.receiving, path_.path};
+}
+
 bool Rig::await(const std::function<bool()>& done, Duration span) {
   const Duration operating_system = live() ? Duration(1s) : Duration::zero();
   const Time deadline =
-      loop().now() + span + operating_system + 4 * cable_delay() + 2 * round_trip();
+      loop().now() + span + operating_system + 4 * cable_delay() + 2 * round_trip() + path_.path;
   // The lag is known only once the frames have left, and may grow during the wait.
   while (loop().now() < deadline + lag().sending) {
     if (loop().run_until(done, deadline + lag().sending)) return true;

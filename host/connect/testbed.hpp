@@ -12,10 +12,13 @@
 namespace rocelab {
 
 /// How much later than their records frames really left, and how much earlier they really came.
-/// Both are zero unless a simulated engine is cabled to a Linux interface.
+/// Both are zero unless a simulated engine is cabled to a Linux interface, or a switch is on the
+/// way.
 struct Lag {
   Duration sending{};
   Duration receiving{};
+  /// The most that a switch on the way adds to every round trip alike.
+  Duration path{};
 };
 
 /// The tester's role in a run. With `none`, the bench's devices are left to themselves.
@@ -38,6 +41,14 @@ struct Network {
   bool may_stall = true;
   /// How many senders it can stand for.
   std::size_t addresses = Port::most_trains;
+  /// The tester is one port of a switch that carries other traffic, and a device's link may be
+  /// faster than its own.
+  bool in_place = false;
+
+  /// `wanted`, unless the tester is kept in one DSCP.
+  std::uint8_t traffic_class(std::uint8_t wanted = default_traffic_class) const {
+    return dscp ? ecn_capable_class(*dscp) : wanted;
+  }
 };
 
 /// The counters of simulated switches.
@@ -82,19 +93,29 @@ class Rig {
 
   /// Whether the devices are real ones, which start their work in their own time.
   bool live() const { return network().live; }
-  /// The largest lag since `forget_lag`.
-  virtual Lag lag() const = 0;
+  /// The largest lag since `forget_lag`, and that of the path.
+  Lag lag() const;
   virtual void forget_lag() = 0;
+  /// Takes what has been measured of the way to the device.
+  void set_path(const Lag& path) { path_ = path; }
 
   /// Why what was recorded so far cannot be trusted, if it cannot.
   virtual std::optional<std::string> invalidity() = 0;
 
-  /// Wider where frames pass through an operating system.
-  virtual Tolerance tolerance() const = 0;
+  /// Whether frames pass through an operating system.
+  virtual bool through_os() const = 0;
+  Tolerance tolerance(Trait trait) const { return tolerance_of(trait, through_os()); }
+  /// Of a delay from one frame to another.
+  Tolerance tolerance() const { return tolerance(Trait::receiver_ack_delay); }
 
   /// Runs until `done` holds. Gives up once the device has had `span` to act, besides the time
   /// that cables, the engine and an operating system may take.
   bool await(const std::function<bool()>& done, Duration span);
+
+ private:
+  virtual Lag own_lag() const = 0;
+
+  Lag path_;
 };
 
 /// Why a Port's records cannot be trusted, if they cannot.
@@ -118,8 +139,9 @@ struct Cabling {
   /// For Play::none: with a Line in each receiver's cable.
   bool lines = false;
 
-  static Cabling alone(Role device) {
-    return {device == Role::receiver ? Play::sender : Play::receiver, {{device}}};
+  /// For a probe. On a bench that is in place, its switch is on the way all the same.
+  static Cabling alone(Role role, std::size_t device = 0) {
+    return {role == Role::receiver ? Play::sender : Play::receiver, {{role, device}}};
   }
 };
 

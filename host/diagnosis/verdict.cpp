@@ -2,10 +2,10 @@
 
 namespace rocelab {
 
-Standing judge(const Measurement& measurement, const Expectation& expectation) {
-  if (measurement.hidden) return Standing::unjudged;
+Standing judge(Trait trait, const Measurement& measurement, const Expectation& expectation) {
+  if (measurement.lacks_for(Absence::hidden)) return Standing::unjudged;
   if (!measurement.value) return Standing::undecided;
-  const Tolerance& tolerance = measurement.tolerance;
+  const Tolerance tolerance = tolerance_of(trait, measurement.through_os);
   const Range acceptable =
       expectation.nominal ? tolerance.widen(expectation.range) : expectation.range;
   if (!acceptable.overlaps(measurement.interval)) return Standing::deviates;
@@ -29,7 +29,7 @@ Diagnosis diagnose(const Fingerprint& fingerprint, const Profile& expected) {
     const auto expectation = expected.find(trait);
     diagnosis.standings[trait] = expectation == expected.end()
                                      ? Standing::unjudged
-                                     : judge(measurement, expectation->second);
+                                     : judge(trait, measurement, expectation->second);
   }
   const auto any = [&](Standing standing) { return !diagnosis.traits_that_are(standing).empty(); };
   if (any(Standing::deviates)) {

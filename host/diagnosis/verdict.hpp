@@ -18,7 +18,7 @@ enum class Standing : std::uint8_t {
   undecided,
 };
 
-Standing judge(const Measurement& measurement, const Expectation& expectation);
+Standing judge(Trait trait, const Measurement& measurement, const Expectation& expectation);
 
 struct Diagnosis {
   Verdict verdict = Verdict::healthy;

@@ -11,8 +11,36 @@ namespace rocelab {
 /// this as their reason.
 class Unmeasurable : public std::runtime_error {
  public:
-  using std::runtime_error::runtime_error;
+  explicit Unmeasurable(const std::string& reason, Absence absence = Absence::invalid)
+      : std::runtime_error(reason), absence_(absence) {}
+
+  Measurement measurement() const { return Measurement::failed(what(), absence_); }
+
+ private:
+  Absence absence_;
 };
+
+/// No experiment can show the trait on this bench.
+class OutOfReach : public Unmeasurable {
+ public:
+  explicit OutOfReach(const std::string& reason) : Unmeasurable(reason, Absence::unreachable) {}
+};
+
+/// The device has stopped doing what every device must.
+class Wedged : public Unmeasurable {
+ public:
+  explicit Wedged(const std::string& reason) : Unmeasurable(reason, Absence::wedged) {}
+};
+
+/// For a part of an experiment whose failure leaves the other parts standing.
+template <typename Measure>
+Measurement attempt(Measure measure) {
+  try {
+    return measure();
+  } catch (const Unmeasurable& why) {
+    return why.measurement();
+  }
+}
 
 /// How long an experiment waits for an answer: a hundred times the slowest in any trait's range.
 inline constexpr Duration longest_answer = 100ms;

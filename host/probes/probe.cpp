@@ -15,58 +15,89 @@ struct Experiment {
 
 std::vector<Experiment> experiments() {
   using enum Trait;
-  return {{{sender_recovery, sender_nak_reaction}, measure_loss_recovery},
-          {{sender_ack_timeout, sender_retry_count}, measure_timeouts},
-          {{switch_latency}, measure_switch_latency},
-          {{receiver_ack_delay}, measure_ack_delay},
-          {{receiver_nak_delay}, measure_nak_delay},
-          {{receiver_cnp_delay, receiver_cnp_interval}, measure_cnps}};
+  return {
+      {{sender_recovery, sender_nak_reaction}, measure_loss_recovery},
+      {{sender_ack_timeout, sender_retry_count}, measure_timeouts},
+      // The switch.
+      {{switch_latency}, measure_switch_latency},
+      // The receiver.
+      {{receiver_ack_delay}, measure_ack_delay},
+      {{receiver_nak_delay}, measure_nak_delay},
+      {{receiver_cnp_delay, receiver_cnp_interval}, measure_cnps},
+  };
 }
 
-Fingerprint perform(const Experiment& experiment, Testbed& testbed) {
+Fingerprint all_as(const Experiment& experiment, const Measurement& absent) {
   Fingerprint measured;
+  for (const Trait trait : experiment.traits) measured[trait] = absent;
+  return measured;
+}
+
+Fingerprint perform(const Experiment& experiment, Testbed& testbed, std::size_t device) {
   std::unique_ptr<Rig> rig;
   try {
-    rig = testbed.cable(Cabling::alone(declaration(experiment.traits.front()).role));
+    rig = testbed.cable(Cabling::alone(declaration(experiment.traits.front()).role, device));
   } catch (const Unreachable& why) {
-    for (const Trait trait : experiment.traits)
-      measured[trait] = Measurement::failed(fmt::format("skipped: {}", why.what()));
-    return measured;
+    return all_as(experiment, Measurement::failed(fmt::format("skipped: {}", why.what()),
+                                                  Absence::unreachable));
   }
-  std::optional<std::string> reason;
+  Fingerprint measured;
   try {
     measured = experiment.perform(*rig);
   } catch (const Unmeasurable& why) {
-    reason = why.what();
+    measured = all_as(experiment, why.measurement());
   }
-  if (auto invalidity = rig->invalidity()) reason = std::move(invalidity);
-  for (const Trait trait : experiment.traits) {
-    if (reason) measured[trait] = Measurement::failed(*reason);
-    measured[trait].tolerance = rig->tolerance();
-  }
+  if (const std::optional<std::string> reason = rig->invalidity())
+    measured = all_as(experiment, Measurement::failed(*reason));
+  for (const Trait trait : experiment.traits) measured[trait].through_os = rig->through_os();
   return measured;
+}
+
+/// Those that may explain why some of `traits` have no value.
+std::vector<Trait> possible_hiders(const Fingerprint& fingerprint,
+                                   const std::vector<Trait>& traits) {
+  std::vector<Trait> hiders;
+  for (const Trait trait : traits) {
+    const auto found = fingerprint.find(trait);
+    if (found == fingerprint.end() || found->second.value) continue;
+    for (const Hiding& rule : declaration(trait).hidden)
+      hiders.insert(hiders.end(), rule.by.begin(), rule.by.end());
+  }
+  return hiders;
+}
+
+bool is_among(Trait trait, const std::vector<Trait>& traits) {
+  return std::ranges::find(traits, trait) != traits.end();
 }
 
 }  // namespace
 
-Fingerprint probe(Testbed& testbed, const std::vector<Trait>& traits,
-                  const std::function<void(const std::vector<Trait>&)>& starting) {
-  const auto wanted = [&](Trait trait) { return std::ranges::find(traits, trait) != traits.end(); };
-  Fingerprint fingerprint;
-  for (const Experiment& experiment : experiments()) {
-    if (std::ranges::none_of(experiment.traits, wanted)) continue;
-    if (starting) starting(experiment.traits);
-    fingerprint.merge(perform(experiment, testbed));
-  }
+Fingerprint probe(Testbed& testbed, const std::vector<Trait>& traits, const ProbeOptions& options) {
+  Fingerprint fingerprint = options.known;
+  const auto measure = [&](const std::vector<Trait>& wanted) {
+    const auto missing = [&](Trait trait) {
+      return is_among(trait, wanted) && !fingerprint.contains(trait);
+    };
+    for (const Experiment& experiment : experiments()) {
+      if (std::ranges::none_of(experiment.traits, missing)) continue;
+      if (options.starting) options.starting(experiment.traits);
+      Fingerprint measured = perform(experiment, testbed, options.device);
+      if (options.measured) options.measured(measured);
+      fingerprint.merge(measured);
+    }
+  };
+  measure(traits);
   mark_hidden(fingerprint);
-  std::erase_if(fingerprint, [&](const auto& entry) { return !wanted(entry.first); });
+  measure(possible_hiders(fingerprint, traits));
+  mark_hidden(fingerprint);
+  std::erase_if(fingerprint, [&](const auto& entry) { return !is_among(entry.first, traits); });
   return fingerprint;
 }
 
 std::vector<Trait> all_traits(const Testbed& testbed) {
   std::vector<Trait> traits;
   for (const Declaration& declared : declarations()) {
-    if (declared.probed && testbed.has(declared.role)) traits.push_back(declared.trait);
+    if (testbed.has(declared.role)) traits.push_back(declared.trait);
   }
   return traits;
 }

@@ -8,10 +8,20 @@
 
 namespace rocelab {
 
-/// Measures `traits` from packets alone, with one device cabled at a time. `starting` is told what
-/// each experiment will measure. Throws RunError if a host cannot be connected.
+struct ProbeOptions {
+  /// Which of its role's devices.
+  std::size_t device = 0;
+  /// Results to keep. An experiment is skipped if they hold all of its traits.
+  Fingerprint known;
+  /// Told what each experiment will measure, and then what it found, asked for or not.
+  std::function<void(const std::vector<Trait>&)> starting;
+  std::function<void(const Fingerprint&)> measured;
+};
+
+/// Measures `traits` from packets alone, with one device cabled at a time. Throws RunError if a
+/// host cannot be connected.
 Fingerprint probe(Testbed& testbed, const std::vector<Trait>& traits,
-                  const std::function<void(const std::vector<Trait>&)>& starting = {});
+                  const ProbeOptions& options = {});
 
 /// The traits of the roles that the testbed has.
 std::vector<Trait> all_traits(const Testbed& testbed);

@@ -43,7 +43,7 @@ Sample delay_between(const Seen& stimulus, const Seen& answer, Rig& rig) {
         "the answer came sooner than the cables allow; lower the bench's link.delay");
   }
   // No answer precedes its cause, so neither lag nor a stamp's error can make a delay negative.
-  return {std::max(recorded - lag.sending - lag.receiving - stamps, Duration::zero()),
+  return {std::max(recorded - lag.path - lag.sending - lag.receiving - stamps, Duration::zero()),
           std::max(recorded + stamps, Duration::zero()),
           {evidence_of(stimulus), evidence_of(answer)}};
 }

@@ -13,8 +13,7 @@ Fingerprint measure_switch_latency(Rig& network_switch) {
                   .mac = network_switch.port(side).mac()};
   }
   Workload workload{.vlan = network_switch.network().vlan};
-  if (const auto dscp = network_switch.network().dscp)
-    workload.traffic_class = ecn_capable_class(*dscp);
+  workload.traffic_class = network_switch.network().traffic_class();
   for (std::size_t side = 0; side < 2; ++side) {
     network_switch.port(side).connect(ends[side].qp,
                                       connection_to(ends[1 - side], ends[side], workload));

@@ -21,6 +21,17 @@ Json nanoseconds(Duration duration) {
 Json json_of(Trait trait, const Value& value) {
   if (const auto* duration = std::get_if<Duration>(&value)) return nanoseconds(*duration);
   if (const auto* count = std::get_if<Count>(&value)) return count->number;
+  if (const auto* rate = std::get_if<Rate>(&value)) return rate->bits_per_second;
+  if (const auto* bytes = std::get_if<Bytes>(&value)) return bytes->count;
+  if (const auto* share = std::get_if<Share>(&value)) return share->value;
+  if (const auto* flag = std::get_if<Flag>(&value)) return flag->set;
+  if (const auto* dscps = std::get_if<Dscps>(&value)) {
+    Json list = Json::array();
+    for (unsigned dscp = 0; dscp < 64; ++dscp) {
+      if (dscps->has(dscp)) list.push_back(dscp);
+    }
+    return list;
+  }
   return to_text(trait, value);
 }
 
@@ -29,14 +40,24 @@ Json json_of(Trait trait, const Range& range) {
 }
 
 Json json_of(Trait trait, const Measurement& measurement) {
-  if (!measurement.value) {
-    return {{"value", nullptr}, {"reason", measurement.reason}, {"hidden", measurement.hidden}};
+  Json json{{"value", measurement.value ? json_of(trait, *measurement.value) : Json()}};
+  if (measurement.value) {
+    json.update(json_of(trait, measurement.interval));
+    const Value& kind = declaration(trait).range.low;
+    if (std::holds_alternative<Duration>(kind)) json["unit"] = "ns";
+    if (std::holds_alternative<Count>(kind)) json["unit"] = "count";
+    if (std::holds_alternative<Rate>(kind)) json["unit"] = "bit/s";
+    if (std::holds_alternative<Bytes>(kind)) json["unit"] = "bytes";
+    if (std::holds_alternative<Share>(kind)) json["unit"] = "ratio";
+    if (measurement.through_os) json["through_os"] = true;
+  } else {
+    json["reason"] = measurement.reason;
+    json["hidden"] = measurement.absence == Absence::hidden;
+    json["why"] = absence_names()[static_cast<std::size_t>(measurement.absence)];
   }
-  Json json{{"value", json_of(trait, *measurement.value)}};
-  json.update(json_of(trait, measurement.interval));
-  const Value& kind = declaration(trait).reference;
-  if (std::holds_alternative<Duration>(kind)) json["unit"] = "ns";
-  if (std::holds_alternative<Count>(kind)) json["unit"] = "count";
+  if (const auto& [x, y, points] = measurement.curve; !points.empty())
+    json["curve"] = {{"x", x}, {"y", y}, {"points", points}};
+  if (!measurement.value) return json;
   json["evidence"] = Json::array();
   for (const Evidence& frame : measurement.evidence) {
     json["evidence"].push_back({{"from", frame.from_tester ? "tester" : "device"},

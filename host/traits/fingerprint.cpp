@@ -12,18 +12,40 @@ using Json = nlohmann::json;
 
 Value value_from(Trait trait, const Json& json) {
   if (json.is_string()) return parse_value(trait, json.get<std::string>());
-  if (!json.is_number()) throw InputError("must be a number or a word; probe the device again");
-  if (std::holds_alternative<Duration>(declaration(trait).reference)) {
-    return parse_duration(fmt::format("{:.3f}ns", json.get<double>()));
+  const Value& kind = declaration(trait).range.low;
+  if (json.is_array() && std::holds_alternative<Dscps>(kind)) {
+    Words numbers;
+    for (const Json& number : json) numbers.push_back(number.dump());
+    return parse_value(trait, join(numbers, ","));
   }
+  if (json.is_boolean()) return parse_value(trait, json.dump());
+  if (!json.is_number()) throw InputError("must be a number or a word; probe the device again");
+  const auto number = json.get<double>();
+  if (std::holds_alternative<Duration>(kind))
+    return parse_duration(fmt::format("{:.3f}ns", number));
+  if (std::holds_alternative<Bytes>(kind)) return parse_bytes(fmt::format("{:.0f}B", number));
+  if (std::holds_alternative<Rate>(kind) && number >= 0) return with_magnitude(kind, number);
   return parse_value(trait, json.dump());
+}
+
+Measurement absent_from(const Json& json) {
+  const Words names = absence_names();
+  const Json why = json.value("why", Json());
+  const auto named =
+      std::ranges::find_if(names, [&](const std::string& name) { return why == name; });
+  const Absence otherwise =
+      json.value("hidden", Json()) == true ? Absence::hidden : Absence::invalid;
+  const Json reason = json.value("reason", Json());
+  return Measurement::failed(
+      reason.is_string() ? reason.get<std::string>() : "the fingerprint has no value for it",
+      named == names.end() ? otherwise : static_cast<Absence>(named - names.begin()));
 }
 
 Measurement measurement_from(Trait trait, const Json& json) {
   if (!json.is_object() || !json.contains("value")) {
     throw InputError("has no \"value\"; probe the device again");
   }
-  if (json["value"].is_null()) return Measurement::failed("the fingerprint has no value for it");
+  if (json["value"].is_null()) return absent_from(json);
   const Value value = value_from(trait, json["value"]);
   const auto end = [&](const char* key) {
     return json.contains(key) && !json[key].is_null() ? value_from(trait, json[key]) : value;
@@ -32,7 +54,8 @@ Measurement measurement_from(Trait trait, const Json& json) {
   if (!interval.holds(value)) {
     throw InputError(R"("value" is not between "low" and "high"; correct them or leave them out)");
   }
-  return {.value = value, .interval = interval};
+  return {
+      .value = value, .interval = interval, .through_os = json.value("through_os", Json()) == true};
 }
 
 Json parse_json(const std::string& text) {
@@ -51,15 +74,19 @@ Json parse_json(const std::string& text) {
 
 }  // namespace
 
+Words absence_names() {
+  return {"invalid", "hidden", "unreachable", "unknown-behaviour", "wedged"};
+}
+
 void mark_hidden(Fingerprint& fingerprint) {
+  const auto value_of = [&](Trait hider) {
+    const auto found = fingerprint.find(hider);
+    return found == fingerprint.end() ? std::nullopt : found->second.value;
+  };
   for (auto& [trait, measurement] : fingerprint) {
-    const std::optional<Hiding>& rule = declaration(trait).hidden;
-    if (measurement.value || !rule) continue;
-    const auto hider = fingerprint.find(rule->by);
-    if (hider == fingerprint.end() || hider->second.value != rule->when) continue;
-    measurement.hidden = true;
-    measurement.reason =
-        fmt::format("hidden, because {} is {}", name_of(rule->by), to_text(rule->by, rule->when));
+    if (measurement.value) continue;
+    if (std::optional<std::string> why = hiding_of(trait, value_of))
+      measurement = Measurement::failed(std::move(*why), Absence::hidden);
   }
 }
 
@@ -76,7 +103,7 @@ Fingerprint read_fingerprint(const std::string& path) {
   Fingerprint fingerprint;
   for (const auto& entry : json["traits"].items()) {
     const std::optional<Trait> trait = find_trait(entry.key());
-    if (!trait || !declaration(*trait).probed) {
+    if (!trait) {
       throw InputError(
           "{}: {} is not a trait that this release measures; correct it or upgrade rocelab", path,
           entry.key());

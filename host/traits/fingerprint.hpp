@@ -20,28 +20,58 @@ struct Evidence {
   Time time;
 };
 
+/// Why a trait has no value.
+enum class Absence : std::uint8_t {
+  /// The experiment went wrong, or its records cannot be trusted.
+  invalid,
+  /// Other traits leave this one nothing to show, which is no deviation.
+  hidden,
+  /// No experiment can show it on this bench.
+  unreachable,
+  /// The device does something that the trait does not describe.
+  unknown_behaviour,
+  /// The device stopped working.
+  wedged,
+};
+
+/// In the order of the enumeration.
+Words absence_names();
+
+/// What an experiment saw, before any fitting.
+struct Curve {
+  /// With their units, as in "time_ns".
+  std::string x;
+  std::string y;
+  std::vector<std::array<double, 2>> points;
+};
+
 struct Measurement {
-  /// Empty if the trait could not be measured; `reason` then says why.
+  /// Empty if the trait could not be measured; `absence` and `reason` then say why.
   std::optional<Value> value;
   /// Holds the true value.
   Range interval;
+  Absence absence = Absence::invalid;
   std::string reason;
-  /// Another trait's value leaves this one nothing to show, which is no deviation.
-  bool hidden = false;
-  /// What counts as the same value, for the way in which this one was measured.
-  Tolerance tolerance;
+  /// Its frames passed through an operating system, which widens its tolerance.
+  bool through_os = false;
   std::vector<Evidence> evidence;
+  Curve curve;
+
+  bool lacks_for(Absence why) const { return !value && absence == why; }
 
   static Measurement exactly(const Value& value, std::vector<Evidence> evidence = {}) {
     return {.value = value, .interval = {value, value}, .evidence = std::move(evidence)};
   }
-  static Measurement failed(std::string reason) { return {.reason = std::move(reason)}; }
+  static Measurement failed(std::string reason, Absence absence = Absence::invalid,
+                            Curve curve = {}) {
+    return {.absence = absence, .reason = std::move(reason), .curve = std::move(curve)};
+  }
 };
 
 /// A device's measured traits.
 using Fingerprint = std::map<Trait, Measurement>;
 
-/// Sets `hidden` on each unmeasured trait whose declared rule holds.
+/// Marks as hidden each unmeasured trait whose declared rule holds.
 void mark_hidden(Fingerprint& fingerprint);
 
 /// Reads the values and intervals of a result of `probe` or `localize`. Throws InputError.

@@ -6,7 +6,7 @@
 
 namespace rocelab {
 
-enum class Algorithm : std::uint8_t { dcqcn, dcqcn_paper, none };
+enum class Algorithm : std::uint8_t { dcqcn, dcqcn_paper, none, aimd };
 
 /// What DCQCN needs besides the sender's traits. The defaults are those of NVIDIA's NICs, but for a
 /// byte counter and a least cut, which are off.
@@ -29,6 +29,9 @@ struct DcqcnTuning {
 struct Tuning {
   Algorithm algorithm = Algorithm::dcqcn;
   DcqcnTuning dcqcn;
+  /// After a NAK it resends the named packet alone.
+  bool selective_repeat = false;
+  bool sends_migreq0 = false;
   /// RNR NAKs in a row that a QP survives. Empty is unlimited.
   std::optional<std::uint32_t> rnr_retries;
   /// Of a responder's QP: how many, and how long each takes to be posted again. Empty is unlimited.

@@ -127,7 +127,7 @@ void read_algorithm(const Setting& setting, Personality& personality) {
 }
 
 void set_trait(Personality& personality, Trait trait, const Setting& setting, const char* unit) {
-  const bool is_set = std::holds_alternative<Dscps>(declaration(trait).reference);
+  const bool is_set = std::holds_alternative<Dscps>(declaration(trait).range.low);
   Words parts;
   for (const Setting& part : is_set ? setting.items() : std::vector{setting})
     parts.push_back(with_unit(part, unit));

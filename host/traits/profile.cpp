@@ -9,9 +9,8 @@ Expectation reference_of(Trait trait) {
 
 Profile reference_profile() {
   Profile profile;
-  for (const Declaration& declared : declarations()) {
-    if (declared.probed) profile[declared.trait] = reference_of(declared.trait);
-  }
+  for (const Declaration& declared : declarations())
+    profile[declared.trait] = reference_of(declared.trait);
   return profile;
 }
 

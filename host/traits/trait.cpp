@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 
 #include "base/error.hpp"
 
@@ -9,7 +10,18 @@ namespace rocelab {
 namespace {
 
 std::string beyond_word(const Declaration& declared) {
-  return std::holds_alternative<Count>(declared.reference) ? "unlimited" : "never";
+  const bool limit =
+      std::holds_alternative<Count>(declared.reference) || declared.reference == Value(Beyond{});
+  return limit ? "unlimited" : "never";
+}
+
+Share parse_ratio(std::string_view text) {
+  Share ratio;
+  const char* const last = text.data() + text.size();
+  const auto [end, error] = std::from_chars(text.data(), last, ratio.value);
+  if (error != std::errc{} || end != last || !std::isfinite(ratio.value) || ratio.value < 0)
+    throw InputError(R"("{}" is not a ratio; use a number, as in 1.5)", text);
+  return ratio;
 }
 
 Count parse_count(std::string_view text) {
@@ -76,12 +88,16 @@ Words trait_keys(Role role) {
 Value parse_value(Trait trait, std::string_view text) {
   const Declaration& declared = declaration(trait);
   if (!declared.choices.empty()) return Choice{choose(text, declared.choices)};
+  const Value& kind = declared.range.low;
+  if (std::holds_alternative<Flag>(kind)) return Flag{choose(text, {"false", "true"}) == 1};
   if (lowercase(trim(text)) == beyond_word(declared)) return Beyond{};
-  if (std::holds_alternative<Duration>(declared.reference)) return parse_duration(text);
-  if (std::holds_alternative<Rate>(declared.reference)) return parse_rate(text);
-  if (std::holds_alternative<Bytes>(declared.reference)) return parse_bytes(text);
-  if (std::holds_alternative<Share>(declared.reference)) return Share{parse_share(text)};
-  if (std::holds_alternative<Dscps>(declared.reference)) return parse_dscps(trim(text));
+  if (std::holds_alternative<Duration>(kind)) return parse_duration(text);
+  if (std::holds_alternative<Rate>(kind)) return parse_rate(text);
+  if (std::holds_alternative<Bytes>(kind)) return parse_bytes(text);
+  if (std::holds_alternative<Share>(kind))
+    return declared.range.high > Value(Share{1}) ? parse_ratio(trim(text))
+                                                 : Share{parse_share(text)};
+  if (std::holds_alternative<Dscps>(kind)) return parse_dscps(trim(text));
   return parse_count(trim(text));
 }
 
@@ -100,18 +116,69 @@ std::string to_text(Trait trait, const Value& value) {
   if (const auto* count = std::get_if<Count>(&value)) return std::to_string(count->number);
   if (const auto* rate = std::get_if<Rate>(&value)) return to_text(*rate);
   if (const auto* bytes = std::get_if<Bytes>(&value)) return to_text(*bytes);
-  if (const auto* share = std::get_if<Share>(&value)) return fmt::format("{:g}", share->value);
+  if (const auto* share = std::get_if<Share>(&value)) return fmt::format("{:.4g}", share->value);
+  if (const auto* flag = std::get_if<Flag>(&value)) return flag->set ? "true" : "false";
   if (const auto* dscps = std::get_if<Dscps>(&value)) return to_text(*dscps);
   if (const auto* choice = std::get_if<Choice>(&value))
     return declaration(trait).choices.at(choice->index);
   return beyond_word(declaration(trait));
 }
 
+std::optional<double> magnitude(const Value& value) {
+  if (const auto* time = std::get_if<Duration>(&value)) return static_cast<double>(time->count());
+  if (const auto* count = std::get_if<Count>(&value)) return static_cast<double>(count->number);
+  if (const auto* rate = std::get_if<Rate>(&value))
+    return static_cast<double>(rate->bits_per_second);
+  if (const auto* bytes = std::get_if<Bytes>(&value)) return static_cast<double>(bytes->count);
+  if (const auto* share = std::get_if<Share>(&value)) return share->value;
+  return {};
+}
+
+Value with_magnitude(const Value& kind, double size) {
+  size = std::clamp(size, 0.0, 0x1p62);
+  if (std::holds_alternative<Share>(kind)) return Share{size};
+  const std::int64_t whole = std::llround(size);
+  if (std::holds_alternative<Duration>(kind)) return Duration(whole);
+  if (std::holds_alternative<Rate>(kind)) return Rate{static_cast<std::uint64_t>(whole)};
+  if (std::holds_alternative<Bytes>(kind)) return Bytes{static_cast<std::uint64_t>(whole)};
+  return Count{whole};
+}
+
+double Tolerance::at(double size) const {
+  return size * static_cast<double>(percent) / 100 + magnitude(margin).value_or(0);
+}
+
 Range Tolerance::widen(Range range) const {
-  if (auto* low = std::get_if<Duration>(&range.low))
-    *low = std::max(*low - at(*low), Duration::zero());
-  if (auto* high = std::get_if<Duration>(&range.high)) *high += at(*high);
+  if (const std::optional<double> low = magnitude(range.low))
+    range.low = with_magnitude(range.low, *low - at(*low));
+  if (const std::optional<double> high = magnitude(range.high))
+    range.high = with_magnitude(range.high, *high + at(*high));
   return range;
+}
+
+Tolerance tolerance_of(Trait trait, bool through_os) {
+  const Tolerance& exact = declaration(trait).tolerance;
+  if (!through_os || std::holds_alternative<Count>(exact.margin)) return exact;
+  if (std::holds_alternative<Duration>(exact.margin)) return {15, Duration(10ms)};
+  if (trait == Trait::switch_ecn_pmax) return {0, Share{0.05}};
+  return {15, exact.margin};
+}
+
+std::optional<std::string> hiding_of(Trait trait,
+                                     const std::function<std::optional<Value>(Trait)>& value_of) {
+  for (const auto& [by, holds] : declaration(trait).hidden) {
+    std::vector<Value> values;
+    Words facts;
+    for (const Trait hider : by) {
+      if (const std::optional<Value> value = value_of(hider)) {
+        values.push_back(*value);
+        facts.push_back(fmt::format("{} is {}", name_of(hider), to_text(hider, *value)));
+      }
+    }
+    if (values.size() == by.size() && holds(values))
+      return "hidden, because " + join(facts, " and ");
+  }
+  return {};
 }
 
 }  // namespace rocelab

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -23,15 +24,20 @@ std::string name_of(Role role);
 enum class Trait : std::uint8_t {
   sender_recovery,
   sender_nak_reaction,
-  sender_ack_timeout,
-  sender_retry_count,
   sender_read_gap_reaction,
+  sender_ack_timeout,
+  sender_timeout_backoff,
+  sender_retry_count,
+  sender_messages_in_flight,
   sender_cnp_reaction,
   sender_first_cut,
   sender_cut_period,
   sender_increase_period,
   sender_additive_step,
   sender_min_rate,
+  sender_rate_scope,
+  sender_work_conserving,
+  sender_loss_stall,
   sender_pfc_reaction,
   switch_latency,
   switch_ecn_kmin,
@@ -45,9 +51,17 @@ enum class Trait : std::uint8_t {
   switch_lossless_dscp,
   receiver_ack_delay,
   receiver_nak_delay,
+  receiver_acks_duplicates,
+  receiver_checks_icrc,
   receiver_cnp_delay,
   receiver_cnp_interval,
+  receiver_cnp_scope,
   receiver_cnp_dscp,
+  receiver_cnp_on_loss,
+  receiver_drain_rate,
+  receiver_address_cache,
+  receiver_rnr_stalls_port,
+  receiver_migreq0_slow_path,
 };
 
 struct Count {
@@ -61,7 +75,15 @@ struct Choice {
   friend constexpr auto operator<=>(Choice, Choice) = default;
 };
 
-/// From 0 to 1.
+/// The choices of `rate_scope` and `cnp_scope`: one QP, those of one peer address, or all.
+enum class Sharing : std::uint8_t { qp, address, port };
+
+struct Flag {
+  bool set = false;
+  friend constexpr auto operator<=>(Flag, Flag) = default;
+};
+
+/// A share of something, or a ratio.
 struct Share {
   double value = 0;
   friend constexpr auto operator<=>(Share, Share) = default;
@@ -80,7 +102,12 @@ struct Beyond {
 };
 
 /// One trait's values are ordered, with Beyond above the rest.
-using Value = std::variant<Duration, Count, Choice, Rate, Bytes, Share, Dscps, Beyond>;
+using Value = std::variant<Duration, Count, Choice, Flag, Rate, Bytes, Share, Dscps, Beyond>;
+
+/// The size of a time in ps, a rate in bit/s, bytes, a share or a count. Empty for other values.
+std::optional<double> magnitude(const Value& value);
+/// The nearest value of `kind`'s kind, which must have a magnitude. It is never below zero.
+Value with_magnitude(const Value& kind, double size);
 
 /// Both ends are included.
 struct Range {
@@ -91,10 +118,25 @@ struct Range {
   bool overlaps(const Range& other) const { return low <= other.high && other.low <= high; }
 };
 
-/// While trait `by` has this value, no packet can show the trait that it hides.
+/// How far apart two values may be and still count as the same.
+struct Tolerance {
+  std::int64_t percent = 2;
+  /// Of the values' own kind.
+  Value margin = Duration(50ns);
+
+  /// Of a time.
+  Duration at(Duration time) const { return time / 100 * percent + std::get<Duration>(margin); }
+  /// Of any magnitude.
+  double at(double size) const;
+  /// Ends that have no magnitude stay as they are.
+  Range widen(Range range) const;
+};
+
+/// While `holds` is true of the values of the traits `by`, no packet can show the trait that it
+/// hides.
 struct Hiding {
-  Trait by;
-  Value when;
+  std::vector<Trait> by;
+  std::function<bool(std::span<const Value>)> holds;
 };
 
 struct Declaration {
@@ -107,9 +149,8 @@ struct Declaration {
   Range range;
   bool range_includes_beyond = false;
   Words choices;
-  std::optional<Hiding> hidden;
-  /// Without a probe it can be played, but not measured or expected.
-  bool probed = true;
+  std::vector<Hiding> hidden;
+  Tolerance tolerance{0, Count()};
 };
 
 std::span<const Declaration> declarations();
@@ -127,16 +168,11 @@ Value parse_value(Trait trait, std::string_view text);
 void check_in_range(Trait trait, const Value& value);
 std::string to_text(Trait trait, const Value& value);
 
-/// How far apart two times may be and still count as the same. Other values must be equal.
-struct Tolerance {
-  std::int64_t percent = 2;
-  Duration margin = 50ns;
+/// It is wider for a device whose frames pass through an operating system's network stack.
+Tolerance tolerance_of(Trait trait, bool through_os);
 
-  /// For a device whose frames pass through an operating system's network stack.
-  static constexpr Tolerance software() { return {15, 10ms}; }
-
-  constexpr Duration at(Duration time) const { return time / 100 * percent + margin; }
-  Range widen(Range range) const;
-};
+/// Why a declared rule hides the trait, if one does. `value_of` is empty for what is not known.
+std::optional<std::string> hiding_of(Trait trait,
+                                     const std::function<std::optional<Value>(Trait)>& value_of);
 
 }  // namespace rocelab

@@ -15,6 +15,7 @@ constexpr std::size_t udp_bytes = 8;
 constexpr std::size_t bth_bytes = 12;
 constexpr std::size_t icrc_bytes = 4;
 constexpr std::uint8_t protocol_udp = 17;
+constexpr unsigned migrated = 0x40;
 constexpr std::uint8_t hop_limit = 64;
 constexpr std::uint16_t dont_fragment = 0x4000;
 
@@ -55,12 +56,12 @@ void append_ip(Frame& frame, const Route& route, std::uint8_t traffic_class, std
 }
 
 void append_transport(Frame& frame, const Packet& packet) {
-  constexpr unsigned migrated = 0x40;
   constexpr unsigned becn = 0x40;
   const OpcodeInfo& opcode = info(packet.opcode);
   append_big_endian(frame, static_cast<std::uint8_t>(packet.opcode), 1);
-  append_big_endian(frame, (packet.is_cnp() ? 0 : migrated) | (padding(packet.payload_bytes) << 4),
-                    1);
+  append_big_endian(
+      frame,
+      (packet.is_cnp() || packet.migreq0 ? 0 : migrated) | (padding(packet.payload_bytes) << 4), 1);
   append_big_endian(frame, 0xffff, 2);  // the default partition
   append_big_endian(frame, packet.is_cnp() ? becn : 0, 1);
   append_big_endian(frame, number_of(packet.destination_qp), 3);
@@ -101,6 +102,7 @@ std::optional<Packet> parse_transport(Octets transport, std::uint8_t traffic_cla
                 .psn = Psn(field<std::uint32_t>(transport, 9, 3)),
                 .ack_request = (transport[8] & 0x80) != 0,
                 .traffic_class = traffic_class};
+  packet.migreq0 = !packet.is_cnp() && (transport[1] & migrated) == 0;
   const OpcodeInfo& opcode = info(packet.opcode);
   const std::size_t overhead = bth_bytes + opcode.extension_bytes + ((transport[1] >> 4) & 3U);
   if (transport.size() < overhead) return {};

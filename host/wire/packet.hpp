@@ -63,10 +63,9 @@ struct Aeth {
   /// With the code of its wait in the low five bits.
   static constexpr std::uint8_t rnr_nak = 0x20;
   static constexpr std::uint8_t sequence_nak = 0x60;
-  /// These three end the QP.
+  /// These, and all above, end the QP.
   static constexpr std::uint8_t invalid_request = 0x61;
   static constexpr std::uint8_t access_error = 0x62;
-  static constexpr std::uint8_t operational_error = 0x63;
 
   std::uint8_t syndrome = 0;
   std::uint32_t msn = 0;
@@ -99,6 +98,8 @@ struct Packet {
   Qpn destination_qp{};
   Psn psn;
   bool ack_request = false;
+  /// The BTH's MigReq bit is clear. A CNP's always is, and the RTL's records do not tell.
+  bool migreq0 = false;
   std::uint8_t traffic_class = 0;
   Deth deth;
   Reth reth;

@@ -104,7 +104,7 @@ TEST(BenchFiles, ThatAreWrongSayWhereWhyAndWhatToDo) {
       {"[switch]\nlossless_dscp = [64]", "use 0 to 63"},
       {"[[sender]]\n[[sender]]", "name is missing"},
       {"[[sender]]\nname = 'a'\n[[sender]]\nname = 'a'", "give each its own"},
-      {"[expect]\nsender.first_cut = 0.5", "has no probe"},
+      {"[expect]\nsender.first_cut = 5", "is not a share"},
       {"[tester]\ninterface = ['a', 'a']", "one interface for each"},
       {std::string(tester) + "[sender]\naddress = '2001:db8::1'", "no address of this IP version"},
       {real + "launch = []\nqp = {number = 17}", "keep one of launch and qp"},

@@ -10,7 +10,8 @@ Measurement between(Duration low, Duration high) {
 }
 
 Standing against_4us(const Measurement& measurement, bool nominal = true) {
-  return judge(measurement, {{Duration(4us), Duration(4us)}, nominal});
+  return judge(Trait::receiver_cnp_interval, measurement,
+               {{Duration(4us), Duration(4us)}, nominal});
 }
 
 TEST(Judging, AllowsANominalValueItsTolerance) {
@@ -31,7 +32,8 @@ TEST(Judging, DoesNotGuessFromAWideInterval) {
 
 TEST(Judging, TakesNeverAsAboveEveryTime) {
   EXPECT_EQ(against_4us(Measurement::exactly(Beyond{})), Standing::deviates);
-  EXPECT_EQ(judge(Measurement::exactly(Beyond{}), {{Duration(1us), Beyond{}}, false}),
+  EXPECT_EQ(judge(Trait::receiver_cnp_interval, Measurement::exactly(Beyond{}),
+                  {{Duration(1us), Beyond{}}, false}),
             Standing::acceptable);
 }
 

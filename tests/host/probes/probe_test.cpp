@@ -36,12 +36,11 @@ Value draw(const Declaration& declared, Random& random) {
 }
 
 void expect_recovered(const Fingerprint& fingerprint, const Personality& truth, bool jittered) {
-  ASSERT_EQ(std::ssize(fingerprint), std::ranges::count_if(declarations(), &Declaration::probed));
+  ASSERT_EQ(std::ssize(fingerprint), std::ssize(declarations()));
   for (const auto& [trait, found] : fingerprint) {
     SCOPED_TRACE(name_of(trait) + " = " + to_text(trait, truth[trait]) + ": " + found.reason);
-    const std::optional<Hiding>& hiding = declaration(trait).hidden;
-    if (found.hidden) {
-      EXPECT_TRUE(hiding && truth[hiding->by] == hiding->when);
+    if (found.lacks_for(Absence::hidden)) {
+      EXPECT_TRUE(hiding_of(trait, [&](Trait hider) { return truth[hider]; }));
     } else if (const std::optional<Duration> time = truth.get<Duration>(trait)) {
       const Duration allowed = *time / 50 + 50ns;
       EXPECT_TRUE(near(std::get<Duration>(must(found.value)), *time, allowed));
@@ -69,8 +68,7 @@ TEST_P(Probes, RecoverTheEndsOfEveryRange) {
   for (const bool high : {false, true}) {
     Personality personality;
     for (const Declaration& declared : declarations()) {
-      if (declared.probed)
-        personality.set(declared.trait, high ? declared.range.high : declared.range.low);
+      personality.set(declared.trait, high ? declared.range.high : declared.range.low);
     }
     if (!high) personality.set(Trait::sender_retry_count, Count{1});
     expect_recovered(probe_all(bench_of(personality, GetParam())), personality, false);
@@ -83,7 +81,7 @@ TEST_P(Probes, RecoverRandomTraitsOnAnyLink) {
     Random random(seed);
     Personality personality;
     for (const Declaration& declared : declarations()) {
-      if (declared.probed) personality.set(declared.trait, draw(declared, random));
+      personality.set(declared.trait, draw(declared, random));
     }
     Bench bench = bench_of(personality, GetParam());
     bench.rate = gbps(std::array{100, 100, 50, 25}[random.next() % 4]);
