@@ -18,18 +18,28 @@ std::size_t outliers(std::size_t count) {
 }
 
 template <typename Projection>
-std::vector<Duration> sorted(const std::vector<Sample>& samples, Projection projection) {
-  std::vector<Duration> times;
-  std::ranges::transform(samples, std::back_inserter(times), projection);
-  std::ranges::sort(times);
-  return times;
+std::vector<double> sorted(const std::vector<Reading>& readings, Projection projection) {
+  std::vector<double> sizes;
+  std::ranges::transform(readings, std::back_inserter(sizes), projection);
+  std::ranges::sort(sizes);
+  return sizes;
 }
 
-bool is_tight(const std::vector<Sample>& samples, Tolerance tolerance) {
-  const std::vector<Duration> middles = sorted(samples, &Sample::middle);
+bool is_tight(const std::vector<Reading>& readings, Tolerance tolerance) {
+  const std::vector<double> middles = sorted(readings, &Reading::middle);
   const std::size_t skipped = outliers(middles.size());
   return middles[middles.size() - 1 - skipped] - middles[skipped] <=
          tolerance.at(middles[middles.size() / 2]) / 2;
+}
+
+std::vector<Reading> readings_of(std::vector<Sample> samples) {
+  std::vector<Reading> readings;
+  readings.reserve(samples.size());
+  for (auto& [low, high, evidence] : samples) {
+    readings.push_back(
+        {static_cast<double>(low.count()), static_cast<double>(high.count()), std::move(evidence)});
+  }
+  return readings;
 }
 
 }  // namespace
@@ -48,28 +58,43 @@ Sample delay_between(const Seen& stimulus, const Seen& answer, Rig& rig) {
           {evidence_of(stimulus), evidence_of(answer)}};
 }
 
-Measurement median_of(std::vector<Sample> samples) {
-  using std::chrono::nanoseconds;
-  const std::size_t skipped = outliers(samples.size());
-  const Duration low = sorted(samples, &Sample::low)[skipped];
-  const Duration high = sorted(samples, &Sample::high)[samples.size() - 1 - skipped];
-  std::ranges::stable_sort(samples, {}, &Sample::middle);
-  Sample& median = samples[samples.size() / 2];
-  return {.value = Duration(std::chrono::round<nanoseconds>(median.middle())),
-          .interval = {Duration(std::chrono::floor<nanoseconds>(low)),
-                       Duration(std::chrono::ceil<nanoseconds>(high))},
+Measurement median_of(const Value& kind, std::vector<Reading> readings) {
+  const std::size_t skipped = outliers(readings.size());
+  const double low = sorted(readings, &Reading::low)[skipped];
+  const double high = sorted(readings, &Reading::high)[readings.size() - 1 - skipped];
+  std::ranges::stable_sort(readings, {}, &Reading::middle);
+  Reading& median = readings[readings.size() / 2];
+  // Whole nanoseconds, bytes and bit/s, and shares to four places.
+  const bool share = std::holds_alternative<Share>(kind);
+  const double grain = std::holds_alternative<Duration>(kind) ? 1000 : 1;
+  const double places = share ? 10'000 : 1;
+  const auto rounded = [&](double size, double (*round)(double)) {
+    return with_magnitude(kind, round(size * places / grain) * grain / places);
+  };
+  return {.value = rounded(median.middle(), std::round),
+          .interval = {rounded(low, std::floor), rounded(high, std::ceil)},
           .evidence = std::move(median.evidence)};
+}
+
+Measurement median_of(std::vector<Sample> samples) {
+  return median_of(Duration(), readings_of(std::move(samples)));
+}
+
+Measurement read_until_tight(const Value& kind,
+                             const std::function<std::vector<Reading>()>& take_more,
+                             Tolerance tolerance) {
+  constexpr std::size_t most = 1024;
+  std::vector<Reading> readings;
+  for (std::size_t wanted = 16; wanted <= most; wanted *= 2) {
+    while (readings.size() < wanted) std::ranges::move(take_more(), std::back_inserter(readings));
+    if (is_tight(readings, tolerance)) break;
+  }
+  return median_of(kind, std::move(readings));
 }
 
 Measurement sample_until_tight(const std::function<std::vector<Sample>()>& take_more,
                                Tolerance tolerance) {
-  constexpr std::size_t most = 1024;
-  std::vector<Sample> samples;
-  for (std::size_t wanted = 16; wanted <= most; wanted *= 2) {
-    while (samples.size() < wanted) std::ranges::move(take_more(), std::back_inserter(samples));
-    if (is_tight(samples, tolerance)) break;
-  }
-  return median_of(std::move(samples));
+  return read_until_tight(Duration(), [&] { return readings_of(take_more()); }, tolerance);
 }
 
 Measurement sample_answers(const std::function<std::optional<Sample>()>& trial, Tolerance tolerance,

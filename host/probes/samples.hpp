@@ -29,6 +29,21 @@ Measurement median_of(std::vector<Sample> samples);
 Measurement sample_until_tight(const std::function<std::vector<Sample>()>& take_more,
                                Tolerance tolerance);
 
+/// One observation of any quantity, as a `magnitude`.
+struct Reading {
+  double low = 0;
+  double high = 0;
+  std::vector<Evidence> evidence;
+
+  double middle() const { return (low + high) / 2; }
+};
+
+/// As for times. `kind` is any value of the quantity.
+Measurement median_of(const Value& kind, std::vector<Reading> readings);
+Measurement read_until_tight(const Value& kind,
+                             const std::function<std::vector<Reading>()>& take_more,
+                             Tolerance tolerance);
+
 /// As `sample_until_tight`, for a trial whose `answer` may not come. If the first three draw none,
 /// the value is `never`. Throws Unmeasurable if only some trials are answered.
 Measurement sample_answers(const std::function<std::optional<Sample>()>& trial, Tolerance tolerance,

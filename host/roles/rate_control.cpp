@@ -1,5 +1,6 @@
 #include "roles/rate_control.hpp"
 
+#include "roles/aimd.hpp"
 #include "roles/dcqcn.hpp"
 #include "wire/ethernet.hpp"
 
@@ -11,8 +12,14 @@ std::unique_ptr<RateControl> RateControl::make(Port& port, const Personality& pe
   const std::optional<Duration> reaction =
       personality.host_reaction(Trait::sender_cnp_reaction, port.round_trip());
   if (!reaction) return {};
-  return std::make_unique<RateControl>(port, std::make_unique<Dcqcn>(personality, port.rate()),
-                                       *reaction, jitter, std::move(change));
+  std::unique_ptr<CongestionControl> algorithm;
+  if (personality.tuning.algorithm == Algorithm::aimd) {
+    algorithm = std::make_unique<Aimd>(personality, port.rate());
+  } else {
+    algorithm = std::make_unique<Dcqcn>(personality, port.rate());
+  }
+  return std::make_unique<RateControl>(port, std::move(algorithm), *reaction, jitter,
+                                       std::move(change));
 }
 
 RateControl::RateControl(Port& port, std::unique_ptr<CongestionControl> algorithm,

@@ -1,10 +1,12 @@
 #include "roles/requester.hpp"
 
+#include <cmath>
 #include <list>
 
 #include <fmt/core.h>
 
 #include "roles/acknowledged.hpp"
+#include "roles/class_shares.hpp"
 #include "roles/rate_control.hpp"
 
 namespace rocelab {
@@ -17,15 +19,25 @@ class Requester::Qp {
         timer_(port_.clock(), [this] { on_timeout(); }),
         resumption_(port_.clock(), [this] { resume(); }),
         rate_(RateControl::make(port_, owner.personality_, owner.jitter_,
-                                [this](Rate rate, Time at) { repace(rate, at); })) {}
+                                [this](Rate /*rate*/, Time at) {
+                                  repace(at);
+                                  owner_.share_line(at);
+                                })),
+        limit_(port_.rate()) {
+    owner.roll_.push_back(this);
+  }
 
   void post(Train train, unsigned timeout_code) {
     if (status.failure) return;
     const Connection& connection = port_.connection(train.connection);
     reliable_ = connection.service == Service::rc;
     mtu_ = connection.mtu;
+    priority_ = connection.priority();
+    peer = connection.route.destination;
     train.first_psn = next_psn_.value_or(train.first_psn);
-    train.rewind_on_nak = reliable_ && !needs_response(train.verb) && nak_reaction();
+    train.rewind_on_nak = reliable_ && !needs_response(train.verb) && nak_reaction() &&
+                          !owner_.personality_.tuning.selective_repeat;
+    limit_depth(train);
     if (!reliable_) {
       train.window = train.depth = train.ack_every = std::nullopt;
       train.ack_last = false;
@@ -37,6 +49,7 @@ class Requester::Qp {
     status.complete = false;
     if (posted_.size() > 1) return;
     ++owner_.active_;
+    owner_.share_line(port_.clock().now());
     begin();
   }
 
@@ -45,6 +58,28 @@ class Requester::Qp {
     halt(at);
     posted_.clear();
     --owner_.active_;
+    owner_.share_line(at);
+  }
+
+  /// Takes a CNP that came for another QP.
+  void overhear(const Record& record, const Packet& cnp) {
+    if (rate_) rate_->take(record, cnp);
+  }
+
+  std::optional<Demand> demand() const {
+    if (posted_.empty()) return {};
+    return Demand{priority_, std::min(current().mean_rate, rate_ ? rate_->rate() : port_.rate())};
+  }
+
+  void limit_to(Rate limit, Time at) {
+    if (std::exchange(limit_, limit) != limit) repace(at);
+  }
+
+  /// Afterwards it sends again whatever is still unanswered.
+  void stall(Time until) {
+    if (!train_ || recovering_) return;
+    halt(port_.clock().now());
+    resume_from(until);
   }
 
   void take(const Record& record, const Packet& packet) {
@@ -57,6 +92,7 @@ class Requester::Qp {
   }
 
   Status status;
+  IpAddress peer;
 
  private:
   struct Posted {
@@ -77,12 +113,55 @@ class Requester::Qp {
     return Duration(static_cast<std::int64_t>(std::min<Int128>(scaled, Duration(240h).count())));
   }
 
-  Pace pace_at(Rate allowed) const {
+  /// At the top of its range, the trait sets no limit of its own.
+  void limit_depth(Train& train) const {
+    const Trait trait = Trait::sender_messages_in_flight;
+    if (train.window || owner_.personality_[trait] >= declaration(trait).range.high) return;
+    const auto most = static_cast<std::uint32_t>(owner_.personality_.at<Count>(trait).number);
+    train.depth = std::clamp(train.depth.value_or(most), 1U, std::max(most, 1U));
+  }
+
+  Pace pace() const {
+    const Rate allowed = rate_ ? std::min(rate_->rate(), limit_) : limit_;
     return allowed < current().mean_rate ? Pace(allowed) : current().train.pace;
   }
 
-  void repace(Rate allowed, Time at) {
-    if (train_) port_.repace(*train_, pace_at(allowed), at);
+  void repace(Time at) {
+    if (train_) port_.repace(*train_, pace(), at);
+  }
+
+  void set_recovering(bool recovering) {
+    if (std::exchange(recovering_, recovering) == recovering) return;
+    recovering ? ++owner_.recovering_ : --owner_.recovering_;
+  }
+
+  /// Asks again for the responses that are missing.
+  void ask_again(Time time, Duration reaction) {
+    constexpr std::size_t crowd = 12;
+    const bool joins = !recovering_;
+    set_recovering(true);
+    resume_from(time + owner_.jitter_.on(reaction));
+    if (joins && owner_.recovering_ == crowd) owner_.stall_unharmed(time);
+  }
+
+  /// Sends the oldest unacknowledged packet alone, in a train that is stopped after it.
+  void repeat_one(Time at) {
+    end_repeat();
+    const std::uint64_t into = acknowledged_.count() % current().packets_per_message;
+    Train one = current().train;
+    one.first_psn = one.first_psn + (acknowledged_.count() - into);
+    one.messages = 1;
+    one.window = one.depth = std::nullopt;
+    one.ack_every = 1;
+    one.start = at;
+    one.pace = Train::longest_gap;
+    repeat_ = {port_.start(one), one.first_psn + into};
+    port_.rewind(repeat_->first, into, port_.clock().now());
+  }
+
+  void end_repeat() {
+    if (const auto repeat = std::exchange(repeat_, std::nullopt))
+      port_.stop(repeat->first, port_.clock().now());
   }
 
   void begin() {
@@ -102,7 +181,7 @@ class Requester::Qp {
     train.first_psn = train.first_psn + skipped_;
     train.messages -= skipped_ / packets;
     train.start = std::max(resume_at_, port_.clock().now());
-    if (rate_) train.pace = pace_at(rate_->rate());
+    train.pace = pace();
     train_ = port_.start(train);
     // A new train's window opens at its first packet, so with a short one the message starts again.
     const std::uint64_t into = first - skipped_;
@@ -113,9 +192,10 @@ class Requester::Qp {
   void halt(Time at) {
     if (train_) port_.stop(*train_, at);
     train_.reset();
+    end_repeat();
     timer_.clear();
     resumption_.clear();
-    recovering_ = false;
+    set_recovering(false);
   }
 
   void finish_train(Time time) {
@@ -160,6 +240,7 @@ class Requester::Qp {
 
   void on_sent(const Record& record, const Packet& packet) {
     if (rate_) rate_->take(record, packet);
+    if (repeat_ && repeat_->second == packet.psn) end_repeat();
     if (!reliable_) {
       if (++sent_ == current().train.messages * current().packets_per_message)
         finish_train(record.last_bit);
@@ -200,7 +281,8 @@ class Requester::Qp {
 
   void on_progress(Time time) {
     retries_spent_ = rnr_retries_spent_ = 0;
-    recovering_ = false;
+    backoff_ = 1;
+    set_recovering(false);
     timer_.clear();
     if (outstanding() && train_) start_timer(time);
   }
@@ -215,8 +297,9 @@ class Requester::Qp {
       const std::optional<Duration> reaction = nak_reaction();
       if (!reaction || !(progress || spend_retry())) return;
       if (by_host) {
-        recovering_ = true;
-        resume_from(time + owner_.jitter_.on(*reaction));
+        ask_again(time, *reaction);
+      } else if (owner_.personality_.tuning.selective_repeat) {
+        repeat_one(time + owner_.jitter_.on(*reaction));
       } else {
         // The reflex is resending, and the first of those packets to ask for an ACK starts the
         // timer.
@@ -226,8 +309,7 @@ class Requester::Qp {
     } else if (by_host && !recovering_ && owner_.read_gap_reaction_ && spend_retry()) {
       // An implied NAK: an answer to something later means that a response was lost. All those
       // behind it say the same, until the missing one comes.
-      recovering_ = true;
-      resume_from(time + owner_.jitter_.on(*owner_.read_gap_reaction_));
+      ask_again(time, *owner_.read_gap_reaction_);
     }
   }
 
@@ -245,7 +327,9 @@ class Requester::Qp {
 
   void start_timer(Time from) {
     if (!timeout_) return;
-    expiry_ = from + owner_.jitter_.on(*timeout_);
+    const auto backed_off =
+        std::min<std::chrono::duration<double, std::pico>>(*timeout_ * backoff_, 240h);
+    expiry_ = from + owner_.jitter_.on(std::chrono::round<Duration>(backed_off));
     timer_.set(expiry_);
   }
 
@@ -256,6 +340,7 @@ class Requester::Qp {
       return;
     }
     ++status.timeouts;
+    backoff_ *= owner_.personality_.at<Share>(Trait::sender_timeout_backoff).value;
     if (!spend_retry()) return;
     resumption_.clear();
     resume_at_ = port_.earliest(1);
@@ -274,6 +359,7 @@ class Requester::Qp {
   Port& port_;
   bool reliable_ = true;
   std::uint32_t mtu_ = 0;
+  Priority priority_ = 0;
   std::optional<Psn> next_psn_;
   std::list<Posted> posted_;
 
@@ -286,8 +372,11 @@ class Requester::Qp {
   /// One past the newest packet that has asked for an answer since the last rewind.
   std::int64_t awaited_ = 0;
   bool recovering_ = false;
+  std::optional<std::pair<TrainId, Psn>> repeat_;
 
   std::optional<Duration> timeout_;
+  /// What the timeouts since the last progress have made of it.
+  double backoff_ = 1;
   Time expiry_;
   Timer timer_;
   Time resume_at_;
@@ -295,6 +384,8 @@ class Requester::Qp {
   std::int64_t retries_spent_ = 0;
   std::uint32_t rnr_retries_spent_ = 0;
   std::unique_ptr<RateControl> rate_;
+  /// Its part of its traffic class's share.
+  Rate limit_;
 };
 
 Requester::Requester(Port& port, const Personality& personality, Jitter jitter,
@@ -309,12 +400,45 @@ Requester::Requester(Port& port, const Personality& personality, Jitter jitter,
       records_(port.listen([this](const Record& record) {
         // Its own requests, and the answers to them.
         if (!record.connection || !record.packet || record.sent() != record.packet->asks()) return;
-        if (Qp* const qp = qps_->find(*record.connection)) qp->take(record, *record.packet);
+        if (Qp* const qp = qps_->find(*record.connection)) on_record(record, *record.packet, *qp);
       })) {
   personality.host_reaction(Trait::sender_cnp_reaction, port.round_trip());
 }
 
 Requester::~Requester() = default;
+
+void Requester::on_record(const Record& record, const Packet& packet, Qp& qp) {
+  qp.take(record, packet);
+  if (!packet.is_cnp() || !record.got_through()) return;
+  const auto scope = static_cast<Sharing>(personality_.at<Choice>(Trait::sender_rate_scope).index);
+  if (scope == Sharing::qp) return;
+  for (Qp* const other : roll_) {
+    if (other != &qp && (scope == Sharing::port || other->peer == qp.peer))
+      other->overhear(record, packet);
+  }
+}
+
+void Requester::share_line(Time at) {
+  if (personality_.at<Flag>(Trait::sender_work_conserving).set) return;
+  std::vector<Qp*> sending;
+  std::vector<Demand> demands;
+  for (Qp* const qp : roll_) {
+    if (const std::optional<Demand> demand = qp->demand()) {
+      sending.push_back(qp);
+      demands.push_back(*demand);
+    }
+  }
+  const std::vector<Rate> limits = class_shares(demands, port_.rate());
+  for (std::size_t index = 0; index < sending.size(); ++index)
+    sending[index]->limit_to(limits[index], at);
+}
+
+void Requester::stall_unharmed(Time from) {
+  const auto stall = personality_.at<Duration>(Trait::sender_loss_stall);
+  if (stall == Duration::zero()) return;
+  const Time until = from + jitter_.on(stall);
+  for (Qp* const qp : roll_) qp->stall(until);
+}
 
 void Requester::post(Train train, unsigned timeout_code) {
   if (needs_response(train.verb))
@@ -329,6 +453,7 @@ void Requester::cancel(Qpn qp, Time at) {
 
 void Requester::remove(Qpn qp) {
   cancel(qp, port_.clock().now());
+  std::erase(roll_, qps_->find(qp));
   qps_->erase(qp);
 }
 

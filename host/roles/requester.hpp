@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "port/qp_table.hpp"
 #include "traits/personality.hpp"
@@ -56,13 +57,22 @@ class Requester {
  private:
   class Qp;
 
+  void on_record(const Record& record, const Packet& packet, Qp& qp);
+  /// Unless it is work conserving, holds each traffic class to its share.
+  void share_line(Time at);
+  void stall_unharmed(Time from);
+
   Port& port_;
   Personality personality_;
   Jitter jitter_;
   std::function<Duration()> lag_;
   std::optional<Duration> read_gap_reaction_;
   std::unique_ptr<QpTable<Qp>> qps_;
+  /// The same QPs, oldest first.
+  std::vector<Qp*> roll_;
   std::size_t active_ = 0;
+  /// Of those that are active, how many wait for a response that they have asked for again.
+  std::size_t recovering_ = 0;
   Listeners<const Record&> responses_;
   Subscription records_;
 };

@@ -94,6 +94,8 @@ constexpr auto knobs = std::to_array<Knob>({
      [](const Setting& value, Tuning& tuning) {
        tuning.dcqcn.clamp_target = value.choice({"0", "1", "false", "true"}) % 2 == 1;
      }},
+    {Role::sender, "selective_repeat",
+     [](const Setting& value, Tuning& tuning) { tuning.selective_repeat = value.boolean(); }},
     {Role::sender, "rnr_retry",
      [](const Setting& value, Tuning& tuning) {
        tuning.rnr_retries = count_or_unlimited(value, 7);
@@ -114,7 +116,8 @@ constexpr auto knobs = std::to_array<Knob>({
 /// The paper's rules come with its parameters, which other keys may then change.
 void read_algorithm(const Setting& setting, Personality& personality) {
   Tuning& tuning = personality.tuning;
-  tuning.algorithm = static_cast<Algorithm>(setting.choice({"dcqcn", "dcqcn-paper", "none"}));
+  tuning.algorithm =
+      static_cast<Algorithm>(setting.choice({"dcqcn", "dcqcn-paper", "none", "aimd"}));
   if (tuning.algorithm != Algorithm::dcqcn_paper) return;
   tuning.dcqcn = {.gain = 1.0 / 256,
                   .alpha_period = 55us,
