@@ -124,9 +124,24 @@ void BenchTestbed::check_engine(const Cabling& cabling) const {
   }
 }
 
+Sysfs* BenchTestbed::sysfs_of(const Seat& seat) {
+  const auto* const host = std::get_if<HostSettings>(&bench_.device(seat).kind);
+  if (host == nullptr) return nullptr;
+  return &sysfs_.try_emplace({seat.role, seat.device}, *host).first->second;
+}
+
+HostFacts BenchTestbed::facts(const Seat& seat) {
+  Sysfs* const sysfs = sysfs_of(seat);
+  return sysfs != nullptr ? sysfs->facts() : HostFacts();
+}
+
 std::unique_ptr<Rig> BenchTestbed::cable(const Cabling& cabling) {
   check(cabling);
   check_engine(cabling);
+  for (const Seat& seat : cabling.seats) {
+    if (Sysfs* const sysfs = sysfs_of(seat))
+      bench_.devices.at(seat.role).at(seat.device).kind = sysfs->completed();
+  }
   return make_rig(*this, cabling);
 }
 

@@ -2,6 +2,7 @@
 
 #include "bench/bench.hpp"
 #include "bench/tester.hpp"
+#include "connect/sysfs.hpp"
 #include "connect/testbed.hpp"
 #include "sim/tap.hpp"
 
@@ -39,14 +40,18 @@ class BenchTestbed final : public Testbed {
   Words commands(const Seat& seat, const Workload& workload, std::size_t first_qp,
                  bool rping) const override;
   Rerouting rerouting(const Cabling& cabling) const override;
+  HostFacts facts(const Seat& seat) override;
   std::unique_ptr<Rig> cable(const Cabling& cabling) override;
 
  private:
   void check_real(const Cabling& cabling) const;
   void check_engine(const Cabling& cabling) const;
+  /// Null unless the seat is a real host's.
+  Sysfs* sysfs_of(const Seat& seat);
 
   Bench bench_;
   TestbedOptions options_;
+  std::map<std::pair<Role, std::size_t>, Sysfs> sysfs_;
 };
 
 }  // namespace rocelab

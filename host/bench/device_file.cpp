@@ -1,9 +1,9 @@
 #include "bench/device_file.hpp"
 
 #include <algorithm>
-#include <cctype>
 #include <filesystem>
 
+#include "connect/sysfs.hpp"
 #include "traits/personality_file.hpp"
 
 namespace rocelab {
@@ -29,10 +29,7 @@ sim::DeviceModel read_model(const Setting& table, Role role, const std::string& 
 /// ssh hands the command to a shell, so the name must mean nothing to one.
 std::string read_device_name(const Setting& setting) {
   const std::string name = setting.text();
-  const auto plain = [](unsigned char c) {
-    return std::isalnum(c) != 0 || c == '_' || c == '-' || c == '.';
-  };
-  if (name.empty() || name.front() == '-' || !std::ranges::all_of(name, plain))
+  if (!is_plain_name(name))
     setting.refuse(
         "is not the name of an RDMA device; use one that ibv_devices lists, as in \"mlx5_0\"");
   return name;
@@ -74,7 +71,7 @@ HostSettings read_real_host(const Setting& table, const SharedSettings& shared,
     for (const Setting& word : launch->items()) words.push_back(word.text());
   }
   if (const auto device = table.find("device")) host.device = read_device_name(*device);
-  table.read("gid_index", host.gid_index, 0, 255);
+  table.read("gid_index", host.gid_index, 0, HostSettings::last_gid_index);
   for (const Setting& qp : table.all("qp")) host.given.push_back(read_given_qp(qp, host.address));
   return host;
 }

@@ -23,8 +23,6 @@ namespace {
 namespace bp = boost::process;
 using namespace std::chrono_literals;
 
-constexpr std::size_t output_kept = 4096;
-
 boost::filesystem::path locate(const std::string& program) {
   if (program.find('/') != std::string::npos) return program;
   boost::filesystem::path found = bp::search_path(program);
@@ -37,7 +35,7 @@ boost::filesystem::path locate(const std::string& program) {
 /// Shared with its pending handlers, which may run after the Process has gone.
 class Process::Child : public std::enable_shared_from_this<Child> {
  public:
-  Child(Io& io, const Words& command) : pipe_(io), timer_(io) {
+  Child(Io& io, const Words& command, std::size_t kept) : pipe_(io), timer_(io), kept_(kept) {
     std::error_code error;
     child_ = bp::child(
         bp::exe = locate(command.front()), bp::args = Words(command.begin() + 1, command.end()),
@@ -54,8 +52,8 @@ class Process::Child : public std::enable_shared_from_this<Child> {
     pipe_.async_read_some(boost::asio::buffer(chunk_),
                           [self = shared_from_this()](const auto& error, std::size_t size) {
                             self->output_.append(self->chunk_.data(), size);
-                            if (self->output_.size() > output_kept) {
-                              self->output_.erase(0, self->output_.size() - output_kept);
+                            if (self->output_.size() > self->kept_) {
+                              self->output_.erase(0, self->output_.size() - self->kept_);
                             }
                             if (!error) self->read_output();
                           });
@@ -101,6 +99,7 @@ class Process::Child : public std::enable_shared_from_this<Child> {
 
   bp::async_pipe pipe_;
   boost::asio::steady_timer timer_;
+  std::size_t kept_;
   bp::child child_;
   pid_t group_ = 0;
   bool ended_ = false;
@@ -109,7 +108,8 @@ class Process::Child : public std::enable_shared_from_this<Child> {
   std::optional<int> status_;
 };
 
-Process::Process(Io& io, const Words& command) : child_(std::make_shared<Child>(io, command)) {
+Process::Process(Io& io, const Words& command, std::size_t kept)
+    : child_(std::make_shared<Child>(io, command, kept)) {
   child_->read_output();
   child_->watch(false);
 }
@@ -117,6 +117,8 @@ Process::Process(Io& io, const Words& command) : child_(std::make_shared<Child>(
 Process::~Process() { child_->end(); }
 
 std::optional<int> Process::status() const { return child_->status(); }
+
+const std::string& Process::output() const { return child_->output(); }
 
 std::string Process::last_output() const {
   constexpr std::size_t most_lines = 8;

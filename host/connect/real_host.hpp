@@ -12,6 +12,8 @@
 namespace rocelab {
 
 struct HostSettings {
+  static constexpr unsigned last_gid_index = 255;
+
   /// "bench.toml:7: sender", for messages.
   std::string place;
   IpAddress address;

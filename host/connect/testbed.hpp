@@ -6,6 +6,7 @@
 #include <string>
 
 #include "connect/host.hpp"
+#include "connect/host_facts.hpp"
 #include "port/loop.hpp"
 #include "port/port.hpp"
 
@@ -170,6 +171,10 @@ class Testbed {
   virtual Words commands(const Seat& seat, const Workload& workload, std::size_t first_qp,
                          bool rping) const = 0;
   virtual Rerouting rerouting(const Cabling& cabling) const = 0;
+
+  /// Asks a real host now, which takes a while: call it while no Rig exists. Empty for a simulated
+  /// device, and for a host that cannot be asked. Only an interrupt throws.
+  virtual HostFacts facts(const Seat& seat) = 0;
 
   /// One Rig may exist at a time. Its simulated devices are fresh. Throws Unreachable if this
   /// tester cannot be cabled so.

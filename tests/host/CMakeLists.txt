@@ -35,3 +35,5 @@ rocelab_tests(port_tests SOURCES
   port/statistics_test.cpp
   port/trains_test.cpp
   port/verbs_test.cpp)
+
+rocelab_tests(sysfs_tests SOURCES connect/sysfs_test.cpp)

@@ -1,5 +1,6 @@
 // Every way to a real host, in both of the tester's roles.
 
+#include "connect/sysfs.hpp"
 #include "lab.hpp"
 
 namespace rocelab::test {
@@ -23,11 +24,11 @@ class Connecting : public Lab {
     }
   }
 
-  /// The index of guest a's RoCE v2 GID that ends so.
-  static int gid_ending(const std::string& ending) {
-    return std::stoi(guest_says(
+  /// Waits for guest a to have a GID that ends so.
+  static void await_gid(const std::string& ending) {
+    guest_says(
         "cd /sys/class/infiniband/rxe0/ports/1/gids; for try in 1 2 3 4 5 6 7 8 9; do grep -ls '" +
-        ending + "$' ? && break; sleep 1; done"));
+        ending + "$' ? && break; sleep 1; done");
   }
 };
 
@@ -72,11 +73,23 @@ TEST_F(Connecting, PassesRpingsDataCheck) {
   expect_both_ways("verb = 'rping', messages = 3, message_size = '3000B'", 3);
 }
 
+TEST_F(Connecting, ReadsTheGuestsFactsAndFindsItsGid) {
+  Sysfs sysfs({.address = IpAddress::parse("192.0.2.1"), .launch = in_guest(), .timeout = 60s});
+  EXPECT_EQ(sysfs.completed().device, "rxe0");
+  EXPECT_EQ(sysfs.completed().gid_index, 1);
+  expect_both_ways(ten + std::string("message_size = '1KiB'"), 10, {.device = ""});
+
+  const HostFacts facts = sysfs.facts();
+  EXPECT_EQ(facts.model, "rxe");
+  EXPECT_EQ(facts.driver, fmt::format("rdma_rxe {}", trim(guest_says("uname -r"))));
+  EXPECT_EQ(facts.counters.at("rcvd_pkts"), accepted());
+}
+
 TEST_F(Connecting, DiscoversAnIpv6Neighbour) {
   const auto undo = change_guest("a", "address add 2001:db8::1/64 dev eth0",
                                  "address del 2001:db8::1/64 dev eth0");
-  const Guest guest{.address = "2001:db8::1",
-                    .gid_index = gid_ending("0db8:0000:0000:0000:0000:0000:0001")};
+  await_gid("0db8:0000:0000:0000:0000:0000:0001");
+  const Guest guest{.address = "2001:db8::1", .device = "device = 'rxe0'"};
   expect_both_ways(ten + std::string("verb = 'read', message_size = '3001B', ip = 6"), 10, guest);
   expect_both_ways("verb = 'rping', messages = 2", 2, guest);
 }
@@ -85,10 +98,9 @@ TEST_F(Connecting, ReachesIntoAVlan) {
   const auto undo =
       change_guest("a", "link add link eth0 name v100 up type vlan id 100", "link del v100");
   guest_says("/opt/bin/ip address add 203.0.113.1/24 dev v100");
+  await_gid("cb00:7101");
   expect_both_ways(ten + std::string("message_size = '3001B', vlan = 100"), 10,
-                   {.address = "203.0.113.1",
-                    .gid_index = gid_ending("cb00:7101"),
-                    .tester = "address = '203.0.113.10'"});
+                   {.address = "203.0.113.1", .device = "", .tester = "address = '203.0.113.10'"});
 }
 
 TEST_F(Connecting, UsesTheLargestMtu) {

@@ -23,7 +23,8 @@ inline Words in_guest(const std::string& guest = "a") { return lab_command({"run
 struct Guest {
   std::string address = "192.0.2.1";
   Words launch = in_guest();
-  int gid_index = 1;
+  /// Without these, they are found from the address.
+  std::string device = "device = 'rxe0'\ngid_index = 1";
   std::string tester = "address = ['192.0.2.10', '2001:db8::10']";
 };
 
@@ -66,8 +67,8 @@ class Lab : public testing::Test {
   }
 
   static std::string host(const std::string& role, const Guest& guest) {
-    return fmt::format("[{}]\naddress = '{}'\nlaunch = {}\ndevice = 'rxe0'\ngid_index = {}\n", role,
-                       guest.address, json(guest.launch).dump(), guest.gid_index);
+    return fmt::format("[{}]\naddress = '{}'\nlaunch = {}\n{}\n", role, guest.address,
+                       json(guest.launch).dump(), guest.device);
   }
 
   /// Returns its path.
