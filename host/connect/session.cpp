@@ -1,5 +1,7 @@
 #include "connect/session.hpp"
 
+#include "wire/frame.hpp"
+
 namespace rocelab {
 
 Session::Session(Rig& rig, const Workload& workload, const std::vector<std::size_t>& addresses)
@@ -32,6 +34,18 @@ Session::~Session() {
 
 Train Session::train(const Qp& qp, Time start) const {
   return train_of(workload_, {.qp = qp.local, .first_psn = qp.first_psn}, qp.peer, start);
+}
+
+Frame Session::frame(const Qp& qp, Packet packet) const {
+  const Connection& connection = port_.connection(qp.local);
+  packet.destination_qp = connection.peer_qp;
+  if (packet.traffic_class == 0) packet.traffic_class = connection.traffic_class;
+  return build_frame(connection.route, packet);
+}
+
+void Session::acknowledge(const Qp& qp, Psn psn, Time at) const {
+  port_.send(
+      frame(qp, {.opcode = Opcode::acknowledge, .psn = psn, .aeth = {.syndrome = Aeth::ack}}), at);
 }
 
 }  // namespace rocelab

@@ -28,6 +28,10 @@ class Session {
 
   /// The workload's messages, from the tester to the host.
   Train train(const Qp& qp, Time start) const;
+  /// A packet of the QP for the Port to send as a raw frame. It gets its destination, and its
+  /// traffic class unless it has one.
+  Frame frame(const Qp& qp, Packet packet) const;
+  void acknowledge(const Qp& qp, Psn psn, Time at) const;
 
  private:
   Port& port_;

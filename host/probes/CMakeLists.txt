@@ -1,4 +1,7 @@
 rocelab_library(probes
   SOURCES probe.cpp receiver_ack.cpp receiver_cnp.cpp receiver_link.cpp receiver_nak.cpp samples.cpp
           self_test.cpp sender_loss.cpp sender_silence.cpp switch_latency.cpp trace.cpp
+          outflow.cpp sender_classes.cpp sender_cuts.cpp sender_dcqcn.cpp sender_increases.cpp
+          sender_loss_stall.cpp sender_pause.cpp sender_read_gap.cpp sender_scope.cpp sender_window.cpp
+          stairs.cpp
   PUBLIC rocelab::connect)

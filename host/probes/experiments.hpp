@@ -11,13 +11,15 @@ namespace rocelab {
 /// this as their reason.
 class Unmeasurable : public std::runtime_error {
  public:
-  explicit Unmeasurable(const std::string& reason, Absence absence = Absence::invalid)
-      : std::runtime_error(reason), absence_(absence) {}
+  explicit Unmeasurable(const std::string& reason, Absence absence = Absence::invalid,
+                        Curve curve = {})
+      : std::runtime_error(reason), absence_(absence), curve_(std::move(curve)) {}
 
-  Measurement measurement() const { return Measurement::failed(what(), absence_); }
+  Measurement measurement() const { return Measurement::failed(what(), absence_, curve_); }
 
  private:
   Absence absence_;
+  Curve curve_;
 };
 
 /// No experiment can show the trait on this bench.
@@ -45,9 +47,18 @@ Measurement attempt(Measure measure) {
 /// How long an experiment waits for an answer: a hundred times the slowest in any trait's range.
 inline constexpr Duration longest_answer = 100ms;
 
+/// So long a timeout that no resend is its doing.
+inline constexpr unsigned no_timeout_code = 28;
+
 /// Each has a file of its own, and assumes of no other trait that it is healthy.
 Fingerprint measure_loss_recovery(Rig& sender);
+Fingerprint measure_read_gap_reaction(Rig& sender);
 Fingerprint measure_timeouts(Rig& sender);
+Fingerprint measure_messages_in_flight(Rig& sender);
+Fingerprint measure_rate_control(Rig& sender);
+Fingerprint measure_work_conserving(Rig& sender);
+Fingerprint measure_loss_stall(Rig& sender);
+Fingerprint measure_pfc_reaction(Rig& sender);
 Fingerprint measure_switch_latency(Rig& network_switch);
 Fingerprint measure_ack_delay(Rig& receiver);
 Fingerprint measure_nak_delay(Rig& receiver);

@@ -17,7 +17,15 @@ std::vector<Experiment> experiments() {
   using enum Trait;
   return {
       {{sender_recovery, sender_nak_reaction}, measure_loss_recovery},
-      {{sender_ack_timeout, sender_retry_count}, measure_timeouts},
+      {{sender_read_gap_reaction}, measure_read_gap_reaction},
+      {{sender_ack_timeout, sender_timeout_backoff, sender_retry_count}, measure_timeouts},
+      {{sender_messages_in_flight}, measure_messages_in_flight},
+      {{sender_cnp_reaction, sender_first_cut, sender_cut_period, sender_increase_period,
+        sender_additive_step, sender_min_rate, sender_rate_scope},
+       measure_rate_control},
+      {{sender_work_conserving}, measure_work_conserving},
+      {{sender_loss_stall}, measure_loss_stall},
+      {{sender_pfc_reaction}, measure_pfc_reaction},
       // The switch.
       {{switch_latency}, measure_switch_latency},
       // The receiver.

@@ -13,8 +13,6 @@ constexpr std::uint32_t messages = 24;
 constexpr std::uint32_t packets_per_message = 4;
 // The last but one, so that the NAK meets a sender with nothing left to send.
 constexpr std::uint32_t lost = packets_per_message - 2;
-// 4.3 s, so that a resend is the NAK's doing.
-constexpr unsigned long_timeout_code = 20;
 
 struct Reaction {
   /// The resent packet's place in its message.
@@ -39,6 +37,32 @@ std::optional<Reaction> reaction_in(const Trace& trace, Psn first, Rig& sender) 
                   delay_between(naks.front(), resent, sender)};
 }
 
+/// Of the message that starts at `first`.
+Unmeasurable why_incomplete(const Trace& trace, Psn first, const Job& job) {
+  const std::vector<Seen> packets = trace.matching(Direction::received, [&](const Packet& packet) {
+    return packet.psn.distance_from(first) >= 0;
+  });
+  if (packets.size() <= packets_per_message) {
+    return Unmeasurable(
+        job.failure().value_or(packets.empty()
+                                   ? "the sender sent nothing"
+                                   : fmt::format("the sender resent nothing within {} of a NAK",
+                                                 to_text(longest_answer))),
+        Absence::wedged);
+  }
+  Curve curve{"time_ns", "packet"};
+  for (const Seen& seen : packets) {
+    curve.points.push_back({static_cast<double>((seen.first_bit - packets.front().first_bit) / 1ns),
+                            static_cast<double>(seen.packet.psn.distance_from(first))});
+  }
+  const bool selective =
+      std::ranges::all_of(std::span(packets).subspan(packets_per_message),
+                          [&](const Seen& seen) { return seen.packet.psn == first + lost; });
+  return Unmeasurable(selective ? "it resends the named packet alone, which is selective repeat"
+                                : "what it resends after a NAK does not complete the message",
+                      Absence::unknown_behaviour, std::move(curve));
+}
+
 /// The sender sends one message at a time, and each loses a packet. The engine's own reflexes drop
 /// and answer, so a slow host changes nothing.
 std::vector<Reaction> lose_packets(Rig& sender) {
@@ -48,7 +72,7 @@ std::vector<Reaction> lose_packets(Rig& sender) {
                                  .message_size = {std::uint64_t{packets_per_message} * 256},
                                  .depth = 1,
                                  .mtu = 256,
-                                 .timeout_code = long_timeout_code});
+                                 .timeout_code = no_timeout_code});
   const Session::Qp& qp = session.qps().front();
   const auto first_of = [&](std::uint64_t message) {
     return qp.first_psn + message * packets_per_message;
@@ -73,11 +97,7 @@ std::vector<Reaction> lose_packets(Rig& sender) {
       return packet.is_ack() && packet.psn == last;
     };
     if (!trace.await(Direction::sent, completes, longest_answer)) {
-      throw Unmeasurable(session.job().failure().value_or(
-          trace.all(Direction::received).empty()
-              ? "the sender sent nothing"
-              : fmt::format("the sender resent nothing within {} of a NAK",
-                            to_text(longest_answer))));
+      throw why_incomplete(trace, first_of(message), session.job());
     }
     if (auto reaction = reaction_in(trace, first_of(message), sender))
       reactions.push_back(std::move(*reaction));
@@ -113,8 +133,8 @@ Fingerprint measure_loss_recovery(Rig& sender) {
   const auto recovers_by = [&](Recovery recovery) {
     return Measurement::exactly(Choice{static_cast<std::size_t>(recovery)}, reaction.evidence);
   };
-  Measurement recovery =
-      Measurement::failed("it resumed at neither the named packet nor its message's first");
+  Measurement recovery = Measurement::failed(
+      "it resumed at neither the named packet nor its message's first", Absence::unknown_behaviour);
   if (resumed_at == std::int32_t{lost}) recovery = recovers_by(Recovery::go_back_n);
   if (resumed_at == 0) recovery = recovers_by(Recovery::go_back_0);
   return {{Trait::sender_recovery, recovery}, {Trait::sender_nak_reaction, reaction}};

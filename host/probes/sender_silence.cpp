@@ -1,10 +1,10 @@
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 #include "connect/session.hpp"
 #include "probes/experiments.hpp"
 #include "probes/samples.hpp"
-#include "wire/frame.hpp"
 
 namespace rocelab {
 namespace {
@@ -13,14 +13,17 @@ namespace {
 constexpr std::uint32_t qps = 12;
 // Five times the longest timeout in the trait's range.
 constexpr Duration longest_timeout = 10s;
-constexpr int more_live_jobs = 4;
+// Resends that would take longer are counted again, at a lower timeout code.
+constexpr Duration longest_count = 5s;
+constexpr std::size_t live_jobs = 5;
 
 /// A sender with one packet outstanding on each QP, and a tester that does not answer.
 class Silence {
  public:
-  explicit Silence(Rig& sender)
+  explicit Silence(Rig& sender, unsigned timeout_code = standard_timeout_code)
       : sender_(sender),
-        session_(sender, {.role = Role::sender, .qps = qps, .depth = 1}),
+        session_(sender,
+                 {.role = Role::sender, .qps = qps, .depth = 1, .timeout_code = timeout_code}),
         trace_(sender, 0) {
     sender.loop().run_until(sender.port(0).earliest(0));
     sender.forget_lag();
@@ -28,13 +31,17 @@ class Silence {
   }
 
   /// Listens until every QP has sent more than `most_resends` resends, or all have fallen silent.
-  void listen(std::size_t most_resends) {
+  /// Returns false if it stops short of that, because `longest` has passed after two resends.
+  bool listen(std::size_t most_resends, Duration longest = Duration::max()) {
     const std::vector<Seen>& received = trace_.all(Direction::received);
+    const Time start = sender_.loop().now();
     std::size_t taken = 0;
     Duration longest_gap{};
     while (fewest_copies() <= most_resends + 1) {
+      if (fewest_copies() > 2 && sender_.loop().now() - start > longest) return false;
       // No backoff more than doubles a timeout.
-      const Duration patience = longest_gap > Duration::zero() ? 4 * longest_gap : longest_timeout;
+      const Duration patience =
+          longest_gap > Duration::zero() ? 4 * longest_gap + 10ms : longest_timeout;
       if (!sender_.await([&] { return received.size() > taken; }, patience)) break;
       const Seen& seen = received[taken++];
       std::vector<Seen>& copies = copies_[seen.connection];
@@ -46,8 +53,9 @@ class Silence {
       copies.push_back(seen);
     }
     if (fewest_copies() == 0) {
-      throw Unmeasurable(session_.job().failure().value_or("the sender did not send on every QP"));
+      throw Wedged(session_.job().failure().value_or("the sender did not send on every QP"));
     }
+    return true;
   }
 
   /// Acknowledges at last. A QP that has given up stays silent; one that was still waiting goes on,
@@ -60,12 +68,7 @@ class Silence {
       answering.acknowledge = true;
       answering.expected_psn = qp.first_psn + 1;
       port.connect(qp.local, answering);
-      port.send(build_frame(answering.route, {.opcode = Opcode::acknowledge,
-                                              .destination_qp = answering.peer_qp,
-                                              .psn = qp.first_psn,
-                                              .traffic_class = answering.traffic_class,
-                                              .aeth = {.syndrome = Aeth::ack}}),
-                port.earliest(3));
+      session_.acknowledge(qp, qp.first_psn, port.earliest(3));
     }
     const auto is_new = [&](const Seen& seen) {
       return seen.packet.psn != copies_[seen.connection].front().packet.psn;
@@ -89,6 +92,40 @@ class Silence {
           {silence - error, silence + error, {evidence_of(copies[0]), evidence_of(copies[1])}});
     }
     return samples;
+  }
+
+  /// Of each QP that resent twice or more, the geometric mean of the ratios.
+  std::vector<Reading> backoffs() const {
+    const auto error =
+        static_cast<double>((2 * sender_.port(0).resolution() + sender_.lag().receiving).count());
+    std::vector<Reading> readings;
+    for (const auto& [qp, copies] : copies_) {
+      if (copies.size() < 3) continue;
+      const std::size_t last = copies.size() - 1;
+      const auto silence = [&, &copies = copies](std::size_t copy) {
+        return static_cast<double>((copies[copy].first_bit - copies[copy - 1].last_bit).count());
+      };
+      const auto ratio = [&](double bias) {
+        return std::pow(std::max(silence(last) + bias, 0.0) / std::max(silence(1) - bias, 1.0),
+                        1 / static_cast<double>(last - 1));
+      };
+      readings.push_back({ratio(-error),
+                          ratio(error),
+                          {evidence_of(copies[last - 1]), evidence_of(copies[last])}});
+    }
+    return readings;
+  }
+
+  /// The timeouts of one QP in turn.
+  Curve series() const {
+    Curve curve{"resend", "timeout_ns"};
+    const std::vector<Seen>& copies = copies_.begin()->second;
+    for (std::size_t copy = 1; copy < copies.size(); ++copy) {
+      curve.points.push_back(
+          {static_cast<double>(copy),
+           static_cast<double>((copies[copy].first_bit - copies[copy - 1].last_bit) / 1ns)});
+    }
+    return curve;
   }
 
   std::vector<Evidence> first_and_last_copy() const {
@@ -115,45 +152,76 @@ class Silence {
 /// The QPs of one job start together, so one hiccup of an operating system moves all of their
 /// samples alike. More jobs make the interval show that.
 Measurement first_timeout(Rig& sender, std::vector<Sample> samples) {
-  for (int job = 0; sender.live() && job < more_live_jobs; ++job) {
-    Silence silence(sender);
-    silence.listen(0);
-    if (silence.fewest_copies() < 2) throw Unmeasurable("the sender resends only now and then");
-    std::ranges::move(silence.first_timeouts(), std::back_inserter(samples));
-    silence.resumes();
-  }
-  return median_of(std::move(samples));
+  std::size_t jobs = 1;
+  return sample_until_tight(
+      [&] {
+        for (; samples.empty() || (sender.live() && jobs < live_jobs); ++jobs) {
+          Silence silence(sender);
+          silence.listen(0);
+          if (silence.fewest_copies() < 2)
+            throw Unmeasurable("the sender resends only now and then");
+          std::ranges::move(silence.first_timeouts(), std::back_inserter(samples));
+          silence.resumes();
+        }
+        return std::exchange(samples, {});
+      },
+      sender.tolerance());
+}
+
+std::size_t most_resends() {
+  return static_cast<std::size_t>(
+      std::get<Count>(declaration(Trait::sender_retry_count).range.high).number);
+}
+
+/// Of a Silence that has been heard to its end.
+Measurement retries_of(Silence& silence) {
+  // perftest exits when its first QP fails, and takes the others with it, so the most count.
+  const std::size_t resends = silence.most_copies() - 1;
+  const std::vector<Evidence> copies = silence.first_and_last_copy();
+  const bool still_waiting = silence.resumes();
+  if (resends > most_resends()) return Measurement::exactly(Beyond{}, copies);
+  if (!still_waiting)
+    return Measurement::exactly(Count{static_cast<std::int64_t>(resends)}, copies);
+  return Measurement::failed("the sender fell silent, but had not given up",
+                             Absence::unknown_behaviour, silence.series());
+}
+
+/// The code at which so long a first timeout becomes a fraction of a millisecond.
+unsigned quick_code(Duration timeout) {
+  unsigned code = standard_timeout_code;
+  for (; code > 1 && timeout > 500us; timeout /= 2) --code;
+  return code;
 }
 
 }  // namespace
 
 Fingerprint measure_timeouts(Rig& sender) {
-  const auto most_resends = static_cast<std::size_t>(
-      std::get<Count>(declaration(Trait::sender_retry_count).range.high).number);
   std::optional<Silence> silence(std::in_place, sender);
-  silence->listen(most_resends);
-  // perftest exits when its first QP fails, and takes the others with it, so the most count.
-  const std::size_t resends = silence->most_copies() - 1;
-  const std::vector<Evidence> copies = silence->first_and_last_copy();
+  const bool heard_all = silence->listen(most_resends(), longest_count);
   std::vector<Sample> timeouts;
   if (silence->fewest_copies() > 1) timeouts = silence->first_timeouts();
-  const bool still_waiting = silence->resumes();
-  silence.reset();
-
-  Measurement retries = Measurement::exactly(Count{static_cast<std::int64_t>(resends)}, copies);
-  if (resends > most_resends) {
-    retries = Measurement::exactly(Beyond{}, copies);
-  } else if (still_waiting) {
-    retries = Measurement::failed("the sender fell silent, but had not given up");
+  Measurement backoff = Measurement::failed("it did not resend twice");
+  if (std::vector<Reading> ratios = silence->backoffs(); !ratios.empty()) {
+    backoff = median_of(Share(), std::move(ratios));
+    backoff.curve = silence->series();
   }
+  const bool never_resent = silence->most_copies() == 1;
+  if (!heard_all) {
+    silence.emplace(sender, quick_code(timeouts.front().high));
+    silence->listen(most_resends());
+  }
+  const Measurement retries = retries_of(*silence);
+  silence.reset();
 
   Measurement timeout = Measurement::failed("not every QP resent its packet");
   if (!timeouts.empty()) {
     timeout = first_timeout(sender, std::move(timeouts));
-  } else if (still_waiting && resends == 0) {
-    timeout = Measurement::exactly(Beyond{}, copies);
+  } else if (never_resent && !retries.value) {
+    timeout = Measurement::exactly(Beyond{});
   }
-  return {{Trait::sender_ack_timeout, timeout}, {Trait::sender_retry_count, retries}};
+  return {{Trait::sender_ack_timeout, timeout},
+          {Trait::sender_timeout_backoff, backoff},
+          {Trait::sender_retry_count, retries}};
 }
 
 }  // namespace rocelab
