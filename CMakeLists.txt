@@ -24,6 +24,7 @@ add_subdirectory(host/diagnosis)
 add_subdirectory(host/report)
 add_subdirectory(sim)
 add_subdirectory(host/bench)
+add_subdirectory(host/sweep)
 add_subdirectory(host/cli)
 
 add_subdirectory(bitstreams)

@@ -24,6 +24,17 @@ if(ROCELAB_XRT)
 endif()
 message(STATUS "The xrt engine: ${ROCELAB_HAS_XRT}")
 
+option(ROCELAB_MPI "Let sweeps run under mpirun, if MPI is found" ON)
+set(ROCELAB_HAS_MPI OFF)
+if(ROCELAB_MPI)
+  set(MPI_CXX_SKIP_MPICXX ON)
+  find_package(MPI QUIET COMPONENTS CXX)
+  if(MPI_CXX_FOUND)
+    set(ROCELAB_HAS_MPI ON)
+  endif()
+endif()
+message(STATUS "Sweeps under mpirun: ${ROCELAB_HAS_MPI}")
+
 # Asio 1.74 uses std::exchange without including its header.
 add_library(rocelab_asio INTERFACE)
 target_link_libraries(rocelab_asio INTERFACE Boost::headers Threads::Threads)

@@ -13,6 +13,7 @@ packages_for() {
             libtomlplusplus-dev libisal-dev libpcap-dev zlib1g-dev
         ;;
     xrt) echo libxrt-dev uuid-dev ;;
+    mpi) echo libopenmpi-dev openmpi-bin ;;
     test)
         echo libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev tshark gtkwave \
             qemu-system-x86 iproute2 ethtool procps python3 tcl git

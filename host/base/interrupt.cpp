@@ -1,5 +1,6 @@
 #include "base/interrupt.hpp"
 
+#include <atomic>
 #include <csignal>
 
 #include "base/error.hpp"
@@ -8,7 +9,7 @@ namespace rocelab {
 namespace {
 
 // A signal handler can reach nothing but a global.
-volatile std::sig_atomic_t caught = 0;
+std::atomic<int> caught = 0;
 
 void remember(int signal) { caught = signal; }
 
@@ -20,6 +21,8 @@ void catch_interrupts() {
     if (std::signal(signal, remember) == SIG_IGN) std::signal(signal, SIG_IGN);
   }
 }
+
+void interrupt() { remember(SIGINT); }
 
 void throw_if_interrupted() {
   if (caught != 0) throw RunError("interrupted");

@@ -6,6 +6,9 @@ namespace rocelab {
 /// destructors stop traffic, end launched commands and remove partial files.
 void catch_interrupts();
 
+/// Acts as such a signal does, on every thread.
+void interrupt();
+
 void throw_if_interrupted();
 
 }  // namespace rocelab

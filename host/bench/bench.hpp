@@ -73,5 +73,7 @@ struct Bench {
 /// Paths in the bench are relative to `folder`. Throws InputError.
 Bench read_bench(const Setting& file, const std::string& folder);
 Bench read_bench(const std::string& path);
+/// Of a file at `path` that has been parsed already.
+Bench read_bench_at(const Setting& file, const std::string& path);
 
 }  // namespace rocelab

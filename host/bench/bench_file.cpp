@@ -175,12 +175,14 @@ Bench read_bench(const Setting& file, const std::string& folder) {
   return bench;
 }
 
-Bench read_bench(const std::string& path) {
-  std::filesystem::path file(path);
-  Bench bench = read_bench(Setting::read(path), file.parent_path().string());
+Bench read_bench_at(const Setting& file, const std::string& path) {
+  std::filesystem::path place(path);
+  Bench bench = read_bench(file, place.parent_path().string());
   if (bench.card.calibration.empty())
-    bench.card.calibration = file.replace_extension(".calibration.toml");
+    bench.card.calibration = place.replace_extension(".calibration.toml");
   return bench;
 }
+
+Bench read_bench(const std::string& path) { return read_bench_at(Setting::read(path), path); }
 
 }  // namespace rocelab

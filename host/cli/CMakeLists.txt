@@ -1,7 +1,7 @@
 rocelab_library(cli
-  SOURCES doctor.cpp invocation.cpp localize.cpp probe.cpp program.cpp run.cpp
+  SOURCES doctor.cpp invocation.cpp localize.cpp probe.cpp program.cpp run.cpp sweep.cpp
   PUBLIC rocelab::bench rocelab::probes rocelab::report
-  PRIVATE Boost::program_options)
+  PRIVATE Boost::program_options rocelab::sweep)
 target_compile_definitions(rocelab_cli PRIVATE ROCELAB_VERSION="${PROJECT_VERSION}")
 
 add_executable(rocelab main.cpp)

@@ -1,5 +1,6 @@
 #include "cli/invocation.hpp"
 
+#include <algorithm>
 #include <charconv>
 #include <filesystem>
 
@@ -30,10 +31,11 @@ std::vector<po::option> parse(const Command& command, const Words& arguments) {
   Words names;
   for (const Option& flag : flags_of(command)) {
     names.push_back("--" + flag.name);
+    const std::string forms = flag.letter == 0 ? flag.name : flag.name + "," + flag.letter;
     if (flag.value_name.empty()) {
-      description.add_options()(flag.name.c_str(), "");
+      description.add_options()(forms.c_str(), "");
     } else {
-      description.add_options()(flag.name.c_str(), po::value<std::string>(), "");
+      description.add_options()(forms.c_str(), po::value<std::string>(), "");
     }
   }
   try {
@@ -47,6 +49,11 @@ std::vector<po::option> parse(const Command& command, const Words& arguments) {
   } catch (const po::error& error) {
     throw InputError("{}; see rocelab {} --help", error.what(), command.name);
   }
+}
+
+bool repeats(const Command& command, const std::string& name) {
+  const auto flag = std::ranges::find(command.flags, name, &Option::name);
+  return flag != command.flags.end() && flag->repeats;
 }
 
 std::uint64_t parse_seed(const std::string& text) {
@@ -65,7 +72,9 @@ std::string help_for(const Command& command) {
   std::string text = fmt::format("usage: rocelab {} {} [FLAG]...\n\n{}\n\n", command.name,
                                  command.operands, command.summary);
   for (const Option& flag : flags_of(command)) {
-    text += fmt::format("  --{:<16} {}\n", flag.name + " " + flag.value_name, flag.help);
+    const std::string letter = flag.letter == 0 ? "" : fmt::format("-{}, ", flag.letter);
+    text +=
+        fmt::format("  {:<18} {}\n", letter + "--" + flag.name + " " + flag.value_name, flag.help);
   }
   return text + fmt::format("\nexample: {}\n", command.example);
 }
@@ -79,8 +88,10 @@ Invocation::Invocation(const Command& command, const Words& arguments, CardStand
     } else if (!option.value.empty() && (value.empty() || value.starts_with("--"))) {
       throw InputError("--{} needs a value; see rocelab {} --help", option.string_key,
                        command.name);
-    } else if (!flags_.emplace(option.string_key, value).second) {
+    } else if (flags_.contains(option.string_key) && !repeats(command, option.string_key)) {
       throw InputError("--{} is given twice; keep one", option.string_key);
+    } else {
+      flags_.emplace(option.string_key, value);
     }
   }
   if (operands_.empty()) {
@@ -102,6 +113,13 @@ Invocation::Invocation(const Command& command, const Words& arguments, CardStand
 std::optional<std::string> Invocation::flag(const std::string& name) const {
   const auto found = flags_.find(name);
   return found == flags_.end() ? std::nullopt : std::optional(found->second);
+}
+
+Words Invocation::flags(const std::string& name) const {
+  Words values;
+  for (auto [flag, end] = flags_.equal_range(name); flag != end; ++flag)
+    values.push_back(flag->second);
+  return values;
 }
 
 std::optional<std::string> Invocation::out_path(const std::string& name) const {
@@ -126,22 +144,29 @@ std::string Invocation::next_waves(std::filesystem::path path) {
   return partial;
 }
 
-BenchTestbed Invocation::testbed(Bench bench, sim::Tap::Sink tap) {
+TestbedOptions Invocation::testbed_options() const {
+  return {.tester = {!flag("no-idle-skip"), provenance_.seed, {}, stand_in_},
+          .announce = [](const std::string& text) { fmt::print(stderr, "{}\n", text); }};
+}
+
+void Invocation::open_result(const std::string& engine) {
   if (const auto path = out_path("result.json")) result_file_.emplace(*path);
+  provenance_.engine = engine;
+}
+
+BenchTestbed Invocation::testbed(Bench bench, sim::Tap::Sink tap) {
   bench.engine = engine_for(bench);
-  provenance_.engine = engine_names()[static_cast<std::size_t>(bench.engine)];
-  std::function<std::string()> waves;
+  open_result(engine_names()[static_cast<std::size_t>(bench.engine)]);
+  TestbedOptions options = testbed_options();
+  options.tap = std::move(tap);
   if (const auto path = flag("waves")) {
     if (bench.engine != Engine::rtl) {
       throw InputError("--waves: the {} engine has no signals to trace; use --engine rtl",
                        provenance_.engine);
     }
-    waves = [this, first = *path] { return next_waves(first); };
+    options.tester.next_waves = [this, first = *path] { return next_waves(first); };
   }
-  return {std::move(bench),
-          {.tester = {!flag("no-idle-skip"), provenance_.seed, std::move(waves), stand_in_},
-           .tap = std::move(tap),
-           .announce = [](const std::string& text) { fmt::print(stderr, "{}\n", text); }}};
+  return {std::move(bench), std::move(options)};
 }
 
 void Invocation::publish(const std::string& text, const std::string& json) {

@@ -20,6 +20,9 @@ struct Option {
   /// Empty for a flag that takes no value.
   std::string value_name;
   std::string help;
+  /// Its short form, as in -o, if it has one.
+  char letter = 0;
+  bool repeats = false;
 };
 
 class Invocation;
@@ -41,6 +44,7 @@ Command doctor_command();
 Command localize_command();
 Command probe_command();
 Command run_command();
+Command sweep_command();
 
 std::string help_for(const Command& command);
 
@@ -52,15 +56,21 @@ class Invocation {
 
   const Words& operands() const { return operands_; }
   std::optional<std::string> flag(const std::string& name) const;
+  /// Each value of a flag that repeats, in order.
+  Words flags(const std::string& name) const;
   /// A path in the folder of `--out`, if that was given.
   std::optional<std::string> out_path(const std::string& name) const;
 
+  std::optional<Engine> engine() const { return engine_; }
   Engine engine_for(const Bench& bench) const { return engine_.value_or(bench.engine); }
   void use_engine(Engine engine) { engine_ = engine; }
 
   /// `bench` under `--engine`, `--seed` and the other common flags. The result file is opened here,
   /// so that a bad path fails before the work is done.
   BenchTestbed testbed(Bench bench, sim::Tap::Sink tap = {});
+  /// The two halves of that, for a command with many testbeds. Neither heeds `--waves`.
+  TestbedOptions testbed_options() const;
+  void open_result(const std::string& engine);
 
   /// Prints a result as text or JSON, and writes it under `--out`.
   template <typename Result>
@@ -74,7 +84,7 @@ class Invocation {
 
   CardStandIn* stand_in_;
   Words operands_;
-  std::map<std::string, std::string> flags_;
+  std::multimap<std::string, std::string> flags_;
   std::optional<Engine> engine_;
   Provenance provenance_;
   std::optional<OutputFile> result_file_;

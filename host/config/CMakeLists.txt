@@ -1,1 +1,4 @@
-rocelab_library(config SOURCES document.cpp PUBLIC rocelab::wire PRIVATE tomlplusplus::tomlplusplus)
+rocelab_library(config
+  SOURCES document.cpp override.cpp
+  PUBLIC rocelab::wire
+  PRIVATE tomlplusplus::tomlplusplus)

@@ -6,6 +6,7 @@
 #include <toml++/toml.h>
 
 #include "base/files.hpp"
+#include "config/override.hpp"
 
 namespace rocelab {
 namespace {
@@ -60,7 +61,8 @@ struct Setting::Node {
 
 Setting Setting::read(const std::string& path) { return parse(read_text_file(path), path); }
 
-Setting Setting::parse(std::string_view text, const std::string& path) {
+Setting Setting::parse(std::string_view text, const std::string& path,
+                       const std::vector<Override>& overrides) {
   const std::vector<std::string_view> lines = lines_of(text);
   for (std::size_t index = 0; index < lines.size(); ++index) {
     const std::string_view line = trim(lines[index]);
@@ -70,7 +72,8 @@ Setting Setting::parse(std::string_view text, const std::string& path) {
     }
   }
   try {
-    auto file = std::make_shared<const toml::table>(toml::parse(text));
+    auto file = std::make_shared<toml::table>(toml::parse(text));
+    for (const Override& each : overrides) at_place(path, [&] { apply_override(each, *file); });
     const toml::node* top = file.get();
     return Setting(std::make_shared<Node>(Node{std::move(file), top, path, ""}));
   } catch (const toml::parse_error& error) {
@@ -87,7 +90,10 @@ Setting Setting::parse(std::string_view text, const std::string& path) {
 
 std::string Setting::place() const {
   if (node_->name.empty()) return node_->path;
-  return fmt::format("{}:{}: {}", node_->path, node_->value->source().begin.line, node_->name);
+  const auto line = node_->value->source().begin.line;
+  // An Override has no line.
+  return line == 0 ? fmt::format("{}: {}", node_->path, node_->name)
+                   : fmt::format("{}:{}: {}", node_->path, line, node_->name);
 }
 
 void Setting::allow_only(const Words& known, std::string_view what) const {

@@ -13,13 +13,23 @@
 
 namespace rocelab {
 
+/// A value that takes the place of a file's own, or is added to it.
+struct Override {
+  /// The keys that lead to it. After a list of tables, a number or a `name` may choose one of them;
+  /// otherwise it goes into each.
+  Words path;
+  /// As typed on a command line, without quotes.
+  std::string value;
+};
+
 /// A value in a TOML file that knows its place. Every accessor throws an InputError that names the
 /// file, the line and the key, if the value is not what was asked for.
 class Setting {
  public:
   /// The file's top table.
   static Setting read(const std::string& path);
-  static Setting parse(std::string_view text, const std::string& path);
+  static Setting parse(std::string_view text, const std::string& path,
+                       const std::vector<Override>& overrides = {});
 
   /// "bench.toml:12: receiver.jitter".
   std::string place() const;

@@ -37,3 +37,9 @@ rocelab_tests(port_tests SOURCES
   port/verbs_test.cpp)
 
 rocelab_tests(sysfs_tests SOURCES connect/sysfs_test.cpp)
+
+rocelab_tests(sweep_tests SOURCES sweep/axis_test.cpp sweep/crew_test.cpp sweep/sweep_test.cpp
+              LIBRARIES rocelab::sweep)
+if(ROCELAB_HAS_MPI)
+  target_compile_definitions(sweep_tests PRIVATE ROCELAB_MPIRUN="${MPIEXEC_EXECUTABLE}")
+endif()

@@ -1,0 +1,192 @@
+#include "sweep/sweep.hpp"
+
+#include <unistd.h>
+
+#include "cli/invocation.hpp"
+#include "sweep/journal.hpp"
+#include "sweep/sheet.hpp"
+
+namespace rocelab::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int most_jobs = 1024;
+
+Grid grid_of(const Invocation& invocation) {
+  if (invocation.flag("waves"))
+    throw InputError("--waves: a sweep keeps no traces; trace one point with rocelab run");
+  SweepRequest request{.scenario_path = invocation.operands().front(),
+                       .bench_path = invocation.flag("bench"),
+                       .engine = invocation.engine(),
+                       .options = invocation.testbed_options()};
+  for (const std::string& text : invocation.flags("vary")) {
+    if (request.axes.emplace_back(parse_axis(text)).key == "seed" && invocation.flag("seed"))
+      throw InputError("--seed and --vary seed both set the seed; keep one");
+  }
+  if (request.axes.empty())
+    throw InputError("sweep needs something to vary; add, for example, --vary flow.qps=1,2,4");
+  return Grid(std::move(request));
+}
+
+Crew crew_of(const Invocation& invocation, Ranks* ranks) {
+  const std::optional<std::string> text = invocation.flag("jobs");
+  if (!text) return {.ranks = ranks};
+  const std::optional<Amount> jobs = amount_of(*text);
+  if (!jobs || jobs->kind != Amount::Kind::whole || jobs->count < 1 || jobs->count > most_jobs)
+    throw InputError("--jobs: is {}; use a whole number from 1 to {}", *text, most_jobs);
+  return {static_cast<std::size_t>(jobs->count), ranks};
+}
+
+/// Where the progress towards a CSV file is kept, unless that is a pipe or a device. Refuses a path
+/// that could not be written in the end.
+std::optional<std::string> journal_path(const std::string& csv, const Invocation& invocation) {
+  std::error_code ignored;
+  for (const std::string& input :
+       {invocation.operands().front(), invocation.flag("bench").value_or("")}) {
+    if (fs::equivalent(csv, input, ignored))
+      throw InputError("{}: is an input of this sweep; choose another -o", csv);
+  }
+  if (fs::is_other(csv, ignored)) return {};
+  const OutputFile trial(csv);
+  return (fs::is_regular_file(csv, ignored) && fs::is_symlink(csv, ignored)
+              ? fs::canonical(csv).string()
+              : csv) +
+         ".progress";
+}
+
+/// Counts points on a terminal.
+class Progress {
+ public:
+  Progress(std::size_t done, std::size_t all) : done_(done), all_(all) { show(); }
+  Progress(const Progress&) = delete;
+  Progress& operator=(const Progress&) = delete;
+  ~Progress() {
+    if (visible_) std::fputs("\r\033[K", stderr);
+  }
+
+  void advance() {
+    ++done_;
+    show();
+  }
+
+ private:
+  void show() const {
+    if (visible_) fmt::print(stderr, "\r\033[K{} of {} points\r", done_, all_);
+  }
+
+  bool visible_ = ::isatty(STDERR_FILENO) != 0;
+  std::size_t done_;
+  std::size_t all_;
+};
+
+/// Fills in the rows that are empty. Returns whether a real device's point may go better next time.
+bool measure(Sheet& sheet, const Crew& crew, Journal* journal) {
+  std::vector<std::size_t> points;
+  for (std::size_t point = 0; point < sheet.rows.size(); ++point) {
+    if (sheet.rows[point].empty()) points.push_back(point);
+  }
+  Progress progress(sheet.rows.size() - points.size(), sheet.rows.size());
+  bool worth_repeating = false;
+  run_points(sheet.grid, points, crew, [&](std::size_t point, Row row) {
+    const std::string outcome = sheet.grid.live() ? outcome_of(row, sheet.grid) : "";
+    if (outcome == not_run || outcome == name_of(Outcome::invalid)) {
+      worth_repeating = true;
+    } else if (journal != nullptr) {
+      journal->add(point, row);
+    }
+    sheet.rows[point] = std::move(row);
+    progress.advance();
+  });
+  return worth_repeating;
+}
+
+/// A fault that was found stands, whatever became of other points.
+Status status_of(const Sheet& sheet) {
+  Status status = Status::done;
+  for (const auto& [outcome, count] : count_outcomes(sheet)) {
+    if (outcome == name_of(Outcome::incomplete) || outcome == name_of(Outcome::failed))
+      return Status::fault;
+    if (outcome != name_of(Outcome::complete)) status = Status::inconclusive;
+  }
+  return status;
+}
+
+void publish(const Sheet& sheet, Invocation& invocation) {
+  std::set<std::string> paths{sheet.path.value_or(""),
+                              invocation.out_path("sweep.csv").value_or("")};
+  paths.erase("");
+  const std::string csv = paths.empty() ? "" : to_csv(sheet);
+  for (const std::string& path : paths) {
+    OutputFile file(path);
+    file.write(csv);
+    file.commit();
+  }
+  invocation.open_result(sheet.grid.terms().at("engine"));
+  invocation.report(sheet);
+}
+
+Status lead(Invocation& invocation, const Crew& crew) {
+  const Grid grid = grid_of(invocation);
+  // -o may name a file in the folder of --out, which must then be made first.
+  const std::optional<std::string> in_folder = invocation.out_path("sweep.csv");
+  Sheet sheet{grid, std::vector<Row>(grid.size()),
+              invocation.flag("output") ? invocation.flag("output") : in_folder};
+  const bool resume = invocation.flag("resume").has_value();
+  std::optional<Journal> journal;
+  if (const auto path = sheet.path ? journal_path(*sheet.path, invocation) : std::nullopt) {
+    sheet.rows = journal.emplace(*path, grid, resume).take_rows();
+  } else if (resume) {
+    throw InputError("--resume: progress is kept beside a file; add -o FILE or --out DIR");
+  }
+  if (!grid.rerouting().set.empty()) fmt::print(stderr, "{}", to_text(grid.rerouting()));
+
+  const auto kept = [&] {
+    if (!journal || journal->size() == 0) return std::string();
+    return fmt::format("{} of {} points are kept in {}; add --resume to measure the rest",
+                       journal->size(), grid.size(), journal->path());
+  };
+  try {
+    const bool worth_repeating = measure(sheet, crew, journal ? &*journal : nullptr);
+    publish(sheet, invocation);
+    if (journal && !worth_repeating) journal->discard();
+  } catch (const RunError& error) {
+    if (kept().empty()) throw;
+    throw RunError("{}; {}", error.what(), kept());
+  }
+  if (!kept().empty()) fmt::print(stderr, "{}\n", kept());
+  return status_of(sheet);
+}
+
+Status sweep(Invocation& invocation) {
+  const std::unique_ptr<Ranks> ranks = join_ranks();
+  if (!ranks || ranks->own() == 0) return lead(invocation, crew_of(invocation, ranks.get()));
+  reporting_to_leader(*ranks,
+                      [&] { serve_points(grid_of(invocation), crew_of(invocation, ranks.get())); });
+  // The job's status is then the leader's.
+  return Status::done;
+}
+
+}  // namespace
+
+Command sweep_command() {
+  return {
+      .name = "sweep",
+      .operands = "SCENARIO",
+      .first_operand = "a scenario file",
+      .summary = "Plays a scenario over a grid of values, to CSV.",
+      .example =
+          "rocelab sweep examples/one-loss.toml --vary flow.mtu=256..4096:x2 --vary "
+          "receiver.nak_delay=2us,20us -o loss.csv",
+      .flags = {{"bench", "BENCH", "the devices to play against; reference devices by default"},
+                {.name = "vary",
+                 .value_name = "KEY=LIST",
+                 .help = "A,B,C or FROM..TO:STEP or FROM..TO:xFACTOR; once for each key",
+                 .repeats = true},
+                {"output", "FILE", "the CSV file; without it or --out, the CSV is printed", 'o'},
+                {"jobs", "N", "how many simulated points run at once; one a core by default"},
+                {"resume", "", "keep the points of an interrupted sweep, and measure the rest"}},
+      .run = sweep};
+}
+
+}  // namespace rocelab::cli

@@ -1,0 +1,11 @@
+rocelab_library(sweep
+  SOURCES axis.cpp grid.cpp journal.cpp point.cpp sheet.cpp sweep.cpp workers.cpp
+  PUBLIC rocelab::bench rocelab::report
+  PRIVATE nlohmann_json::nlohmann_json PkgConfig::ISAL Threads::Threads)
+target_compile_definitions(rocelab_sweep PRIVATE ROCELAB_VERSION="${PROJECT_VERSION}")
+if(ROCELAB_HAS_MPI)
+  target_sources(rocelab_sweep PRIVATE mpi_ranks.cpp)
+  target_link_libraries(rocelab_sweep PRIVATE MPI::MPI_CXX)
+else()
+  target_sources(rocelab_sweep PRIVATE without_mpi.cpp)
+endif()
