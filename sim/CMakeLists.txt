@@ -1,5 +1,6 @@
 rocelab_library(sim
-  SOURCES cable.cpp devices.cpp linux_wire.cpp network_switch.cpp splice.cpp tap.cpp world.cpp
+  SOURCES cable.cpp devices.cpp linux_wire.cpp network_switch.cpp receive_pipeline.cpp
+          splice.cpp tap.cpp world.cpp
   PUBLIC rocelab::capture rocelab::connect rocelab::soft
   PRIVATE rocelab_asio)
 target_include_directories(rocelab_sim PUBLIC ${PROJECT_SOURCE_DIR})

@@ -3,6 +3,7 @@
 #include "connect/endpoint.hpp"
 #include "port/soft/soft_port.hpp"
 #include "sim/cable.hpp"
+#include "sim/receive_pipeline.hpp"
 
 namespace rocelab::sim {
 
@@ -30,10 +31,15 @@ class SimulatedHost final : public Host {
   Duration rping(const Workload& workload) override;
 
  private:
+  std::unique_ptr<ReceivePipeline> pipeline_for(Cable::End& end, const Personality& personality);
+
   std::uint16_t number_;
   CableLink link_;
+  /// Null for a receiver that keeps up with anything.
+  std::unique_ptr<ReceivePipeline> pipeline_;
   SoftPort port_;
   Endpoint endpoint_;
+  Subscription stalls_;
 };
 
 }  // namespace rocelab::sim

@@ -174,7 +174,9 @@ bool Endpoint::needs_host(const Workload& workload, const EndpointOptions& optio
   const bool may_lack_buffers = options.personality.tuning.receive_buffers &&
                                 (is_send(workload.verb) || workload.verb == Verb::write_immediate);
   const bool checked = workload.rkey || workload.offset > Bytes();
-  return options.answering == Answering::host || is_atomic(workload.verb) || may_lack_buffers ||
+  const bool ignores_duplicates =
+      !options.personality.at<Flag>(Trait::receiver_acks_duplicates).set;
+  return options.answering == Answering::host || ignores_duplicates || is_atomic(workload.verb) || may_lack_buffers ||
          checked || (workload.verb == Verb::read && options.reply_limit);
 }
 

@@ -5,3 +5,6 @@ rocelab_library(probes
           sender_loss_stall.cpp sender_pause.cpp sender_read_gap.cpp sender_scope.cpp sender_window.cpp
           stairs.cpp
   PUBLIC rocelab::connect)
+target_sources(rocelab_probes PRIVATE
+  receiver_cache.cpp receiver_cnp_limit.cpp receiver_drain.cpp receiver_migreq.cpp receiver_rnr.cpp
+  receiver_strain.cpp)

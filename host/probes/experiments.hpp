@@ -60,8 +60,12 @@ Fingerprint measure_work_conserving(Rig& sender);
 Fingerprint measure_loss_stall(Rig& sender);
 Fingerprint measure_pfc_reaction(Rig& sender);
 Fingerprint measure_switch_latency(Rig& network_switch);
-Fingerprint measure_ack_delay(Rig& receiver);
-Fingerprint measure_nak_delay(Rig& receiver);
+Fingerprint measure_acks(Rig& receiver);
+Fingerprint measure_naks(Rig& receiver);
 Fingerprint measure_cnps(Rig& receiver);
+Fingerprint measure_drain_rate(Rig& receiver);
+Fingerprint measure_address_cache(Rig& receiver);
+Fingerprint measure_rnr_stall(Rig& receiver);
+Fingerprint measure_migreq0(Rig& receiver);
 
 }  // namespace rocelab

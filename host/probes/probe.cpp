@@ -29,9 +29,14 @@ std::vector<Experiment> experiments() {
       // The switch.
       {{switch_latency}, measure_switch_latency},
       // The receiver.
-      {{receiver_ack_delay}, measure_ack_delay},
-      {{receiver_nak_delay}, measure_nak_delay},
-      {{receiver_cnp_delay, receiver_cnp_interval}, measure_cnps},
+      {{receiver_ack_delay, receiver_acks_duplicates, receiver_checks_icrc}, measure_acks},
+      {{receiver_nak_delay, receiver_cnp_on_loss}, measure_naks},
+      {{receiver_cnp_delay, receiver_cnp_interval, receiver_cnp_scope, receiver_cnp_dscp},
+       measure_cnps},
+      {{receiver_drain_rate}, measure_drain_rate},
+      {{receiver_address_cache}, measure_address_cache},
+      {{receiver_rnr_stalls_port}, measure_rnr_stall},
+      {{receiver_migreq0_slow_path}, measure_migreq0},
   };
 }
 

@@ -30,7 +30,8 @@ void Responder::accept(Qpn qp, const Access& access, Answering answering,
   }
   paces_reads_ = paces_reads_ || rate;
   qps_.emplace(qp,
-               Qp{std::move(rate), answering, {port_.connection(qp), access, personality_.tuning}});
+               Qp{std::move(rate), answering, {port_.connection(qp), access, personality_.tuning,
+ personality_.at<Flag>(Trait::receiver_acks_duplicates).set}});
   set_reflexes(qp, !by_host, !by_host && access.reads);
 }
 
@@ -78,6 +79,8 @@ void Responder::on_request(Qpn number, Qp& qp, const Record& record, const Packe
   if (!record.got_through()) return;
   auto [reply, message] = qp.rules.take(record, request);
   const bool fatal = reply && reply->aeth.is_fatal();
+  const std::optional<Duration> not_ready =
+      reply && reply->aeth.is_rnr_nak() ? std::optional(reply->aeth.rnr_wait()) : std::nullopt;
   if (fatal && qp.answering == Answering::reflex) set_reflexes(number, false, false);
   if (reply && (fatal || qp.answering == Answering::host)) {
     const std::optional<Duration> delay = personality_.get<Duration>(
@@ -86,6 +89,7 @@ void Responder::on_request(Qpn number, Qp& qp, const Record& record, const Packe
     reply->start = record.last_bit + jitter_.on(delay.value_or(Duration()));
     if (delay) replier_.send(std::move(*reply));
   }
+  if (not_ready) not_ready_.tell(*not_ready);
   if (message) messages_.tell(number, *message);
 }
 

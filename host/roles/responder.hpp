@@ -9,8 +9,7 @@ namespace rocelab {
 /// Who sends a QP's answers.
 enum class Answering : std::uint8_t {
   /// The Port, on time however slow the host is. It acknowledges and serves whatever is in order,
-  /// at
-  /// line rate, and the host can end the QP only afterwards.
+  /// at line rate, and the host can end the QP only afterwards.
   reflex,
   /// The host, a round trip late at worst, having checked each request. Atomics, RNR NAKs, READs of
   /// real memory and paced READ responses need it.
@@ -35,6 +34,11 @@ class Responder {
     return messages_.add(std::move(listener));
   }
 
+  /// Hears of each RNR NAK, and the wait that it asks for, as its request is refused.
+  [[nodiscard]] Subscription on_not_ready(std::function<void(Duration)> listener) {
+    return not_ready_.add(std::move(listener));
+  }
+
  private:
   struct Qp {
     std::unique_ptr<RateControl> rate;
@@ -54,6 +58,7 @@ class Responder {
   /// Until it does, only requests are of interest.
   bool paces_reads_ = false;
   Listeners<Qpn, const Message&> messages_;
+  Listeners<Duration> not_ready_;
   Subscription records_;
 };
 

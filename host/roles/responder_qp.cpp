@@ -15,13 +15,14 @@ bool takes_buffer(const OpcodeInfo& opcode) {
 
 }  // namespace
 
-ResponderQp::ResponderQp(const Connection& connection, Access access, const Tuning& tuning)
+ResponderQp::ResponderQp(const Connection& connection, Access access, const Tuning& tuning, bool acks_duplicates)
     : service_(connection.service),
       mtu_(connection.mtu),
       access_(std::move(access)),
       buffers_(tuning.receive_buffers),
       repost_(tuning.receive_repost),
       rnr_timer_code_(tuning.rnr_timer_code),
+      acks_duplicates_(acks_duplicates),
       expected_(connection.expected_psn) {}
 
 ResponderQp::Outcome ResponderQp::take(const Record& record, const Packet& request) {
@@ -54,6 +55,7 @@ ResponderQp::Outcome ResponderQp::take_unreliable(const Record& record, const Pa
 }
 
 std::optional<Train> ResponderQp::repeat(const Packet& duplicate) const {
+  if (duplicate.is_data() && !acks_duplicates_) return {};
   if (duplicate.is_data()) return acknowledgement(expected_ - 1, Aeth::ack);
   const bool read = duplicate.opcode == Opcode::read_request;
   const Reth& reth = duplicate.reth;

@@ -51,7 +51,8 @@ class ResponderQp {
     std::optional<Message> message;
   };
 
-  ResponderQp(const Connection& connection, Access access, const Tuning& tuning);
+  ResponderQp(const Connection& connection, Access access, const Tuning& tuning,
+              bool acks_duplicates = true);
 
   /// Takes a request that got through.
   Outcome take(const Record& record, const Packet& request);
@@ -94,6 +95,7 @@ class ResponderQp {
   std::optional<std::uint32_t> buffers_;
   Duration repost_;
   std::uint8_t rnr_timer_code_;
+  bool acks_duplicates_;
 
   Psn expected_;
   std::uint32_t msn_ = 0;

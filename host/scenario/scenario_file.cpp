@@ -121,6 +121,26 @@ Flow read_flow(const Setting& table, Play play) {
   return flow;
 }
 
+/// The RTL cannot play these, and a scenario means the same on every engine.
+void refuse_device_traits(const Setting& table, const Personality& tester) {
+  const auto refuse = [&](std::string_view key, Role role) {
+    if (const auto setting = table.find(key)) {
+      setting->refuse(
+          "only a simulated device can play this, and the tester's engine cannot; move it to a "
+          "bench's [{}], and play another role or none",
+          name_of(role));
+    }
+  };
+  using enum Trait;
+  for (const Trait trait :
+       {receiver_checks_icrc, receiver_cnp_scope, receiver_cnp_on_loss, receiver_drain_rate,
+        receiver_address_cache, receiver_rnr_stalls_port, receiver_migreq0_slow_path}) {
+    const Declaration& declared = declaration(trait);
+    if (tester[trait] != declared.reference) refuse(declared.key, declared.role);
+  }
+  if (tester.tuning.sends_migreq0) refuse("sends_migreq0", Role::sender);
+}
+
 void read_tester(const Setting& table, Scenario& scenario) {
   if (scenario.play == Play::none) table.refuse("the tester plays no role here; remove this table");
   // A NIC has both halves: it notifies of marks on a READ's responses, and slows those that it
@@ -132,6 +152,7 @@ void read_tester(const Setting& table, Scenario& scenario) {
   for (const Role role : roles) std::ranges::copy(personality_keys(role), std::back_inserter(keys));
   table.allow_only(keys, "a trait or a setting of the role played");
   for (const Role role : roles) read_personality(table, role, scenario.tester);
+  refuse_device_traits(table, scenario.tester);
   if (const auto answers = table.find("answers"))
     scenario.answering = static_cast<Answering>(answers->choice({"reflex", "host"}));
   scenario.tester_place = table.place();

@@ -31,6 +31,10 @@ std::vector<Declaration> declare() {
   const Hiding rises_between_cuts{
       {sender_cut_period, sender_increase_period},
       [](std::span<const Value> found) { return found[0] >= found[1]; }};
+  const Hiding sends_no_cnp{{receiver_cnp_delay, receiver_cnp_on_loss},
+                            [](std::span<const Value> found) {
+                              return found[0] == Value(Beyond{}) && found[1] == Value(Flag{false});
+                            }};
   return {
       {.trait = sender_recovery,
        .role = Role::sender,
@@ -297,7 +301,7 @@ std::vector<Declaration> declare() {
        .meaning = "the DSCP of its congestion notifications (CNPs)",
        .reference = Count{48},
        .range = {Count{0}, Count{63}},
-       .hidden = {never(receiver_cnp_delay)}},
+       .hidden = {sends_no_cnp}},
       {.trait = receiver_cnp_on_loss,
        .role = Role::receiver,
        .key = "cnp_on_loss",

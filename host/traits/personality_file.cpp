@@ -96,6 +96,8 @@ constexpr auto knobs = std::to_array<Knob>({
      }},
     {Role::sender, "selective_repeat",
      [](const Setting& value, Tuning& tuning) { tuning.selective_repeat = value.boolean(); }},
+    {Role::sender, "sends_migreq0",
+     [](const Setting& value, Tuning& tuning) { tuning.sends_migreq0 = value.boolean(); }},
     {Role::sender, "rnr_retry",
      [](const Setting& value, Tuning& tuning) {
        tuning.rnr_retries = count_or_unlimited(value, 7);

@@ -16,10 +16,12 @@ bool is_unusual(const Record& record) {
 
 }  // namespace
 
-SoftPort::SoftPort(Scheduler& clock, Link& link, const PortSetup& setup, Jitter jitter)
+SoftPort::SoftPort(Scheduler& clock, Link& link, const PortSetup& setup, Jitter jitter,
+                   const Quirks& quirks)
     : Port(clock, setup),
       link_(link),
       jitter_(jitter),
+      quirks_(quirks),
       timer_(clock, [this] { work(); }),
       pauses_(setup.rate),
       queue_(statistics_.counters, setup.bounded) {

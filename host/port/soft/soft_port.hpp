@@ -9,6 +9,7 @@
 #include "port/port.hpp"
 #include "port/soft/forward_queue.hpp"
 #include "port/soft/link.hpp"
+#include "port/soft/quirks.hpp"
 #include "port/soft/read_server.hpp"
 #include "port/soft/response_state.hpp"
 #include "port/soft/soft_statistics.hpp"
@@ -24,7 +25,8 @@ class SoftPort final : public Port {
  public:
   /// `jitter` is added to each reflex's delay and to the forwarding latency, as a simulated device
   /// needs.
-  SoftPort(Scheduler& clock, Link& link, const PortSetup& setup, Jitter jitter = {});
+  SoftPort(Scheduler& clock, Link& link, const PortSetup& setup, Jitter jitter = {},
+           const Quirks& quirks = {});
   ~SoftPort() override;
 
   Duration round_trip() const override { return {}; }
@@ -95,6 +97,8 @@ class SoftPort final : public Port {
   void follow_up(const Rule& rule, const Record& record);
   void hear(Record& record);
   void answer_request(Record& record, Qpn qp, const Packet& request);
+  /// When a limit that the QP shares with others next allows a CNP. Null if it shares none.
+  Time* shared_cnp_limit(const Connection& terms);
   void steer_train(TrainId train, const Packet& answer, Time time);
   bool has_room(std::size_t waiting, std::size_t most);
 
@@ -104,11 +108,13 @@ class SoftPort final : public Port {
   Outgoing take_pause(Time now);
   Outgoing take_raw();
   Outgoing take_forwarded(Time now);
+  Departure cnp_for(Qpn qp, Qpn peer_qp, Time at) const;
   Outgoing build(Departure departure, Time now);
   void transmit(Outgoing outgoing, Time now);
 
   Link& link_;
   Jitter jitter_;
+  Quirks quirks_;
   Timer timer_;
   Time wire_free_;
   SoftStatistics statistics_;
@@ -120,6 +126,7 @@ class SoftPort final : public Port {
   Pauses pauses_;
   ReadServer reads_;
   std::array<std::deque<Departure>, 3> answers_;
+  std::map<IpAddress, Time> next_cnp_;
   std::deque<RawFrames> raw_;
   /// How far the first raw frame's copies have got.
   FineTime raw_elapsed_ = 0;

@@ -23,8 +23,8 @@ void SoftPort::receive(const Arrival& arrival) {
   if (const std::optional<ParsedFrame> parsed = parse_frame(frame)) {
     const PacketKind kind = parsed->packet.kind();
     record.packet = parsed->packet;
-    record.bad_icrc = !parsed->icrc_ok;
-    const bool intact = sound && parsed->icrc_ok;
+    record.bad_icrc = !parsed->icrc_ok && !quirks_.ignores_icrc;
+    const bool intact = sound && !record.bad_icrc;
     record.bad_payload = intact && recording().check_payloads &&
                          (kind == PacketKind::data || kind == PacketKind::response) &&
                          !holds_pattern(frame, *parsed);
@@ -139,8 +139,11 @@ void SoftPort::answer_request(Record& record, Qpn qp, const Packet& request) {
   const Connection& terms = responder->connection();
   const Reflexes& armed = reflexes();
   const Time time = record.last_bit;
-  const Response response =
-      responder->respond(request, record.marked || request.is_marked(), time, armed.cnp_interval);
+  const bool marked = record.marked || request.is_marked();
+  Time* const shared = marked ? shared_cnp_limit(terms) : nullptr;
+  const Response response = responder->respond(
+      request, marked && (shared == nullptr || time >= *shared), time, armed.cnp_interval);
+  if (response.cnp && shared != nullptr) *shared = time + armed.cnp_interval;
   record.order = response.order;
 
   const auto queue = [&](Source source, const Departure& answer) {
@@ -160,12 +163,13 @@ void SoftPort::answer_request(Record& record, Qpn qp, const Packet& request) {
                                    : reads_.add(answer);
     }
   }
-  if (response.cnp) {
-    const Packet cnp{.opcode = Opcode::cnp,
-                     .destination_qp = terms.peer_qp,
-                     .traffic_class = armed.cnp_traffic_class};
-    queue(cnps, {time + jitter_.on(armed.cnp_delay), qp, priority_of(cnp.traffic_class), cnp});
-  }
+  if (response.cnp) queue(cnps, cnp_for(qp, terms.peer_qp, time + jitter_.on(armed.cnp_delay)));
+}
+
+Time* SoftPort::shared_cnp_limit(const Connection& terms) {
+  using enum Quirks::CnpLimit;
+  if (quirks_.cnp_limit == each_qp) return nullptr;
+  return &next_cnp_[quirks_.cnp_limit == whole_port ? IpAddress() : terms.route.destination];
 }
 
 void SoftPort::steer_train(TrainId train, const Packet& answer, Time time) {

@@ -70,7 +70,20 @@ SoftPort::Outgoing SoftPort::take_forwarded(Time now) {
           std::move(parcel.frame)};
 }
 
+Departure SoftPort::cnp_for(Qpn qp, Qpn peer_qp, Time at) const {
+  const std::uint8_t traffic_class = reflexes().cnp_traffic_class;
+  return {at,
+          qp,
+          priority_of(traffic_class),
+          {.opcode = Opcode::cnp, .destination_qp = peer_qp, .traffic_class = traffic_class}};
+}
+
 SoftPort::Outgoing SoftPort::build(Departure departure, Time now) {
+  departure.packet.migreq0 = quirks_.sends_migreq0 && !departure.packet.is_cnp();
+  if (quirks_.cnp_with_nak && departure.packet.is_sequence_nak()) {
+    answers_[cnps - acks].push_front(
+        cnp_for(departure.connection, departure.packet.destination_qp, now));
+  }
   Outgoing outgoing{
       .record = {.first_bit = now, .packet = departure.packet, .connection = departure.connection},
       .due = departure.eager ? std::nullopt : std::optional(departure.at)};
