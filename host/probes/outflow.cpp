@@ -35,7 +35,8 @@ Outflow::Outflow(Rig& sender, const Terms& terms)
     answering.acknowledge = !terms.held;
     port_.connect(qp.local, answering);
   }
-  sender.loop().run_until(port_.earliest(0));
+  // A flow that had to wait for the last frame of an earlier one would make up the time at a cut.
+  sender.loop().run_until(port_.earliest(0) + 20us);
   sender.forget_lag();
   session_.job().go(Time());
   for (std::size_t qp = 0; qp < terms.qps; ++qp) await_beats(1, qp);

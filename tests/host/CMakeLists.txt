@@ -6,13 +6,15 @@ rocelab_tests(host_tests SOURCES
   cli/errors_test.cpp
   connect/perftest_key_test.cpp
   diagnosis/verdict_test.cpp
-  probes/probe_test.cpp
   roles/dcqcn_test.cpp
   roles/requester_test.cpp
   roles/responder_qp_test.cpp
   roles/transport_test.cpp
   wire/frame_test.cpp
   wire/units_test.cpp)
+
+rocelab_tests(probe_tests SOURCES
+  probes/probe_test.cpp)
 
 rocelab_tests(scenario_tests SOURCES
   scenario/congestion_test.cpp

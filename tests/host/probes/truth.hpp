@@ -1,0 +1,57 @@
+#pragma once
+
+#include "bench/bench_testbed.hpp"
+#include "probes/probe.hpp"
+#include "support/checks.hpp"
+#include "support/draws.hpp"
+
+// Holds a probe's findings against what the simulated device was told to be.
+namespace rocelab::test {
+
+inline Bench bench_of(Role role, const Personality& personality, Engine engine, Duration jitter = {}) {
+  Bench bench{.engine = engine};
+  bench.devices[role] = {{sim::DeviceModel{personality, jitter}}};
+  return bench;
+}
+
+inline Fingerprint probe_role(const Bench& bench, Role role, std::uint64_t seed = 1) {
+  BenchTestbed testbed(bench, {.tester = {.seed = seed}});
+  std::vector<Trait> traits = all_traits(testbed);
+  std::erase_if(traits, [&](Trait trait) { return declaration(trait).role != role; });
+  return probe(testbed, traits);
+}
+
+inline std::string describe(Role role, const Personality& truth) {
+  Words lines;
+  for (const Declaration& declared : declarations()) {
+    if (declared.role == role && truth.states(declared.trait))
+      lines.push_back(fmt::format("{}={}", declared.key, to_text(declared.trait, truth[declared.trait])));
+  }
+  return join(lines, " ");
+}
+
+inline std::string describe(Trait trait, const Measurement& found) {
+  if (!found.value) return name_of(trait) + " has no value: " + found.reason;
+  return fmt::format("{} is {}, {} to {}", name_of(trait), to_text(trait, *found.value),
+                     to_text(trait, found.interval.low), to_text(trait, found.interval.high));
+}
+
+/// Every trait has a value and an interval within its tolerance, or is hidden by a declared rule.
+inline void expect_recovered(const Fingerprint& fingerprint, const Personality& truth) {
+  for (const auto& [trait, found] : fingerprint) {
+    if (!found.value) {
+      EXPECT_TRUE(found.absence == Absence::hidden && hiding_of(trait, [&](Trait hider) { return truth[hider]; }))
+          << describe(trait, found);
+      continue;
+    }
+    const Range allowed = tolerance_of(trait, false).widen({truth[trait], truth[trait]});
+    EXPECT_TRUE(allowed.holds(*found.value) && allowed.holds(found.interval.low) && allowed.holds(found.interval.high))
+        << describe(trait, found);
+    // Only marking is random where there is no jitter.
+    if (!name_of(trait).starts_with("switch.ecn")) {
+      EXPECT_TRUE(found.interval.holds(truth[trait])) << describe(trait, found);
+    }
+  }
+}
+
+}  // namespace rocelab::test
