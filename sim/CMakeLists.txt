@@ -1,5 +1,5 @@
 rocelab_library(sim
-  SOURCES cable.cpp devices.cpp linux_wire.cpp network_switch.cpp receive_pipeline.cpp
+  SOURCES cable.cpp cross_traffic.cpp devices.cpp linux_wire.cpp network_switch.cpp receive_pipeline.cpp
           splice.cpp tap.cpp world.cpp
   PUBLIC rocelab::capture rocelab::connect rocelab::soft
   PRIVATE rocelab_asio)

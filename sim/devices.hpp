@@ -11,6 +11,8 @@ struct DeviceModel {
   Personality personality;
   /// Uniform noise, this much either way, on each of its delays.
   Duration jitter{};
+  /// Of a switch: the share of each of its links that other hosts' frames fill.
+  double load = 0;
 };
 
 /// Host `number` of the addresses set aside for documentation, or past 255, for benchmarks.

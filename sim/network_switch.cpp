@@ -1,6 +1,7 @@
 #include "sim/network_switch.hpp"
 
 #include "port/soft/departure.hpp"
+#include "sim/cross_traffic.hpp"
 #include "wire/ethernet.hpp"
 #include "wire/frame.hpp"
 
@@ -13,6 +14,10 @@ class NetworkSwitch::SwitchPort {
           work();
         }) {
     link_.on_arrival([this](const Arrival& arrival) { owner_.receive(*this, arrival); });
+    if (owner.load_ > 0) {
+      others_.emplace(owner.world_, end.rate(), owner.load_, owner.random_.fork(),
+                      [this](Frame frame) { admit(std::move(frame), nullptr); });
+    }
   }
 
   void obey(const Pause& pause) {
@@ -27,24 +32,31 @@ class NetworkSwitch::SwitchPort {
   }
 
   void enqueue(Frame frame, SwitchPort& ingress) {
+    if (others_) others_->wake();
+    admit(std::move(frame), &ingress);
+  }
+
+ private:
+  /// Other hosts' frames come in by no port, and have the queue's own limit.
+  void admit(Frame frame, SwitchPort* ingress) {
     const std::uint8_t traffic_class = traffic_class_of(frame).value_or(0);
     const std::size_t index =
         2 * priority_of(traffic_class) + (terms_.lossless.has(traffic_class >> 2) ? 1 : 0);
     Lane& lane = lanes_[index];
     const std::uint64_t bytes = frame.size() + ethernet::fcs;
-    if (in_storm(lane) || ingress.lanes_[index].held + bytes > terms_.capacity.count) {
-      ++owner_.counts_.dropped;
+    const std::uint64_t held = ingress != nullptr ? ingress->lanes_[index].held : lane.depth;
+    if (in_storm(lane) || held + bytes > terms_.capacity.count) {
+      owner_.counts_.dropped += ingress != nullptr ? 1 : 0;
       return;
     }
     if (terms_.marking && terms_.marking->at_enqueue) mark(frame, lane.depth);
     lane.depth += bytes;
     owner_.counts_.deepest = std::max(owner_.counts_.deepest, Bytes{lane.depth});
-    lane.queue.push_back({.frame = std::move(frame), .ingress = &ingress});
-    ingress.hold(index, static_cast<std::int64_t>(bytes));
+    lane.queue.push_back({.frame = std::move(frame), .ingress = ingress});
+    if (ingress != nullptr) ingress->hold(index, static_cast<std::int64_t>(bytes));
     wake();
   }
 
- private:
   /// Each priority has a lossy one, and then a lossless one.
   struct Lane {
     /// As the way out.
@@ -92,7 +104,8 @@ class NetworkSwitch::SwitchPort {
     Transfer transfer = pop(lane.queue);
     const std::uint64_t bytes = transfer.frame.size() + ethernet::fcs;
     lane.depth -= bytes;
-    transfer.ingress->hold(index, -static_cast<std::int64_t>(bytes));
+    if (transfer.ingress != nullptr)
+      transfer.ingress->hold(index, -static_cast<std::int64_t>(bytes));
     return std::move(transfer.frame);
   }
 
@@ -153,14 +166,15 @@ class NetworkSwitch::SwitchPort {
   Timer timer_;
   std::array<Lane, lanes> lanes_;
   std::size_t turn_ = 0;
+  std::optional<CrossTraffic> others_;
 };
 
-NetworkSwitch::NetworkSwitch(World& world, const Personality& personality, Duration jitter,
-                             Random random)
+NetworkSwitch::NetworkSwitch(World& world, const DeviceModel& model, Random random)
     : world_(world),
-      terms_(personality),
+      terms_(model.personality),
+      load_(model.load),
       random_(random),
-      jitter_(jitter, random_.fork()),
+      jitter_(model.jitter, random_.fork()),
       timer_(world, [this] { cross(); }) {}
 
 NetworkSwitch::~NetworkSwitch() = default;

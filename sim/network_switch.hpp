@@ -6,6 +6,7 @@
 #include "connect/testbed.hpp"
 #include "roles/switch.hpp"
 #include "sim/cable.hpp"
+#include "sim/devices.hpp"
 #include "wire/jitter.hpp"
 
 namespace rocelab::sim {
@@ -17,7 +18,7 @@ namespace rocelab::sim {
 /// drops the bytes held for the port that a frame came in by.
 class NetworkSwitch {
  public:
-  NetworkSwitch(World& world, const Personality& personality, Duration jitter, Random random);
+  NetworkSwitch(World& world, const DeviceModel& model, Random random);
   ~NetworkSwitch();
 
   /// It learns addresses and floods, but knows `behind` from the start.
@@ -38,6 +39,7 @@ class NetworkSwitch {
 
   World& world_;
   SwitchTerms terms_;
+  double load_;
   Random random_;
   Jitter jitter_;
   std::vector<std::unique_ptr<SwitchPort>> ports_;

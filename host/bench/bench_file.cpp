@@ -47,12 +47,13 @@ void read_limits(const Setting& table, Network& limits) {
       rate->refuse("is under {}; use more", to_text(Forwarding::slowest_rate));
   }
   if (const auto consent = table.find("allow_stalls")) limits.may_stall = consent->boolean();
+  if (const auto in_place = table.find("in_place")) limits.in_place = in_place->boolean();
 }
 
 SharedSettings read_tester(const Setting& table, const std::string& folder, Bench& bench) {
   table.allow_only({"engine", "interface", "arms", "address", "gateway", "control", "timeout",
-                    "vlan", "dscp", "max_rate", "allow_stalls", "card", "image", "port", "fec",
-                    "calibration"});
+                    "vlan", "dscp", "max_rate", "allow_stalls", "in_place", "card", "image", "port",
+                    "fec", "calibration"});
   read_card(table, folder, bench.card);
   read_limits(table, bench.limits);
   if (const auto engine = table.find("engine"))
@@ -155,11 +156,13 @@ const Device& Bench::device(const Seat& seat) const {
 }
 
 Bench read_bench(const Setting& file, const std::string& folder) {
-  file.allow_only({"format", "link", "tester", "sender", "switch", "receiver", "expect"},
-                  "a table of a bench");
+  file.allow_only(
+      {"format", "in_place", "link", "tester", "sender", "switch", "receiver", "expect"},
+      "a table of a bench");
   check_format(file);
   Bench bench{.place = file.place()};
   if (const auto link = file.find("link")) read_link(*link, bench);
+  if (const auto in_place = file.find("in_place")) bench.limits.in_place = in_place->boolean();
   const std::optional<Setting> tester = file.find("tester");
   const SharedSettings shared = tester ? read_tester(*tester, folder, bench) : SharedSettings();
   for (const Role role : all_roles) read_devices(file, role, folder, shared, bench);

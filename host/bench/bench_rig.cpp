@@ -110,7 +110,7 @@ class BenchRig final : public Rig {
 
   sim::NetworkSwitch& add_switch() {
     const auto& model = std::get<sim::DeviceModel>(bench_.device({Role::network_switch}).kind);
-    return switches_.emplace_back(world_, model.personality, model.jitter, random_.fork());
+    return switches_.emplace_back(world_, model, random_.fork());
   }
 
   void tap(End& end) {
@@ -140,9 +140,7 @@ class BenchRig final : public Rig {
     }
   }
 
-  bool through_own_switch() const {
-    return cabling_.through_switch && testbed_.has(Role::network_switch);
-  }
+  bool through_own_switch() const { return testbed_.has_switch_on_way(cabling_); }
 
   void cable_devices_together() {
     if (cabling_.seats.size() > 2 || through_own_switch() || rate_of(0) != rate_of(1)) {

@@ -24,13 +24,18 @@ Words BenchTestbed::names(Role role) const {
   return names;
 }
 
+bool BenchTestbed::has_switch_on_way(const Cabling& cabling) const {
+  const bool in_place = bench_.limits.in_place;
+  if (has(Role::network_switch)) return cabling.through_switch || in_place;
+  return in_place && !bench_.device(cabling.seats.front()).real();
+}
+
 Network BenchTestbed::network(const Cabling& cabling) const {
   Network network = bench_.limits;
   const Device& first = bench_.device(cabling.seats.front());
   network.live = first.real();
   network.may_stall = network.may_stall || !network.live;
-  const bool direct =
-      cabling.seats.size() == 1 && !(cabling.through_switch && has(Role::network_switch));
+  const bool direct = cabling.seats.size() == 1 && !has_switch_on_way(cabling);
   network.rate = direct ? rate_of(cabling.seats.front()) : bench_.rate;
   if (const auto* const host = std::get_if<HostSettings>(&first.kind)) {
     network.ip = host->address.version();
@@ -117,7 +122,7 @@ void BenchTestbed::check_engine(const Cabling& cabling) const {
   }
   if (options_.tester.stand_in != nullptr) return;
   AlveoDevice::count();
-  if (!network(cabling).live || (cabling.through_switch && has(Role::network_switch))) {
+  if (!network(cabling).live || has_switch_on_way(cabling)) {
     throw InputError(
         "a card cannot be cabled to a simulated device; give a bench of real ones, or use --engine "
         "rtl");
@@ -137,6 +142,8 @@ HostFacts BenchTestbed::facts(const Seat& seat) {
 
 std::unique_ptr<Rig> BenchTestbed::cable(const Cabling& cabling) {
   check(cabling);
+  if (bench_.limits.in_place && cabling.seats.front().role == Role::network_switch)
+    throw Unreachable("in place the tester has one port, and a switch is measured between two");
   check_engine(cabling);
   for (const Seat& seat : cabling.seats) {
     if (Sysfs* const sysfs = sysfs_of(seat))

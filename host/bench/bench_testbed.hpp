@@ -28,6 +28,9 @@ class BenchTestbed final : public Testbed {
   const Bench& bench() const { return bench_; }
   const TestbedOptions& options() const { return options_; }
 
+  /// Whether a simulated switch lies between the tester and the devices.
+  bool has_switch_on_way(const Cabling& cabling) const;
+
   bool has(Role role) const override { return bench_.devices.contains(role); }
   Words names(Role role) const override;
   Network network(const Cabling& cabling) const override;

@@ -22,6 +22,11 @@ sim::DeviceModel read_model(const Setting& table, Role role, const std::string& 
     }
   }
   if (const auto jitter = table.find("jitter")) model.jitter = jitter->duration({}, 1ms);
+  if (const auto load = table.find("load")) {
+    model.load = load->share();
+    if (model.load > 0.95)
+      load->refuse("leaves too little for the bench's own frames; use 0.95 or less");
+  }
   read_personality(table, role, model.personality);
   return model;
 }
@@ -108,7 +113,7 @@ bool is_real_host(const Setting& table, Role role) {
   const bool host = role != Role::network_switch;
   Words model_keys = personality_keys(role);
   model_keys.insert(model_keys.end(), {"model", "jitter"});
-  if (host) model_keys.emplace_back("rate");
+  model_keys.emplace_back(host ? "rate" : "load");
   const Words real_keys{"address", "launch", "device", "gid_index", "qp"};
   Words keys = model_keys;
   keys.insert(keys.end(), real_keys.begin(), real_keys.end());

@@ -3,7 +3,7 @@ rocelab_library(probes
           self_test.cpp sender_loss.cpp sender_silence.cpp switch_latency.cpp trace.cpp
           outflow.cpp sender_classes.cpp sender_cuts.cpp sender_dcqcn.cpp sender_increases.cpp
           sender_loss_stall.cpp sender_pause.cpp sender_read_gap.cpp sender_scope.cpp sender_window.cpp
-          stairs.cpp
+          path.cpp stairs.cpp validity.cpp
   PUBLIC rocelab::connect)
 target_sources(rocelab_probes PRIVATE
   receiver_cache.cpp receiver_cnp_limit.cpp receiver_drain.cpp receiver_migreq.cpp receiver_rnr.cpp

@@ -4,6 +4,8 @@
 
 #include "base/error.hpp"
 #include "probes/experiments.hpp"
+#include "probes/path.hpp"
+#include "probes/validity.hpp"
 
 namespace rocelab {
 namespace {
@@ -47,22 +49,30 @@ Fingerprint all_as(const Experiment& experiment, const Measurement& absent) {
 }
 
 Fingerprint perform(const Experiment& experiment, Testbed& testbed, std::size_t device) {
+  const Role role = declaration(experiment.traits.front()).role;
   std::unique_ptr<Rig> rig;
   try {
-    rig = testbed.cable(Cabling::alone(declaration(experiment.traits.front()).role, device));
+    rig = testbed.cable(Cabling::alone(role, device));
   } catch (const Unreachable& why) {
     return all_as(experiment, Measurement::failed(fmt::format("skipped: {}", why.what()),
                                                   Absence::unreachable));
   }
+  // In place, other traffic is expected, and is allowed for as part of the path.
+  const bool in_place = rig->network().in_place;
+  const Interference interference(*rig, in_place ? 0 : role == Role::network_switch ? 2 : 1);
   Fingerprint measured;
   try {
+    if (in_place) rig->set_path(measure_path(*rig, role));
     measured = experiment.perform(*rig);
   } catch (const Unmeasurable& why) {
     measured = all_as(experiment, why.measurement());
   }
-  if (const std::optional<std::string> reason = rig->invalidity())
-    measured = all_as(experiment, Measurement::failed(*reason));
-  for (const Trait trait : experiment.traits) measured[trait].through_os = rig->through_os();
+  for (const auto& reason : {interference.reason(), rig->invalidity()}) {
+    if (reason) measured = all_as(experiment, Measurement::failed(*reason));
+  }
+  for (const Trait trait : experiment.traits)
+    measured[trait] =
+        vetted(trait, measured[trait], {rig->port(0).resolution(), rig->through_os()});
   return measured;
 }
 

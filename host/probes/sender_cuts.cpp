@@ -204,7 +204,8 @@ class CutFinder {
     for (std::size_t from = 0; from + run < beats.size(); ++from) {
       if (slower(from, beats[from + run].at)) return true;
     }
-    return slower(beats.size() - run, end + cuts.slowest);
+    // A rate may have fallen so far that no more frames came.
+    return slower(beats.size() - run / 2, end + cuts.slowest);
   }
 
   /// The floor stopped the cut, which might have gone anywhere below it.

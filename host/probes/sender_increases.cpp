@@ -50,6 +50,17 @@ class TargetWatcher {
   TargetWatcher(Rig& sender, const Cuts& cuts, Duration cut_period, Duration increase_period)
       : sender_(sender), cuts_(cuts), cut_period_(cut_period), period_(increase_period) {}
 
+  /// Finds a way of cutting after which the target can be seen to grow, or else keeps the first.
+  void choose_cuts() {
+    for (const Cutting way :
+         {Cutting::bursts, Cutting::singly, Cutting::deferred, Cutting::bursts}) {
+      way_ = way;
+      trials_.clear();
+      trials_.push_back(play());
+      if (const std::optional<Growth>& last = trials_[0].back(); last && !last->capped) return;
+    }
+  }
+
   /// Of the given increase after a cut, in the given trial. Empty if that trial does not show it.
   std::optional<Growth> growth(std::size_t trial, std::size_t increase) {
     while (trials_.size() <= trial) trials_.push_back(play());
@@ -58,18 +69,31 @@ class TargetWatcher {
   const Curve& curve() const { return curve_; }
 
  private:
+  /// Bursts go lowest, but leave nothing to see of a sender whose every cut lowers the target.
+  /// Where increases all but undo each cut, only the earliest possible second cut leaves the target
+  /// room.
+  enum class Cutting : std::uint8_t { bursts, singly, deferred };
+
   /// A cut that follows an increase makes the rate the target, so each round of cuts and one
-  /// increase halves that. The lower it is, the more a few Mb/s show. Returns the last CNP's time.
+  /// increase halves that. The lower it is, the more a few Mb/s show. Returns the time of a CNP
+  /// that would make the last cut at once.
   Time lower_target(Outflow& flow) {
+    Time at = sender_.port(0).earliest(24);
+    if (way_ == Cutting::deferred) {
+      flow.notify(at, cut_period_ / 2);
+      return flow.sent_from(at).first_bit + cut_period_;
+    }
     constexpr double frames_in_a_period = 100;
     const double period_s = std::chrono::duration<double>(period_).count();
     const double enough = frames_in_a_period * 338 * 8 / period_s;
     const int rounds = std::clamp(static_cast<int>(std::log2(cuts_.cut_rate / enough)), 1, 6);
-    const Duration cutting = std::clamp<std::int64_t>(100us / cut_period_, 1, 50) * cut_period_;
+    const Duration cutting =
+        way_ == Cutting::singly
+            ? Duration()
+            : std::clamp<std::int64_t>(100us / cut_period_, 1, 50) * cut_period_;
     const Duration quiet = std::max(period_ * 7 / 5 + cutting / 20, cut_period_ * 21 / 20);
-    Time at = sender_.port(0).earliest(24);
     for (int round = 0; round < rounds; ++round, at += cutting + quiet)
-      flow.notify(at, cutting - cut_period_ / 2);
+      flow.notify(at, std::max(cutting - cut_period_ / 2, Duration()));
     // Alpha then differs a little in each trial, and so do the rates and their stamps' errors.
     at += period_ * static_cast<std::int64_t>(trials_.size() % 32) / 640;
     flow.notify(at);
@@ -120,6 +144,7 @@ class TargetWatcher {
   const Cuts& cuts_;
   Duration cut_period_;
   Duration period_;
+  Cutting way_ = Cutting::bursts;
   std::vector<std::vector<std::optional<Growth>>> trials_;
   Curve curve_;
 };
@@ -155,6 +180,7 @@ Measurement measure_additive_step(Rig& sender, const Cuts& cuts, Duration cut_pe
                                   Duration increase_period) {
   const Tolerance tolerance = sender.tolerance(Trait::sender_additive_step);
   TargetWatcher watcher(sender, cuts, cut_period, increase_period);
+  watcher.choose_cuts();
   const auto unlike_dcqcn = [&] {
     return Unmeasurable("its target rate does not grow in steps as DCQCN's does",
                         Absence::unknown_behaviour, watcher.curve());

@@ -52,14 +52,17 @@ class Reads {
     Time at = port_.earliest(commands) + 1us;
     for (std::size_t qp = 0; lead && qp + 1 < harmed_qps; ++qp) respond(qp, false, at);
     at += port_.rate().time_of(200 * harmed_qps);
+    const bool trigger_first = lead <= Duration::zero();
+    if (lead && trigger_first) respond(harmed_qps - 1, false, at);
     respond(unharmed, false, at);
-    if (lead) respond(harmed_qps - 1, false, at + *lead);
+    if (lead && !trigger_first) respond(harmed_qps - 1, false, at + *lead);
     ++served_[unharmed];
     const Seen request = await_requests(unharmed, unharmed + 1);
     if (!lead) return {sent(1), sent(1), request};
 
     await_requests(0, harmed_qps);
-    const Round round{sent(harmed_qps), sent(harmed_qps + 1), request};
+    Round round{sent(harmed_qps), sent(harmed_qps + 1), request};
+    if (trigger_first) std::swap(round.response, round.trigger);
     begin();
     for (std::size_t qp = 0; qp < harmed_qps; ++qp) {
       for (const bool first : {true, false}) respond(qp, first, port_.earliest(commands));
@@ -141,14 +144,22 @@ Fingerprint measure_loss_stall(Rig& sender) {
     slowest = std::max(slowest, turn + sender.lag().sending);
   }
   const Duration usual = 2 * slowest - quickest + 4 * sender.port(0).resolution();
-  const Duration lead = std::clamp<Duration>(quickest - 2 * sender.cable_delay() - 40ns, 0ns, 2us);
+  // A request that left before the trigger came would show no stall, so any doubt shortens the
+  // lead.
+  const Duration doubt = 2 * (slowest - quickest) + sender.lag().path + sender.lag().receiving;
+  Duration lead = std::min<Duration>(quickest - 2 * sender.cable_delay() - doubt - 40ns, 2us);
 
   Measurement stall = sample_until_tight(
       [&]() -> std::vector<Sample> {
-        auto [response, trigger, request] = reads.play(lead);
+        const auto [response, trigger, request] = reads.play(lead);
         const bool held_up = request.first_bit - response.last_bit > usual + sender.lag().sending;
-        request.first_bit =
-            std::max(request.first_bit, trigger.last_bit + 2 * sender.cable_delay());
+        if (request.first_bit < trigger.last_bit + 2 * sender.cable_delay()) {
+          if (std::exchange(lead, Duration()) <= Duration::zero())
+            throw Unmeasurable(
+                "the answer came sooner than the cables allow; lower the bench's link.delay");
+          sender.loop().run_for(patience);  // for any stall that it escaped
+          return {};
+        }
         Sample sample = delay_between(trigger, request, sender);
         if (!held_up) sample.low = {};
         sample.evidence = {

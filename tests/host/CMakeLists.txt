@@ -14,7 +14,9 @@ rocelab_tests(host_tests SOURCES
   wire/units_test.cpp)
 
 rocelab_tests(probe_tests SOURCES
-  probes/probe_test.cpp)
+  probes/in_place_test.cpp
+  probes/probe_test.cpp
+  probes/sender_test.cpp)
 
 rocelab_tests(scenario_tests SOURCES
   scenario/congestion_test.cpp

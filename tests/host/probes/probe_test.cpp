@@ -20,14 +20,18 @@ std::string name_of_case(const testing::TestParamInfo<Probes::ParamType>& tested
 }
 
 INSTANTIATE_TEST_SUITE_P(Of, Probes,
-                         testing::Combine(testing::ValuesIn(all_roles), testing::Values(Engine::model, Engine::rtl)),
+                         testing::Combine(testing::ValuesIn(all_roles),
+                                          testing::Values(Engine::model, Engine::rtl)),
                          name_of_case);
 INSTANTIATE_TEST_SUITE_P(Of, ProbesOnModel,
-                         testing::Combine(testing::ValuesIn(all_roles), testing::Values(Engine::model)), name_of_case);
+                         testing::Combine(testing::ValuesIn(all_roles),
+                                          testing::Values(Engine::model)),
+                         name_of_case);
 
 TEST_P(ProbesOnModel, RecoverTheEndsOfEveryRange) {
   for (const bool high : {false, true}) {
-    Personality truth = personality_with(role(), [&](Trait, const Range& range) { return high ? range.high : range.low; });
+    Personality truth = personality_with(
+        role(), [&](Trait, const Range& range) { return high ? range.high : range.low; });
     // Otherwise there would be no timeouts to see.
     if (!high) truth.set(Trait::sender_retry_count, Count{2});
     SCOPED_TRACE(describe(role(), truth));
@@ -36,13 +40,16 @@ TEST_P(ProbesOnModel, RecoverTheEndsOfEveryRange) {
 }
 
 TEST_P(Probes, RecoverRandomTraits) {
-  const std::uint64_t benches = seeds(engine() == Engine::rtl ? 1 : role() == Role::sender ? 40 : 8);
+  const std::uint64_t benches = seeds(engine() == Engine::rtl  ? 1
+                                      : role() == Role::sender ? 20
+                                                               : 8);
   for (std::uint64_t seed = 1; seed <= benches; ++seed) {
     Random random(seed);
     const Personality truth = drawn_personality(role(), random);
     Bench bench = bench_of(role(), truth, engine());
     bench.delay = Duration(random.between(0, 1) * random.between(0, 5'000'000));
-    SCOPED_TRACE(fmt::format("seed {}, {}: {}", seed, to_text(*bench.delay), describe(role(), truth)));
+    SCOPED_TRACE(
+        fmt::format("seed {}, {}: {}", seed, to_text(*bench.delay), describe(role(), truth)));
     expect_recovered(probe_role(bench, role(), seed), truth);
   }
 }
@@ -58,7 +65,8 @@ TEST_P(ProbesOnModel, HoldTheTruthDespiteJitterOnAnyLink) {
     Bench bench = bench_of(role(), truth, engine(), jitter);
     bench.rate = gbps(std::array{100, 100, 200, 25}[random.next() % 4]);
     for (const auto& [trait, found] : probe_role(bench, role(), seed)) {
-      const std::string text = fmt::format("seed {}, {}: {}; {}", seed, to_text(bench.rate), describe(trait, found), describe(role(), truth));
+      const std::string text = fmt::format("seed {}, {}: {}; {}", seed, to_text(bench.rate),
+                                           describe(trait, found), describe(role(), truth));
       EXPECT_TRUE(found.value || found.absence == Absence::hidden) << text;
       // A drain as quick as the link is no limit.
       if (trait == Trait::receiver_drain_rate && truth[trait] >= Value(bench.rate)) continue;
@@ -74,24 +82,31 @@ TEST_P(ProbesOnModel, HoldTheTruthDespiteJitterOnAnyLink) {
 TEST_P(Probes, FindAHealthyDeviceHealthyDespiteJitter) {
   for (std::uint64_t seed = 1; seed <= seeds(engine() == Engine::rtl ? 1 : 2); ++seed) {
     const Fingerprint fingerprint = probe_role(bench_of(role(), {}, engine(), 100ns), role(), seed);
-    for (const auto& [trait, standing] : diagnose(fingerprint, must(built_in_profile("reference"))).standings)
-      EXPECT_EQ(standing, Standing::acceptable) << "seed " << seed << ": " << describe(trait, fingerprint.at(trait));
+    for (const auto& [trait, standing] :
+         diagnose(fingerprint, must(built_in_profile("reference"))).standings)
+      EXPECT_EQ(standing, Standing::acceptable)
+          << "seed " << seed << ": " << describe(trait, fingerprint.at(trait));
   }
 }
 
 TEST_P(ProbesOnModel, BlameTheOneTraitThatWasChanged) {
   for (const Declaration& declared : declarations()) {
     // A switch's depths move together.
-    if (declared.role != role() || (role() == Role::network_switch && std::holds_alternative<Bytes>(declared.reference)))
+    if (declared.role != role() ||
+        (role() == Role::network_switch && std::holds_alternative<Bytes>(declared.reference)))
       continue;
     const Range range = probed_range(declared.trait, {});
     Personality truth;
-    truth.set(declared.trait, declared.reference == range.high || role() == Role::network_switch ? range.low : range.high);
+    truth.set(declared.trait, declared.reference == range.high || role() == Role::network_switch
+                                  ? range.low
+                                  : range.high);
     if (truth[declared.trait] == declared.reference) truth.set(declared.trait, range.high);
-    const Diagnosis diagnosis =
-        diagnose(probe_role(bench_of(role(), truth, engine()), role()), must(built_in_profile("reference")));
-    EXPECT_THAT(diagnosis.traits_that_are(Standing::deviates), ElementsAre(declared.trait)) << describe(role(), truth);
-    EXPECT_THAT(diagnosis.traits_that_are(Standing::undecided), ElementsAre()) << describe(role(), truth);
+    const Diagnosis diagnosis = diagnose(probe_role(bench_of(role(), truth, engine()), role()),
+                                         must(built_in_profile("reference")));
+    EXPECT_THAT(diagnosis.traits_that_are(Standing::deviates), ElementsAre(declared.trait))
+        << describe(role(), truth);
+    EXPECT_THAT(diagnosis.traits_that_are(Standing::undecided), ElementsAre())
+        << describe(role(), truth);
   }
 }
 
