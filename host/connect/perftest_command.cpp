@@ -62,6 +62,8 @@ Words perftest_command(const HostSettings& settings, const Workload& workload,
     add("-s", std::max<std::uint64_t>(workload.message_size.count, 1));
   }
   if (!workload.latency && workload.depth) add("-t", *workload.depth);
+  // perftest would otherwise let so short a queue run empty before it posts more.
+  if (!workload.latency && workload.depth > 1U && workload.depth <= 8U) add("-Q", 1);
   if (needs_response(workload.verb) && workload.depth) add("-o", *workload.depth);
   add("-m", workload.mtu);
   add("-u", workload.timeout_code);

@@ -24,7 +24,7 @@ class Reads {
                           .qps = harmed_qps + 1,
                           .messages = 5000,
                           .message_size = {mtu + 1},
-                          .depth = 1,
+                          .depth = 2,
                           .mtu = mtu,
                           .timeout_code = no_timeout_code}),
         trace_(sender, 0),
@@ -34,7 +34,13 @@ class Reads {
         })) {
     sender.loop().run_until(port_.earliest(0));
     session_.job().go(Time());
-    await_requests(0, unharmed + 1);
+    await_requests(0, unharmed + 1, 0);
+    // Some senders notice a gap only from a later READ's response, and some keep only one in
+    // flight.
+    const auto all_have_two = [&] {
+      return trace_.all(Direction::received).size() >= 2 * (unharmed + 1);
+    };
+    newest_ = sender.await(all_have_two, 1ms) ? 1 : 0;
   }
 
   /// One round's frames, in the order of their times.
@@ -48,27 +54,32 @@ class Reads {
   /// the last of them learns of that so long after the unharmed one's answer.
   Round play(std::optional<Duration> lead) {
     begin();
-    respond(unharmed, true, port_.earliest(commands));
+    respond(unharmed, 0, port_.earliest(commands));
     Time at = port_.earliest(commands) + 1us;
-    for (std::size_t qp = 0; lead && qp + 1 < harmed_qps; ++qp) respond(qp, false, at);
+    const std::uint64_t past_gap = 2 * newest_ + 1;
+    for (std::size_t qp = 0; lead && qp + 1 < harmed_qps; ++qp) respond(qp, past_gap, at);
     at += port_.rate().time_of(200 * harmed_qps);
     const bool trigger_first = lead <= Duration::zero();
-    if (lead && trigger_first) respond(harmed_qps - 1, false, at);
-    respond(unharmed, false, at);
-    if (lead && !trigger_first) respond(harmed_qps - 1, false, at + *lead);
+    if (lead && trigger_first) respond(harmed_qps - 1, past_gap, at);
+    respond(unharmed, 1, at);
+    if (lead && !trigger_first) respond(harmed_qps - 1, past_gap, at + *lead);
     ++served_[unharmed];
-    const Seen request = await_requests(unharmed, unharmed + 1);
+    await_requests(unharmed, unharmed + 1, newest_);
+    // After a stall it may first ask again for what it still lacks.
+    const Seen request = *std::ranges::find(trace_.all(Direction::received),
+                                            session_.qps()[unharmed].local, &Seen::connection);
     if (!lead) return {sent(1), sent(1), request};
 
-    await_requests(0, harmed_qps);
+    await_requests(0, harmed_qps, 0);
+    await_requests(0, harmed_qps, newest_);
     Round round{sent(harmed_qps), sent(harmed_qps + 1), request};
     if (trigger_first) std::swap(round.response, round.trigger);
     begin();
     for (std::size_t qp = 0; qp < harmed_qps; ++qp) {
-      for (const bool first : {true, false}) respond(qp, first, port_.earliest(commands));
+      for (const std::uint64_t packet : {0, 1}) respond(qp, packet, port_.earliest(commands));
       ++served_[qp];
     }
-    await_requests(0, harmed_qps);
+    await_requests(0, harmed_qps, newest_);
     return round;
   }
 
@@ -84,14 +95,16 @@ class Reads {
     sender_.forget_lag();
   }
 
-  void respond(std::size_t qp, bool first, Time at) {
-    port_.send(
-        session_.frame(session_.qps()[qp],
-                       {.opcode = first ? Opcode::read_response_first : Opcode::read_response_last,
-                        .psn = psn_of(qp) + (first ? 0 : 1),
-                        .aeth = {Aeth::ack, static_cast<std::uint32_t>(served_[qp] + 1)},
-                        .payload_bytes = static_cast<std::uint16_t>(first ? mtu : 1)}),
-        at);
+  /// `packet` counts from the first response that the QP still lacks.
+  void respond(std::size_t qp, std::uint64_t packet, Time at) {
+    const bool first = packet % 2 == 0;
+    port_.send(session_.frame(
+                   session_.qps()[qp],
+                   {.opcode = first ? Opcode::read_response_first : Opcode::read_response_last,
+                    .psn = psn_of(qp) + packet,
+                    .aeth = {Aeth::ack, static_cast<std::uint32_t>(served_[qp] + packet / 2 + 1)},
+                    .payload_bytes = static_cast<std::uint16_t>(first ? mtu : 1)}),
+               at);
   }
 
   Seen sent(std::size_t index) {
@@ -100,16 +113,14 @@ class Reads {
     return {.first_bit = sent_[index].first, .last_bit = sent_[index].second};
   }
 
-  /// Waits for these QPs to ask for the READ that each has next, and returns the last one's
-  /// request.
-  Seen await_requests(std::size_t from, std::size_t to) {
+  /// Waits for these QPs to ask for a READ, counted from the oldest that is not complete.
+  void await_requests(std::size_t from, std::size_t to, std::uint64_t read) {
     const std::vector<Seen>& received = trace_.all(Direction::received);
-    std::size_t found = 0;
     for (std::size_t qp = from; qp < to; ++qp) {
-      found = 0;
+      std::size_t found = 0;
       const auto came = [&] {
         while (found < received.size() && (received[found].connection != session_.qps()[qp].local ||
-                                           received[found].packet.psn != psn_of(qp)))
+                                           received[found].packet.psn != psn_of(qp) + 2 * read))
           ++found;
         return found < received.size();
       };
@@ -117,7 +128,6 @@ class Reads {
         throw Unmeasurable(
             session_.job().failure().value_or("the sender stopped its READs for over a second"));
     }
-    return received[found];
   }
 
   Rig& sender_;
@@ -125,6 +135,8 @@ class Reads {
   Session session_;
   Trace trace_;
   std::array<std::uint64_t, harmed_qps + 1> served_{};
+  /// How many READs a QP has in flight, less one.
+  std::uint64_t newest_ = 0;
   std::vector<std::pair<Time, Time>> sent_;
   Subscription records_;
 };

@@ -1,5 +1,3 @@
-#include <set>
-
 #include <fmt/core.h>
 
 #include "connect/session.hpp"
@@ -7,55 +5,51 @@
 #include "probes/trace.hpp"
 
 namespace rocelab {
+namespace {
 
-/// Withholds ACKs until the sender falls silent, and counts its messages. It then acknowledges
-/// them, and counts twice more.
-Fingerprint measure_messages_in_flight(Rig& sender) {
-  constexpr std::uint32_t depth = 128;
-  constexpr std::size_t rounds = 3;
-  // A hundred times what a software stack on a busy machine leaves between messages.
+constexpr std::uint32_t depth = 128;
+
+/// Acknowledges nothing, and counts a fresh QP's messages until it falls silent. Only the first
+/// window counts, because perftest refills its queue in batches.
+Measurement count_window(Rig& sender) {
   const Duration silence = sender.live() ? Duration(100ms) : Duration(1ms);
-  Port& port = sender.port(0);
   const Session session(sender, {.role = Role::sender,
-                                 .messages = std::uint64_t{2} * rounds * depth,
+                                 .messages = std::uint64_t{2} * depth,
                                  .depth = depth,
                                  .timeout_code = no_timeout_code});
-  const Session::Qp& qp = session.qps().front();
-  Trace trace(sender, 0);
+  const Psn first = session.qps().front().first_psn;
+  const Trace trace(sender, 0);
   const std::vector<Seen>& received = trace.all(Direction::received);
-  sender.loop().run_until(port.earliest(0));
+  sender.loop().run_until(sender.port(0).earliest(0));
   session.job().go(Time());
 
-  Psn first = qp.first_psn;
-  std::set<std::int32_t> counts;
-  std::vector<Evidence> evidence;
-  for (std::size_t round = 0; round < rounds; ++round) {
-    if (!trace.await(
-            Direction::received, [&](const Packet& packet) { return packet.psn == first; },
-            longest_answer))
-      throw Wedged(session.job().failure().value_or("the sender stopped sending"));
-    std::int32_t count = 0;
-    std::size_t taken = 0;
-    for (std::int32_t before = -1; std::exchange(before, count) != count;) {
-      sender.await([] { return false; }, silence);
-      for (; taken < received.size(); ++taken) {
-        if (received[taken].packet.psn.distance_from(first) < count) continue;
-        count = received[taken].packet.psn.distance_from(first) + 1;
-        evidence = {evidence_of(received.front()), evidence_of(received[taken])};
-      }
-    }
-    counts.insert(count);
-    first = first + static_cast<std::uint64_t>(count);
-    trace.clear();
-    session.acknowledge(qp, first - 1, port.earliest(2));
+  std::int32_t count = 0;
+  std::size_t next = 0;
+  std::size_t newest = 0;
+  const auto one_more = [&] {
+    while (next < received.size() && received[next].packet.psn.distance_from(first) < count) ++next;
+    return next < received.size();
+  };
+  while (sender.await(one_more, count == 0 ? longest_answer : silence)) {
+    newest = next;
+    count = received[newest].packet.psn.distance_from(first) + 1;
   }
-  if (counts.size() > 1) {
-    throw Unmeasurable(fmt::format("it left from {} to {} messages unacknowledged", *counts.begin(),
-                                   *counts.rbegin()),
-                       Absence::unknown_behaviour);
-  }
-  return {
-      {Trait::sender_messages_in_flight, Measurement::exactly(Count{*counts.begin()}, evidence)}};
+  if (count == 0) throw Wedged(session.job().failure().value_or("the sender sent nothing"));
+  return Measurement::exactly(Count{count},
+                              {evidence_of(received.front()), evidence_of(received[newest])});
+}
+
+}  // namespace
+
+Fingerprint measure_messages_in_flight(Rig& sender) {
+  constexpr Trait trait = Trait::sender_messages_in_flight;
+  const Measurement first = count_window(sender);
+  const Measurement second = count_window(sender);
+  if (first.value == second.value) return {{trait, first}};
+  throw Unmeasurable(
+      fmt::format("it left {} messages unacknowledged, and then {}",
+                  to_text(trait, first.interval.low), to_text(trait, second.interval.low)),
+      Absence::unknown_behaviour);
 }
 
 }  // namespace rocelab

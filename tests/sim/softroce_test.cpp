@@ -66,7 +66,10 @@ TEST_F(SoftRoce, ShowsGoBackNAndTheTimeoutThatItsQpReallyHad) {
     Words launch{"sh", "-c", fmt::format("exec \"$@\" -u {}", code), "wrapper"};
     if (code == 14) launch.clear();
     for (const std::string& word : in_guest()) launch.push_back(word);
-    const Finished finished = in_lab({"probe", bench("sender", launch), "--json"});
+    Words probe{"probe", bench("sender", launch), "--json"};
+    if (code != 14)
+      probe.insert(probe.end(), {"sender.recovery", "sender.ack_timeout", "sender.retry_count"});
+    const Finished finished = in_lab(probe);
     ASSERT_EQ(finished.status, 0) << finished.out << finished.err;
     const json traits = finished.json()["traits"];
     const double timeout = 4096.0 * (1 << code);
@@ -74,6 +77,11 @@ TEST_F(SoftRoce, ShowsGoBackNAndTheTimeoutThatItsQpReallyHad) {
     EXPECT_NEAR(traits["sender.ack_timeout"]["value"].get<double>(), timeout,
                 0.15 * timeout + 10e6);
     EXPECT_EQ(traits["sender.retry_count"]["value"], "unlimited");
+    if (code != 14) continue;
+    EXPECT_NEAR(traits["sender.timeout_backoff"]["value"].get<double>(), 1, 0.05);
+    EXPECT_EQ(traits["sender.messages_in_flight"]["value"], 128);
+    EXPECT_EQ(traits["sender.cnp_reaction"]["value"], "never");
+    EXPECT_EQ(traits["sender.pfc_reaction"]["why"], "unreachable");
   }
 }
 
