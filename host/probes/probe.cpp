@@ -48,11 +48,11 @@ Fingerprint all_as(const Experiment& experiment, const Measurement& absent) {
   return measured;
 }
 
-Fingerprint perform(const Experiment& experiment, Testbed& testbed, std::size_t device) {
+Fingerprint perform(const Experiment& experiment, Testbed& testbed, const ProbeOptions& options) {
   const Role role = declaration(experiment.traits.front()).role;
   std::unique_ptr<Rig> rig;
   try {
-    rig = testbed.cable(Cabling::alone(role, device));
+    rig = testbed.cable(Cabling::alone(role, options.device));
   } catch (const Unreachable& why) {
     return all_as(experiment, Measurement::failed(fmt::format("skipped: {}", why.what()),
                                                   Absence::unreachable));
@@ -67,6 +67,7 @@ Fingerprint perform(const Experiment& experiment, Testbed& testbed, std::size_t 
   } catch (const Unmeasurable& why) {
     measured = all_as(experiment, why.measurement());
   }
+  if (options.took) options.took(rig->loop().now().time_since_epoch());
   for (const auto& reason : {interference.reason(), rig->invalidity()}) {
     if (reason) measured = all_as(experiment, Measurement::failed(*reason));
   }
@@ -104,7 +105,7 @@ Fingerprint probe(Testbed& testbed, const std::vector<Trait>& traits, const Prob
     for (const Experiment& experiment : experiments()) {
       if (std::ranges::none_of(experiment.traits, missing)) continue;
       if (options.starting) options.starting(experiment.traits);
-      Fingerprint measured = perform(experiment, testbed, options.device);
+      Fingerprint measured = perform(experiment, testbed, options);
       if (options.measured) options.measured(measured);
       fingerprint.merge(measured);
     }

@@ -16,6 +16,8 @@ struct ProbeOptions {
   /// Told what each experiment will measure, and then what it found, asked for or not.
   std::function<void(const std::vector<Trait>&)> starting;
   std::function<void(const Fingerprint&)> measured;
+  /// Told how long each experiment lasted on the wire.
+  std::function<void(Duration)> took;
 };
 
 /// Measures `traits` from packets alone, with one device cabled at a time. Throws RunError if a
