@@ -36,9 +36,9 @@ Status run(Invocation& invocation) {
     };
 
   BenchTestbed testbed = invocation.testbed(bench, tap);
-  if (const Rerouting rerouting = make_plan(scenario, testbed).rerouting; !rerouting.set.empty())
-    fmt::print(stderr, "{}", to_text(rerouting));
-  const RunResult result = run_scenario(scenario, testbed);
+  const Plan plan = make_plan(scenario, testbed);
+  if (!plan.rerouting.set.empty()) fmt::print(stderr, "{}", to_text(plan.rerouting));
+  const RunResult result = run_plan(scenario, plan, *testbed.cable(plan.cabling), testbed.seed());
   if (capture) capture->commit();
   invocation.report(result);
   switch (result.outcome) {

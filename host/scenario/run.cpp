@@ -305,14 +305,16 @@ class Run {
 
 }  // namespace
 
-RunResult run_scenario(const Scenario& scenario, Testbed& testbed) {
-  const Plan plan = make_plan(scenario, testbed);
-  const std::unique_ptr<Rig> rig = testbed.cable(plan.cabling);
-  RunResult result = scenario.flows.front().rping
-                         ? run_rping(plan, *rig)
-                         : Run(scenario, plan, *rig, testbed.seed()).play();
+RunResult run_plan(const Scenario& scenario, const Plan& plan, Rig& rig, std::uint64_t seed) {
+  RunResult result =
+      scenario.flows.front().rping ? run_rping(plan, rig) : Run(scenario, plan, rig, seed).play();
   if (result.outcome != Outcome::invalid) judge_assertions(scenario, result);
   return result;
+}
+
+RunResult run_scenario(const Scenario& scenario, Testbed& testbed) {
+  const Plan plan = make_plan(scenario, testbed);
+  return run_plan(scenario, plan, *testbed.cable(plan.cabling), testbed.seed());
 }
 
 }  // namespace rocelab

@@ -10,4 +10,7 @@ namespace rocelab {
 /// RunError if the engine cannot be as quick as it asks, or a host cannot be connected.
 RunResult run_scenario(const Scenario& scenario, Testbed& testbed);
 
+/// The same, for a scenario that has been planned, on a Rig that is cabled as the plan says.
+RunResult run_plan(const Scenario& scenario, const Plan& plan, Rig& rig, std::uint64_t seed);
+
 }  // namespace rocelab
