@@ -259,11 +259,8 @@ class Run {
     tally_.report(result, elapsed_);
     add_counters(result);
     add_notes(result);
-    if (const std::optional<std::string> reason = rig_.invalidity()) {
-      result.outcome = Outcome::invalid;
-      result.problems = {*reason};
-      return result;
-    }
+    // The hosts may then never finish.
+    if (rig_.invalidity()) return result;
     result.problems = why_incomplete();
     const Words unmet = events_.problems();
     result.outcome = !result.problems.empty() ? Outcome::incomplete
@@ -308,7 +305,12 @@ class Run {
 RunResult run_plan(const Scenario& scenario, const Plan& plan, Rig& rig, std::uint64_t seed) {
   RunResult result =
       scenario.flows.front().rping ? run_rping(plan, rig) : Run(scenario, plan, rig, seed).play();
-  if (result.outcome != Outcome::invalid) judge_assertions(scenario, result);
+  if (const std::optional<std::string> reason = rig.invalidity()) {
+    result.outcome = Outcome::invalid;
+    result.problems = {*reason};
+  } else {
+    judge_assertions(scenario, result);
+  }
   return result;
 }
 

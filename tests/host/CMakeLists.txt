@@ -22,7 +22,8 @@ rocelab_tests(scenario_tests SOURCES
   scenario/congestion_test.cpp
   scenario/events_test.cpp
   scenario/plan_test.cpp
-  scenario/scenario_test.cpp)
+  scenario/scenario_test.cpp
+  scenario/validity_test.cpp)
 
 rocelab_tests(port_tests SOURCES
   port/driver_test.cpp
