@@ -4,6 +4,7 @@
 
 #include <arpa/inet.h>
 
+#include "wire/checksum.hpp"
 #include "wire/ethernet.hpp"
 #include "wire/extension.hpp"
 #include "wire/icrc.hpp"
@@ -24,11 +25,6 @@ constexpr std::size_t padding(std::size_t payload_bytes) { return -payload_bytes
 
 constexpr std::size_t ip_offset(bool tagged) {
   return ethernet::header + (tagged ? ethernet::vlan_tag : 0);
-}
-
-constexpr std::uint16_t fold(std::uint64_t sum) {
-  while (sum > 0xffff) sum = (sum & 0xffff) + (sum >> 16);
-  return static_cast<std::uint16_t>(sum);
 }
 
 std::size_t datagram_bytes(Opcode opcode, std::size_t payload_bytes) {

@@ -1,5 +1,6 @@
 #include "wire/neighbour.hpp"
 
+#include "wire/checksum.hpp"
 #include "wire/ethernet.hpp"
 
 namespace rocelab {
@@ -52,8 +53,7 @@ void append_discovery(Frame& frame, const NeighbourMessage& message) {
   std::uint64_t sum = icmp_bytes + protocol_icmpv6;
   for (std::size_t at = start + source_at; at < frame.size(); at += 2)
     sum += big_endian(Octets(frame).subspan(at, 2));
-  while (sum > 0xffff) sum = (sum & 0xffff) + (sum >> 16);
-  put_big_endian(std::span(frame).subspan(start + icmp_at + 2, 2), ~sum);
+  put_big_endian(std::span(frame).subspan(start + icmp_at + 2, 2), ~fold(sum));
 }
 
 std::optional<NeighbourMessage> parse_arp(Octets body) {
