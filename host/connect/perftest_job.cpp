@@ -1,12 +1,11 @@
 #include "connect/perftest_job.hpp"
 
-#include <bit>
-
 #include "base/error.hpp"
 #include "connect/control_channel.hpp"
 #include "connect/messenger.hpp"
 #include "connect/perftest_command.hpp"
 #include "connect/perftest_key.hpp"
+#include "wire/mtu_code.hpp"
 
 namespace rocelab {
 namespace {
@@ -123,12 +122,12 @@ class PerftestJob final : public Job {
     // The larger of the two sides' is used.
     for (const char* step : {"send its page size", "send its cache line size"})
       exchange(step, std::string(4, '\0'));
-    const char mtu_code = static_cast<char>('0' + std::bit_width(workload_.mtu) - 8);
+    const char mtu_code = static_cast<char>('0' + code_of_mtu(workload_.mtu));
     const std::string offered = exchange("send its MTU", {mtu_code, '\0'});
     if (offered[0] < '1' || offered[0] > '5') not_perftest();
     if (offered[0] < mtu_code) {
       throw RunError("{}: its RDMA MTU is {}, below the {} asked for; raise its interface's MTU",
-                     settings_.place, 128 << (offered[0] - '0'), workload_.mtu);
+                     settings_.place, mtu_of_code(offered[0] - '0'), workload_.mtu);
     }
     if (negotiates) echo_parameters();
   }

@@ -1,9 +1,9 @@
 #include "wire/cm.hpp"
 
 #include <algorithm>
-#include <bit>
 
 #include "wire/frame.hpp"
+#include "wire/mtu_code.hpp"
 
 namespace rocelab {
 namespace {
@@ -54,7 +54,7 @@ void complete_request(std::span<std::uint8_t> body, const Route& route, const Cm
   body[43] = answer_within;
   body[47] = answer_within | retries;
   put_big_endian(body.subspan(48, 2), 0xffff);  // the default partition
-  body[50] = static_cast<std::uint8_t>(((std::bit_width(request.mtu) - 8) << 4) | retries);
+  body[50] = static_cast<std::uint8_t>((code_of_mtu(request.mtu) << 4) | retries);
   body[51] = cm_retries << 4;
   put_big_endian(body.subspan(52, 4), 0xffff'ffff);  // RoCE has no LIDs
   std::ranges::copy(route.source.gid(), &body[56]);
@@ -121,7 +121,7 @@ std::optional<ParsedCm> parse_cm(Octets frame) {
   message.qp = Qpn{qp};
   message.starting_psn = Psn(psn);
   if (kind == Kind::request) {
-    message.mtu = 128U << (body[50] >> 4);
+    message.mtu = mtu_of_code(body[50] >> 4);
     message.timeout_code = body[95] >> 3;
     if (big_endian(body.subspan(8, 6)) != tcp_port_space || !is_mtu(message.mtu)) return {};
   }
