@@ -85,6 +85,35 @@ TEST_F(Connecting, ReadsTheGuestsFactsAndFindsItsGid) {
   EXPECT_EQ(facts.counters.at("rcvd_pkts"), accepted());
 }
 
+TEST_F(Connecting, SweepsAHostAndResumesWhereItFailed) {
+  // Until the file "mended" exists, the host cannot run messages of 2,000 bytes.
+  Words launch{"sh", "-c", R"(echo "$*" >>"$0/log"
+      case "$*" in *"-s 2000"*) [ -e "$0/mended" ] || exit 7 ;; esac; exec "$@")",
+               scratch.path("")};
+  std::ranges::copy(in_guest(), std::back_inserter(launch));
+  const Words sweep{
+      "sweep",
+      scratch.write("s.toml", fmt::format("play = 'sender'\nflow = [{{{}qps = 1}}]", ten)),
+      "--bench",
+      bench("receiver", launch),
+      "--vary",
+      "flow.message_size=1KB..3KB:1KB",
+      "-o",
+      scratch.path("a.csv"),
+      "--resume",
+      "--json"};
+  const Finished broken = in_lab(sweep);
+  EXPECT_EQ(broken.status, 3);
+  EXPECT_EQ(broken.json()["outcomes"], (json{{"complete", 2}, {"not-run", 1}}));
+
+  scratch.write("mended", "");
+  const Finished resumed = in_lab(sweep);
+  EXPECT_EQ(resumed.status, 0) << resumed.out << resumed.err;
+  EXPECT_EQ(resumed.json()["points"][1]["bytes"], 20'000);
+  EXPECT_EQ(resumed.json()["points"][2], broken.json()["points"][2]);
+  EXPECT_EQ(std::ranges::count(contents_of(scratch.path("log")), '\n'), 4);
+}
+
 TEST_F(Connecting, DiscoversAnIpv6Neighbour) {
   const auto undo = change_guest("a", "address add 2001:db8::1/64 dev eth0",
                                  "address del 2001:db8::1/64 dev eth0");

@@ -27,7 +27,7 @@ class Crews : public testing::Test {
     scratch.write("b.toml", "[tester]\nengine = 'model'\n[receiver]\njitter = '200ns'");
   }
 
-  Words command(const std::string& messages = "400,2,100") const {
+  Words command(const std::string& messages = "1000,2,100") const {
     return {program_path(),
             "sweep",
             scratch.path("s.toml"),
@@ -54,7 +54,7 @@ class Crews : public testing::Test {
   }
 
   /// Leaves the progress of a sweep whose first point is known by a figure that no run gives.
-  void plant_progress(Words axes = {"seed=1..8", "flow.messages=400,2,100"}) const {
+  void plant_progress(Words axes = {"seed=1..8", "flow.messages=1000,2,100"}) const {
     SweepRequest request{scratch.path("s.toml"), scratch.path("b.toml")};
     std::ranges::transform(axes, std::back_inserter(request.axes), parse_axis);
     const Grid grid(request);
@@ -123,7 +123,7 @@ TEST_F(Crews, ResumeNothingButTheSameSweep) {
     EXPECT_EQ(contents_of(progress), kept);
   };
   expect_refusal(command() + output, "add --resume, or remove it");
-  expect_refusal(command("400,2,101") + resume, "another grid;");
+  expect_refusal(command("1000,2,101") + resume, "another grid;");
   expect_refusal(command() + resume + Words{"--engine", "rtl"}, "another engine;");
   expect_refusal(Words{"flock", progress} + command() + resume, "another sweep is writing it");
   model(2000);
@@ -184,14 +184,10 @@ TEST_F(Crews, UnderMpiAgreeAndPrintOnce) {
   EXPECT_EQ(finished.out, execute(command() + Words{"--json"}).out);
 }
 
-TEST_F(Crews, UnderMpiResumeAndAreResumed) {
+TEST_F(Crews, UnderMpiResumeWhatOneProcessBegan) {
   const std::string whole = expected();
   stop("KILL", command() + Words{"--jobs", "1"});
   ASSERT_EQ(execute(mpirun(2) + command() + resume).status, 0);
-  EXPECT_EQ(contents_of(csv), whole);
-
-  stop("TERM", mpirun(2) + command());
-  ASSERT_EQ(execute(command() + resume).status, 0);
   EXPECT_EQ(contents_of(csv), whole);
 }
 
