@@ -1,6 +1,7 @@
 find_package(Boost 1.74 REQUIRED COMPONENTS program_options filesystem)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json 3.10 REQUIRED)
+find_package(tinyxml2 REQUIRED)
 find_package(tomlplusplus REQUIRED)
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)

@@ -23,6 +23,7 @@ void Cable::End::send(const std::shared_ptr<const Transit>& transit, Time first_
   }
   last_ = transit;
   last_first_bit_ = first_bit;
+  if (first_bit >= silent_from_) return;
   if (watcher_) watcher_(transit, first_bit);
   if (far_->watcher_) far_->watcher_(transit, first_bit + cable_->delay_);
   if (far_->incoming_) far_->incoming_(transit, first_bit + cable_->delay_);

@@ -35,6 +35,9 @@ class Cable {
     /// Throws std::logic_error if the frame would start in the past or before `free_at`.
     void send(const std::shared_ptr<const Transit>& transit, Time first_bit);
 
+    /// Frames that start here from then on are lost.
+    void silence_from(Time time) { silent_from_ = time; }
+
     void on_incoming(TransitListener listener) { incoming_ = std::move(listener); }
     /// Sees both directions, as they pass this end.
     void watch(TransitListener listener) { watcher_ = std::move(listener); }
@@ -46,6 +49,7 @@ class Cable {
     End* far_ = nullptr;
     std::shared_ptr<const Transit> last_;
     Time last_first_bit_;
+    Time silent_from_ = end_of_time;
     TransitListener incoming_;
     TransitListener watcher_;
   };

@@ -7,11 +7,11 @@ namespace {
 
 Quirks quirks_of(const Personality& personality) {
   using enum Trait;
-  return {.ignores_icrc = !personality.at<Flag>(receiver_checks_icrc).set,
-          .cnp_limit =
-              static_cast<Quirks::CnpLimit>(personality.at<Choice>(receiver_cnp_scope).index),
-          .cnp_with_nak = personality.at<Flag>(receiver_cnp_on_loss).set,
-          .sends_migreq0 = personality.tuning.sends_migreq0};
+  return {
+      .ignores_icrc = !personality.at<Flag>(receiver_checks_icrc).set,
+      .cnp_limit = static_cast<Quirks::CnpLimit>(personality.at<Choice>(receiver_cnp_scope).index),
+      .cnp_with_nak = personality.at<Flag>(receiver_cnp_on_loss).set,
+      .sends_migreq0 = personality.tuning.sends_migreq0};
 }
 
 }  // namespace
@@ -37,6 +37,7 @@ SimulatedHost::SimulatedHost(Cable::End& end, const DeviceModel& model, std::uin
                         .answering = Answering::host,
                         .random = random.fork(),
                         .jitter = model.jitter}) {
+  if (model.hang_after) end.silence_from(Time(*model.hang_after));
   if (model.personality.at<Flag>(Trait::receiver_rnr_stalls_port).set)
     stalls_ = endpoint_.responder().on_not_ready([this](Duration wait) { pipeline_->stall(wait); });
 }

@@ -13,6 +13,8 @@ struct DeviceModel {
   Duration jitter{};
   /// Of a switch: the share of each of its links that other hosts' frames fill.
   double load = 0;
+  /// From this long after it is cabled, nothing that it sends gets out.
+  std::optional<Duration> hang_after;
 };
 
 /// Host `number` of the addresses set aside for documentation, or past 255, for benchmarks.

@@ -175,13 +175,16 @@ NetworkSwitch::NetworkSwitch(World& world, const DeviceModel& model, Random rand
       load_(model.load),
       random_(random),
       jitter_(model.jitter, random_.fork()),
-      timer_(world, [this] { cross(); }) {}
+      timer_(world, [this] { cross(); }) {
+  if (model.hang_after) hangs_at_ = Time(*model.hang_after);
+}
 
 NetworkSwitch::~NetworkSwitch() = default;
 
 void NetworkSwitch::plug(Cable::End& end, const std::vector<Mac>& behind) {
   SwitchPort* const port = ports_.emplace_back(std::make_unique<SwitchPort>(*this, end)).get();
   for (const Mac mac : behind) learnt_[mac] = port;
+  end.silence_from(hangs_at_);
 }
 
 void NetworkSwitch::receive(SwitchPort& ingress, const Arrival& arrival) {

@@ -47,6 +47,7 @@ class NetworkSwitch {
   std::deque<Transfer> crossing_;
   Timer timer_;
   FabricCounts counts_;
+  Time hangs_at_ = end_of_time;
 };
 
 }  // namespace rocelab::sim

@@ -13,8 +13,6 @@
 namespace rocelab {
 namespace {
 
-constexpr std::size_t largest_text = std::size_t{4} << 20;
-
 // Each 16-bit unit is converted alone, so a character past U+FFFF becomes two replacement marks.
 std::string from_utf16(std::string_view bytes, bool little_endian) {
   std::string text;
@@ -41,19 +39,22 @@ std::string from_utf16(std::string_view bytes, bool little_endian) {
 
 std::string error_text(int number) { return std::generic_category().message(number); }
 
-std::string read_text_file(const std::string& path) {
+std::string read_text_file(const std::string& path, std::size_t most_mib) {
   const auto unreadable = [&] {
     return InputError("{}: cannot be read: {}; check the path", path, error_text(errno));
   };
   const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "rbe"),
                                                              std::fclose);
   if (!file) throw unreadable();
-  std::string text(largest_text + 1, '\0');
-  text.resize(std::fread(text.data(), 1, text.size(), file.get()));
+  const std::size_t largest_text = most_mib << 20;
+  std::string text;
+  std::string block(std::size_t{1} << 16, '\0');
+  while (text.size() <= largest_text && std::feof(file.get()) == 0 && std::ferror(file.get()) == 0)
+    text.append(block, 0, std::fread(block.data(), 1, block.size(), file.get()));
   if (std::ferror(file.get()) != 0) throw unreadable();
   if (text.size() > largest_text) {
-    throw InputError("{}: is larger than the limit of 4 MiB; check that it is the right file",
-                     path);
+    throw InputError("{}: is larger than the limit of {} MiB; check that it is the right file",
+                     path, most_mib);
   }
   const std::string_view view = text;
   if (view.starts_with("\xff\xfe")) return from_utf16(view.substr(2), true);

@@ -10,8 +10,8 @@ namespace rocelab {
 std::string error_text(int number);
 
 /// Reads a text file as UTF-8 without a byte-order mark; UTF-16 with a mark is converted.
-/// Throws InputError if it cannot be read or is larger than 4 MiB.
-std::string read_text_file(const std::string& path);
+/// Throws InputError if it cannot be read or is larger than `most_mib` MiB.
+std::string read_text_file(const std::string& path, std::size_t most_mib = 4);
 
 /// A file that is written whole or not at all: what was at `path` stays until `commit`.
 /// A pipe or a device cannot be replaced, and is written directly.

@@ -8,9 +8,9 @@
 #include "config/document.hpp"
 #include "connect/real_host.hpp"
 #include "connect/testbed.hpp"
+#include "diagnosis/criteria.hpp"
 #include "port/fpga/alveo_card.hpp"
 #include "sim/devices.hpp"
-#include "traits/profile.hpp"
 
 namespace rocelab {
 
@@ -63,10 +63,14 @@ struct Bench {
   CardSettings card;
   /// No list is empty.
   std::map<Role, std::vector<Device>> devices;
-  Profile expected;
+  Criteria criteria;
+  /// Of its file, if it was read from one.
+  std::string text;
 
   /// A role that is left out has a reference device.
   const Device& device(const Seat& seat) const;
+  /// Throws InputError as Criteria does.
+  Profile expected(const Seat& seat) const;
   bool has_real_switch() const { return device({Role::network_switch}).real(); }
 };
 

@@ -2,6 +2,7 @@
 #include <filesystem>
 #include <regex>
 
+#include "base/files.hpp"
 #include "bench/device_file.hpp"
 
 namespace rocelab {
@@ -103,47 +104,6 @@ void read_devices(const Setting& file, Role role, const std::string& folder,
   }
 }
 
-Expectation read_expectation(const Setting& setting, Trait trait) {
-  std::vector<Value> ends;
-  for (const Setting& end : setting.items()) {
-    ends.push_back(end.parsed([&](std::string_view text) { return parse_value(trait, text); }));
-  }
-  if (ends.empty() || ends.size() > 2)
-    setting.refuse("must be one value, or a list of the least and the most");
-  if (ends.front() > ends.back() && declaration(trait).choices.empty()) {
-    setting.refuse("has its most before its least; swap them");
-  }
-  const auto [low, high] = std::ranges::minmax(ends);
-  return {.range = {low, high}, .nominal = ends.size() == 1};
-}
-
-Profile default_profile(const Bench& bench) {
-  Profile profile;
-  for (const auto& [role, devices] : bench.devices) {
-    for (const auto& entry :
-         built_in_profile(devices.front().real() ? "spec" : "reference").value_or(Profile())) {
-      if (declaration(entry.first).role == role) profile.insert(entry);
-    }
-  }
-  return profile;
-}
-
-void read_expected(const Setting& table, const std::string& folder, Profile& profile) {
-  table.allow_only({"profile", "sender", "switch", "receiver"});
-  if (const auto name = table.find("profile")) {
-    const auto fingerprint = read_named_fingerprint(*name, {"reference", "spec"}, folder);
-    profile = fingerprint ? profile_of(*fingerprint)
-                          : built_in_profile(lowercase(trim(name->text()))).value_or(Profile());
-  }
-  for (const Declaration& declared : declarations()) {
-    const std::optional<Setting> role = table.find(name_of(declared.role));
-    if (!role) continue;
-    role->allow_only(trait_keys(declared.role), "a trait");
-    if (const auto setting = role->find(declared.key))
-      profile[declared.trait] = read_expectation(*setting, declared.trait);
-  }
-}
-
 }  // namespace
 
 Words engine_names() { return {"rtl", "model", "dpdk", "xrt"}; }
@@ -153,6 +113,10 @@ const Device& Bench::device(const Seat& seat) const {
   static const Device reference;
   const auto found = devices.find(seat.role);
   return found == devices.end() ? reference : found->second.at(seat.device);
+}
+
+Profile Bench::expected(const Seat& seat) const {
+  return criteria.profile_for(DeviceId::of(seat.role, device(seat).name), device(seat).real());
 }
 
 Bench read_bench(const Setting& file, const std::string& folder) {
@@ -173,8 +137,7 @@ Bench read_bench(const Setting& file, const std::string& folder) {
         "bench of its own");
   }
 
-  bench.expected = default_profile(bench);
-  if (const auto expect = file.find("expect")) read_expected(*expect, folder, bench.expected);
+  if (const auto expect = file.find("expect")) bench.criteria = read_criteria(*expect, folder);
   return bench;
 }
 
@@ -186,6 +149,11 @@ Bench read_bench_at(const Setting& file, const std::string& path) {
   return bench;
 }
 
-Bench read_bench(const std::string& path) { return read_bench_at(Setting::read(path), path); }
+Bench read_bench(const std::string& path) {
+  const std::string text = read_text_file(path);
+  Bench bench = read_bench_at(Setting::parse(text, path), path);
+  bench.text = text;
+  return bench;
+}
 
 }  // namespace rocelab

@@ -1,7 +1,6 @@
 #include "bench/device_file.hpp"
 
 #include <algorithm>
-#include <filesystem>
 
 #include "connect/sysfs.hpp"
 #include "traits/personality_file.hpp"
@@ -12,15 +11,12 @@ namespace {
 sim::DeviceModel read_model(const Setting& table, Role role, const std::string& folder) {
   sim::DeviceModel model;
   if (const auto name = table.find("model")) {
-    if (const auto fingerprint = read_named_fingerprint(*name, {"reference"}, folder)) {
-      const auto of_role = [&](const auto& entry) { return declaration(entry.first).role == role; };
-      if (std::ranges::none_of(*fingerprint, of_role)) {
-        name->refuse("the fingerprint has no trait of a {0}; use one that was taken of a {0}",
-                     name_of(role));
-      }
-      model.personality = personality_of(*fingerprint);
-    }
+    const std::optional<Setting> own = table.find("name");
+    const DeviceId id = DeviceId::of(role, own ? own->text() : "");
+    model.personality = name->parsed(
+        [&](const std::string& text) { return read_standard(text, folder).personality_for(id); });
   }
+  if (const auto after = table.find("hang_after")) model.hang_after = after->duration();
   if (const auto jitter = table.find("jitter")) model.jitter = jitter->duration({}, 1ms);
   if (const auto load = table.find("load")) {
     model.load = load->share();
@@ -90,18 +86,6 @@ bool is_real_switch(const Setting& table) {
 
 }  // namespace
 
-std::optional<Fingerprint> read_named_fingerprint(const Setting& setting, const Words& built_in,
-                                                  const std::string& folder) {
-  const std::string name = setting.text();
-  if (std::ranges::find(built_in, lowercase(trim(name))) != built_in.end()) return {};
-  const std::filesystem::path path = std::filesystem::path(folder) / name;
-  if (std::error_code ignored; !std::filesystem::exists(path, ignored)) {
-    setting.refuse("\"{}\" is not built in, and there is no fingerprint file {}; {}", name,
-                   path.string(), suggest(name, built_in));
-  }
-  return at_place(setting.place(), [&] { return read_fingerprint(path.string()); });
-}
-
 Rate read_link_rate(const Setting& setting) {
   const Rate rate = setting.rate();
   if (rate < gbps(1) || rate > gbps(800))
@@ -112,7 +96,7 @@ Rate read_link_rate(const Setting& setting) {
 bool is_real_host(const Setting& table, Role role) {
   const bool host = role != Role::network_switch;
   Words model_keys = personality_keys(role);
-  model_keys.insert(model_keys.end(), {"model", "jitter"});
+  model_keys.insert(model_keys.end(), {"model", "jitter", "hang_after"});
   model_keys.emplace_back(host ? "rate" : "load");
   const Words real_keys{"address", "launch", "device", "gid_index", "qp"};
   Words keys = model_keys;

@@ -10,10 +10,6 @@ struct SharedSettings {
   std::vector<IpAddress> gateways;
 };
 
-/// A built-in name, in which case the result is empty, or the path of a fingerprint.
-std::optional<Fingerprint> read_named_fingerprint(const Setting& setting, const Words& built_in,
-                                                  const std::string& folder);
-
 Rate read_link_rate(const Setting& setting);
 
 /// Whether a device's table describes a real host. Refuses unknown keys, and keys of both kinds.

@@ -94,7 +94,7 @@ Invocation::Invocation(const Command& command, const Words& arguments, CardStand
       flags_.emplace(option.string_key, value);
     }
   }
-  if (operands_.empty()) {
+  if (operands_.empty() && !command.first_operand.empty()) {
     throw InputError("{} needs {}; for example: {}", command.name, command.first_operand,
                      command.example);
   }

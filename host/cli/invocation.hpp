@@ -30,7 +30,7 @@ class Invocation;
 struct Command {
   std::string name;
   std::string operands;
-  /// What the first operand is. It is always required.
+  /// What the first operand is. Empty if there need be none.
   std::string first_operand;
   bool takes_more_operands = false;
   std::string summary;
@@ -40,9 +40,12 @@ struct Command {
   Status (*run)(Invocation&) = nullptr;
 };
 
+Command compare_command();
 Command doctor_command();
 Command localize_command();
 Command probe_command();
+Command profiles_command();
+Command qualify_command();
 Command run_command();
 Command sweep_command();
 
@@ -77,10 +80,11 @@ class Invocation {
   void report(const Result& result) {
     publish(to_text(result, provenance_), to_json(result, provenance_));
   }
+  void publish(const std::string& text, const std::string& json);
+  const Provenance& provenance() const { return provenance_; }
 
  private:
   std::string next_waves(std::filesystem::path path);
-  void publish(const std::string& text, const std::string& json);
 
   CardStandIn* stand_in_;
   Words operands_;
@@ -90,9 +94,5 @@ class Invocation {
   std::optional<OutputFile> result_file_;
   std::deque<OutputFile> wave_files_;
 };
-
-/// Measures traits, naming each on a terminal as it goes. Throws InputError if there are none.
-Fingerprint probe_with_progress(Testbed& testbed, const std::vector<Trait>& traits,
-                                const Bench& bench);
 
 }  // namespace rocelab::cli

@@ -1,21 +1,21 @@
-#include "cli/invocation.hpp"
-#include "probes/probe.hpp"
+#include "cli/surveying.hpp"
 
 namespace rocelab::cli {
 namespace {
 
 Status run(Invocation& invocation) {
   const Bench bench = read_bench(invocation.operands().front());
+  const Campaign campaign{.subjects = subjects_of(bench, invocation)};
+  // A baseline that lacks a device is refused before the work.
+  for (const Subject& subject : campaign.subjects) bench.expected({subject.id.role, subject.index});
   BenchTestbed testbed = invocation.testbed(bench);
-  const Fingerprint fingerprint = probe_with_progress(testbed, all_traits(testbed), bench);
-  const Diagnosis diagnosis = diagnose(fingerprint, bench.expected);
-  invocation.report(Localization{fingerprint, bench.expected, diagnosis});
-  switch (diagnosis.verdict) {
-    case Verdict::healthy: return Status::done;
-    case Verdict::fault: return Status::fault;
-    case Verdict::inconclusive: break;
-  }
-  return Status::inconclusive;
+  Localization localization;
+  localization.survey = survey(campaign, testbed, invocation);
+  require_some_value(localization.survey);
+  localization.findings = judge_subjects(campaign.subjects, localization.survey, bench);
+  invocation.report(localization);
+  conclude(localization.survey, invocation);
+  return status_of(localization.verdict());
 }
 
 }  // namespace
@@ -26,6 +26,7 @@ Command localize_command() {
           .first_operand = "a bench file",
           .summary = "Names the role and the trait at fault.",
           .example = "rocelab localize examples/slow-cnp.toml",
+          .flags = survey_flags(),
           .run = run};
 }
 

@@ -1,1 +1,3 @@
-rocelab_library(diagnosis SOURCES verdict.cpp PUBLIC rocelab::traits)
+rocelab_library(diagnosis
+  SOURCES assessment.cpp comparison.cpp criteria.cpp standard.cpp verdict.cpp
+  PUBLIC rocelab::traits)

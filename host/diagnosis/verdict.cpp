@@ -1,16 +1,46 @@
 #include "diagnosis/verdict.hpp"
 
+#include <algorithm>
+
 namespace rocelab {
+namespace {
+
+Tolerance tolerance_between(Trait trait, const Measurement& measurement,
+                            const Expectation& expectation) {
+  return tolerance_of(trait, measurement.through_os || expectation.through_os);
+}
+
+/// Tolerance::widen stops at zero, and a latency may lie below it.
+Range widened(const Tolerance& tolerance, const Range& range) {
+  const Range wide = tolerance.widen(range);
+  return {std::min(wide.low, range.low), wide.high};
+}
+
+/// A second measurement is as loose as the first, and lies a little to one side of it.
+Range with_half_of(const Range& interval, Range range) {
+  const std::optional<double> low = magnitude(interval.low);
+  const std::optional<double> high = magnitude(interval.high);
+  if (!low || !high || std::holds_alternative<Count>(interval.low)) return range;
+  return widened({0, with_magnitude(interval.low, (*high - *low) / 2)}, range);
+}
+
+}  // namespace
+
+Range acceptable_range(Trait trait, const Measurement& measurement,
+                       const Expectation& expectation) {
+  if (!expectation.nominal) return expectation.range;
+  return widened(tolerance_between(trait, measurement, expectation), expectation.range);
+}
 
 Standing judge(Trait trait, const Measurement& measurement, const Expectation& expectation) {
   if (measurement.lacks_for(Absence::hidden)) return Standing::unjudged;
+  if (measurement.lacks_for(Absence::wedged)) return Standing::wedged;
   if (!measurement.value) return Standing::undecided;
-  const Tolerance tolerance = tolerance_of(trait, measurement.through_os);
-  const Range acceptable =
-      expectation.nominal ? tolerance.widen(expectation.range) : expectation.range;
+  const Range acceptable = acceptable_range(trait, measurement, expectation);
   if (!acceptable.overlaps(measurement.interval)) return Standing::deviates;
   // An interval may straddle a bound, but by no more than two times that count as the same.
-  const Range near = tolerance.widen(acceptable);
+  Range near = widened(tolerance_between(trait, measurement, expectation), acceptable);
+  if (expectation.measured) near = with_half_of(*expectation.measured, near);
   const bool within = near.holds(measurement.interval.low) && near.holds(measurement.interval.high);
   return within ? Standing::acceptable : Standing::undecided;
 }
@@ -23,20 +53,25 @@ std::vector<Trait> Diagnosis::traits_that_are(Standing standing) const {
   return traits;
 }
 
+Verdict verdict_of(const std::vector<Standing>& standings) {
+  const auto any = [&](Standing standing) { return std::ranges::count(standings, standing) > 0; };
+  if (any(Standing::deviates) || any(Standing::wedged)) return Verdict::fault;
+  return any(Standing::undecided) || !any(Standing::acceptable) ? Verdict::inconclusive
+                                                                : Verdict::healthy;
+}
+
 Diagnosis diagnose(const Fingerprint& fingerprint, const Profile& expected) {
   Diagnosis diagnosis;
+  std::vector<Standing> all;
   for (const auto& [trait, measurement] : fingerprint) {
     const auto expectation = expected.find(trait);
-    diagnosis.standings[trait] = expectation == expected.end()
-                                     ? Standing::unjudged
-                                     : judge(trait, measurement, expectation->second);
+    const Standing unexpected =
+        measurement.lacks_for(Absence::wedged) ? Standing::wedged : Standing::unjudged;
+    all.push_back(expectation == expected.end() ? unexpected
+                                                : judge(trait, measurement, expectation->second));
+    diagnosis.standings[trait] = all.back();
   }
-  const auto any = [&](Standing standing) { return !diagnosis.traits_that_are(standing).empty(); };
-  if (any(Standing::deviates)) {
-    diagnosis.verdict = Verdict::fault;
-  } else if (any(Standing::undecided) || !any(Standing::acceptable)) {
-    diagnosis.verdict = Verdict::inconclusive;
-  }
+  diagnosis.verdict = verdict_of(all);
   return diagnosis;
 }
 

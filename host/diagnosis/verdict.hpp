@@ -16,7 +16,12 @@ enum class Standing : std::uint8_t {
   deviates,
   /// It has no value, or an interval too wide to decide.
   undecided,
+  /// The device stopped working, which is a fault whatever is expected.
+  wedged,
 };
+
+/// What is expected, with the tolerance of a nominal value.
+Range acceptable_range(Trait trait, const Measurement& measurement, const Expectation& expectation);
 
 Standing judge(Trait trait, const Measurement& measurement, const Expectation& expectation);
 
@@ -26,6 +31,8 @@ struct Diagnosis {
 
   std::vector<Trait> traits_that_are(Standing standing) const;
 };
+
+Verdict verdict_of(const std::vector<Standing>& standings);
 
 /// With no symptom to explain, every deviation is a cause. Without one, a bench is healthy only if
 /// something was judged and nothing is undecided.

@@ -1,92 +1,7 @@
-#include <nlohmann/json.hpp>
-
-#include "report/report.hpp"
+#include "report/json.hpp"
 
 namespace rocelab {
 namespace {
-
-using Json = nlohmann::ordered_json;
-
-constexpr int format_version = 1;
-
-std::string dump(const Json& json) {
-  return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
-}
-
-Json nanoseconds(Duration duration) {
-  if (duration % 1ns == Duration::zero()) return duration / 1ns;
-  return std::chrono::duration<double, std::nano>(duration).count();
-}
-
-Json json_of(Trait trait, const Value& value) {
-  if (const auto* duration = std::get_if<Duration>(&value)) return nanoseconds(*duration);
-  if (const auto* count = std::get_if<Count>(&value)) return count->number;
-  if (const auto* rate = std::get_if<Rate>(&value)) return rate->bits_per_second;
-  if (const auto* bytes = std::get_if<Bytes>(&value)) return bytes->count;
-  if (const auto* share = std::get_if<Share>(&value)) return share->value;
-  if (const auto* flag = std::get_if<Flag>(&value)) return flag->set;
-  if (const auto* dscps = std::get_if<Dscps>(&value)) {
-    Json list = Json::array();
-    for (unsigned dscp = 0; dscp < 64; ++dscp) {
-      if (dscps->has(dscp)) list.push_back(dscp);
-    }
-    return list;
-  }
-  return to_text(trait, value);
-}
-
-Json json_of(Trait trait, const Range& range) {
-  return {{"low", json_of(trait, range.low)}, {"high", json_of(trait, range.high)}};
-}
-
-Json json_of(Trait trait, const Measurement& measurement) {
-  Json json{{"value", measurement.value ? json_of(trait, *measurement.value) : Json()}};
-  if (measurement.value) {
-    json.update(json_of(trait, measurement.interval));
-    const Value& kind = declaration(trait).range.low;
-    if (std::holds_alternative<Duration>(kind)) json["unit"] = "ns";
-    if (std::holds_alternative<Count>(kind)) json["unit"] = "count";
-    if (std::holds_alternative<Rate>(kind)) json["unit"] = "bit/s";
-    if (std::holds_alternative<Bytes>(kind)) json["unit"] = "bytes";
-    if (std::holds_alternative<Share>(kind)) json["unit"] = "ratio";
-    if (measurement.through_os) json["through_os"] = true;
-  } else {
-    json["reason"] = measurement.reason;
-    json["hidden"] = measurement.absence == Absence::hidden;
-    json["why"] = absence_names()[static_cast<std::size_t>(measurement.absence)];
-  }
-  if (const auto& [x, y, points] = measurement.curve; !points.empty())
-    json["curve"] = {{"x", x}, {"y", y}, {"points", points}};
-  if (!measurement.value) return json;
-  json["evidence"] = Json::array();
-  for (const Evidence& frame : measurement.evidence) {
-    json["evidence"].push_back({{"from", frame.from_tester ? "tester" : "device"},
-                                {"packet", frame.packet},
-                                {"psn", frame.psn.value()},
-                                {"time_ns", nanoseconds(frame.time.time_since_epoch())}});
-  }
-  return json;
-}
-
-Json header(const Provenance& provenance) {
-  return {{"format", format_version}, {"engine", provenance.engine}, {"seed", provenance.seed}};
-}
-
-Json json_of(const Fingerprint& fingerprint, const Provenance& provenance) {
-  Json json = header(provenance);
-  json["traits"] = Json::object();
-  for (const auto& [trait, measurement] : fingerprint)
-    json["traits"][name_of(trait)] = json_of(trait, measurement);
-  return json;
-}
-
-Json findings(const Localization& localization, Standing standing) {
-  Json list = Json::array();
-  for (const Trait trait : localization.diagnosis.traits_that_are(standing)) {
-    list.push_back({{"role", name_of(declaration(trait).role)}, {"trait", name_of(trait)}});
-  }
-  return list;
-}
 
 template <typename Value>
 Json or_null(const std::optional<Value>& value) {
@@ -155,22 +70,8 @@ Json json_of(const Histogram& histogram) {
 
 }  // namespace
 
-std::string to_json(const Fingerprint& fingerprint, const Provenance& provenance) {
-  return dump(json_of(fingerprint, provenance));
-}
-
-std::string to_json(const Localization& localization, const Provenance& provenance) {
-  Json json = json_of(localization.fingerprint, provenance);
-  json["expected"] = Json::object();
-  for (const auto& [trait, expectation] : localization.expected) {
-    if (localization.fingerprint.contains(trait))
-      json["expected"][name_of(trait)] = json_of(trait, expectation.range);
-  }
-  json["verdict"] = name_of(localization.diagnosis.verdict);
-  json["causes"] = findings(localization, Standing::deviates);
-  json["other_deviations"] = Json::array();
-  json["undecided"] = findings(localization, Standing::undecided);
-  return dump(json);
+Json header(const Provenance& provenance) {
+  return {{"format", format_version}, {"engine", provenance.engine}, {"seed", provenance.seed}};
 }
 
 std::string to_json(const RunResult& result, const Provenance& provenance) {

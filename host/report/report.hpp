@@ -3,8 +3,9 @@
 #include <cstdint>
 #include <string>
 
+#include "diagnosis/assessment.hpp"
 #include "diagnosis/checkup.hpp"
-#include "diagnosis/verdict.hpp"
+#include "diagnosis/comparison.hpp"
 #include "scenario/plan.hpp"
 #include "scenario/result.hpp"
 
@@ -16,10 +17,12 @@ struct Provenance {
   std::uint64_t seed = 0;
 };
 
-struct Localization {
-  Fingerprint fingerprint;
-  Profile expected;
-  Diagnosis diagnosis;
+struct Localization : Assessment {};
+
+struct Qualification : Assessment {
+  /// The profile's or the baseline's name.
+  std::string against;
+  bool quick = false;
 };
 
 std::string name_of(Verdict verdict);
@@ -27,18 +30,26 @@ std::string name_of(Outcome outcome);
 std::string name_of(Check::Result result);
 
 /// Each is a whole document that ends with a newline.
-std::string to_text(const Fingerprint& fingerprint, const Provenance& provenance);
+std::string to_text(const Survey& survey, const Provenance& provenance);
 std::string to_text(const Localization& localization, const Provenance& provenance);
+std::string to_text(const Qualification& qualification, const Provenance& provenance);
+std::string to_text(const Comparison& comparison);
+std::string to_text(const std::vector<ProfileFile>& profiles);
 std::string to_text(const RunResult& result, const Provenance& provenance);
 std::string to_text(const Plan& plan, const Provenance& provenance);
 std::string to_text(const Rerouting& rerouting);
 std::string to_text(const Checkup& checkup, const Provenance& provenance);
 
-std::string to_json(const Fingerprint& fingerprint, const Provenance& provenance);
+std::string to_json(const Survey& survey, const Provenance& provenance);
 std::string to_json(const Localization& localization, const Provenance& provenance);
+std::string to_json(const Qualification& qualification, const Provenance& provenance);
+std::string to_json(const Comparison& comparison);
+std::string to_json(const std::vector<ProfileFile>& profiles);
 std::string to_json(const RunResult& result, const Provenance& provenance);
 std::string to_json(const Plan& plan, const Provenance& provenance);
 std::string to_json(const Checkup& checkup, const Provenance& provenance);
 std::string error_to_json(const std::string& message);
+
+std::string to_junit(const Qualification& qualification, const Provenance& provenance);
 
 }  // namespace rocelab

@@ -25,6 +25,16 @@ std::string table(const std::vector<Words>& rows) {
   return text;
 }
 
+std::string printable(std::string text) {
+  std::ranges::replace_if(
+      text, [](unsigned char c) { return (c < ' ' && c != '\n') || c == 0x7f; }, ' ');
+  return text;
+}
+
+std::string title_of(const std::string& check, const std::optional<DeviceId>& device) {
+  return check + (device && device->named() ? " of " + device->name : "");
+}
+
 std::string footer(const Provenance& provenance) {
   return fmt::format("\nMeasured with the {} engine, seed {}.\n", provenance.engine,
                      provenance.seed);

@@ -8,6 +8,12 @@ namespace rocelab {
 /// Columns as wide as their widest cell. The last cell of a row sets no width, so it may be long.
 std::string table(const std::vector<Words>& rows);
 
+/// Text from a file or a host, with nothing in it that a terminal would obey.
+std::string printable(std::string text);
+
+/// "receiver.soak", or with a named device "receiver.soak of fast".
+std::string title_of(const std::string& check, const std::optional<DeviceId>& device);
+
 std::string footer(const Provenance& provenance);
 
 }  // namespace rocelab

@@ -74,9 +74,6 @@ using Fingerprint = std::map<Trait, Measurement>;
 /// Marks as hidden each unmeasured trait whose declared rule holds.
 void mark_hidden(Fingerprint& fingerprint);
 
-/// Reads the values and intervals of a result of `probe` or `localize`. Throws InputError.
-Fingerprint read_fingerprint(const std::string& path);
-
 /// The measured values, and the reference for the rest.
 Personality personality_of(const Fingerprint& fingerprint);
 

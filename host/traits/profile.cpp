@@ -1,44 +1,123 @@
 #include "traits/profile.hpp"
 
+#include <algorithm>
+
 namespace rocelab {
 namespace {
 
-Expectation reference_of(Trait trait) {
-  return {{declaration(trait).reference, declaration(trait).reference}};
+Expectation read_expectation(const Setting& setting, Trait trait) {
+  if (std::holds_alternative<Dscps>(declaration(trait).reference)) {
+    Dscps set;
+    for (const Setting& dscp : setting.items()) set.bits |= std::uint64_t{1} << dscp.integer(0, 63);
+    return {{set, set}};
+  }
+  std::vector<Value> ends;
+  for (const Setting& end : setting.items()) {
+    ends.push_back(end.parsed([&](std::string_view text) { return parse_value(trait, text); }));
+  }
+  if (ends.empty() || ends.size() > 2)
+    setting.refuse("must be one value, or a list of the least and the most");
+  if (ends.front() > ends.back() && declaration(trait).choices.empty()) {
+    setting.refuse("has its most before its least; swap them");
+  }
+  const auto [low, high] = std::ranges::minmax(ends);
+  return {.range = {low, high}, .nominal = ends.size() == 1};
 }
 
-Profile reference_profile() {
-  Profile profile;
-  for (const Declaration& declared : declarations())
-    profile[declared.trait] = reference_of(declared.trait);
-  return profile;
+Value nearest_to_reference(Trait trait, const Expectation& expectation) {
+  return std::clamp(declaration(trait).reference, expectation.range.low, expectation.range.high);
 }
 
-Profile spec_profile() {
-  using enum Trait;
-  const Duration timeout = std::get<Duration>(declaration(sender_ack_timeout).reference);
-  // A timeout may take up to four times its setting to notice. A responder must answer, and an
-  // answer later than the timeout is none.
-  const Expectation before_timeout{{Duration::zero(), timeout}};
-  return {{sender_recovery, reference_of(sender_recovery)},
-          {sender_ack_timeout, {{timeout, 4 * timeout}}},
-          {sender_retry_count, reference_of(sender_retry_count)},
-          {receiver_ack_delay, before_timeout},
-          {receiver_nak_delay, before_timeout}};
+std::vector<ProfileFile> read_built_ins() {
+  std::vector<ProfileFile> files;
+  for (const auto& [name, text] : built_in_profile_texts()) {
+    ProfileFile& file = files.emplace_back(read_profile(Setting::parse(text, name), name));
+    // A standard's bounds are met exactly by a device, and only nearly by a measurement of it.
+    for (auto& entry : file.stated) entry.second.nominal = true;
+  }
+  std::ranges::stable_partition(files, [](const ProfileFile& file) {
+    return file.name == "reference" || file.name == "spec";
+  });
+  return files;
 }
 
 }  // namespace
 
+Profile read_expectations(const Setting& table) {
+  Profile profile;
+  for (const Declaration& declared : declarations()) {
+    const std::optional<Setting> role = table.find(name_of(declared.role));
+    if (!role) continue;
+    role->allow_only(trait_keys(declared.role), "a trait");
+    if (const auto setting = role->find(declared.key))
+      profile[declared.trait] = read_expectation(*setting, declared.trait);
+  }
+  return profile;
+}
+
+Profile ProfileFile::profile() const {
+  Profile all = stated;
+  if (!others_are_reference) return all;
+  Personality network_switch;
+  if (const auto xoff = stated.find(Trait::switch_pfc_xoff); xoff != stated.end())
+    network_switch.set(xoff->first, nearest_to_reference(xoff->first, xoff->second));
+  for (const Declaration& declared : declarations()) {
+    const Trait trait = declared.trait;
+    const bool scales = trait == Trait::switch_ecn_kmin || trait == Trait::switch_ecn_kmax ||
+                        trait == Trait::switch_pfc_xon;
+    const std::optional<Bytes> depth = scales ? network_switch.depth(trait) : std::nullopt;
+    const Value value = depth ? Value(*depth) : declared.reference;
+    all.insert({trait, {{value, value}}});
+  }
+  return all;
+}
+
+Personality ProfileFile::personality(Role role) const {
+  Personality personality;
+  for (const auto& [trait, expectation] : stated) {
+    if (declaration(trait).role != role) continue;
+    const Value value = nearest_to_reference(trait, expectation);
+    at_place(name + ": " + name_of(trait), [&, own = trait] { check_in_range(own, value); });
+    personality.set(trait, value);
+  }
+  return personality;
+}
+
+ProfileFile read_profile(const Setting& file, std::string name) {
+  file.allow_only({"format", "summary", "source", "others", "sender", "switch", "receiver"},
+                  "a key of a profile");
+  check_format(file);
+  ProfileFile read{.name = std::move(name), .stated = read_expectations(file)};
+  if (const auto summary = file.find("summary")) read.summary = summary->text();
+  if (const auto source = file.find("source")) read.source = source->text();
+  if (const auto others = file.find("others"))
+    read.others_are_reference = others->choice({"any", "reference"}) == 1;
+  return read;
+}
+
+const std::vector<ProfileFile>& built_in_profiles() {
+  static const std::vector<ProfileFile> all = read_built_ins();
+  return all;
+}
+
+const ProfileFile* find_built_in(std::string_view name) {
+  const auto found =
+      std::ranges::find(built_in_profiles(), lowercase(trim(name)), &ProfileFile::name);
+  return found == built_in_profiles().end() ? nullptr : &*found;
+}
+
 std::optional<Profile> built_in_profile(std::string_view name) {
-  if (name == "reference") return reference_profile();
-  if (name == "spec") return spec_profile();
-  return {};
+  const ProfileFile* const file = find_built_in(name);
+  return file == nullptr ? std::nullopt : std::optional(file->profile());
 }
 
 Profile profile_of(const Fingerprint& fingerprint) {
   Profile profile;
   for (const auto& [trait, measurement] : fingerprint) {
-    if (measurement.value) profile[trait] = {measurement.interval};
+    if (!measurement.value) continue;
+    profile[trait] = {.range = measurement.interval,
+                      .measured = measurement.interval,
+                      .through_os = measurement.through_os};
   }
   return profile;
 }

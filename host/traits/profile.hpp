@@ -4,6 +4,7 @@
 #include <optional>
 #include <string_view>
 
+#include "config/document.hpp"
 #include "traits/fingerprint.hpp"
 
 namespace rocelab {
@@ -12,12 +13,40 @@ struct Expectation {
   Range range;
   /// A nominal value is met within the measurement's tolerance. A user's bounds stand as written.
   bool nominal = true;
+  /// Of the earlier measurement that it comes from: the interval, and how that was made.
+  std::optional<Range> measured;
+  bool through_os = false;
 };
 
 /// Which values are acceptable. A trait that is left out may have any.
 using Profile = std::map<Trait, Expectation>;
 
-/// "reference" is every trait's reference value; "spec" is only what InfiniBand requires.
+/// Reads a table's `sender`, `switch` and `receiver`. Throws InputError.
+Profile read_expectations(const Setting& table);
+
+struct ProfileFile {
+  std::string name;
+  std::string summary;
+  /// Where the behaviour is documented.
+  std::string source;
+  Profile stated;
+  /// Whether the traits that it leaves out must have their reference values.
+  bool others_are_reference = false;
+
+  Profile profile() const;
+  /// A device that meets it, and is otherwise the reference.
+  Personality personality(Role role) const;
+};
+
+/// Throws InputError.
+ProfileFile read_profile(const Setting& file, std::string name);
+
+/// By name, as the folder profiles/ held them when the program was built.
+std::map<std::string, std::string_view> built_in_profile_texts();
+/// `reference` and `spec`, and then the documented faults.
+const std::vector<ProfileFile>& built_in_profiles();
+/// Null if none has the name.
+const ProfileFile* find_built_in(std::string_view name);
 std::optional<Profile> built_in_profile(std::string_view name);
 
 /// Expects what a known-good device was measured to do.

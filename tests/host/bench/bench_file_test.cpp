@@ -37,8 +37,10 @@ TEST(BenchFiles, SetTraitsAndExpectations) {
   const Personality& receiver = personality_in(bench, Role::receiver);
   EXPECT_EQ(receiver.get<Duration>(Trait::receiver_cnp_interval), 50us);
   EXPECT_EQ(receiver[Trait::receiver_cnp_delay], Value(Beyond{}));
-  EXPECT_EQ(bench.expected.at(Trait::receiver_nak_delay).range.high, Value(Duration(4us)));
-  EXPECT_EQ(bench.expected.at(Trait::receiver_cnp_interval).range.high, Value(Duration(4us)));
+  EXPECT_EQ(bench.expected({Role::receiver}).at(Trait::receiver_nak_delay).range.high,
+            Value(Duration(4us)));
+  EXPECT_EQ(bench.expected({Role::receiver}).at(Trait::receiver_cnp_interval).range.high,
+            Value(Duration(4us)));
 }
 
 TEST(BenchFiles, TakeNvidiasParametersWithOrWithoutUnits) {
@@ -66,8 +68,8 @@ TEST(BenchFiles, ScaleTheDepthsThatTheyDoNotStateWithASmallerXoff) {
 
 TEST(BenchFiles, HoldRealHostsToTheSpecificationAlone) {
   const Bench bench = bench_of(std::string(tester) + "[receiver]\naddress = '192.0.2.2'");
-  EXPECT_TRUE(bench.expected.contains(Trait::receiver_ack_delay));
-  EXPECT_FALSE(bench.expected.contains(Trait::receiver_cnp_interval));
+  EXPECT_TRUE(bench.expected({Role::receiver}).contains(Trait::receiver_ack_delay));
+  EXPECT_FALSE(bench.expected({Role::receiver}).contains(Trait::receiver_cnp_interval));
 }
 
 TEST(BenchFiles, FindFingerprintsBesideThemselves) {
@@ -77,7 +79,8 @@ TEST(BenchFiles, FindFingerprintsBesideThemselves) {
   const Bench bench = read_bench(scratch.write(
       "bench.toml", "[receiver]\nmodel = 'nic.json'\n[expect]\nprofile = 'nic.json'"));
   EXPECT_EQ(personality_in(bench, Role::receiver).get<Duration>(Trait::receiver_ack_delay), 7us);
-  EXPECT_EQ(bench.expected.at(Trait::receiver_ack_delay).range.low, Value(Duration(6990ns)));
+  EXPECT_EQ(bench.expected({Role::receiver}).at(Trait::receiver_ack_delay).range.low,
+            Value(Duration(6990ns)));
 }
 
 TEST(BenchFiles, ThatAreWrongSayWhereWhyAndWhatToDo) {

@@ -1,0 +1,236 @@
+#include <algorithm>
+#include <cmath>
+#include <filesystem>
+
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "traits/survey_json.hpp"
+
+namespace rocelab {
+namespace {
+
+constexpr std::size_t largest_result_mib = 64;
+constexpr const char* cure = "write a fingerprint with rocelab probe --json";
+
+/// Null if `json` is no object or lacks the key.
+const Json& member(const Json& json, const char* key) {
+  static const Json none;
+  return json.is_object() && json.contains(key) ? json[key] : none;
+}
+
+std::string text_from(const Json& json) {
+  if (!json.is_string()) throw InputError("{:.40} is not text; {}", json.dump(), cure);
+  return json.get<std::string>();
+}
+
+double number_from(const Json& json, double least, double most) {
+  if (!json.is_number() || json.get<double>() < least || json.get<double>() > most)
+    throw InputError("{:.40} is not a number from {:g} to {:g}; {}", json.dump(), least, most,
+                     cure);
+  return json.get<double>();
+}
+
+/// It may be below zero, as a cut-through switch's latency is.
+Duration duration_from(const Json& json) {
+  const double count = number_from(json, -1e15, 1e15);
+  return json.is_number_integer() ? json.get<std::int64_t>() * Duration(1ns)
+                                  : Duration(std::llround(count * 1000));
+}
+
+Value value_from(Trait trait, const Json& json) {
+  if (json.is_string()) return parse_value(trait, json.get<std::string>());
+  const Value& kind = declaration(trait).range.low;
+  if (json.is_array() && std::holds_alternative<Dscps>(kind)) {
+    Words numbers;
+    for (const Json& number : json) numbers.push_back(number.dump());
+    return parse_value(trait, join(numbers, ","));
+  }
+  if (json.is_boolean()) return parse_value(trait, json.dump());
+  if (!json.is_number()) throw InputError("must be a number or a word; probe the device again");
+  if (std::holds_alternative<Duration>(kind)) return duration_from(json);
+  if (magnitude(kind) && !std::holds_alternative<Count>(kind))
+    return with_magnitude(kind, number_from(json, 0, 1e18));
+  return parse_value(trait, json.dump());
+}
+
+Measurement absent_from(const Json& json) {
+  const Words names = absence_names();
+  const auto named = std::ranges::find_if(
+      names, [&](const std::string& name) { return member(json, "why") == name; });
+  const Absence otherwise = member(json, "hidden") == true ? Absence::hidden : Absence::invalid;
+  const Json& reason = member(json, "reason");
+  return Measurement::failed(
+      reason.is_string() ? reason.get<std::string>() : "the fingerprint has no value for it",
+      named == names.end() ? otherwise : static_cast<Absence>(named - names.begin()));
+}
+
+Measurement present_from(Trait trait, const Json& json) {
+  const Value value = value_from(trait, json["value"]);
+  const auto end = [&](const char* key) {
+    return member(json, key).is_null() ? value : value_from(trait, json[key]);
+  };
+  Measurement read{.value = value,
+                   .interval = {end("low"), end("high")},
+                   .through_os = member(json, "through_os") == true};
+  if (!read.interval.holds(value))
+    throw InputError(R"("value" is not between "low" and "high"; correct them or leave them out)");
+  for (const Json& frame : member(json, "evidence")) {
+    const double psn = number_from(member(frame, "psn"), 0, Psn::modulus - 1);
+    read.evidence.push_back({member(frame, "from") == "tester", text_from(member(frame, "packet")),
+                             Psn(static_cast<std::uint32_t>(psn)),
+                             Time(duration_from(member(frame, "time_ns")))});
+  }
+  return read;
+}
+
+Curve curve_from(const Json& json) {
+  if (json.is_null()) return {};
+  Curve curve{text_from(member(json, "x")), text_from(member(json, "y"))};
+  // JSON writes null for what is not a finite number.
+  const auto coordinate = [](const Json& number) {
+    return number.is_number() ? number.get<double>() : std::nan("");
+  };
+  for (const Json& point : member(json, "points")) {
+    if (!point.is_array() || point.size() != 2)
+      throw InputError("a point of its curve is not a pair; {}", cure);
+    curve.points.push_back({coordinate(point[0]), coordinate(point[1])});
+  }
+  return curve;
+}
+
+Measurement measurement_from(Trait trait, const Json& json) {
+  if (!json.is_object() || !json.contains("value"))
+    throw InputError("has no \"value\"; probe the device again");
+  Measurement read = json["value"].is_null() ? absent_from(json) : present_from(trait, json);
+  read.curve = curve_from(member(json, "curve"));
+  return read;
+}
+
+DeviceRecord& record_for(Survey& survey, const DeviceId& id) {
+  const auto found = std::ranges::find(survey.devices, id, &DeviceRecord::id);
+  return found != survey.devices.end() ? *found : survey.devices.emplace_back(DeviceRecord{id});
+}
+
+/// Without a name they are the top-level ones, which only repeat a role that `devices` has.
+void read_traits(const Json& holder, const std::optional<std::string>& name, Survey& survey) {
+  const Json& traits = member(holder, "traits");
+  if (!traits.is_object()) throw InputError("has no \"traits\"; {}", cure);
+  for (const auto& entry : traits.items()) {
+    const std::optional<Trait> trait = find_trait(entry.key());
+    if (!trait) {
+      throw InputError(
+          "{} is not a trait that this release measures; correct it or upgrade rocelab",
+          entry.key());
+    }
+    const DeviceId id = DeviceId::of(declaration(*trait).role, name.value_or(""));
+    if (!name && survey.find(id) == nullptr && !survey.names(id.role).empty()) continue;
+    record_for(survey, id).traits.insert({*trait, at_place(entry.key(), [&] {
+                                            return measurement_from(*trait, entry.value());
+                                          })});
+  }
+}
+
+DeviceId id_from(const Json& json) {
+  Words roles;
+  for (const Role role : all_roles) roles.push_back(name_of(role));
+  return DeviceId::of(all_roles.at(choose(text_from(member(json, "role")), roles)),
+                      text_from(member(json, "device")));
+}
+
+template <typename Number>
+std::map<std::string, Number> counters_from(const Json& json) {
+  std::map<std::string, Number> counters;
+  for (const auto& entry : json.items()) {
+    if (!entry.value().is_number_integer())
+      throw InputError("the counter {} is not a whole number; {}", entry.key(), cure);
+    counters[entry.key()] = entry.value().template get<Number>();
+  }
+  return counters;
+}
+
+HostRecord host_from(const Json& json) {
+  HostRecord host{.counter_changes = counters_from<std::int64_t>(member(json, "counter_changes")),
+                  .counters_before = counters_from<std::uint64_t>(member(json, "counters_before"))};
+  for (const char* key : {"model", "firmware", "driver"}) {
+    if (!member(json, key).is_null()) host.facts[key] = text_from(json[key]);
+  }
+  return host;
+}
+
+ScenarioRecord scenario_from(const Json& json) {
+  ScenarioRecord record{
+      .name = text_from(member(json, "name")),
+      .digest = text_from(member(json, "digest")),
+      .ending = static_cast<Ending>(choose(text_from(member(json, "ending")), ending_names()))};
+  if (json.contains("role")) record.device = id_from(json);
+  for (const Json& line : member(json, "problems")) record.problems.push_back(text_from(line));
+  if (json.contains("goodput_bps"))
+    record.goodput = Rate{static_cast<std::uint64_t>(number_from(json["goodput_bps"], 0, 1e15))};
+  if (json.contains("answer")) record.answer = text_from(json["answer"]);
+  return record;
+}
+
+void keep_only(const std::string& name, Survey& survey) {
+  Words names;
+  for (const DeviceRecord& device : survey.devices) names.push_back(device.id.name);
+  std::erase_if(survey.devices, [&](const DeviceRecord& device) { return device.id.name != name; });
+  std::erase_if(survey.scenarios, [&](const ScenarioRecord& record) {
+    return !record.device || record.device->name != name;
+  });
+  if (survey.devices.empty())
+    throw InputError("has no device named \"{}\"; {}", name, suggest(name, names));
+}
+
+}  // namespace
+
+Json read_json_file(const std::string& path) {
+  static constexpr int deepest = 64;
+  const std::string text = read_text_file(path, largest_result_mib);
+  try {
+    return Json::parse(text, [&](int depth, Json::parse_event_t, const Json&) {
+      if (depth > deepest) throw InputError("{}: is nested more than {} deep", path, deepest);
+      return true;
+    });
+  } catch (const Json::exception& error) {
+    const std::string_view cause = error.what();
+    throw InputError("{}: is not JSON: {}; {}", path, cause.substr(cause.find(' ') + 1, 200), cure);
+  }
+}
+
+Survey survey_from(const Json& json) {
+  if (const Json& format = member(json, "format"); !format.is_null() && format != format_version)
+    throw InputError("has format {:.40}, and this release reads 1; upgrade rocelab", format.dump());
+  Survey survey;
+  for (const auto& entry : member(json, "devices").items())
+    at_place(entry.key(), [&] { read_traits(entry.value(), entry.key(), survey); });
+  if (survey.devices.empty() || json.contains("traits")) read_traits(json, {}, survey);
+  at_place("hosts", [&] {
+    for (const Json& host : member(json, "hosts"))
+      record_for(survey, id_from(host)).host = host_from(host);
+  });
+  at_place("scenarios", [&] {
+    for (const Json& record : member(json, "scenarios"))
+      survey.scenarios.push_back(scenario_from(record));
+  });
+  if (json.contains("error")) survey.interruption = text_from(json["error"]);
+  std::ranges::stable_sort(survey.devices, {},
+                           [](const DeviceRecord& device) { return device.id.role; });
+  return survey;
+}
+
+std::string survey_file(const std::string& path) {
+  std::error_code ignored;
+  return std::filesystem::exists(path, ignored) ? path : path.substr(0, path.rfind('#'));
+}
+
+Survey read_survey(const std::string& path) {
+  const std::string file = survey_file(path);
+  const Json json = read_json_file(file);
+  return at_place(file, [&] {
+    Survey survey = survey_from(json);
+    if (file != path) keep_only(path.substr(file.size() + 1), survey);
+    return survey;
+  });
+}
+
+}  // namespace rocelab
