@@ -26,6 +26,7 @@ class Endpoint {
   Endpoint(Port& port, EndpointOptions options);
 
   std::unique_ptr<Job> start(const Workload& workload, const IpAddress& address);
+  Responder& responder() { return responder_; }
 
   /// Whether the host must answer for the receiver of this workload.
   static bool needs_host(const Workload& workload, const EndpointOptions& options);
