@@ -56,6 +56,12 @@ Tally mark(ReceiverLink& link, const std::vector<std::size_t>& qps, std::uint32_
   return std::move(*tally);
 }
 
+std::size_t mark_bytes(const ReceiverLink& link) {
+  Train empty = link.writes();
+  empty.message_size = {};
+  return link.shape_of(empty).wire_bytes(0);
+}
+
 Duration least_gap(const std::vector<Seen>& frames) {
   Duration least = Duration::max();
   for (std::size_t index = 1; index < frames.size(); ++index)
@@ -71,7 +77,7 @@ Measurement measure_cnp_interval(ReceiverLink& link) {
   Rig& rig = link.rig();
   const Duration stamps = 2 * rig.port(0).resolution();
   const Duration densest = std::max<Duration>(
-      250ns, link.top_rate().time_of(link.shape_of(link.writes()).wire_bytes(0)));
+      250ns, link.top_rate().time_of(mark_bytes(link)));
 
   Duration too_short = densest;
   Duration enough = ReceiverLink::quiet;
@@ -92,7 +98,10 @@ Measurement measure_cnp_interval(ReceiverLink& link) {
       answered = std::move(tally);
     } else {
       too_short = gap;
-      low = std::max(low.value_or(Duration()), least_gap(tally.marks) - tally.lag.sending - stamps);
+      // A queue on the way may bring a few marks closer than its known lag, but not a tenth.
+      const bool sure = !rig.network().in_place || 10 * tally.cnps.size() < 9 * tally.marks.size();
+      const Duration closest = least_gap(tally.marks) - tally.lag.sending - stamps;
+      low = std::max(low.value_or(Duration()), sure ? closest : Duration());
     }
   }
   if (!answered) answered = mark(link, {0}, marks, enough);
@@ -133,7 +142,8 @@ Measurement measure_cnp_scope(ReceiverLink& link, const Measurement& interval) {
     throw OutOfReach("every mark drew a CNP, so there is no limit to share");
 
   const Duration longest = std::get<Duration>(interval.interval.high);
-  const Duration gap = longest + longest / 16;
+  const Duration room_for_both = link.rig().port(0).rate().time_of(2 * mark_bytes(link) + 1);
+  const Duration gap = std::max(longest + longest / 16, room_for_both);
   std::vector<Evidence> evidence;
   const auto shares_with = [&](std::size_t other) {
     for (int trial = 0; trial < 3; ++trial) {

@@ -47,14 +47,17 @@ Burst burst(ReceiverLink& link, std::uint32_t packets) {
   train.ack_last = false;
   train.ack_every = ack_every;
   link.play({train});
-  link.catch_up();
+  const Psn end = link.next();
+  link.play({link.new_writes()});
+  const bool lost = !link.await_ack();
+  // A NAK may overtake the ACKs before it.
+  if (lost) link.rig().loop().run_for(ReceiverLink::quiet);
+  const std::vector<Seen> acks =
+      link.trace().matching(Direction::received, [&](const Packet& packet) {
+        return packet.is_ack() && packet.psn.distance_from(end) < 0;
+      });
+  if (lost) link.catch_up();
 
-  Trace& trace = link.trace();
-  const std::vector<Seen> naks = trace.matching(Direction::received, &Packet::is_sequence_nak);
-  const Psn end = naks.empty() ? train.first_psn + packets : naks.front().packet.psn;
-  const std::vector<Seen> acks = trace.matching(Direction::received, [&](const Packet& packet) {
-    return packet.is_ack() && packet.psn.distance_from(end) < 0;
-  });
   // Until the receiver is behind, ACKs keep the tester's pace.
   const std::span<const Seen> steady = std::span(acks).subspan(acks.size() / 4);
   if (steady.size() < 8) link.give_up_on_loss();
@@ -68,7 +71,7 @@ Burst burst(ReceiverLink& link, std::uint32_t packets) {
   return {{rate * (1 - error),
            rate * (1 + error),
            {evidence_of(steady.front()), evidence_of(steady.back())}},
-          !naks.empty()};
+          lost};
 }
 
 Measurement measure(ReceiverLink& link) {
