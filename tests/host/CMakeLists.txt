@@ -25,6 +25,8 @@ rocelab_tests(scenario_tests SOURCES
   scenario/scenario_test.cpp
   scenario/validity_test.cpp)
 
+rocelab_tests(receiver_tests SOURCES probes/receiver_test.cpp scenario/faulty_receiver_test.cpp)
+
 rocelab_tests(port_tests SOURCES
   port/driver_test.cpp
   port/equivalence_test.cpp
