@@ -45,8 +45,9 @@ SimulatedHost::SimulatedHost(Cable::End& end, const DeviceModel& model, std::uin
 std::unique_ptr<ReceivePipeline> SimulatedHost::pipeline_for(Cable::End& end,
                                                              const Personality& personality) {
   if (!ReceivePipeline::is_needed(personality)) return {};
+  const Mac own = mac_for(simulated_address(number_, IpVersion::v4));
   return std::make_unique<ReceivePipeline>(
-      end.world(), link_, end.rate(), personality,
+      end.world(), link_, own, end.rate(), personality,
       [this](const Pause& pause) { port_.send(build_pause(mac(), pause), port_.clock().now()); });
 }
 

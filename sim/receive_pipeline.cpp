@@ -32,11 +32,12 @@ bool ReceivePipeline::is_needed(const Personality& personality) {
          personality.at<Flag>(receiver_migreq0_slow_path).set;
 }
 
-ReceivePipeline::ReceivePipeline(Scheduler& clock, Link& wire, Rate rate,
+ReceivePipeline::ReceivePipeline(Scheduler& clock, Link& wire, Mac mac, Rate rate,
                                  const Personality& personality,
                                  std::function<void(const Pause&)> send_pause)
     : clock_(clock),
       wire_(wire),
+      mac_(mac),
       rate_(rate),
       drain_rate_(personality.get<Rate>(Trait::receiver_drain_rate)),
       cache_(personality.get<Bytes>(Trait::receiver_address_cache)),
@@ -53,7 +54,8 @@ void ReceivePipeline::stall(Duration span) {
 
 void ReceivePipeline::receive(const Arrival& arrival) {
   const std::optional<ParsedFrame> parsed = parse_frame(arrival.frame);
-  if (arrival.bad_fcs || !parsed || !parsed->packet.asks()) {
+  if (arrival.bad_fcs || !parsed || !parsed->packet.asks() ||
+      parsed->route.destination_mac != mac_) {
     if (receiver_) receiver_(arrival);
     return;
   }

@@ -31,7 +31,8 @@ class PageCache {
 
 /// The way from a NIC's connector to its transport, where that can fall behind the wire. A request
 /// passes as soon as those before it have been dealt with, so a lone one is never delayed. The rest
-/// wait in one buffer, which pauses the sender and then drops. Other frames pass it by.
+/// wait in one buffer, which pauses the sender and then drops. Other frames, and those for
+/// other hosts, pass it by.
 class ReceivePipeline final : public Link {
  public:
   /// Whole frames, with FCS.
@@ -46,7 +47,7 @@ class ReceivePipeline final : public Link {
   static bool is_needed(const Personality& personality);
 
   /// `send_pause` is to put a pause frame on `wire`, whose rate is `rate`.
-  ReceivePipeline(Scheduler& clock, Link& wire, Rate rate, const Personality& personality,
+  ReceivePipeline(Scheduler& clock, Link& wire, Mac mac, Rate rate, const Personality& personality,
                   std::function<void(const Pause&)> send_pause);
   ~ReceivePipeline() override { wire_.on_arrival({}); }
 
@@ -73,6 +74,7 @@ class ReceivePipeline final : public Link {
 
   Scheduler& clock_;
   Link& wire_;
+  Mac mac_;
   Rate rate_;
   std::optional<Rate> drain_rate_;
   std::optional<PageCache> cache_;

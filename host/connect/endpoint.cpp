@@ -176,8 +176,8 @@ bool Endpoint::needs_host(const Workload& workload, const EndpointOptions& optio
   const bool checked = workload.rkey || workload.offset > Bytes();
   const bool ignores_duplicates =
       !options.personality.at<Flag>(Trait::receiver_acks_duplicates).set;
-  return options.answering == Answering::host || ignores_duplicates || is_atomic(workload.verb) || may_lack_buffers ||
-         checked || (workload.verb == Verb::read && options.reply_limit);
+  return options.answering == Answering::host || ignores_duplicates || is_atomic(workload.verb) ||
+         may_lack_buffers || checked || (workload.verb == Verb::read && options.reply_limit);
 }
 
 std::unique_ptr<Job> Endpoint::start(const Workload& workload, const IpAddress& address) {

@@ -56,6 +56,11 @@ Tally mark(ReceiverLink& link, const std::vector<std::size_t>& qps, std::uint32_
   return std::move(*tally);
 }
 
+/// In place, the switch may be what does not fit.
+Absence misfit(const Rig& rig) {
+  return rig.network().in_place ? Absence::unreachable : Absence::unknown_behaviour;
+}
+
 std::size_t mark_bytes(const ReceiverLink& link) {
   Train empty = link.writes();
   empty.message_size = {};
@@ -76,8 +81,7 @@ Measurement measure_cnp_interval(ReceiverLink& link) {
   constexpr std::uint32_t marks = 160;
   Rig& rig = link.rig();
   const Duration stamps = 2 * rig.port(0).resolution();
-  const Duration densest = std::max<Duration>(
-      250ns, link.top_rate().time_of(mark_bytes(link)));
+  const Duration densest = std::max<Duration>(250ns, link.top_rate().time_of(mark_bytes(link)));
 
   Duration too_short = densest;
   Duration enough = ReceiverLink::quiet;
@@ -91,8 +95,8 @@ Measurement measure_cnp_interval(ReceiverLink& link) {
     Tally tally = mark(link, {0}, marks, gap);
     // A CNP that a switch has lost looks like one that was never sent.
     if (!tally.all_answered() && rig.network().in_place) tally = mark(link, {0}, marks, gap);
-    curve.points.push_back({static_cast<double>(gap.count()) / 1000,
-                            static_cast<double>(tally.cnps.size()) / marks});
+    curve.points.push_back(
+        {static_cast<double>(gap.count()) / 1000, static_cast<double>(tally.cnps.size()) / marks});
     if (tally.all_answered()) {
       enough = gap;
       answered = std::move(tally);
@@ -108,8 +112,8 @@ Measurement measure_cnp_interval(ReceiverLink& link) {
   std::ranges::sort(curve.points);
   if (!answered->all_answered()) {
     return Measurement::failed(
-        fmt::format("some marks drew no CNP even at {} apart", to_text(enough)),
-        rig.network().in_place ? Absence::unreachable : Absence::unknown_behaviour, curve);
+        fmt::format("some marks drew no CNP even at {} apart", to_text(enough)), misfit(rig),
+        curve);
   }
   if (!low && densest > std::get<Duration>(declaration(Trait::receiver_cnp_interval).range.low)) {
     throw OutOfReach(fmt::format("every mark drew a CNP, and at {} they cannot be closer than {}",
@@ -118,7 +122,7 @@ Measurement measure_cnp_interval(ReceiverLink& link) {
   const Duration span = span_of(answered->marks) + answered->lag.sending + stamps;
   if (span_of(answered->cnps) > span + span / 4 + answered->lag.receiving + 50us) {
     return Measurement::failed("the receiver takes in marks more slowly than it may answer them",
-                               Absence::unknown_behaviour, curve);
+                               misfit(rig), curve);
   }
 
   // A receiver that puts a CNP off until its interval is over, and does not drop it, can fit one
@@ -153,9 +157,8 @@ Measurement measure_cnp_scope(ReceiverLink& link, const Measurement& interval) {
       if (10 * both.cnps.size() <= 13 * alone) return true;
       if (10 * both.cnps.size() >= 18 * alone) return false;
     }
-    throw Unmeasurable(
-        "marks on two QPs drew more CNPs than on one, but not twice as many",
-        link.rig().network().in_place ? Absence::unreachable : Absence::unknown_behaviour);
+    throw Unmeasurable("marks on two QPs drew more CNPs than on one, but not twice as many",
+                       misfit(link.rig()));
   };
   Sharing sharing = Sharing::qp;
   if (shares_with(1)) {

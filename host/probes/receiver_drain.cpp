@@ -52,10 +52,9 @@ Burst burst(ReceiverLink& link, std::uint32_t packets) {
   const bool lost = !link.await_ack();
   // A NAK may overtake the ACKs before it.
   if (lost) link.rig().loop().run_for(ReceiverLink::quiet);
-  const std::vector<Seen> acks =
-      link.trace().matching(Direction::received, [&](const Packet& packet) {
-        return packet.is_ack() && packet.psn.distance_from(end) < 0;
-      });
+  const std::vector<Seen> acks = link.trace().matching(
+      Direction::received,
+      [&](const Packet& packet) { return packet.is_ack() && packet.psn.distance_from(end) < 0; });
   if (lost) link.catch_up();
 
   // Until the receiver is behind, ACKs keep the tester's pace.

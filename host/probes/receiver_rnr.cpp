@@ -27,7 +27,8 @@ Fingerprint measure_rnr_stall(Rig& receiver) {
              : link.await_ack(1);
     if (!ack) link.catch_up(0);
     if (!answer && send && !receiver.network().in_place)
-      throw Unmeasurable("a SEND with no receive buffer drew no RNR NAK", Absence::unknown_behaviour);
+      throw Unmeasurable("a SEND with no receive buffer drew no RNR NAK",
+                         Absence::unknown_behaviour);
     if (!answer) link.catch_up(1);
     if (!ack || !answer) return {};
     Sample lag = lag_of(last, *ack);

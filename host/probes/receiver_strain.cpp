@@ -26,8 +26,9 @@ void require_leave_to_strain(const Rig& rig) {
 void require_dense_volleys(const ReceiverLink& link) {
   const Rate least = std::min(gbps(10), link.rig().port(0).rate());
   if (link.top_rate() >= least) return;
-  throw OutOfReach(fmt::format("it kept up, but at no more than the tester.max_rate of {}; allow {}",
-                               to_text(link.top_rate()), to_text(least)));
+  throw OutOfReach(
+      fmt::format("it kept up, but at no more than the tester.max_rate of {}; allow {}",
+                  to_text(link.top_rate()), to_text(least)));
 }
 
 Sample lag_of(const Seen& request, const Seen& ack) {

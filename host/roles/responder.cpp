@@ -29,9 +29,10 @@ void Responder::accept(Qpn qp, const Access& access, Answering answering,
     }
   }
   paces_reads_ = paces_reads_ || rate;
-  qps_.emplace(qp,
-               Qp{std::move(rate), answering, {port_.connection(qp), access, personality_.tuning,
- personality_.at<Flag>(Trait::receiver_acks_duplicates).set}});
+  qps_.emplace(qp, Qp{std::move(rate),
+                      answering,
+                      {port_.connection(qp), access, personality_.tuning,
+                       personality_.at<Flag>(Trait::receiver_acks_duplicates).set}});
   set_reflexes(qp, !by_host, !by_host && access.reads);
 }
 

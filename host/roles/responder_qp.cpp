@@ -15,7 +15,8 @@ bool takes_buffer(const OpcodeInfo& opcode) {
 
 }  // namespace
 
-ResponderQp::ResponderQp(const Connection& connection, Access access, const Tuning& tuning, bool acks_duplicates)
+ResponderQp::ResponderQp(const Connection& connection, Access access, const Tuning& tuning,
+                         bool acks_duplicates)
     : service_(connection.service),
       mtu_(connection.mtu),
       access_(std::move(access)),

@@ -91,7 +91,15 @@ TEST_F(SoftRoce, AnswersAsAReceiverWithNoCongestionControl) {
   const json traits = finished.json()["traits"];
   EXPECT_GE(traits["receiver.ack_delay"]["low"], 0);
   EXPECT_GE(traits["receiver.nak_delay"]["low"], 0);
+  EXPECT_EQ(traits["receiver.acks_duplicates"]["value"], true);
+  EXPECT_EQ(traits["receiver.checks_icrc"]["value"], true);
   EXPECT_EQ(traits["receiver.cnp_delay"]["value"], "never");
+  EXPECT_EQ(traits["receiver.cnp_on_loss"]["value"], false);
+  for (const std::string key : {"cnp_interval", "cnp_scope", "cnp_dscp"})
+    EXPECT_EQ(traits["receiver." + key]["why"], "hidden") << key;
+  for (const std::string key :
+       {"drain_rate", "address_cache", "rnr_stalls_port", "migreq0_slow_path"})
+    EXPECT_EQ(traits["receiver." + key]["why"], "unreachable") << key;
 }
 
 TEST_F(SoftRoce, AHostThatNeverAnswersIsNamed) {

@@ -29,9 +29,9 @@ Personality as_seen_at(Rate link, Personality truth) {
 
 void expect_honest(const Fingerprint& fingerprint, const Personality& truth) {
   for (const auto& [trait, found] : fingerprint) {
-    EXPECT_TRUE(found.value ? found.interval.holds(truth[trait])
-                            : found.absence == Absence::hidden ||
-                                  found.absence == Absence::unreachable)
+    EXPECT_TRUE(found.value
+                    ? found.interval.holds(truth[trait])
+                    : found.absence == Absence::hidden || found.absence == Absence::unreachable)
         << describe(trait, found);
   }
 }
@@ -73,7 +73,8 @@ TEST(ReceiverProbes, RecoverRandomTraitsOnAnyLink) {
     Bench bench = bench_of(receiver, truth, seed % 24 == 2 ? Engine::rtl : Engine::model);
     bench.rate = gbps(std::array{100, 100, 50, 25, 10}[random.next() % 5]);
     bench.delay = Duration(random.between(0, 1) * random.between(0, 20'000'000));
-    SCOPED_TRACE(fmt::format("seed {} at {}: {}", seed, to_text(bench.rate), describe(receiver, truth)));
+    SCOPED_TRACE(
+        fmt::format("seed {} at {}: {}", seed, to_text(bench.rate), describe(receiver, truth)));
     expect_recovered(probe_role(bench, receiver, seed), as_seen_at(bench.rate, truth));
   }
 }
@@ -98,20 +99,39 @@ TEST(ReceiverProbes, HoldTheTruthDespiteJitter) {
   for (const auto& [trait, count] : misses) EXPECT_LE(count, runs / 50) << name_of(trait);
 }
 
+TEST(ReceiverProbes, StayHonestBehindALoadedSwitchThatMarksPausesOrDrops) {
+  const std::array switches{"", "ecn_kmin = '0B'\necn_kmax = '20KB'\necn_pmax = 1\n",
+                            "pfc_xoff = '50KB'\n", "pfc_xoff = '50KB'\nlossless_dscp = []\n"};
+  for (std::uint64_t seed = 1; seed <= seeds(8); ++seed) {
+    Random random(seed + 2000);
+    const Personality truth = drawn_personality(receiver, random);
+    const std::string text = fmt::format("[tester]\nin_place = true\n[switch]\nload = {}\n{}",
+                                         std::array{0.3, 0.8, 0.95}[seed % 3], switches[seed % 4]);
+    SCOPED_TRACE(fmt::format("seed {}: {}; {}", seed, text, describe(receiver, truth)));
+    Bench bench = parsed_bench(text);
+    bench.devices[receiver] = {{.kind = sim::DeviceModel{truth, seed / 4 % 2 * 200ns},
+                                .rate = gbps(std::array{100, 400}[random.next() % 2])}};
+    const Fingerprint fingerprint = probe_role(bench, receiver, seed);
+    expect_honest(fingerprint, truth);
+    for (const Trait trait : {receiver_acks_duplicates, receiver_checks_icrc, receiver_cnp_on_loss,
+                              receiver_rnr_stalls_port})
+      EXPECT_TRUE(fingerprint.at(trait).value) << describe(trait, fingerprint.at(trait));
+  }
+}
+
 TEST(ReceiverProbes, KeepUnderMaxRate) {
   const Bench bench = parsed_bench("[tester]\nmax_rate = '2Gbps'\n[receiver]");
   std::map<std::int64_t, std::uint64_t> bytes_in_each_ms;
   Time last;
   std::int64_t experiment = 0;
   BenchTestbed testbed(bench, {.tap = [&](Time time, Octets frame) {
-                                 experiment += time + 1ms < std::exchange(last, time) ? 1 : 0;
-                                 const auto parsed = parse_frame(frame);
-                                 if (parsed && parsed->packet.asks()) {
-                                   bytes_in_each_ms[(experiment << 32) +
-                                                    time.time_since_epoch() / 1ms] +=
-                                       ethernet::wire_bytes(frame.size());
-                                 }
-                               }});
+                         experiment += time + 1ms < std::exchange(last, time) ? 1 : 0;
+                         const auto parsed = parse_frame(frame);
+                         if (parsed && parsed->packet.asks()) {
+                           bytes_in_each_ms[(experiment << 32) + time.time_since_epoch() / 1ms] +=
+                               ethernet::wire_bytes(frame.size());
+                         }
+                       }});
   const Fingerprint fingerprint = probe(testbed, all_traits(testbed));
   expect_honest(fingerprint, truth_of(bench));
   EXPECT_THAT(fingerprint.at(receiver_drain_rate).reason, HasSubstr("max_rate"));
@@ -120,7 +140,8 @@ TEST(ReceiverProbes, KeepUnderMaxRate) {
 }
 
 TEST(ReceiverProbes, FindADrainBelowMaxRate) {
-  const Bench bench = parsed_bench("[tester]\nmax_rate = '20Gbps'\n[receiver]\ndrain_rate = '5Gbps'");
+  const Bench bench =
+      parsed_bench("[tester]\nmax_rate = '20Gbps'\n[receiver]\ndrain_rate = '5Gbps'");
   expect_recovered(probe_role(bench, receiver), truth_of(bench));
 }
 

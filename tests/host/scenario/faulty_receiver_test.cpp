@@ -123,9 +123,10 @@ TEST(TesterAsReceiver, RefusesWhatItsEngineCannotPlay) {
        {"checks_icrc = false", "cnp_scope = 'port'", "cnp_on_loss = true", "drain_rate = '10Gbps'",
         "address_cache = '8MB'", "rnr_stalls_port = true", "migreq0_slow_path = true",
         "sends_migreq0 = true"}) {
-    EXPECT_THAT(read(setting), testing::AllOf(testing::HasSubstr("s.toml:4"),
-                                              testing::HasSubstr(setting.substr(0, setting.find(' '))),
-                                              testing::HasSubstr("only a simulated device")));
+    EXPECT_THAT(read(setting),
+                testing::AllOf(testing::HasSubstr("s.toml:4"),
+                               testing::HasSubstr(setting.substr(0, setting.find(' '))),
+                               testing::HasSubstr("only a simulated device")));
   }
   EXPECT_EQ(read("drain_rate = 'unlimited'"), "(nothing was thrown)");
 }
