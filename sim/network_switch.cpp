@@ -47,6 +47,8 @@ class NetworkSwitch::SwitchPort {
     const std::uint64_t held = ingress != nullptr ? ingress->lanes_[index].held : lane.depth;
     if (in_storm(lane) || held + bytes > terms_.capacity.count) {
       owner_.counts_.dropped += ingress != nullptr ? 1 : 0;
+      // A frame with no room has crossed the threshold too, however little headroom there is.
+      if (ingress != nullptr && !in_storm(lane)) ingress->set_pausing(index, true);
       return;
     }
     if (terms_.marking && terms_.marking->at_enqueue) mark(frame, lane.depth);
@@ -91,10 +93,15 @@ class NetworkSwitch::SwitchPort {
   void hold(std::size_t index, std::int64_t bytes) {
     Lane& lane = lanes_[index];
     lane.held += bytes;
-    if (!terms_.pausing || index % 2 == 0) return;
-    const bool pausing = lane.pausing ? lane.held > terms_.pausing->xon.count
-                                      : lane.held >= terms_.pausing->xoff.count;
-    if (std::exchange(lane.pausing, pausing) == pausing) return;
+    if (!terms_.pausing) return;
+    set_pausing(index, lane.pausing ? lane.held > terms_.pausing->xon.count
+                                    : lane.held >= terms_.pausing->xoff.count);
+  }
+
+  void set_pausing(std::size_t index, bool pausing) {
+    Lane& lane = lanes_[index];
+    if (!terms_.pausing || index % 2 == 0 || std::exchange(lane.pausing, pausing) == pausing)
+      return;
     lane.tell = now();
     wake();
   }

@@ -20,8 +20,11 @@ enum class Engine : std::uint8_t { rtl, model, dpdk, xrt };
 Words engine_names();
 Words fec_names();
 
-/// One that both ports of a card are cabled to.
-struct RealSwitch {};
+/// One that both of the tester's ports are cabled to.
+struct RealSwitch {
+  /// If it routes: its address on the network of each port.
+  std::vector<IpAddress> gateways;
+};
 
 struct Device {
   std::variant<sim::DeviceModel, HostSettings, RealSwitch> kind;

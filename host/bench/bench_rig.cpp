@@ -37,6 +37,15 @@ class BenchRig final : public Rig {
   IpAddress address(std::size_t index, IpVersion version) const override {
     return address_of(index, version);
   }
+  Mac next_hop(std::size_t index) override {
+    if (gateways().empty()) return Rig::next_hop(index);
+    const IpAddress gateway = gateways().at(index);
+    if (const auto mac = neighbours_.at(index).resolve(gateway, network_.vlan, 5s)) return *mac;
+    throw RunError(
+        "{}: the gateway at {} did not answer the tester's {} port; check tester.gateway, and the "
+        "order of the cables",
+        bench_.place, to_text(gateway), index == 0 ? "first" : "second");
+  }
   Host& host(std::size_t seat) override { return *hosts_.at(seat); }
   Line line(std::size_t seat) override { return lines_.at(seat); }
   const Network& network() const override { return network_; }
@@ -163,7 +172,7 @@ class BenchRig final : public Rig {
 
   void cable_around_switch() {
     sim::Cable& first = add_cable(bench_.rate);
-    sim::Cable& second = add_cable(bench_.rate);
+    sim::Cable& second = add_cable({bench_.rate.bits_per_second / (cabling_.slow_exit ? 2 : 1)});
     ports_ = {{&first.near(), tester_mac(0)}, {&second.near(), tester_mac(1)}};
     if (!network_.live) {
       sim::NetworkSwitch& hub = add_switch();
@@ -171,6 +180,18 @@ class BenchRig final : public Rig {
       hub.plug(second.far(), {});
     }
     make_tester(0);
+    if (!network_.live) return;
+    if (tester_->io() == nullptr) {
+      wire_.emplace(world_).join(first.far(), interface(0));
+      wire_->join(second.far(), interface(1));
+    }
+    for (std::size_t side = 0; side < gateways().size(); ++side)
+      neighbours_.emplace_back(loop(), port(side), std::vector{bench_.addresses[side]});
+  }
+
+  std::vector<IpAddress> gateways() const {
+    const auto* const real = std::get_if<RealSwitch>(&device_of(0).kind);
+    return real != nullptr ? real->gateways : std::vector<IpAddress>();
   }
 
   /// Gives the tester one more port, towards these seats. Returns the end that real hosts lie

@@ -40,6 +40,8 @@ Network BenchTestbed::network(const Cabling& cabling) const {
   if (const auto* const host = std::get_if<HostSettings>(&first.kind)) {
     network.ip = host->address.version();
     network.addresses = std::ranges::count(bench_.addresses, *network.ip, &IpAddress::version);
+  } else if (network.live && !bench_.addresses.empty()) {
+    network.ip = bench_.addresses.front().version();
   }
   return network;
 }
@@ -115,9 +117,12 @@ Rerouting BenchTestbed::rerouting(const Cabling& cabling) const {
 void BenchTestbed::check_engine(const Cabling& cabling) const {
   if (cabling.play == Play::none) return;
   if (bench_.engine != Engine::xrt) {
-    if (bench_.has_real_switch())
-      throw InputError("{}: a real switch takes the two ports of a card; use --engine xrt",
-                       bench_.place);
+    if (bench_.has_real_switch() && bench_.interfaces.size() != 2) {
+      throw InputError(
+          "{}: a real switch takes two ports; name two Linux interfaces in tester.interface, or "
+          "use --engine xrt",
+          bench_.place);
+    }
     return;
   }
   if (options_.tester.stand_in != nullptr) return;

@@ -84,6 +84,21 @@ bool is_real_switch(const Setting& table) {
   return true;
 }
 
+RealSwitch read_real_switch(const Setting& table, const SharedSettings& shared,
+                            const Bench& bench) {
+  const auto one_for_each_port = [&](const std::vector<IpAddress>& addresses) {
+    return addresses.size() == 2 && addresses[0].version() == bench.addresses[0].version() &&
+           addresses[1].version() == bench.addresses[0].version();
+  };
+  if (!shared.gateways.empty() &&
+      !(one_for_each_port(bench.addresses) && one_for_each_port(shared.gateways))) {
+    table.refuse(
+        "is a router, since the tester has a gateway; give tester.address and tester.gateway two "
+        "addresses each, one for each port, all of one IP version");
+  }
+  return {shared.gateways};
+}
+
 }  // namespace
 
 Rate read_link_rate(const Setting& setting) {
@@ -121,7 +136,7 @@ Device read_device(const Setting& table, Role role, const std::string& folder,
   if (is_real_host(table, role)) {
     device.kind = read_real_host(table, shared, bench);
   } else if (is_real_switch(table)) {
-    device.kind = RealSwitch();
+    device.kind = read_real_switch(table, shared, bench);
   } else {
     device.kind = read_model(table, role, folder);
   }

@@ -80,6 +80,9 @@ class Rig {
   virtual Port& port(std::size_t index) = 0;
   /// Its first port has the first of the tester's addresses.
   virtual IpAddress address(std::size_t index, IpVersion version) const = 0;
+  /// Where a switch alone is cabled: the MAC that takes a port's frames to the other port. Throws
+  /// RunError if its gateway does not answer.
+  virtual Mac next_hop(std::size_t index) { return port(1 - index).mac(); }
   /// The sender or receiver in one of the Cabling's seats.
   virtual Host& host(std::size_t seat) = 0;
   /// Where the frames of a receiver's seat pass through: the tester as switch, or Ports that add
@@ -139,6 +142,9 @@ struct Cabling {
   bool through_switch = false;
   /// For Play::none: with a Line in each receiver's cable.
   bool lines = false;
+  /// For a simulated switch alone: the second cable runs at half the rate, so that the first can
+  /// overload it.
+  bool slow_exit = false;
 
   /// For a probe. On a bench that is in place, its switch is on the way all the same.
   static Cabling alone(Role role, std::size_t device = 0) {

@@ -28,6 +28,16 @@ class OutOfReach : public Unmeasurable {
   explicit OutOfReach(const std::string& reason) : Unmeasurable(reason, Absence::unreachable) {}
 };
 
+/// A switch that cannot be paused forms a queue only if its way out is slower than its way in. A
+/// simulated one is then cabled so, and tried again.
+class NeedsSlowExit : public OutOfReach {
+ public:
+  NeedsSlowExit()
+      : OutOfReach(
+            "no queue forms, since the tester cannot pause the switch here and the switch keeps "
+            "up with it; shape the switch's port towards the tester's second to a lower rate") {}
+};
+
 /// The device has stopped doing what every device must.
 class Wedged : public Unmeasurable {
  public:
@@ -60,6 +70,10 @@ Fingerprint measure_work_conserving(Rig& sender);
 Fingerprint measure_loss_stall(Rig& sender);
 Fingerprint measure_pfc_reaction(Rig& sender);
 Fingerprint measure_switch_latency(Rig& network_switch);
+Fingerprint measure_lossless_classes(Rig& network_switch);
+Fingerprint measure_marking(Rig& network_switch);
+Fingerprint measure_pause_thresholds(Rig& network_switch);
+Fingerprint measure_watchdog(Rig& network_switch);
 Fingerprint measure_acks(Rig& receiver);
 Fingerprint measure_naks(Rig& receiver);
 Fingerprint measure_cnps(Rig& receiver);

@@ -30,6 +30,10 @@ std::vector<Experiment> experiments() {
       {{sender_pfc_reaction}, measure_pfc_reaction},
       // The switch.
       {{switch_latency}, measure_switch_latency},
+      {{switch_lossless_dscp}, measure_lossless_classes},
+      {{switch_ecn_kmin, switch_ecn_kmax, switch_ecn_pmax, switch_ecn_point}, measure_marking},
+      {{switch_pfc_xoff, switch_pfc_xon, switch_pfc_headroom}, measure_pause_thresholds},
+      {{switch_pfc_watchdog}, measure_watchdog},
       // The receiver.
       {{receiver_ack_delay, receiver_acks_duplicates, receiver_checks_icrc}, measure_acks},
       {{receiver_nak_delay, receiver_cnp_on_loss}, measure_naks},
@@ -48,11 +52,12 @@ Fingerprint all_as(const Experiment& experiment, const Measurement& absent) {
   return measured;
 }
 
-Fingerprint perform(const Experiment& experiment, Testbed& testbed, const ProbeOptions& options) {
-  const Role role = declaration(experiment.traits.front()).role;
+Fingerprint perform_on(const Cabling& cabling, const Experiment& experiment, Testbed& testbed,
+                       const ProbeOptions& options) {
+  const Role role = cabling.seats.front().role;
   std::unique_ptr<Rig> rig;
   try {
-    rig = testbed.cable(Cabling::alone(role, options.device));
+    rig = testbed.cable(cabling);
   } catch (const Unreachable& why) {
     return all_as(experiment, Measurement::failed(fmt::format("skipped: {}", why.what()),
                                                   Absence::unreachable));
@@ -64,6 +69,9 @@ Fingerprint perform(const Experiment& experiment, Testbed& testbed, const ProbeO
   try {
     if (in_place) rig->set_path(measure_path(*rig, role));
     measured = experiment.perform(*rig);
+  } catch (const NeedsSlowExit& why) {
+    if (!cabling.slow_exit && !rig->live()) throw;
+    measured = all_as(experiment, why.measurement());
   } catch (const Unmeasurable& why) {
     measured = all_as(experiment, why.measurement());
   }
@@ -75,6 +83,16 @@ Fingerprint perform(const Experiment& experiment, Testbed& testbed, const ProbeO
     measured[trait] =
         vetted(trait, measured[trait], {rig->port(0).resolution(), rig->through_os()});
   return measured;
+}
+
+Fingerprint perform(const Experiment& experiment, Testbed& testbed, const ProbeOptions& options) {
+  Cabling cabling = Cabling::alone(declaration(experiment.traits.front()).role, options.device);
+  try {
+    return perform_on(cabling, experiment, testbed, options);
+  } catch (const NeedsSlowExit&) {
+    cabling.slow_exit = true;
+    return perform_on(cabling, experiment, testbed, options);
+  }
 }
 
 /// Those that may explain why some of `traits` have no value.

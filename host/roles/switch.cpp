@@ -28,6 +28,9 @@ SwitchTerms::SwitchTerms(const Personality& personality)
     pausing = Pausing{*xoff, personality.depth(switch_pfc_xon).value_or(Bytes()),
                       priorities_of(lossless)};
   capacity = xoff.value_or(std::get<Bytes>(declaration(switch_pfc_xoff).reference));
+  // Only a pause threshold may cut the marking curve short.
+  if (marking && !pausing)
+    capacity = std::max(capacity, Bytes{marking->kmax.count + marking->kmax.count / 8});
   capacity.count += personality.at<Bytes>(switch_pfc_headroom).count;
 }
 

@@ -1,3 +1,5 @@
+#include <limits>
+
 #include "traits/trait.hpp"
 
 namespace rocelab {
@@ -23,6 +25,11 @@ Hiding when(Trait by, const Value& value) {
 
 Hiding never(Trait by) { return when(by, Beyond{}); }
 
+double frames_in(const Value& depth) {
+  return magnitude(depth).value_or(std::numeric_limits<double>::infinity()) /
+         static_cast<double>(std::get<Bytes>(frame).count);
+}
+
 // In the order of the Trait enumeration.
 std::vector<Declaration> declare() {
   using enum Trait;
@@ -35,6 +42,15 @@ std::vector<Declaration> declare() {
                             [](std::span<const Value> found) {
                               return found[0] == Value(Beyond{}) && found[1] == Value(Flag{false});
                             }};
+  const Hiding all_lossy = when(switch_lossless_dscp, Dscps{});
+  const Hiding step{{switch_ecn_kmin, switch_ecn_kmax}, [](std::span<const Value> found) {
+                      return frames_in(found[1]) - frames_in(found[0]) <= 2;
+                    }};
+  const Hiding ramp_fills_buffer{
+      {switch_ecn_kmax, switch_pfc_xoff, switch_pfc_headroom}, [](std::span<const Value> found) {
+        return frames_in(found[2]) < 4 &&
+               frames_in(found[0]) + 2 > frames_in(found[1]) + frames_in(found[2]);
+      }};
   return {
       {.trait = sender_recovery,
        .role = Role::sender,
@@ -189,7 +205,7 @@ std::vector<Declaration> declare() {
        .meaning = "the queue's depth above which it marks everything",
        .reference = kb(1600),
        .range = {kb(0), kb(16'000)},
-       .hidden = {never(switch_ecn_kmin)},
+       .hidden = {never(switch_ecn_kmin), ramp_fills_buffer},
        .tolerance = of_bytes},
       {.trait = switch_ecn_pmax,
        .role = Role::network_switch,
@@ -197,7 +213,7 @@ std::vector<Declaration> declare() {
        .meaning = "the share that it marks at a depth of ecn_kmax",
        .reference = Share{0.2},
        .range = {Share{0.001}, Share{1}},
-       .hidden = {never(switch_ecn_kmin)},
+       .hidden = {never(switch_ecn_kmin), ramp_fills_buffer, step},
        .tolerance = {0, Share{0.03}}},
       {.trait = switch_ecn_point,
        .role = Role::network_switch,
@@ -214,6 +230,7 @@ std::vector<Declaration> declare() {
        .reference = kb(2000),
        .range = {kb(10), kb(16'000)},
        .range_includes_beyond = true,
+       .hidden = {all_lossy},
        .tolerance = of_bytes},
       {.trait = switch_pfc_xon,
        .role = Role::network_switch,
@@ -221,7 +238,7 @@ std::vector<Declaration> declare() {
        .meaning = "the bytes held for a port at which it lets the sender resume",
        .reference = kb(1900),
        .range = {kb(0), kb(16'000)},
-       .hidden = {never(switch_pfc_xoff)},
+       .hidden = {never(switch_pfc_xoff), all_lossy},
        .tolerance = of_bytes},
       {.trait = switch_pfc_headroom,
        .role = Role::network_switch,
@@ -229,7 +246,7 @@ std::vector<Declaration> declare() {
        .meaning = "the bytes that it accepts beyond pfc_xoff",
        .reference = kb(100),
        .range = {kb(0), kb(1000)},
-       .hidden = {never(switch_pfc_xoff)},
+       .hidden = {never(switch_pfc_xoff), all_lossy},
        .tolerance = of_bytes},
       {.trait = switch_pfc_watchdog,
        .role = Role::network_switch,
@@ -238,6 +255,7 @@ std::vector<Declaration> declare() {
        .reference = time(200ms),
        .range = {time(10ms), time(1s)},
        .range_includes_beyond = true,
+       .hidden = {all_lossy},
        .tolerance = in_a_stream},
       {.trait = switch_lossless_dscp,
        .role = Role::network_switch,
