@@ -26,10 +26,10 @@ Fingerprint measure_rnr_stall(Rig& receiver) {
         send ? link.trace().await(Direction::received, is_rnr_nak, longest_answer)
              : link.await_ack(1);
     if (!ack) link.catch_up(0);
+    if (!answer) link.catch_up(1);
     if (!answer && send && !receiver.network().in_place)
       throw Unmeasurable("a SEND with no receive buffer drew no RNR NAK",
                          Absence::unknown_behaviour);
-    if (!answer) link.catch_up(1);
     if (!ack || !answer) return {};
     Sample lag = lag_of(last, *ack);
     if (send) lag.evidence.insert(lag.evidence.begin(), evidence_of(*answer));

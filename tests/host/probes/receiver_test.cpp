@@ -119,6 +119,21 @@ TEST(ReceiverProbes, StayHonestBehindALoadedSwitchThatMarksPausesOrDrops) {
   }
 }
 
+TEST(ReceiverProbes, TakeNoSilenceOfAWedgedReceiverForAnAnswer) {
+  for (const char* after : {"0us", "200us", "2.5ms", "5ms", "30ms"}) {
+    const Bench bench =
+        parsed_bench(fmt::format("[receiver]\ncnp_on_loss = true\nhang_after = '{}'", after));
+    std::size_t wedged = 0;
+    for (const auto& [trait, found] : probe_role(bench, receiver)) {
+      wedged += found.lacks_for(Absence::wedged) ? 1 : 0;
+      EXPECT_TRUE(found.value ? found.interval.holds(truth_of(bench)[trait])
+                              : found.absence == Absence::wedged)
+          << after << ": " << describe(trait, found);
+    }
+    EXPECT_GT(wedged, 0U) << after;
+  }
+}
+
 TEST(ReceiverProbes, KeepUnderMaxRate) {
   const Bench bench = parsed_bench("[tester]\nmax_rate = '2Gbps'\n[receiver]");
   std::map<std::int64_t, std::uint64_t> bytes_in_each_ms;
