@@ -192,6 +192,8 @@ class LinuxWire::Wall final : public Outside {
     const Duration wait = std::min<Duration>(time - now(), 50ms);
     io.restart();
     if (io.poll() == 0 && wait > Duration::zero()) {
+      // A poll that finds no work stops the context, and the wait would then spin.
+      io.restart();
       timer_.expires_after(std::chrono::ceil<std::chrono::nanoseconds>(wait));
       timer_.async_wait([](const auto& /*error*/) {});
       for (Socket& socket : sockets) socket.wake_on_arrival();

@@ -43,7 +43,7 @@ struct Estimate {
 
 /// The marking curves that the counts allow. Each interval holds with a confidence of 99.9%.
 struct MarkingFit {
-  /// These two leave out the doubt of the depths, which `low_doubt` gives for `kmin`.
+  /// Without the doubt of the depths near it, which is `low_doubt`.
   Estimate kmin;
   Estimate pmax;
   Estimate kmax;

@@ -17,11 +17,11 @@ Measurement depth_of(const Estimate& estimate, double doubt) {
                        bytes(std::ceil(estimate.high + doubt))}};
 }
 
-Measurement share_of(const Estimate& estimate, double doubt) {
+Measurement share_of(const Estimate& estimate) {
   constexpr double places = 10'000;
   return {.value = Share{std::round(estimate.value * places) / places},
-          .interval = {Share{std::max(std::floor((estimate.low - doubt) * places) / places, 0.0)},
-                       Share{std::min(std::ceil((estimate.high + doubt) * places) / places, 1.0)}}};
+          .interval = {Share{std::floor(estimate.low * places) / places},
+                       Share{std::ceil(estimate.high * places) / places}}};
 }
 
 /// Samples wherever the fit is least sure, until every interval is within its tolerance or has had
@@ -50,15 +50,12 @@ class MarkingSearch {
     return 0.95 * rig_.tolerance(trait).at(estimate.low);
   }
   double slope() const { return fit_.top.value / std::max(fit_.kmax.low - fit_.kmin.low, 1.0); }
-  double pmax_doubt() const { return slope() * fit_.high_doubt; }
   bool knows_kmin() const {
     const double most = allowed(switch_ecn_kmin, fit_.kmin);
     return fit_.kmin.width() <= std::max(most - 2 * fit_.low_doubt, most / 2);
   }
   bool knows_kmax() const { return fit_.kmax.width() <= allowed(switch_ecn_kmax, fit_.kmax); }
-  bool knows_pmax() const {
-    return fit_.pmax.width() + 2 * pmax_doubt() <= allowed(switch_ecn_pmax, fit_.pmax);
-  }
+  bool knows_pmax() const { return fit_.pmax.width() <= allowed(switch_ecn_pmax, fit_.pmax); }
   bool is_step() const {
     const auto value_of = [&](Trait trait) -> std::optional<Value> {
       if (trait == switch_ecn_kmin) return depth_of(fit_.kmin, fit_.low_doubt).interval.low;
@@ -105,8 +102,7 @@ class MarkingSearch {
 
   bool seek_pmax() {
     const double most = allowed(switch_ecn_pmax, fit_.pmax);
-    const double aim =
-        std::max(most - (fit_.pmax.high - fit_.top.high) - 2 * pmax_doubt(), most / 2);
+    const double aim = std::max(most - (fit_.pmax.high - fit_.top.high), most / 2);
     if (!fit_.saw_ramp || knows_pmax() || is_step() || fit_.top.width() <= aim) return false;
     // An interval is 7.5 standard deviations wide.
     const double variance = fit_.top.value * (1 - fit_.top.value);
@@ -134,7 +130,7 @@ class MarkingSearch {
     }
     Fingerprint found{{switch_ecn_kmin, depth_of(fit_.kmin, fit_.low_doubt)},
                       {switch_ecn_kmax, depth_of(fit_.kmax, 0)},
-                      {switch_ecn_pmax, share_of(fit_.pmax, pmax_doubt())}};
+                      {switch_ecn_pmax, share_of(fit_.pmax)}};
     const std::optional<MarkingPoint> point = sampler_.point();
     found[switch_ecn_point] =
         point ? Measurement::exactly(Choice{static_cast<std::size_t>(*point)})

@@ -25,11 +25,13 @@ class TimedSampler final : public MarkSampler {
       };
       lacks_headroom_ = std::ranges::count_if(stays, in_headroom) < 3;
     }
-    if (!counts().any_marked()) count(queue_.dwell(brim_, brim_, 10'000, size));
+    const auto any_marked = [&] { return sides_[0].all.any_marked(); };
+    if (!any_marked()) count(queue_.dwell(brim_, brim_, 10'000, size));
     // The frames at a burst's head leave a deep queue that they found empty, and those at its tail
     // the reverse.
-    for (int bursts = 0; bursts < 200 && counts().any_marked() && !decide(); ++bursts)
+    for (int bursts = 0; bursts < 200 && any_marked() && !decide(); ++bursts)
       count(queue_.fill(brim_, size));
+    if (any_marked() && !counts().any_marked()) count(queue_.dwell(brim_, brim_, 10'000, size));
   }
 
   void dwell(double low, double high, double frames, bool many) override {
@@ -58,13 +60,15 @@ class TimedSampler final : public MarkSampler {
   struct Side {
     MarkCounts counts;
     MarkWitnesses witnesses;
+    /// With every frame, however doubtful its depth, so that the two sides can be compared.
+    MarkCounts all;
   };
 
   const Side& side(MarkingPoint point) const { return sides_.at(static_cast<std::size_t>(point)); }
 
   bool decide() {
     const auto likelihood = [&](MarkingPoint point) {
-      return fit_marking(side(point).counts, false).log_likelihood;
+      return fit_marking(side(point).all, false).log_likelihood;
     };
     const double odds = likelihood(MarkingPoint::enqueue) - likelihood(MarkingPoint::dequeue);
     likelier_ = odds > 0 ? MarkingPoint::enqueue : MarkingPoint::dequeue;
@@ -96,12 +100,15 @@ class TimedSampler final : public MarkSampler {
     // Real switches differ in whether a frame counts itself.
     const double own = path_.rig().live() ? passage.size : 0;
     const auto add = [&](MarkingPoint point, const Sojourn& stay, Depth depth) {
-      if ((decided_ && point != likelier_) || (exact_only && depth.low != depth.high)) return;
+      if (decided_ && point != likelier_) return;
       const double half = passage.size / 2.0;
       const MarkCounts::Place place{half * static_cast<double>(depth.low + depth.high),
                                     half * static_cast<double>(depth.high - depth.low) + own};
       Side& into = sides_.at(static_cast<std::size_t>(point));
-      into.counts.add(place, {1, passage.frames[stay.frame].marked ? 1.0 : 0.0});
+      const MarkCounts::Counted frame{1, passage.frames[stay.frame].marked ? 1.0 : 0.0};
+      if (!decided_) into.all.add({place.depth}, frame);
+      if (exact_only && depth.low != depth.high) return;
+      into.counts.add(place, frame);
       into.witnesses.consider(place.depth, passage, stay.frame);
     };
     for (const Sojourn& stay : stays) {

@@ -124,7 +124,7 @@ class Thresholds {
     const std::uint64_t before = held_after(*passage.resumed - telling);
     const std::uint64_t most = count_of(xoff.interval.high);
     // With no headroom, the queue may have stayed below both thresholds.
-    const std::uint64_t high = before == passage.arrived ? most : std::min(before * size_, most);
+    const std::uint64_t high = (before + 1) * size_ >= most ? most : before * size_;
     // Its value stays below that of pfc_xoff, as a twin's must.
     const std::uint64_t below = std::max<std::uint64_t>(count_of(xoff.interval.low), 2) - 2;
     return bytes_between(std::min({after * size_, high, below}), high,

@@ -117,7 +117,7 @@ class WindowSampler final : public MarkSampler {
 
   Level keep(std::size_t window, std::size_t frames) {
     const auto wanted = static_cast<double>(window);
-    const double doubt = 1.5 + wanted / 50;
+    const double doubt = 1 + wanted / 64;
     const double memory = 2 * std::min(wanted, first_mark_);
     const auto settling =
         window + static_cast<std::size_t>(memory * std::log(std::max(wanted, last_) / doubt));

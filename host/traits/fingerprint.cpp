@@ -23,6 +23,12 @@ Personality personality_of(const Fingerprint& fingerprint) {
   for (const auto& [trait, measurement] : fingerprint) {
     if (measurement.value) personality.set(trait, *measurement.value);
   }
+  // A ramp whose end is hidden goes on to the full buffer.
+  const auto kmax = fingerprint.find(Trait::switch_ecn_kmax);
+  const std::optional<Bytes> kmin = personality.get<Bytes>(Trait::switch_ecn_kmin);
+  const std::optional<Bytes> xoff = personality.get<Bytes>(Trait::switch_pfc_xoff);
+  if (kmin && xoff && kmax != fingerprint.end() && kmax->second.lacks_for(Absence::hidden))
+    personality.set(Trait::switch_ecn_kmax, std::max(*kmin, *xoff));
   return personality;
 }
 
