@@ -9,11 +9,11 @@ namespace {
 
 /// Those whose experiments take little time on any engine.
 constexpr std::array quick_traits{
-    Trait::sender_recovery,      Trait::sender_nak_reaction, Trait::sender_cnp_reaction,
-    Trait::sender_first_cut,     Trait::sender_pfc_reaction, Trait::switch_latency,
-    Trait::receiver_ack_delay,   Trait::receiver_nak_delay,  Trait::receiver_acks_duplicates,
-    Trait::receiver_checks_icrc, Trait::receiver_cnp_delay,  Trait::receiver_cnp_interval,
-    Trait::receiver_cnp_dscp,    Trait::receiver_cnp_on_loss};
+    Trait::sender_recovery,           Trait::sender_nak_reaction, Trait::sender_read_gap_reaction,
+    Trait::sender_messages_in_flight, Trait::sender_pfc_reaction, Trait::switch_latency,
+    Trait::receiver_ack_delay,        Trait::receiver_nak_delay,  Trait::receiver_acks_duplicates,
+    Trait::receiver_checks_icrc,      Trait::receiver_cnp_delay,  Trait::receiver_cnp_interval,
+    Trait::receiver_cnp_scope,        Trait::receiver_cnp_dscp,   Trait::receiver_cnp_on_loss};
 
 void apply_flags(const Invocation& invocation, Criteria& criteria) {
   const std::optional<std::string> profile = invocation.flag("profile");
@@ -135,6 +135,21 @@ const ScenarioRecord* earlier_record(const Trial& trial, const Survey* baseline)
   return device == nullptr ? nullptr : baseline->find(trial.name, device->id);
 }
 
+/// A baseline that went wrong would otherwise weaken every later run unseen.
+void note_gaps(const Survey& baseline, Qualification& qualification) {
+  for (const DeviceRecord& device : qualification.survey.devices) {
+    const Fingerprint& earlier = baseline.counterpart(device.id)->traits;
+    Words gaps;
+    for (const auto& [trait, measurement] : device.traits) {
+      if (measurement.value && !(earlier.contains(trait) && earlier.at(trait).value))
+        gaps.push_back(name_of(trait));
+    }
+    if (gaps.empty()) continue;
+    qualification.notes.push_back(fmt::format("The baseline has no value for {}, of the {}.",
+                                              join(gaps, ", "), device.id.title()));
+  }
+}
+
 void judge_all(const Campaign& campaign, const Bench& bench, Qualification& qualification) {
   const Criteria& criteria = bench.criteria;
   const Survey& found = qualification.survey;
@@ -145,6 +160,7 @@ void judge_all(const Campaign& campaign, const Bench& bench, Qualification& qual
                                            criteria.margins.general));
   }
   apply_waivers(criteria.waivers, qualification);
+  if (const Survey* const baseline = criteria.baseline()) note_gaps(*baseline, qualification);
 }
 
 std::string name_of_standard(const Bench& bench, const std::vector<Subject>& subjects) {

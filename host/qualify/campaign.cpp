@@ -21,6 +21,7 @@ std::map<std::string, std::string> names_in(const HostFacts& facts) {
 /// A host that was failing may be the cause of these.
 void forget_failures(Survey& survey) {
   for (DeviceRecord& device : survey.devices) {
+    mark_hidden(device.traits);
     std::erase_if(device.traits, [](const auto& entry) {
       return entry.second.lacks_for(Absence::invalid) || entry.second.lacks_for(Absence::wedged);
     });

@@ -131,6 +131,9 @@ class Writer {
     std::optional<double> in_flight = static_cast<double>(messages);
     if (device_.role == Role::receiver) {
       const std::optional<double> drain = worst(Trait::receiver_drain_rate, &Range::low);
+      // Its pauses may come too late over a long cable, and what it then drops is no trait's to
+      // say.
+      if (drain < rate && conditions_.cable_delay > 1us) return {};
       rate = drain ? std::min(rate, drain) : drain;
       delay = worst(Trait::receiver_ack_delay, &Range::high);
     } else if (device_.role == Role::sender) {

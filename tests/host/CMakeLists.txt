@@ -50,3 +50,8 @@ rocelab_tests(sweep_tests SOURCES sweep/axis_test.cpp sweep/crew_test.cpp sweep/
 if(ROCELAB_HAS_MPI)
   target_compile_definitions(sweep_tests PRIVATE ROCELAB_MPIRUN="${MPIEXEC_EXECUTABLE}")
 endif()
+
+rocelab_tests(qualify_tests SOURCES
+  qualify/compare_test.cpp
+  qualify/qualify_test.cpp
+  qualify/resume_test.cpp)
