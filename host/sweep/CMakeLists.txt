@@ -6,6 +6,8 @@ target_compile_definitions(rocelab_sweep PRIVATE ROCELAB_VERSION="${PROJECT_VERS
 if(ROCELAB_HAS_MPI)
   target_sources(rocelab_sweep PRIVATE mpi_ranks.cpp)
   target_link_libraries(rocelab_sweep PRIVATE MPI::MPI_CXX)
+  # Linked to nothing, and built so that the linters see it.
+  rocelab_library(without_mpi SOURCES without_mpi.cpp PRIVATE rocelab::base)
 else()
   target_sources(rocelab_sweep PRIVATE without_mpi.cpp)
 endif()
