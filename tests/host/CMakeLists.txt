@@ -18,6 +18,8 @@ rocelab_tests(probe_tests SOURCES
   probes/probe_test.cpp
   probes/sender_test.cpp)
 
+rocelab_tests(switch_tests SOURCES probes/switch_curve_test.cpp probes/switch_test.cpp)
+
 rocelab_tests(scenario_tests SOURCES
   scenario/congestion_test.cpp
   scenario/events_test.cpp
