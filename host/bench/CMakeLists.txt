@@ -1,5 +1,5 @@
 rocelab_library(bench
-  SOURCES bench_file.cpp bench_rig.cpp bench_testbed.cpp calibration.cpp card_tester.cpp
+  SOURCES bench_file.cpp bench_rig.cpp bench_testbed.cpp calibration.cpp card_tester.cpp twins.cpp
           device_file.cpp doctor.cpp tester.cpp
   PUBLIC rocelab::config rocelab::diagnosis rocelab::probes rocelab::sim)
 if(ROCELAB_HAS_RTL)

@@ -1,32 +1,111 @@
+#include <algorithm>
+
+#include <unistd.h>
+
+#include "bench/twins.hpp"
 #include "cli/surveying.hpp"
+#include "scenario/run.hpp"
 
 namespace rocelab::cli {
 namespace {
+
+void tell(const std::string& step) {
+  if (::isatty(STDERR_FILENO) != 0) fmt::print(stderr, "{}\n", step);
+}
+
+Scenario read_symptom(const std::string& path) {
+  Scenario scenario = read_scenario(Setting::read(path));
+  if (const Flow& flow = scenario.flows.front(); flow.rping)
+    throw InputError("{}: a twin runs no rping; use write, send or read", flow.place);
+  return scenario;
+}
+
+/// Plays the scenario on the bench, once for each paired seed.
+Incident open_case(Scenario scenario, const BenchTestbed& testbed, const Invocation& invocation) {
+  const Plan plan = make_plan(scenario, testbed);
+  if (!plan.rerouting.set.empty()) fmt::print(stderr, "{}", to_text(plan.rerouting));
+  Incident subject{.first_seed = testbed.seed(), .live = plan.network.live};
+  tell("playing the scenario on the bench");
+  for (std::size_t pair = 0; pair < paired_seeds; ++pair) {
+    TestbedOptions options = invocation.testbed_options();
+    options.tester.seed += pair;
+    BenchTestbed seeded(testbed.bench(), options);
+    subject.seen.push_back(run_scenario(scenario, seeded));
+  }
+  subject.scenario = std::move(scenario);
+  return subject;
+}
+
+/// A device that --device left out has nothing measured, and so is assumed.
+std::vector<Patient> patients_of(const Bench& bench, const Survey& survey) {
+  std::vector<Patient> patients;
+  for (const auto& [role, devices] : bench.devices) {
+    for (std::size_t index = 0; index < devices.size(); ++index) {
+      const DeviceId id = DeviceId::of(role, devices[index].name);
+      const DeviceRecord* const record = survey.find(id);
+      patients.push_back({id, index, record != nullptr ? record->traits : Fingerprint(),
+                          bench.expected({role, index})});
+    }
+  }
+  return patients;
+}
+
+void explain_into(Localization& localization, Incident subject, const Bench& bench) {
+  tell("replaying it on the twins\n");
+  subject.patients = patients_of(bench, localization.survey);
+  Explanation& explanation = localization.explanation.emplace();
+  if (localization.survey.interruption) {
+    explanation = {
+        .verdict = Verdict::inconclusive,
+        .doubt = "the run was cut short before the twins could be made",
+        .next = "Repeat the command; with --out and --resume it keeps what it has measured."};
+  } else {
+    explanation = explain(subject, twins_of(bench, subject.patients));
+  }
+  for (Finding& finding : localization.findings) {
+    finding.unblamed = finding.standing == Standing::deviates && finding.device && finding.trait &&
+                       !explanation.blames(*finding.device, *finding.trait);
+  }
+}
 
 Status run(Invocation& invocation) {
   const Bench bench = read_bench(invocation.operands().front());
   const Campaign campaign{.subjects = subjects_of(bench, invocation)};
   // A baseline that lacks a device is refused before the work.
   for (const Subject& subject : campaign.subjects) bench.expected({subject.id.role, subject.index});
+  std::optional<Scenario> scenario;
+  if (const std::optional<std::string> path = invocation.flag("scenario"))
+    scenario = read_symptom(*path);
   BenchTestbed testbed = invocation.testbed(bench);
+  std::optional<Incident> subject;
+  if (scenario) subject = open_case(std::move(*scenario), testbed, invocation);
+
   Localization localization;
   localization.survey = survey(campaign, testbed, invocation);
   require_some_value(localization.survey);
   localization.findings = judge_subjects(campaign.subjects, localization.survey, bench);
+  // A device that has stopped working is at fault whatever the scenario, and has no twin.
+  if (subject &&
+      std::ranges::count(localization.findings, Standing::wedged, &Finding::standing) == 0)
+    explain_into(localization, std::move(*subject), bench);
   invocation.report(localization);
   conclude(localization.survey, invocation);
-  return status_of(localization.verdict());
+  return status_of(localization.explanation ? localization.explanation->verdict
+                                            : localization.verdict());
 }
 
 }  // namespace
 
 Command localize_command() {
+  std::vector<Option> flags{
+      {"scenario", "FILE", "blame only the traits that cause this scenario's symptom"}};
+  std::ranges::move(survey_flags(), std::back_inserter(flags));
   return {.name = "localize",
           .operands = "BENCH",
           .first_operand = "a bench file",
           .summary = "Names the role and the trait at fault.",
           .example = "rocelab localize examples/slow-cnp.toml",
-          .flags = survey_flags(),
+          .flags = std::move(flags),
           .run = run};
 }
 

@@ -193,7 +193,8 @@ std::vector<Finding> judge_subjects(const std::vector<Subject>& subjects, const 
 Status status_of(Verdict verdict) {
   switch (verdict) {
     case Verdict::healthy: return Status::done;
-    case Verdict::fault: return Status::fault;
+    case Verdict::fault:
+    case Verdict::interaction: return Status::fault;
     case Verdict::inconclusive: break;
   }
   return Status::inconclusive;

@@ -18,6 +18,8 @@ struct Finding {
   std::string detail;
   /// The reason for which it does not count.
   std::optional<std::string> waiver;
+  /// It deviates, but was not shown to cause the symptom.
+  bool unblamed = false;
 
   bool counts_as(Standing wanted) const { return standing == wanted && !waiver; }
   bool fails() const { return counts_as(Standing::deviates) || counts_as(Standing::wedged); }

@@ -6,7 +6,7 @@
 
 namespace rocelab {
 
-enum class Verdict : std::uint8_t { healthy, fault, inconclusive };
+enum class Verdict : std::uint8_t { healthy, fault, inconclusive, interaction };
 
 enum class Standing : std::uint8_t {
   /// The profile asks nothing of it, or another trait hides it.

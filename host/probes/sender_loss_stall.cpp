@@ -74,6 +74,7 @@ class Reads {
     await_requests(0, harmed_qps, newest_);
     Round round{sent(harmed_qps), sent(harmed_qps + 1), request};
     if (trigger_first) std::swap(round.response, round.trigger);
+    round.trigger.packet.psn = psn_of(harmed_qps - 1) + past_gap;
     begin();
     for (std::size_t qp = 0; qp < harmed_qps; ++qp) {
       for (const std::uint64_t packet : {0, 1}) respond(qp, packet, port_.earliest(commands));
@@ -175,7 +176,7 @@ Fingerprint measure_loss_stall(Rig& sender) {
         Sample sample = delay_between(trigger, request, sender);
         if (!held_up) sample.low = {};
         sample.evidence = {
-            {true, "READ response past a gap", Psn(), trigger.first_bit},
+            {true, "READ response past a gap", trigger.packet.psn, trigger.first_bit},
             {false, "READ of an unharmed QP", request.packet.psn, request.first_bit}};
         return {sample};
       },

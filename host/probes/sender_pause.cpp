@@ -26,7 +26,7 @@ std::optional<Sample> pause_once(Rig& sender, Outflow& flow, Duration gap, Time 
   const Beat last = beats[next - 1];
   Sample sample = delay_between(pause, {.first_bit = last.at + gap + flow.noise()}, sender);
   sample.low = std::max(sample.low - gap - flow.noise(), Duration());
-  sample.evidence = {{true, "pause", Psn(), pause.first_bit}, evidence_of(last)};
+  sample.evidence = {{true, "PFC", Psn(), pause.first_bit}, evidence_of(last)};
   return sample;
 }
 

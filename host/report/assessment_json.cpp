@@ -1,4 +1,4 @@
-#include "report/json.hpp"
+#include "report/explanation.hpp"
 
 namespace rocelab {
 namespace {
@@ -80,7 +80,9 @@ std::string to_json(const Survey& survey, const Provenance& provenance) {
 }
 
 std::string to_json(const Localization& localization, const Provenance& provenance) {
-  return dump(document(localization, provenance));
+  Json json = document(localization, provenance);
+  if (localization.explanation) add_explanation(json, *localization.explanation, localization);
+  return dump(json);
 }
 
 std::string to_json(const Qualification& qualification, const Provenance& provenance) {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "report/explanation.hpp"
 #include "report/table.hpp"
 
 namespace rocelab {
@@ -48,19 +49,6 @@ std::string tables(const Survey& survey, const Words& heads,
   }
   if (!apart) return rows.size() > 1 ? table(rows) : "";
   return join(parts, "\n");
-}
-
-std::string evidence_text(const std::vector<Evidence>& frames, Role device) {
-  Words parts;
-  for (const Evidence& frame : frames) {
-    const bool numbered = frame.packet != "CNP" && frame.packet != "PFC";
-    const std::string psn = numbered ? fmt::format(" (PSN {})", frame.psn.value()) : "";
-    const std::string when =
-        parts.empty() ? "" : to_text(frame.time - frames.front().time) + " later, ";
-    parts.push_back(fmt::format("{}the {}'s {}{}", when,
-                                frame.from_tester ? "tester" : name_of(device), frame.packet, psn));
-  }
-  return join(parts, "; ");
 }
 
 std::string title_of(const Finding& finding) {
@@ -122,6 +110,7 @@ std::string headline(const Assessment& assessment) {
 
 std::string mark_of(const Finding& finding) {
   if (finding.waiver) return "waived";
+  if (finding.unblamed) return "deviates";
   return std::array{"", "ok", "FAULT", "undecided", "WEDGED"}.at(
       static_cast<std::size_t>(finding.standing));
 }
@@ -177,6 +166,9 @@ std::string to_text(const Survey& survey, const Provenance& provenance) {
 }
 
 std::string to_text(const Localization& localization, const Provenance& provenance) {
+  if (const std::optional<Explanation>& explanation = localization.explanation)
+    return printable(summary_of(*explanation, localization) + "\n" + judged_tables(localization) +
+                     footer(provenance));
   std::string text =
       headline(localization) + causes_text(localization) + "\n" + judged_tables(localization);
   for (const Role role : all_roles) {

@@ -3,11 +3,6 @@
 namespace rocelab {
 namespace {
 
-template <typename Value>
-Json or_null(const std::optional<Value>& value) {
-  return value ? Json(*value) : Json();
-}
-
 Json json_of(const Figures& figures) {
   Json json{{"completion_ns", figures.completion ? nanoseconds(*figures.completion) : Json()},
             {"bytes", figures.bytes.count},

@@ -8,4 +8,9 @@ namespace rocelab {
 /// The keys that every result starts with.
 Json header(const Provenance& provenance);
 
+template <typename Value>
+Json or_null(const std::optional<Value>& value) {
+  return value ? Json(*value) : Json();
+}
+
 }  // namespace rocelab

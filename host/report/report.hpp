@@ -6,6 +6,7 @@
 #include "diagnosis/assessment.hpp"
 #include "diagnosis/checkup.hpp"
 #include "diagnosis/comparison.hpp"
+#include "diagnosis/explanation.hpp"
 #include "scenario/plan.hpp"
 #include "scenario/result.hpp"
 
@@ -17,7 +18,10 @@ struct Provenance {
   std::uint64_t seed = 0;
 };
 
-struct Localization : Assessment {};
+struct Localization : Assessment {
+  /// With a scenario, this gives the verdict.
+  std::optional<Explanation> explanation;
+};
 
 struct Qualification : Assessment {
   /// The profile's or the baseline's name.

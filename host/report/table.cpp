@@ -35,6 +35,19 @@ std::string title_of(const std::string& check, const std::optional<DeviceId>& de
   return check + (device && device->named() ? " of " + device->name : "");
 }
 
+std::string evidence_text(const std::vector<Evidence>& frames, Role device) {
+  Words parts;
+  for (const Evidence& frame : frames) {
+    const bool numbered = frame.packet != "CNP" && frame.packet != "PFC";
+    const std::string psn = numbered ? fmt::format(" (PSN {})", frame.psn.value()) : "";
+    const std::string when =
+        parts.empty() ? "" : to_text(frame.time - frames.front().time) + " later, ";
+    parts.push_back(fmt::format("{}the {}'s {}{}", when,
+                                frame.from_tester ? "tester" : name_of(device), frame.packet, psn));
+  }
+  return join(parts, "; ");
+}
+
 std::string footer(const Provenance& provenance) {
   return fmt::format("\nMeasured with the {} engine, seed {}.\n", provenance.engine,
                      provenance.seed);

@@ -14,6 +14,8 @@ std::string printable(std::string text);
 /// "receiver.soak", or with a named device "receiver.soak of fast".
 std::string title_of(const std::string& check, const std::optional<DeviceId>& device);
 
+std::string evidence_text(const std::vector<Evidence>& frames, Role device);
+
 std::string footer(const Provenance& provenance);
 
 }  // namespace rocelab

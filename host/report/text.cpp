@@ -4,7 +4,8 @@
 
 namespace rocelab {
 std::string name_of(Verdict verdict) {
-  return std::array{"healthy", "fault", "inconclusive"}[static_cast<std::size_t>(verdict)];
+  return std::array{"healthy", "fault", "inconclusive",
+                    "interaction"}[static_cast<std::size_t>(verdict)];
 }
 
 std::string name_of(Check::Result result) {

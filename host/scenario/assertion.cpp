@@ -1,5 +1,6 @@
 #include "scenario/assertion.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 namespace rocelab {
@@ -80,8 +81,17 @@ double read_bound(const Setting& setting, Unit unit) {
   return static_cast<double>(setting.integer(0, std::int64_t{1} << 53));
 }
 
-std::string text_of(double value, Unit unit) {
-  switch (unit) {
+}  // namespace
+
+Assertion Assertion::on(std::string_view metric) {
+  return {.metric = static_cast<std::size_t>(std::ranges::find(metrics(), metric, &Metric::name) -
+                                             metrics().begin())};
+}
+
+bool Assertion::is_share() const { return metrics()[metric].unit == Unit::share; }
+
+std::string Assertion::text_of(double value) const {
+  switch (metrics()[metric].unit) {
     case Unit::rate: return to_text(Rate{static_cast<std::uint64_t>(value)});
     case Unit::time: return to_text(Duration(std::llround(value * 1000)));
     case Unit::share: return fmt::format("{:.4g}", value);
@@ -90,23 +100,27 @@ std::string text_of(double value, Unit unit) {
   return fmt::format("{:.0f}", value);
 }
 
-}  // namespace
+std::string Assertion::subject() const {
+  return metrics()[metric].name + (qp     ? fmt::format(" of QP {}", *qp)
+                                   : flow ? fmt::format(" of flow {}", *flow)
+                                          : "");
+}
+
+std::string Assertion::bounds() const {
+  Words both;
+  if (min) both.push_back("at least " + text_of(*min));
+  if (max) both.push_back("at most " + text_of(*max));
+  return join(both, " and ");
+}
 
 AssertionResult Assertion::judge(const RunResult& result) const {
   const Metric& asked = metrics()[metric];
   const Figures& figures = qp ? result.qps.at(*qp) : flow ? result.flows.at(*flow) : result.totals;
   const Number value = asked.of(figures, result);
-  Words bounds;
-  if (min) bounds.push_back("at least " + text_of(*min, asked.unit));
-  if (max) bounds.push_back("at most " + text_of(*max, asked.unit));
-  const std::string subject = asked.name + (qp     ? fmt::format(" of QP {}", *qp)
-                                            : flow ? fmt::format(" of flow {}", *flow)
-                                                   : "");
   return {asked.name, value,
           value && *value >= min.value_or(*value) && *value <= max.value_or(*value),
-          fmt::format("{}: {} {}, and must be {}", place, subject,
-                      value ? "is " + text_of(*value, asked.unit) : "has no value in this run",
-                      join(bounds, " and "))};
+          fmt::format("{}: {} {}, and must be {}", place, subject(),
+                      value ? "is " + text_of(*value) : "has no value in this run", bounds())};
 }
 
 Assertion read_assertion(const Setting& table, std::size_t flows, std::size_t qps) {

@@ -15,6 +15,15 @@ struct Assertion {
   std::optional<double> min;
   std::optional<double> max;
 
+  /// With no bounds, of a whole run.
+  static Assertion on(std::string_view metric);
+
+  /// "goodput of flow 1", and "at least 5Gbps".
+  std::string subject() const;
+  std::string bounds() const;
+  std::string text_of(double value) const;
+  bool is_share() const;
+
   /// One on a figure that the run does not have fails.
   AssertionResult judge(const RunResult& result) const;
 };

@@ -6,9 +6,6 @@
 namespace rocelab {
 namespace {
 
-// 537 ms. A loaded software stack can take longer than the standard 67 ms to answer, and would
-// then be sent duplicates although nothing was lost.
-constexpr unsigned live_timeout_code = 17;
 // Every RNIC takes this many READs at once.
 constexpr std::uint32_t usual_reads = 16;
 constexpr std::uint32_t usual_depth = 128;

@@ -41,6 +41,8 @@ std::span<const TrafficField> traffic_fields();
 /// From a message's first bit to the last bit of the answer that completes it.
 struct Latencies {
   Duration p50, p90, p99, p999, max;
+
+  friend bool operator==(const Latencies&, const Latencies&) = default;
 };
 
 /// Of a QP, a flow or a run.
@@ -113,6 +115,8 @@ struct RunResult {
   /// last.
   Counters counters;
   Histogram round_trips;
+  /// The longest that the tester's host took to react.
+  Duration host_round_trip{};
 };
 
 }  // namespace rocelab

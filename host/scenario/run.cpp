@@ -210,6 +210,7 @@ class Run {
 
   void add_counters(RunResult& result) {
     result.fabric = rig_.fabric();
+    result.host_round_trip = rig_.round_trip();
     if (plays(Play::none)) return;
     result.counters = rig_.port(0).counters();
     result.round_trips = rig_.port(0).histogram(Latency::round_trip);

@@ -12,6 +12,10 @@
 
 namespace rocelab {
 
+/// The default with a real host: 537 ms. A loaded software stack can take longer than the standard
+/// 67 ms to answer, and would then be sent duplicates although nothing was lost.
+inline constexpr unsigned live_timeout_code = 17;
+
 struct Flow {
   /// "scenario.toml:4: flow", for messages.
   std::string place;

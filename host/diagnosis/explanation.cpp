@@ -1,0 +1,234 @@
+#include "diagnosis/explanation.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "diagnosis/cure.hpp"
+
+namespace rocelab {
+namespace {
+
+/// Of each patient that a flow names: the mean goodput of its QPs.
+std::map<std::size_t, double> goodputs_of(const Incident& subject, Role role) {
+  std::map<std::size_t, double> goodputs;
+  for (std::size_t index = 0; index < subject.patients.size(); ++index) {
+    const DeviceId& device = subject.patients[index].id;
+    std::vector<double> rates;
+    for (const RunResult& run : subject.seen) {
+      for (const QpResult& qp : run.qps) {
+        const Flow& flow = subject.scenario.flows[qp.flow];
+        if (device.role == role && (role == Role::sender ? flow.from : flow.to) == device.name)
+          rates.push_back(
+              static_cast<double>(qp.steady_goodput.value_or(qp.goodput).bits_per_second));
+      }
+    }
+    for (const double rate : rates) goodputs[index] += rate / static_cast<double>(rates.size());
+  }
+  return goodputs;
+}
+
+/// The lists of changes to try, best founded first. Each later one keeps the restorations.
+std::vector<std::vector<Change>> yardsticks(const Incident& subject) {
+  std::vector<std::vector<Change>> all{restorations(subject.patients)};
+  const auto add = [&](std::vector<Change> more) {
+    if (more.empty()) return;
+    more.insert(more.begin(), all.front().begin(), all.front().end());
+    all.push_back(std::move(more));
+  };
+  for (const Role role : {Role::sender, Role::receiver}) {
+    const std::map<std::size_t, double> goodputs = goodputs_of(subject, role);
+    if (goodputs.empty()) continue;
+    const auto [worse, better] =
+        std::ranges::minmax_element(goodputs, {}, [](const auto& entry) { return entry.second; });
+    if (worse->second < 0.9 * better->second)
+      add(swaps(subject.patients, worse->first, better->first));
+  }
+  add(advice(subject.patients));
+  return all;
+}
+
+class Inquiry {
+ public:
+  Inquiry(const Incident& subject, const MakeTwins& make_twins)
+      : case_(subject),
+        replay_(for_twins(subject.scenario, subject.seen.front(), subject.live), make_twins,
+                subject.first_seed),
+        gauges_(Gauge::all_of(subject.scenario, subject.seen.front())) {
+    for (const Patient& patient : subject.patients) twins_.push_back(twin_of(patient));
+  }
+
+  Explanation conclude() {
+    const auto unsound = std::ranges::find_if(case_.seen, [](const RunResult& run) {
+      return run.outcome == Outcome::invalid || run.outcome == Outcome::not_met;
+    });
+    if (unsound != case_.seen.end()) {
+      doubt("the scenario was not played as it is written: " + join(unsound->problems, "; "),
+            "Mend that until rocelab run plays it, and localize again.");
+    } else {
+      for (std::vector<Change>& changes : yardsticks(case_)) {
+        if (settles({replay_, twins_, std::move(changes)})) break;
+      }
+    }
+    judge_devices();
+    found_.twin_runs = replay_.played();
+    return std::move(found_);
+  }
+
+ private:
+  Runs bench() const {
+    return [this](std::size_t pair) -> const RunResult& { return case_.seen.at(pair); };
+  }
+
+  void doubt(std::string why, std::string next) {
+    found_.verdict = Verdict::inconclusive;
+    found_.doubt = std::move(why);
+    found_.next = std::move(next);
+  }
+
+  /// Returns whether no other yardstick need be tried.
+  bool settles(const CureSearch& search) {
+    const std::vector<Gauge> on_bench = search.ill_in(bench(), gauges_);
+    if (on_bench.empty()) return false;
+    const Runs twins = search.with({});
+    found_ = {};
+    for (const Gauge& gauge : on_bench) {
+      found_.symptoms.push_back({gauge, median_value(gauge, bench()), median_value(gauge, twins),
+                                 median_value(gauge, search.expected())});
+    }
+
+    // Twins that are only somewhat ill would lend their own causes to another disease.
+    const auto is_mirrored = [&](const Gauge& gauge) {
+      const double whole = std::abs(median_excess(gauge, bench(), search.expected()));
+      return std::abs(median_excess(gauge, bench(), twins)) <= std::max(0.1, whole / 3);
+    };
+    const std::vector<Gauge> symptoms = search.ill_in(twins, on_bench);
+    if (symptoms.empty() || !std::ranges::all_of(on_bench, is_mirrored)) {
+      doubt(symptoms.empty() ? "the twins do not show the symptom"
+                             : "the twins do not show the symptom as the bench does",
+            what_twins_lack(twins(0)));
+      return true;
+    }
+    if (const std::vector<Subset> cures = search.smallest_cures(symptoms); !cures.empty()) {
+      blame(search, cures, symptoms);
+      return true;
+    }
+    if (search.ill_in(search.expected(), symptoms).empty()) {
+      doubt(fmt::format("the expected devices are free of the symptom, but no {} traits or fewer "
+                        "surely remove it",
+                        CureSearch::largest_set),
+            "Make the symptom plainer, with a longer scenario or an assert well clear of both "
+            "sides; or mend the "
+            "largest deviations, and localize again.");
+    } else {
+      doubt("the expected devices have the symptom too",
+            "Check that the scenario's asserts can be met; or probe a device that meets them, and "
+            "give that "
+            "fingerprint as the bench's expect.baseline.");
+    }
+    return false;
+  }
+
+  std::string what_twins_lack(const RunResult& twins) const {
+    Words unmeasured;
+    for (const Patient& patient : case_.patients) {
+      for (const Trait trait : assumed_traits(patient)) unmeasured.push_back(name_of(trait));
+    }
+    Words differences;
+    for (const auto& [name, member] : traffic_fields()) {
+      const auto [least, most] =
+          std::minmax(case_.seen.front().totals.*member, twins.totals.*member);
+      if (most > 2 * least)
+        differences.push_back(fmt::format("{} {} against {}", name,
+                                          case_.seen.front().totals.*member, twins.totals.*member));
+    }
+    const std::string clue =
+        differences.empty()
+            ? ""
+            : fmt::format(" The bench differs from its twins in: {}.", join(differences, ", "));
+    if (!unmeasured.empty())
+      return fmt::format(
+          "Measure what the twins had to assume: {}. The reason beside each says what that "
+          "takes.{}",
+          join(unmeasured, ", "), clue);
+    return "The cause is a behaviour that no trait describes. Play the scenario against each "
+           "device alone, with "
+           "the tester in the other role and --tap, and compare the frames with a reference "
+           "device's." +
+           clue;
+  }
+
+  void blame(const CureSearch& search, const std::vector<Subset>& cures,
+             const std::vector<Gauge>& symptoms) {
+    std::set<std::size_t> blamed;
+    for (const Subset& cure : cures) blamed.insert(cure.begin(), cure.end());
+    std::set<std::size_t> culprits;
+    for (const std::size_t index : blamed) {
+      const Change& change = search.changes()[index];
+      culprits.insert(change.patient);
+      const Subset& cure = *std::ranges::find_if(
+          cures, [&](const Subset& one) { return std::ranges::count(one, index) > 0; });
+      const Subset rest = without(cure, index);
+      Cause& cause = found_.causes.emplace_back(Cause{case_.patients[change.patient].id, change});
+      for (const std::size_t other : rest)
+        cause.together_with.push_back(std::distance(blamed.begin(), blamed.find(other)));
+      for (const Gauge& gauge : symptoms)
+        cause.gains.push_back({gauge, median_value(gauge, search.with(rest)),
+                               median_value(gauge, search.with(cure))});
+    }
+    const auto is_harmless_alone = [&](std::size_t patient) {
+      const auto own = [&](const Change& change) { return change.patient == patient; };
+      return search.ill_in(search.with_all_but(own), symptoms).empty();
+    };
+    const bool interaction =
+        culprits.size() > 1 && std::ranges::all_of(culprits, is_harmless_alone);
+    found_.verdict = interaction ? Verdict::interaction : Verdict::fault;
+  }
+
+  void judge_devices() {
+    using enum Acquittal::Status;
+    for (const Role role : all_roles) {
+      const std::size_t before = found_.devices.size();
+      for (const Patient& patient : case_.patients) {
+        if (patient.id.role != role) continue;
+        Acquittal& one =
+            found_.devices.emplace_back(Acquittal{patient.id, open, assumed_traits(patient)});
+        if (std::ranges::count(found_.causes, patient.id, &Cause::device) > 0) {
+          one.status = blamed;
+        } else if (!one.assumed.empty()) {
+          one.status = assumed;
+        } else if (found_.verdict != Verdict::inconclusive) {
+          one.status = cleared;
+        }
+      }
+      if (found_.devices.size() == before)
+        found_.devices.push_back({DeviceId::of(role, ""), assumed});
+    }
+  }
+
+  const Incident& case_;
+  Replay replay_;
+  std::vector<Gauge> gauges_;
+  Cast twins_;
+  Explanation found_;
+};
+
+}  // namespace
+
+bool Explanation::is_advice() const {
+  return !causes.empty() && std::ranges::all_of(causes, [](const Cause& cause) {
+    return cause.change.basis == Basis::reference;
+  });
+}
+
+bool Explanation::blames(const DeviceId& device, Trait trait) const {
+  return std::ranges::any_of(causes, [&](const Cause& cause) {
+    return cause.device == device && cause.change.trait == trait;
+  });
+}
+
+Explanation explain(const Incident& subject, const MakeTwins& make_twins) {
+  return Inquiry(subject, make_twins).conclude();
+}
+
+}  // namespace rocelab

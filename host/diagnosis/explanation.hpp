@@ -1,0 +1,71 @@
+#pragma once
+
+#include "diagnosis/replay.hpp"
+
+namespace rocelab {
+
+/// The medians of a figure in which the bench is ill.
+struct Symptom {
+  Gauge gauge;
+  std::optional<double> bench;
+  std::optional<double> twins;
+  std::optional<double> expected;
+};
+
+/// What a change does to one symptom, with the rest of its cure in place.
+struct Gain {
+  Gauge gauge;
+  std::optional<double> before;
+  std::optional<double> after;
+};
+
+struct Cause {
+  DeviceId device;
+  Change change;
+  /// The other causes that must be restored with it, by their places in the list.
+  std::vector<std::size_t> together_with;
+  std::vector<Gain> gains;
+};
+
+/// How one device, or a role that the bench lacks, comes out.
+struct Acquittal {
+  enum class Status : std::uint8_t { cleared, blamed, assumed, open };
+
+  DeviceId device;
+  Status status = Status::open;
+  /// What its twin had to assume. A device with any such trait is never cleared.
+  std::vector<Trait> assumed;
+};
+
+struct Explanation {
+  Verdict verdict = Verdict::healthy;
+  std::vector<Symptom> symptoms;
+  std::vector<Cause> causes;
+  std::vector<Acquittal> devices;
+  /// Of an inconclusive verdict: why, and the experiment to try.
+  std::string doubt;
+  std::string next;
+  std::size_t twin_runs = 0;
+
+  bool is_advice() const;
+  bool blames(const DeviceId& device, Trait trait) const;
+};
+
+/// A scenario that was played on a bench, and the bench's devices.
+struct Incident {
+  Scenario scenario;
+  /// One for each paired seed, from `first_seed` on.
+  std::vector<RunResult> seen;
+  std::uint64_t first_seed = 1;
+  bool live = false;
+  std::vector<Patient> patients;
+};
+
+/// Checks that the devices' twins show what the bench did, and finds the smallest sets of traits
+/// whose restoring removes it.
+Explanation explain(const Incident& subject, const MakeTwins& make_twins);
+
+/// The setting that governs a trait in a vendor's devices. Empty if none is known.
+std::string_view vendor_setting(Trait trait);
+
+}  // namespace rocelab
