@@ -12,6 +12,7 @@ packages_for() {
             libboost-program-options-dev libboost-filesystem-dev libfmt-dev nlohmann-json3-dev \
             libtomlplusplus-dev libisal-dev libpcap-dev libtinyxml2-dev zlib1g-dev
         ;;
+    campaign) echo python3 ;;
     xrt) echo libxrt-dev uuid-dev ;;
     mpi) echo libopenmpi-dev openmpi-bin ;;
     test)

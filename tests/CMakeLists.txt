@@ -46,6 +46,7 @@ endfunction()
 
 add_subdirectory(benchmarks)
 add_subdirectory(bitstreams)
+add_subdirectory(campaign)
 add_subdirectory(host)
 add_subdirectory(hw)
 add_subdirectory(sim)

@@ -1,0 +1,173 @@
+"""Draws benches from a seed, and holds the verdicts of `rocelab localize` against the truth."""
+
+import argparse
+import os
+import shutil
+import sys
+import tempfile
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from pathlib import Path
+from random import Random
+
+from deviations import BYSTANDERS, between, hides_one
+from puzzle import Puzzle, role_of
+from stages import KINDS, Kind
+from truth import Answer, Referee, Unclear, rocelab
+
+TRAITS = list(BYSTANDERS)
+GRADES = ("right", "inconclusive", "wrong")
+LEAST_RIGHT = 0.95
+ATTEMPTS = 200
+# Not every fault has a partner, so after this many attempts it is planted alone.
+ATTEMPTS_AT_A_PAIR = 12
+
+
+@dataclass(frozen=True)
+class Result:
+    number: int
+    kind: str
+    truth: Answer
+    found: Answer
+    remark: str
+
+    @property
+    def grade(self) -> str:
+        """To miss a cause, or to call an ill bench healthy, is as wrong as to blame a bystander."""
+        if self.found == self.truth:
+            return "right"
+        unsure = self.found == Answer("inconclusive", frozenset())
+        return "inconclusive" if unsure else "wrong"
+
+
+def first_fault(seed: int, number: int) -> str | None:
+    """Every fifth bench has none. The others take the traits in turn."""
+    if number % 5 == 4:
+        return None
+    order = Random(seed).sample(TRAITS, len(TRAITS))
+    return order[(number - number // 5) % len(order)]
+
+
+def draw_puzzle(random: Random, kind: Kind, planted: list[str]) -> Puzzle:
+    stage = kind.draw(random)
+    roles = tuple(sorted({*stage.roles, *map(role_of, planted)}))
+    others = [trait for trait in TRAITS if role_of(trait) in roles and trait not in planted]
+    return Puzzle(replace(stage, roles=roles),
+                  faults={trait: kind.faults[trait](random) for trait in planted},
+                  harmless={trait: BYSTANDERS[trait](random)
+                            for trait in random.sample(others, random.randint(1, 3))},
+                  jitter={f"{role}.jitter": between(10, 150, "ns")(random) for role in roles})
+
+
+def draw_clear_puzzle(referee: Referee, seed: int, number: int) -> tuple[Kind, Puzzle, Answer]:
+    random = Random(f"{seed}/{number}")
+    first = first_fault(seed, number)
+    kinds = [kind for kind in KINDS if first is None or first in kind.faults]
+    wants_pair = random.random() < 0.5
+    reasons: Counter[str] = Counter()
+    for attempt in range(ATTEMPTS):
+        kind = random.choice(kinds)
+        planted = [] if first is None else [first]
+        partners = [trait for trait in kind.faults if trait != first]
+        if planted and partners and wants_pair and attempt < ATTEMPTS_AT_A_PAIR:
+            planted.append(random.choice(partners))
+        puzzle = draw_puzzle(random, kind, planted)
+        if hides_one(puzzle.faults):
+            continue
+        try:
+            puzzle = referee.bounded(puzzle)
+            return kind, puzzle, referee.answer(puzzle)
+        except Unclear as reason:
+            reasons[str(reason)] += 1
+    raise Unclear(f"bench {number}: no clear case of {first}: {reasons.most_common(3)}")
+
+
+def examine(options: argparse.Namespace, number: int) -> Result:
+    folder = options.out / f"{number:03}"
+    folder.mkdir(exist_ok=True)
+    referee = Referee(options.program, folder)
+    kind, puzzle, truth = draw_clear_puzzle(referee, options.seed, number)
+    referee.write(puzzle)
+    report = rocelab(options.program, "localize", referee.bench, "--scenario", referee.scenario)
+    found = Answer(report.get("verdict", "error"),
+                   frozenset(cause["trait"] for cause in report.get("causes", [])))
+    result = Result(number, kind.name, truth, found, report.get("error") or report.get("next"))
+    if result.grade == "right":
+        shutil.rmtree(folder)
+    return result
+
+
+def text_of(answer: Answer) -> str:
+    return " ".join([answer.verdict, *sorted(answer.causes)])
+
+
+def announce(result: Result, out: Path) -> None:
+    print(f"{result.number:3}  {result.grade:12}  {result.kind:24}  {text_of(result.truth)}")
+    if result.grade != "right":
+        print(f"     found {text_of(result.found)}; the files are in {out}/{result.number:03}")
+        if result.remark:
+            print(f"     {result.remark}")
+    sys.stdout.flush()
+
+
+def summarise(results: list[Result]) -> bool:
+    """Returns whether the campaign passed."""
+    rows = {trait: [one for one in results if trait in one.truth.causes] for trait in TRAITS}
+    rows["(healthy)"] = [one for one in results if not one.truth.causes]
+    rows["(two faults)"] = [one for one in results if len(one.truth.causes) == 2]
+    rows["(all)"] = results
+    print(f"\n{'planted':28}" + "".join(f"{head:>14}" for head in ("benches", *GRADES)))
+    for name, row in rows.items():
+        grades = Counter(one.grade for one in row)
+        if row:
+            print(f"{name:28}{len(row):14}" + "".join(f"{grades[grade]:14}" for grade in GRADES))
+    grades = Counter(one.grade for one in results)
+    passed = grades["right"] >= LEAST_RIGHT * len(results) and grades["wrong"] == 0
+    print(f"\n{'Passed' if passed else 'Failed'}: {grades['right'] / len(results):.1%} are exactly "
+          f"right and {grades['wrong']} wrong; it takes {LEAST_RIGHT:.0%}, and none wrong.")
+    return passed
+
+
+def parse_options() -> argparse.Namespace:
+    def at_least_one(text: str) -> int:
+        if not text.isdecimal() or int(text) < 1:
+            raise argparse.ArgumentTypeError(f"'{text}' is no count; use 1 or more")
+        return int(text)
+
+    parser = argparse.ArgumentParser(prog="scripts/campaign", description=__doc__)
+    parser.add_argument("--program", type=Path, required=True, help="the rocelab to judge")
+    parser.add_argument("--benches", type=at_least_one, default=200, help="200 by default")
+    parser.add_argument("--seed", type=int, default=1, help="1 by default")
+    parser.add_argument("--jobs", type=at_least_one, default=len(os.sched_getaffinity(0)),
+                        help="benches at a time; one for each core by default")
+    parser.add_argument("--only", type=int, nargs="+", metavar="NUMBER", help="just these benches")
+    parser.add_argument("--out", type=Path, help="for the files of misses; a new folder by default")
+    return parser.parse_args()
+
+
+def main() -> int:
+    options = parse_options()
+    results = []
+    pool = ThreadPoolExecutor(options.jobs)
+    try:
+        options.out = options.out or Path(tempfile.mkdtemp(prefix="rocelab-campaign-"))
+        options.out.mkdir(parents=True, exist_ok=True)
+        numbers = sorted(set(options.only or range(options.benches)))
+        for result in pool.map(lambda number: examine(options, number), numbers):
+            announce(result, options.out)
+            results.append(result)
+    except (Unclear, OSError) as error:
+        print(f"campaign: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    finally:
+        pool.shutdown(cancel_futures=True)
+    if not any(options.out.iterdir()):
+        options.out.rmdir()
+    return 0 if summarise(results) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

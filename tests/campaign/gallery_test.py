@@ -1,0 +1,58 @@
+"""Holds `rocelab localize` to the verdicts and causes that docs/gallery.md gives."""
+
+import os
+import re
+import sys
+import unittest
+from pathlib import Path
+
+from deviations import BYSTANDERS
+from stages import KINDS
+from truth import Answer, rocelab
+
+PROGRAM = Path(sys.argv.pop(1))
+ROOT = Path(__file__).parents[2]
+GALLERY = ROOT / "examples/gallery"
+# Each role, an interaction and a named device. ROCELAB_CAMPAIGN takes all.
+SAMPLE = ("slow-resend", "slow-nak", "wrong-marking-curve", "over-throttling", "unlike-senders")
+
+
+def documented() -> dict[str, Answer]:
+    rows = re.findall(r"^\| `([\w-]+)` \|.*\| `(\w+)` \|(.*)\|$",
+                      (ROOT / "docs/gallery.md").read_text(), re.MULTILINE)
+    return {name: Answer(verdict, frozenset(re.findall("`(.+?)`", causes)))
+            for name, verdict, causes in rows}
+
+
+class Gallery(unittest.TestCase):
+    def test_documents_every_example(self) -> None:
+        self.assertCountEqual(documented(), [folder.name for folder in GALLERY.iterdir()])
+
+    def test_every_example_plays(self) -> None:
+        for folder in GALLERY.iterdir():
+            with self.subTest(folder.name):
+                scenario = folder / "scenario.toml"
+                run = rocelab(PROGRAM, "run", scenario, "--bench", folder / "bench.toml")
+                self.assertIn(run.get("outcome"), ("complete", "failed", "incomplete"), run)
+                self.assertFalse(any(one["holds"] for one in run["asserts"]))
+
+    def test_examples_have_their_documented_causes(self) -> None:
+        answers = documented()
+        for name in answers if int(os.environ.get("ROCELAB_CAMPAIGN", 1)) > 1 else SAMPLE:
+            with self.subTest(name):
+                report = rocelab(PROGRAM, "localize", GALLERY / name / "bench.toml",
+                                 "--scenario", GALLERY / name / "scenario.toml")
+                causes = frozenset(f"{cause['device']}:{cause['trait']}" if "device" in cause
+                                   else cause["trait"] for cause in report["causes"])
+                self.assertEqual(Answer(report["verdict"], causes), answers[name])
+
+    def test_the_campaign_plants_every_trait(self) -> None:
+        declared = re.findall(r"^\| `(\w+)\.(\w+)`(?:, `(\w+)`)? \|",
+                              (ROOT / "docs/traits.md").read_text(), re.MULTILINE)
+        traits = {f"{role}.{key}" for role, *keys in declared for key in keys if key}
+        self.assertEqual(set(BYSTANDERS), traits)
+        self.assertEqual({trait for kind in KINDS for trait in kind.faults}, traits)
+
+
+if __name__ == "__main__":
+    unittest.main()
