@@ -59,7 +59,8 @@ Personality personality_with(Role role, Choose choose) {
 }
 
 inline Personality drawn_personality(Role role, Random& random) {
-  return personality_with(role, [&](Trait trait, const Range& range) { return draw(trait, range, random); });
+  return personality_with(
+      role, [&](Trait trait, const Range& range) { return draw(trait, range, random); });
 }
 
 }  // namespace rocelab::test

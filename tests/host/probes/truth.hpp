@@ -8,7 +8,8 @@
 // Holds a probe's findings against what the simulated device was told to be.
 namespace rocelab::test {
 
-inline Bench bench_of(Role role, const Personality& personality, Engine engine, Duration jitter = {}) {
+inline Bench bench_of(Role role, const Personality& personality, Engine engine,
+                      Duration jitter = {}) {
   Bench bench{.engine = engine};
   bench.devices[role] = {{sim::DeviceModel{personality, jitter}}};
   return bench;
@@ -25,7 +26,8 @@ inline std::string describe(Role role, const Personality& truth) {
   Words lines;
   for (const Declaration& declared : declarations()) {
     if (declared.role == role && truth.states(declared.trait))
-      lines.push_back(fmt::format("{}={}", declared.key, to_text(declared.trait, truth[declared.trait])));
+      lines.push_back(
+          fmt::format("{}={}", declared.key, to_text(declared.trait, truth[declared.trait])));
   }
   return join(lines, " ");
 }
@@ -40,12 +42,14 @@ inline std::string describe(Trait trait, const Measurement& found) {
 inline void expect_recovered(const Fingerprint& fingerprint, const Personality& truth) {
   for (const auto& [trait, found] : fingerprint) {
     if (!found.value) {
-      EXPECT_TRUE(found.absence == Absence::hidden && hiding_of(trait, [&](Trait hider) { return truth[hider]; }))
+      EXPECT_TRUE(found.absence == Absence::hidden &&
+                  hiding_of(trait, [&](Trait hider) { return truth[hider]; }))
           << describe(trait, found);
       continue;
     }
     const Range allowed = tolerance_of(trait, false).widen({truth[trait], truth[trait]});
-    EXPECT_TRUE(allowed.holds(*found.value) && allowed.holds(found.interval.low) && allowed.holds(found.interval.high))
+    EXPECT_TRUE(allowed.holds(*found.value) && allowed.holds(found.interval.low) &&
+                allowed.holds(found.interval.high))
         << describe(trait, found);
     // Only marking is random where there is no jitter.
     if (!name_of(trait).starts_with("switch.ecn")) {
