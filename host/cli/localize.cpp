@@ -21,19 +21,20 @@ Scenario read_symptom(const std::string& path) {
 }
 
 /// Plays the scenario on the bench, once for each paired seed.
-Incident open_case(Scenario scenario, const BenchTestbed& testbed, const Invocation& invocation) {
+Incident play_on_bench(Scenario scenario, const BenchTestbed& testbed,
+                       const Invocation& invocation) {
   const Plan plan = make_plan(scenario, testbed);
   if (!plan.rerouting.set.empty()) fmt::print(stderr, "{}", to_text(plan.rerouting));
-  Incident subject{.first_seed = testbed.seed(), .live = plan.network.live};
+  Incident incident{.first_seed = testbed.seed(), .live = plan.network.live};
   tell("playing the scenario on the bench");
   for (std::size_t pair = 0; pair < paired_seeds; ++pair) {
     TestbedOptions options = invocation.testbed_options();
     options.tester.seed += pair;
     BenchTestbed seeded(testbed.bench(), options);
-    subject.seen.push_back(run_scenario(scenario, seeded));
+    incident.seen.push_back(run_scenario(scenario, seeded));
   }
-  subject.scenario = std::move(scenario);
-  return subject;
+  incident.scenario = std::move(scenario);
+  return incident;
 }
 
 /// A device that --device left out has nothing measured, and so is assumed.
@@ -50,9 +51,9 @@ std::vector<Patient> patients_of(const Bench& bench, const Survey& survey) {
   return patients;
 }
 
-void explain_into(Localization& localization, Incident subject, const Bench& bench) {
+void explain_into(Localization& localization, Incident incident, const Bench& bench) {
   tell("replaying it on the twins\n");
-  subject.patients = patients_of(bench, localization.survey);
+  incident.patients = patients_of(bench, localization.survey);
   Explanation& explanation = localization.explanation.emplace();
   if (localization.survey.interruption) {
     explanation = {
@@ -60,7 +61,7 @@ void explain_into(Localization& localization, Incident subject, const Bench& ben
         .doubt = "the run was cut short before the twins could be made",
         .next = "Repeat the command; with --out and --resume it keeps what it has measured."};
   } else {
-    explanation = explain(subject, twins_of(bench, subject.patients));
+    explanation = explain(incident, twins_of(bench, incident.patients));
   }
   for (Finding& finding : localization.findings) {
     finding.unblamed = finding.standing == Standing::deviates && finding.device && finding.trait &&
@@ -77,17 +78,17 @@ Status run(Invocation& invocation) {
   if (const std::optional<std::string> path = invocation.flag("scenario"))
     scenario = read_symptom(*path);
   BenchTestbed testbed = invocation.testbed(bench);
-  std::optional<Incident> subject;
-  if (scenario) subject = open_case(std::move(*scenario), testbed, invocation);
+  std::optional<Incident> incident;
+  if (scenario) incident = play_on_bench(std::move(*scenario), testbed, invocation);
 
   Localization localization;
   localization.survey = survey(campaign, testbed, invocation);
   require_some_value(localization.survey);
   localization.findings = judge_subjects(campaign.subjects, localization.survey, bench);
   // A device that has stopped working is at fault whatever the scenario, and has no twin.
-  if (subject &&
+  if (incident &&
       std::ranges::count(localization.findings, Standing::wedged, &Finding::standing) == 0)
-    explain_into(localization, std::move(*subject), bench);
+    explain_into(localization, std::move(*incident), bench);
   invocation.report(localization);
   conclude(localization.survey, invocation);
   return status_of(localization.explanation ? localization.explanation->verdict

@@ -5,20 +5,19 @@
 #include <set>
 
 #include "diagnosis/cure.hpp"
+#include "diagnosis/habits.hpp"
 
 namespace rocelab {
 namespace {
 
-/// Of each patient that a flow names: the mean goodput of its QPs.
-std::map<std::size_t, double> goodputs_of(const Incident& subject, Role role) {
+/// Of each patient that has a part in a flow: the mean goodput of its QPs.
+std::map<std::size_t, double> goodputs_of(const Incident& incident, Role role) {
   std::map<std::size_t, double> goodputs;
-  for (std::size_t index = 0; index < subject.patients.size(); ++index) {
-    const DeviceId& device = subject.patients[index].id;
+  for (std::size_t index = 0; index < incident.patients.size(); ++index) {
     std::vector<double> rates;
-    for (const RunResult& run : subject.seen) {
+    for (const RunResult& run : incident.seen) {
       for (const QpResult& qp : run.qps) {
-        const Flow& flow = subject.scenario.flows[qp.flow];
-        if (device.role == role && (role == Role::sender ? flow.from : flow.to) == device.name)
+        if (incident.patient_in(qp, role) == index)
           rates.push_back(
               static_cast<double>(qp.steady_goodput.value_or(qp.goodput).bits_per_second));
       }
@@ -29,55 +28,58 @@ std::map<std::size_t, double> goodputs_of(const Incident& subject, Role role) {
 }
 
 /// The lists of changes to try, best founded first. Each later one keeps the restorations.
-std::vector<std::vector<Change>> yardsticks(const Incident& subject) {
-  std::vector<std::vector<Change>> all{restorations(subject.patients)};
+std::vector<std::vector<Change>> yardsticks(const Incident& incident) {
+  std::vector<std::vector<Change>> all{restorations(incident.patients)};
   const auto add = [&](std::vector<Change> more) {
     if (more.empty()) return;
     more.insert(more.begin(), all.front().begin(), all.front().end());
     all.push_back(std::move(more));
   };
   for (const Role role : {Role::sender, Role::receiver}) {
-    const std::map<std::size_t, double> goodputs = goodputs_of(subject, role);
+    const std::map<std::size_t, double> goodputs = goodputs_of(incident, role);
     if (goodputs.empty()) continue;
     const auto [worse, better] =
         std::ranges::minmax_element(goodputs, {}, [](const auto& entry) { return entry.second; });
     if (worse->second < 0.9 * better->second)
-      add(swaps(subject.patients, worse->first, better->first));
+      add(swaps(incident.patients, worse->first, better->first));
   }
-  add(advice(subject.patients));
+  add(advice(incident.patients));
   return all;
 }
 
 class Inquiry {
  public:
-  Inquiry(const Incident& subject, const MakeTwins& make_twins)
-      : case_(subject),
-        replay_(for_twins(subject.scenario, subject.seen.front(), subject.live), make_twins,
-                subject.first_seed),
-        gauges_(Gauge::all_of(subject.scenario, subject.seen.front())) {
-    for (const Patient& patient : subject.patients) twins_.push_back(twin_of(patient));
+  Inquiry(const Incident& incident, const MakeTwins& make_twins)
+      : incident_(incident),
+        scenario_(for_twins(incident.scenario, incident.seen.front(), incident.live)),
+        make_twins_(make_twins),
+        habits_(incident),
+        replay_(scenario_, habits_.taught_to(make_twins), incident.first_seed),
+        gauges_(Gauge::all_of(incident.scenario, incident.seen.front())) {
+    for (const Patient& patient : incident.patients) twins_.push_back(twin_of(patient));
   }
 
   Explanation conclude() {
-    const auto unsound = std::ranges::find_if(case_.seen, [](const RunResult& run) {
+    const auto unsound = std::ranges::find_if(incident_.seen, [](const RunResult& run) {
       return run.outcome == Outcome::invalid || run.outcome == Outcome::not_met;
     });
-    if (unsound != case_.seen.end()) {
+    if (unsound != incident_.seen.end()) {
       doubt("the scenario was not played as it is written: " + join(unsound->problems, "; "),
             "Mend that until rocelab run plays it, and localize again.");
     } else {
-      for (std::vector<Change>& changes : yardsticks(case_)) {
+      for (std::vector<Change>& changes : yardsticks(incident_)) {
         if (settles({replay_, twins_, std::move(changes)})) break;
       }
+      if (found_.causes.empty() && habits_.any_shortage()) weigh_shortage();
     }
     judge_devices();
-    found_.twin_runs = replay_.played();
+    found_.twin_runs += replay_.played();
     return std::move(found_);
   }
 
  private:
   Runs bench() const {
-    return [this](std::size_t pair) -> const RunResult& { return case_.seen.at(pair); };
+    return [this](std::size_t pair) -> const RunResult& { return incident_.seen.at(pair); };
   }
 
   void doubt(std::string why, std::string next) {
@@ -91,11 +93,7 @@ class Inquiry {
     const std::vector<Gauge> on_bench = search.ill_in(bench(), gauges_);
     if (on_bench.empty()) return false;
     const Runs twins = search.with({});
-    found_ = {};
-    for (const Gauge& gauge : on_bench) {
-      found_.symptoms.push_back({gauge, median_value(gauge, bench()), median_value(gauge, twins),
-                                 median_value(gauge, search.expected())});
-    }
+    note_symptoms(on_bench, twins, search.expected());
 
     // Twins that are only somewhat ill would lend their own causes to another disease.
     const auto is_mirrored = [&](const Gauge& gauge) {
@@ -118,29 +116,50 @@ class Inquiry {
                         "surely remove it",
                         CureSearch::largest_set),
             "Make the symptom plainer, with a longer scenario or an assert well clear of both "
-            "sides; or mend the "
-            "largest deviations, and localize again.");
+            "sides; or mend the largest deviations, and localize again.");
     } else {
       doubt("the expected devices have the symptom too",
             "Check that the scenario's asserts can be met; or probe a device that meets them, and "
-            "give that "
-            "fingerprint as the bench's expect.baseline.");
+            "give that fingerprint as the bench's expect.baseline.");
     }
     return false;
   }
 
+  /// The expected devices share the bench's shortage of buffers, which hides the harm that it does.
+  void weigh_shortage() {
+    Replay supplied(scenario_, make_twins_, incident_.first_seed);
+    const CureSearch search(supplied, twins_, restorations(incident_.patients));
+    const std::vector<Gauge> on_bench = search.ill_in(bench(), gauges_);
+    if (!on_bench.empty() && search.ill_in(search.expected(), on_bench).empty()) {
+      const CureSearch as_seen(replay_, twins_, {});
+      note_symptoms(on_bench, as_seen.with({}), search.expected());
+      doubt("the receiver ran out of receive buffers, and no trait describes that",
+            "Have its application post more receive buffers, or post them sooner, until rocelab "
+            "run counts no rnr_naks; then localize again.");
+    }
+    found_.twin_runs = supplied.played();
+  }
+
+  void note_symptoms(const std::vector<Gauge>& gauges, const Runs& twins, const Runs& expected) {
+    found_ = {};
+    for (const Gauge& gauge : gauges) {
+      found_.symptoms.push_back({gauge, median_value(gauge, bench()), median_value(gauge, twins),
+                                 median_value(gauge, expected)});
+    }
+  }
+
   std::string what_twins_lack(const RunResult& twins) const {
     Words unmeasured;
-    for (const Patient& patient : case_.patients) {
+    for (const Patient& patient : incident_.patients) {
       for (const Trait trait : assumed_traits(patient)) unmeasured.push_back(name_of(trait));
     }
     Words differences;
     for (const auto& [name, member] : traffic_fields()) {
       const auto [least, most] =
-          std::minmax(case_.seen.front().totals.*member, twins.totals.*member);
+          std::minmax(incident_.seen.front().totals.*member, twins.totals.*member);
       if (most > 2 * least)
-        differences.push_back(fmt::format("{} {} against {}", name,
-                                          case_.seen.front().totals.*member, twins.totals.*member));
+        differences.push_back(fmt::format(
+            "{} {} against {}", name, incident_.seen.front().totals.*member, twins.totals.*member));
     }
     const std::string clue =
         differences.empty()
@@ -152,9 +171,8 @@ class Inquiry {
           "takes.{}",
           join(unmeasured, ", "), clue);
     return "The cause is a behaviour that no trait describes. Play the scenario against each "
-           "device alone, with "
-           "the tester in the other role and --tap, and compare the frames with a reference "
-           "device's." +
+           "device alone, with the tester in the other role and --tap, and compare the frames with "
+           "a reference device's." +
            clue;
   }
 
@@ -169,7 +187,8 @@ class Inquiry {
       const Subset& cure = *std::ranges::find_if(
           cures, [&](const Subset& one) { return std::ranges::count(one, index) > 0; });
       const Subset rest = without(cure, index);
-      Cause& cause = found_.causes.emplace_back(Cause{case_.patients[change.patient].id, change});
+      Cause& cause =
+          found_.causes.emplace_back(Cause{incident_.patients[change.patient].id, change});
       for (const std::size_t other : rest)
         cause.together_with.push_back(std::distance(blamed.begin(), blamed.find(other)));
       for (const Gauge& gauge : symptoms)
@@ -189,7 +208,7 @@ class Inquiry {
     using enum Acquittal::Status;
     for (const Role role : all_roles) {
       const std::size_t before = found_.devices.size();
-      for (const Patient& patient : case_.patients) {
+      for (const Patient& patient : incident_.patients) {
         if (patient.id.role != role) continue;
         Acquittal& one =
             found_.devices.emplace_back(Acquittal{patient.id, open, assumed_traits(patient)});
@@ -206,7 +225,10 @@ class Inquiry {
     }
   }
 
-  const Incident& case_;
+  const Incident& incident_;
+  Scenario scenario_;
+  const MakeTwins& make_twins_;
+  Habits habits_;
   Replay replay_;
   std::vector<Gauge> gauges_;
   Cast twins_;
@@ -227,8 +249,8 @@ bool Explanation::blames(const DeviceId& device, Trait trait) const {
   });
 }
 
-Explanation explain(const Incident& subject, const MakeTwins& make_twins) {
-  return Inquiry(subject, make_twins).conclude();
+Explanation explain(const Incident& incident, const MakeTwins& make_twins) {
+  return Inquiry(incident, make_twins).conclude();
 }
 
 }  // namespace rocelab

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "diagnosis/incident.hpp"
 #include "diagnosis/replay.hpp"
 
 namespace rocelab {
@@ -51,19 +52,9 @@ struct Explanation {
   bool blames(const DeviceId& device, Trait trait) const;
 };
 
-/// A scenario that was played on a bench, and the bench's devices.
-struct Incident {
-  Scenario scenario;
-  /// One for each paired seed, from `first_seed` on.
-  std::vector<RunResult> seen;
-  std::uint64_t first_seed = 1;
-  bool live = false;
-  std::vector<Patient> patients;
-};
-
 /// Checks that the devices' twins show what the bench did, and finds the smallest sets of traits
 /// whose restoring removes it.
-Explanation explain(const Incident& subject, const MakeTwins& make_twins);
+Explanation explain(const Incident& incident, const MakeTwins& make_twins);
 
 /// The setting that governs a trait in a vendor's devices. Empty if none is known.
 std::string_view vendor_setting(Trait trait);

@@ -58,10 +58,22 @@ struct Figures : Traffic {
   std::optional<Latencies> latency;
 };
 
+/// The first time that a QP's receiver had no buffer for a message.
+struct Shortage {
+  /// The messages that it had taken by then.
+  std::uint64_t taken = 0;
+  /// From the QP's first request to the last refusal of that message.
+  Duration lasted{};
+  /// Of its RNR NAKs.
+  std::uint8_t syndrome = 0;
+};
+
 struct QpResult : Figures {
   std::size_t flow = 0;
   /// The wire rate of its packets in each of the run's steps.
   std::vector<Rate> rates;
+  bool sent_migreq0 = false;
+  std::optional<Shortage> shortage;
 };
 
 struct EventResult {

@@ -86,10 +86,20 @@ void Tally::count_arrival(Qp& qp, const Sighting& sighting, const Packet& packet
 }
 
 void Tally::note_request(Qp& qp, const Record& record, const Packet& request) {
+  qp.first_request = qp.first_request.value_or(record.first_bit);
+  qp.sent_migreq0 = qp.sent_migreq0 || request.migreq0;
   if (!qp.acknowledged.awaits(request.psn)) return;
   const auto message =
       static_cast<std::uint64_t>(qp.acknowledged.index_of(request.psn)) / qp.packets_per_message;
   while (qp.traffic.messages + qp.begun.size() <= message) qp.begun.push_back(record.first_bit);
+}
+
+void Tally::note_shortage(Qp& qp, const Record& record, const Packet& rnr_nak) {
+  if (!qp.first_request || !qp.acknowledged.awaits(rnr_nak.psn)) return;
+  const auto taken =
+      static_cast<std::uint64_t>(qp.acknowledged.index_of(rnr_nak.psn)) / qp.packets_per_message;
+  if (!qp.shortage || qp.shortage->taken == taken)
+    qp.shortage = {taken, record.first_bit - *qp.first_request, rnr_nak.aeth.syndrome};
 }
 
 void Tally::count_answer(Qp& qp, const Record& record, const Packet& answer, Duration time) {
@@ -98,6 +108,7 @@ void Tally::count_answer(Qp& qp, const Record& record, const Packet& answer, Dur
   traffic.acks += answer.is_ack() || answer.opcode == Opcode::atomic_acknowledge ? 1 : 0;
   traffic.sequence_naks += answer.is_sequence_nak() ? 1 : 0;
   traffic.rnr_naks += nak && answer.aeth.is_rnr_nak() ? 1 : 0;
+  if (nak && answer.aeth.is_rnr_nak()) note_shortage(qp, record, answer);
   traffic.fatal_naks += nak && answer.aeth.is_fatal() ? 1 : 0;
   // Responses are not acknowledged, so only their repetition shows that they were lost further on.
   if (qp.completion && !at_sender_ && answer.kind() == PacketKind::response && !record.copy &&
@@ -165,8 +176,8 @@ void Tally::report(RunResult& result, Duration end) const {
   result.elapsed = end;
   result.step = Timeline::step_for(end);
   for (const Qp& qp : qps_) {
-    result.qps.push_back(
-        {figures_of({&qp, 1}, end), qp.stream->flow_index, qp.timeline.rates(end)});
+    result.qps.push_back({figures_of({&qp, 1}, end), qp.stream->flow_index, qp.timeline.rates(end),
+                          qp.sent_migreq0, qp.shortage});
     result.qps.back().fairness.reset();
   }
   LatencySummary all;

@@ -53,6 +53,10 @@ class Tally {
     std::optional<Duration> completion;
     Timeline timeline;
 
+    std::optional<Time> first_request;
+    bool sent_migreq0 = false;
+    std::optional<Shortage> shortage;
+
     bool reliable() const { return stream->workload.service == Service::rc; }
     std::int64_t index_of(Psn psn, std::int64_t near) const {
       return near + psn.distance_from(first_psn + static_cast<std::uint64_t>(near));
@@ -62,6 +66,7 @@ class Tally {
   static void count_departure(Qp& qp, const Record& record, const Packet& packet, Duration time);
   void count_arrival(Qp& qp, const Sighting& sighting, const Packet& packet, Duration time);
   static void note_request(Qp& qp, const Record& record, const Packet& request);
+  static void note_shortage(Qp& qp, const Record& record, const Packet& rnr_nak);
   void count_answer(Qp& qp, const Record& record, const Packet& answer, Duration time);
   void finish(Qp& qp, Duration time);
   Figures figures_of(std::span<const Qp> qps, Duration end) const;

@@ -1,5 +1,7 @@
 find_package(benchmark REQUIRED)
 
-add_executable(benchmarks scenarios.cpp fingerprint.cpp)
-target_link_libraries(benchmarks PRIVATE rocelab::bench rocelab::scenario benchmark::benchmark_main)
+add_executable(benchmarks scenarios.cpp fingerprint.cpp verdict.cpp)
+target_link_libraries(benchmarks PRIVATE rocelab::bench rocelab::scenario rocelab::stand_in
+                                         benchmark::benchmark_main)
+add_dependencies(benchmarks rocelab)
 rocelab_warnings(benchmarks)

@@ -57,3 +57,5 @@ rocelab_tests(qualify_tests SOURCES
   qualify/compare_test.cpp
   qualify/qualify_test.cpp
   qualify/resume_test.cpp)
+
+rocelab_tests(diagnosis_tests SOURCES diagnosis/explanation_test.cpp)
