@@ -40,8 +40,9 @@ std::string evidence_text(const std::vector<Evidence>& frames, Role device) {
   for (const Evidence& frame : frames) {
     const bool numbered = frame.packet != "CNP" && frame.packet != "PFC";
     const std::string psn = numbered ? fmt::format(" (PSN {})", frame.psn.value()) : "";
-    const std::string when =
-        parts.empty() ? "" : to_text(frame.time - frames.front().time) + " later, ";
+    const Duration since = frame.time - frames.front().time;
+    const char* const way = since < Duration::zero() ? " earlier, " : " later, ";
+    const std::string when = parts.empty() ? "" : to_text(std::chrono::abs(since)) + way;
     parts.push_back(fmt::format("{}the {}'s {}{}", when,
                                 frame.from_tester ? "tester" : name_of(device), frame.packet, psn));
   }

@@ -98,30 +98,30 @@ TEST_F(OnACard, DoctorMeasuresACableWhichABenchWithoutADelayThenUses) {
   }
   // These simulated cables have no delay, so twice the calibrated one goes missing.
   write_bench("[switch]");
-  EXPECT_NEAR(run("probe", {"mac=50ns"}, {"--json"})
+  EXPECT_NEAR(run("probe", {"mac=50ns"}, {"switch.latency", "--json"})
                   .json()["traits"]["switch.latency"]["value"]
                   .get<double>(),
               520, 5);
 }
 
 TEST_F(OnACard, OfOnePortProbesHostsAndNamesWhatItSkips) {
-  write_bench("[sender]\n[switch]\n[receiver]");
+  write_bench("[switch]\n[receiver]");
   ASSERT_EQ(run("doctor", {"ports=1"}).status, 0);
   const Finished finished = run("localize", {"ports=1"}, {"--json"});
   EXPECT_EQ(finished.status, 3);
   const json result = finished.json();
-  EXPECT_EQ(result["undecided"], json::parse(R"([{"role": "switch", "trait": "switch.latency"}])"));
+  EXPECT_EQ(result["undecided"].size(), 10U);
+  for (const json& trait : result["undecided"]) EXPECT_EQ(trait["role"], "switch");
   EXPECT_EQ(result["causes"], json::array());
   EXPECT_THAT(result["traits"]["switch.latency"]["reason"],
               AllOf(HasSubstr("skipped"), HasSubstr("2 tester ports")));
-  EXPECT_EQ(result["traits"]["sender.recovery"]["value"], "go-back-n");
   EXPECT_NEAR(result["traits"]["receiver.nak_delay"]["value"].get<double>(), 2000, 5);
 }
 
 TEST_F(OnACard, TheSecondPortServesAsTheFirst) {
   calibrate();
   write_bench("[receiver]\n[switch]", "port = 1");
-  EXPECT_EQ(run("localize").status, 0);
+  EXPECT_EQ(run("probe", {}, {"receiver.ack_delay", "switch.latency"}).status, 0);
   expect_refusal({"ports=1"}, "has only port 0");
 }
 

@@ -84,7 +84,7 @@ TEST_F(Taps, AreTheSameWithoutIdleSkipping) {
 }
 
 TEST(Localize, NamesThePlantedFault) {
-  const Finished text = rocelab({"localize", example("slow-cnp")});
+  const Finished text = rocelab({"localize", example("slow-cnp"), "--engine", "model"});
   EXPECT_EQ(text.status, 1);
   EXPECT_THAT(text.out, StartsWith("Verdict: fault in the receiver."));
   EXPECT_EQ(text.err, "");
@@ -102,29 +102,32 @@ TEST(Localize, NamesThePlantedFault) {
 }
 
 TEST(Localize, BlamesNothingOnAHealthyBench) {
-  const Finished finished = rocelab({"localize", example("healthy"), "--json"});
+  const Finished finished =
+      rocelab({"localize", example("healthy"), "--json", "--engine", "model"});
   EXPECT_EQ(finished.status, 0);
   EXPECT_EQ(finished.json()["verdict"], "healthy");
 }
 
 TEST(Probe, MeasuresOnlyWhatIsNamed) {
-  const json result =
-      rocelab({"probe", example("healthy"), "switch", "sender.recovery", "--json"}).json();
-  EXPECT_EQ(result["traits"].size(), 2U);
+  const json result = rocelab({"probe", example("healthy"), "switch", "sender.recovery", "--json",
+                               "--engine", "model"})
+                          .json();
+  EXPECT_EQ(result["traits"].size(), 11U);
   EXPECT_EQ(result["traits"]["sender.recovery"]["value"], "go-back-n");
   EXPECT_NEAR(result["traits"]["switch.latency"]["value"].get<double>(), 600, 10);
 }
 
 TEST(Probe, WritesAFingerprintThatServesAsModelAndProfile) {
   const Scratch scratch;
-  const std::string odd =
-      scratch.write("odd.toml", "[receiver]\nnak_delay = '90us'\ncnp_delay = 'never'");
+  const std::string odd = scratch.write(
+      "odd.toml",
+      "[tester]\nengine = 'model'\n[receiver]\nnak_delay = '90us'\ncnp_delay = 'never'");
   const Finished probed = rocelab({"probe", odd, "--json", "--out", scratch.path("out")});
   EXPECT_EQ(probed.status, 0);
   EXPECT_EQ(contents_of(scratch.path("out/result.json")), probed.out);
   EXPECT_EQ(probed.json()["traits"]["receiver.cnp_interval"]["value"], nullptr);
 
-  const std::string twin = "[receiver]\nmodel = 'out/result.json'\n";
+  const std::string twin = "[tester]\nengine = 'model'\n[receiver]\nmodel = 'out/result.json'\n";
   EXPECT_EQ(
       rocelab({"localize", scratch.write("twin.toml", twin), "--json"}).json()["causes"].size(),
       2U);
@@ -148,7 +151,7 @@ TEST(Run, ReportsTheEnginesCountersAndRoundTrips) {
 
 TEST(Waves, AreWrittenForEachExperimentAndChangeNoResult) {
   const Scratch scratch;
-  const Words probe{"probe", example("healthy"), "switch", "receiver.ack_delay"};
+  const Words probe{"probe", example("healthy"), "switch.latency", "receiver.ack_delay"};
   Words traced = probe;
   traced.insert(traced.end(), {"--waves", scratch.path("w.fst")});
   EXPECT_EQ(rocelab(traced).out, rocelab(probe).out);

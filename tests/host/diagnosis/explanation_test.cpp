@@ -1,4 +1,5 @@
 #include "host/qualify/qualifying.hpp"
+#include "report/table.hpp"
 
 namespace rocelab::test {
 namespace {
@@ -166,6 +167,12 @@ TEST_F(Explaining, BlamesNothingForAnAssertThatNoDeviceCouldMeet) {
       localize("[sender]\nnak_reaction = '200us'",
                lossy + "[[assert]]\nmetric = 'goodput'\nmin = '99Gbps'", 3);
   EXPECT_EQ(report["reason"], "the expected devices have the symptom too");
+}
+
+TEST(EvidenceText, ThatCameFirstIsCalledEarlier) {
+  const std::vector<Evidence> frames{{.packet = "CNP", .time = Time(5us)},
+                                     {.packet = "PFC", .time = Time(2us)}};
+  EXPECT_THAT(evidence_text(frames, Role::receiver), HasSubstr("; 3us earlier, the"));
 }
 
 TEST_F(Explaining, RefusesABadScenarioBeforeItProbes) {

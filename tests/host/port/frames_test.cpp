@@ -138,7 +138,10 @@ TEST_P(Frames, MangledAreJudgedAsTheHostsParserJudgesThem) {
   const std::vector<Record> records = bench.records(Direction::received);
   ASSERT_EQ(records.size(), sent.size());
   for (std::size_t index = 0; index < sent.size(); ++index) {
-    const std::optional<ParsedFrame> parsed = parse_frame(sent[index].bytes);
+    std::optional<ParsedFrame> parsed = parse_frame(sent[index].bytes);
+    // The RTL's records have no MigReq bit.
+    if (parsed && (GetParam() == Engine::rtl || GetParam() == Engine::xrt))
+      parsed->packet.migreq0 = false;
     ASSERT_EQ(records[index].packet, parsed ? std::optional(parsed->packet) : std::nullopt)
         << index;
     ASSERT_EQ(records[index].bad_icrc, parsed && !parsed->icrc_ok) << index;
