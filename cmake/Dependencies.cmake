@@ -25,6 +25,22 @@ if(ROCELAB_XRT)
 endif()
 message(STATUS "The xrt engine: ${ROCELAB_HAS_XRT}")
 
+option(ROCELAB_DPDK "Build the dpdk engine, if DPDK is found" ON)
+set(ROCELAB_HAS_DPDK OFF)
+if(ROCELAB_DPDK)
+  pkg_check_modules(DPDK QUIET IMPORTED_TARGET libdpdk>=22.11)
+  # The other drivers are loaded at run time, but this one is also called.
+  find_library(DPDK_NET_RING rte_net_ring HINTS ${DPDK_LIBRARY_DIRS})
+  if(DPDK_FOUND AND DPDK_NET_RING)
+    set(ROCELAB_HAS_DPDK ON)
+    add_library(rocelab_libdpdk INTERFACE)
+    target_link_libraries(rocelab_libdpdk INTERFACE PkgConfig::DPDK ${DPDK_NET_RING})
+    # For rte_eth_read_clock.
+    target_compile_definitions(rocelab_libdpdk INTERFACE ALLOW_EXPERIMENTAL_API)
+  endif()
+endif()
+message(STATUS "The dpdk engine: ${ROCELAB_HAS_DPDK}")
+
 option(ROCELAB_MPI "Let sweeps run under mpirun, if MPI is found" ON)
 set(ROCELAB_HAS_MPI OFF)
 if(ROCELAB_MPI)

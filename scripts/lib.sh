@@ -14,6 +14,8 @@ packages_for() {
         ;;
     campaign) echo python3 ;;
     xrt) echo libxrt-dev uuid-dev ;;
+    dpdk) echo libdpdk-dev ;;
+    benchmark) echo dpdk-dev ;;
     mpi) echo libopenmpi-dev openmpi-bin ;;
     test)
         echo libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev tshark gtkwave \

@@ -1,7 +1,7 @@
 rocelab_library(sim
   SOURCES cable.cpp cross_traffic.cpp devices.cpp linux_wire.cpp network_switch.cpp receive_pipeline.cpp
-          splice.cpp tap.cpp world.cpp
-  PUBLIC rocelab::capture rocelab::connect rocelab::soft
+          ring_nics.cpp splice.cpp tap.cpp world.cpp
+  PUBLIC rocelab::capture rocelab::connect rocelab::dpdk
   PRIVATE rocelab_asio)
 target_include_directories(rocelab_sim PUBLIC ${PROJECT_SOURCE_DIR})
 

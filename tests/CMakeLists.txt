@@ -1,5 +1,5 @@
-if(NOT ROCELAB_HAS_RTL OR NOT ROCELAB_HAS_XRT)
-  message(FATAL_ERROR "The tests need Verilator and XRT; install them, or set ROCELAB_TESTS=OFF")
+if(NOT ROCELAB_HAS_RTL OR NOT ROCELAB_HAS_XRT OR NOT ROCELAB_HAS_DPDK)
+  message(FATAL_ERROR "The tests need Verilator, XRT and DPDK; install them, or set ROCELAB_TESTS=OFF")
 endif()
 find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)

@@ -9,6 +9,8 @@
 #include "connect/real_host.hpp"
 #include "connect/testbed.hpp"
 #include "diagnosis/criteria.hpp"
+#include "port/dpdk/cores.hpp"
+#include "port/dpdk/timing.hpp"
 #include "port/fpga/alveo_card.hpp"
 #include "sim/devices.hpp"
 
@@ -49,6 +51,14 @@ struct CardSettings {
   Duration timeout = 15s;
 };
 
+/// For the `dpdk` engine. What is empty is chosen by the engine.
+struct DpdkSettings {
+  /// One for each arm.
+  std::vector<DeviceName> devices;
+  Cores cores;
+  std::optional<Pacing> pacing;
+};
+
 /// What is under test, and what is expected of it. The default is an empty, simulated bench.
 struct Bench {
   std::string place;
@@ -64,6 +74,7 @@ struct Bench {
   /// What the tester must keep to. It always may stall simulated devices.
   Network limits{.may_stall = false};
   CardSettings card;
+  DpdkSettings dpdk;
   /// No list is empty.
   std::map<Role, std::vector<Device>> devices;
   Criteria criteria;

@@ -30,6 +30,21 @@ void read_card(const Setting& table, const std::filesystem::path& folder, CardSe
   if (const auto fec = table.find("fec")) card.fec = static_cast<Fec>(fec->choice(fec_names()));
 }
 
+void read_dpdk(const Setting& table, DpdkSettings& dpdk) {
+  for (const Setting& device : table.all("device")) {
+    DeviceName name = device.parsed(DeviceName::parse);
+    if (std::ranges::count(dpdk.devices, name.name, &DeviceName::name) > 0)
+      device.refuse("is named twice; give each port its own");
+    dpdk.devices.push_back(std::move(name));
+  }
+  for (const Setting& core : table.all("cores"))
+    dpdk.cores.push_back(static_cast<unsigned>(core.integer(0, most_cores - 1)));
+  if (const auto cores = table.find("cores"); cores && (dpdk.cores.empty() || dpdk.cores.size() > 2))
+    cores->refuse("must name one core, or one for each of two ports");
+  if (const auto pacing = table.find("pacing"))
+    dpdk.pacing = static_cast<Pacing>(pacing->choice(pacing_names()));
+}
+
 std::vector<IpAddress> read_addresses(const Setting& table, const char* key) {
   std::vector<IpAddress> addresses;
   for (const Setting& address : table.all(key))
@@ -54,13 +69,16 @@ void read_limits(const Setting& table, Network& limits) {
 SharedSettings read_tester(const Setting& table, const std::string& folder, Bench& bench) {
   table.allow_only({"engine", "interface", "arms", "address", "gateway", "control", "timeout",
                     "vlan", "dscp", "max_rate", "allow_stalls", "in_place", "card", "image", "port",
-                    "fec", "calibration"});
+                    "fec", "calibration", "device", "cores", "pacing"});
+  read_dpdk(table, bench.dpdk);
   read_card(table, folder, bench.card);
   read_limits(table, bench.limits);
   if (const auto engine = table.find("engine"))
     bench.engine = static_cast<Engine>(engine->choice(engine_names()));
+  else if (!bench.dpdk.devices.empty() && !table.find("interface"))
+    bench.engine = Engine::dpdk;
   for (const Setting& name : table.all("interface")) bench.interfaces.push_back(name.text());
-  bench.arms = std::max<std::size_t>(bench.interfaces.size(), 1);
+  bench.arms = std::max<std::size_t>({bench.interfaces.size(), bench.dpdk.devices.size(), 1});
   table.read("arms", bench.arms, 1, 2);
   const Words& names = bench.interfaces;
   if (const auto list = table.find("interface");
@@ -68,6 +86,9 @@ SharedSettings read_tester(const Setting& table, const std::string& folder, Benc
       (names.size() != bench.arms || bench.arms > 2 || (bench.arms == 2 && names[0] == names[1]))) {
     list->refuse("must name one interface for each of the tester's arms, which are one or two");
   }
+  if (const auto list = table.find("device");
+      list && (bench.dpdk.devices.size() != bench.arms || bench.arms > 2))
+    list->refuse("must name one device for each of the tester's arms, which are one or two");
   bench.addresses = read_addresses(table, "address");
   SharedSettings shared{.host = {.vlan = bench.limits.vlan},
                         .gateways = read_addresses(table, "gateway")};
@@ -82,7 +103,9 @@ void require_for_real_host(const Setting& table, const std::optional<Setting>& t
                            const Bench& bench) {
   if (!tester)
     table.refuse("is a real host; add a [tester] table with interface, address and control");
-  if (bench.engine != Engine::xrt && bench.card.image.empty())
+  if (bench.engine == Engine::dpdk && bench.interfaces.empty())
+    tester->require("device", "\"0000:3b:00.0\"");
+  if (bench.engine != Engine::xrt && bench.card.image.empty() && bench.dpdk.devices.empty())
     tester->require("interface", "\"eth1\"");
   tester->require("address", "\"192.0.2.10\"");
   if (!table.find("qp")) tester->require("control", "\"192.0.2.254\"");

@@ -32,6 +32,14 @@ class BenchRig final : public Rig {
     }
   }
 
+  BenchRig(const BenchRig&) = delete;
+  BenchRig& operator=(const BenchRig&) = delete;
+  ~BenchRig() override {
+    if (!tester_ || !testbed_.options().timed || std::uncaught_exceptions() > 0) return;
+    if (const std::optional<Exactness> exactness = tester_->exactness())
+      testbed_.options().timed(*exactness);
+  }
+
   Loop& loop() override { return tester_ ? tester_->loop() : own_loop_; }
   Port& port(std::size_t index) override { return tester_->port(index); }
   IpAddress address(std::size_t index, IpVersion version) const override {
@@ -54,10 +62,12 @@ class BenchRig final : public Rig {
     return bench_.delay.value_or(tester_ ? tester_->cable_delay().value_or(Duration())
                                          : Duration());
   }
-  bool through_os() const override { return wire_.has_value(); }
+  bool through_os() const override { return wire_ || (tester_ && tester_->through_os()); }
+  bool hears_pauses() const override { return !through_os() && tester_->hears_pauses(); }
 
   void forget_lag() override {
     if (wire_) wire_->forget_lag();
+    if (tester_) tester_->forget_lag();
   }
 
   std::optional<FabricCounts> fabric() const override {
@@ -68,6 +78,7 @@ class BenchRig final : public Rig {
   }
 
   std::optional<std::string> invalidity() override {
+    if (auto reason = tester_ ? tester_->invalidity() : std::nullopt) return reason;
     for (std::size_t index = 0; index < ports_.size(); ++index) {
       if (auto reason = invalidity_of(port(index))) return reason;
     }
@@ -75,7 +86,7 @@ class BenchRig final : public Rig {
   }
 
  private:
-  Lag own_lag() const override { return wire_ ? wire_->lag() : Lag{}; }
+  Lag own_lag() const override { return wire_ ? wire_->lag() : tester_ ? tester_->lag() : Lag{}; }
 
   // Simulated hosts 1 and 2 are the first sender and receiver, and 10 and 11 the tester's ports.
   IpAddress address_of(std::size_t index, IpVersion version) const {
@@ -165,9 +176,9 @@ class BenchRig final : public Rig {
     tap(*ports_.front().cable);
     TesterOptions options = testbed_.options().tester;
     options.seed = random_.next();
-    Bench bench = bench_;
-    bench.card.port += first_arm;
-    tester_ = Tester::make(bench, ports_, options);
+    const bool forwards = cabling_.play == Play::network_switch;
+    tester_ = Tester::make(bench_, ports_, options,
+                           {network_.live, first_arm, forwards, testbed_.options().tap});
   }
 
   void cable_around_switch() {
@@ -257,8 +268,8 @@ class BenchRig final : public Rig {
   const std::string& interface(std::size_t arm) const {
     if (arm < bench_.interfaces.size()) return bench_.interfaces[arm];
     throw InputError(
-        "{}: without a card, real hosts need tester.interface; add it, or use --engine xrt",
-        bench_.place);
+        "{}: on this engine, real hosts need tester.interface; add it, or use --engine {}",
+        bench_.place, bench_.dpdk.devices.empty() ? "xrt" : "dpdk");
   }
 
   const BenchTestbed& testbed_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "bench/bench_rig.hpp"
+#include "bench/dpdk_tester.hpp"
 #include "port/fpga/alveo_device.hpp"
 
 namespace rocelab {
@@ -114,8 +115,30 @@ Rerouting BenchTestbed::rerouting(const Cabling& cabling) const {
   return commands;
 }
 
+void BenchTestbed::check_dpdk(const Cabling& cabling) const {
+  const std::vector<DeviceName> devices = dpdk_devices(bench_);
+  if (!network(cabling).live && bench_.dpdk.devices.empty()) return;
+  if (devices.empty() || (bench_.has_real_switch() && devices.size() != 2)) {
+    throw InputError("{}: on the dpdk engine, {} in tester.device; add that", bench_.place,
+                     bench_.has_real_switch() ? "a real switch takes two ports"
+                                              : "real hosts need a port");
+  }
+  // Before any host is asked anything.
+  open_nics(devices);
+  if (!network(cabling).live || has_switch_on_way(cabling)) {
+    throw InputError(
+        "{}: a DPDK device cannot be cabled to a simulated one; give a bench of real ones, or "
+        "remove tester.device",
+        bench_.place);
+  }
+}
+
 void BenchTestbed::check_engine(const Cabling& cabling) const {
   if (cabling.play == Play::none) return;
+  if (bench_.engine == Engine::dpdk) {
+    check_dpdk(cabling);
+    return;
+  }
   if (bench_.engine != Engine::xrt) {
     if (bench_.has_real_switch() && bench_.interfaces.size() != 2) {
       throw InputError(

@@ -16,6 +16,8 @@ struct TestbedOptions {
 
   /// Tells the user of a command to run by hand.
   Announce announce;
+  /// Told, as each Rig goes, how well its engine kept time, if that can vary.
+  std::function<void(const Exactness&)> timed;
 };
 
 /// The Testbed that a bench describes. Cabling a role that the bench leaves out gives a reference
@@ -48,6 +50,7 @@ class BenchTestbed final : public Testbed {
 
  private:
   void check_real(const Cabling& cabling) const;
+  void check_dpdk(const Cabling& cabling) const;
   void check_engine(const Cabling& cabling) const;
   /// Null unless the seat is a real host's.
   Sysfs* sysfs_of(const Seat& seat);

@@ -4,6 +4,8 @@
 
 #include "base/interrupt.hpp"
 #include "bench/card_tester.hpp"
+#include "bench/dpdk_doctor.hpp"
+#include "bench/dpdk_tester.hpp"
 #include "probes/self_test.hpp"
 
 namespace rocelab {
@@ -47,6 +49,11 @@ class Doctor {
   }
 
   Checkup examine() {
+    if (bench_.engine == Engine::dpdk && !dpdk_devices(bench_).empty()) {
+      const std::vector<Check> checks = examine_dpdk(bench_, Machine());
+      checkup_.checks.insert(checkup_.checks.begin(), checks.begin(), checks.end());
+      if (checks.back().result != Check::Result::ok) return checkup_;
+    }
     try {
       bench_.engine == Engine::xrt ? examine_card() : examine_simulation();
       examine_hosts();

@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "bench/card_tester.hpp"
+#include "bench/dpdk_tester.hpp"
 #include "port/soft/soft_port.hpp"
 
 #ifdef ROCELAB_HAS_RTL
@@ -68,11 +69,13 @@ std::vector<PortSetup> setups_of(const std::vector<TesterPort>& ports) {
 }
 
 std::unique_ptr<Tester> Tester::make(const Bench& bench, const std::vector<TesterPort>& ports,
-                                     const TesterOptions& options) {
+                                     const TesterOptions& options, const Use& use) {
+  CardSettings card = bench.card;
+  card.port += use.first_arm;
   switch (bench.engine) {
     case Engine::model: return std::make_unique<ModelTester>(ports);
-    case Engine::xrt: return std::make_unique<CardTester>(bench.card, ports, options.stand_in);
-    case Engine::dpdk: throw RunError("this release has no dpdk engine; use rtl, model or xrt");
+    case Engine::xrt: return std::make_unique<CardTester>(card, ports, options.stand_in);
+    case Engine::dpdk: return make_dpdk_tester(bench, ports, options, use);
     case Engine::rtl: break;
   }
 #ifdef ROCELAB_HAS_RTL

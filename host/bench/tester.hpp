@@ -6,7 +6,8 @@
 
 #include "bench/bench.hpp"
 #include "port/loop.hpp"
-#include "sim/cable.hpp"
+#include "sim/ring_nics.hpp"
+#include "sim/tap.hpp"
 
 namespace rocelab {
 
@@ -33,6 +34,20 @@ struct TesterOptions {
   std::function<std::string()> next_waves;
   /// For `xrt`.
   CardStandIn* stand_in = nullptr;
+  /// For `dpdk` on simulated cables.
+  sim::NicModel nic;
+};
+
+/// What a Tester is wanted for.
+struct Use {
+  /// Its cables lead to real devices.
+  bool live = false;
+  /// The bench's arm that is its first port.
+  std::size_t first_arm = 0;
+  /// One port forwards to the other.
+  bool forwards = false;
+  /// For an engine that has real cables and can tap its first.
+  sim::Tap::Sink tap;
 };
 
 /// An engine, with the Loop that runs on its time.
@@ -40,7 +55,7 @@ class Tester {
  public:
   /// The bench's engine. Throws RunError if this build lacks it, or it cannot be had as asked.
   static std::unique_ptr<Tester> make(const Bench& bench, const std::vector<TesterPort>& ports,
-                                      const TesterOptions& options);
+                                      const TesterOptions& options, const Use& use = {});
 
   virtual ~Tester() = default;
   virtual Loop& loop() = 0;
@@ -50,6 +65,14 @@ class Tester {
   virtual Io* io() { return nullptr; }
   /// One way, if it has been measured.
   virtual std::optional<Duration> cable_delay() const { return {}; }
+
+  /// As a Rig's, of an engine that runs on a processor.
+  virtual bool through_os() const { return false; }
+  virtual bool hears_pauses() const { return true; }
+  virtual Lag lag() { return {}; }
+  virtual void forget_lag() {}
+  virtual std::optional<std::string> invalidity() { return {}; }
+  virtual std::optional<Exactness> exactness() { return {}; }
 };
 
 std::vector<sim::Cable::End*> cables_of(const std::vector<TesterPort>& ports);

@@ -17,7 +17,7 @@ std::vector<Option> flags_of(const Command& command) {
   std::vector<Option> flags = command.flags;
   flags.insert(
       flags.end(),
-      {{"engine", "NAME", "rtl (the default), model or xrt; overrides the bench"},
+      {{"engine", "NAME", "rtl (the default), model, dpdk or xrt; overrides the bench"},
        {"seed", "N", "seeds everything random; 1 by default"},
        {"json", "", "print one JSON document and nothing else"},
        {"out", "DIR", "also write result.json, and a run's tap.pcap, into DIR"},
@@ -144,9 +144,13 @@ std::string Invocation::next_waves(std::filesystem::path path) {
   return partial;
 }
 
-TestbedOptions Invocation::testbed_options() const {
+TestbedOptions Invocation::testbed_options() {
+  const auto timed = [&all = provenance_.exactness](const Exactness& exactness) {
+    (all ? *all : all.emplace()).add(exactness);
+  };
   return {.tester = {!flag("no-idle-skip"), provenance_.seed, {}, stand_in_},
-          .announce = [](const std::string& text) { fmt::print(stderr, "{}\n", text); }};
+          .announce = [](const std::string& text) { fmt::print(stderr, "{}\n", text); },
+          .timed = timed};
 }
 
 void Invocation::open_result(const std::string& engine) {

@@ -72,7 +72,7 @@ class Invocation {
   /// so that a bad path fails before the work is done.
   BenchTestbed testbed(Bench bench, sim::Tap::Sink tap = {});
   /// The two halves of that, for a command with many testbeds. Neither heeds `--waves`.
-  TestbedOptions testbed_options() const;
+  TestbedOptions testbed_options();
   void open_result(const std::string& engine);
 
   /// Prints a result as text or JSON, and writes it under `--out`.

@@ -30,7 +30,10 @@ Status run(Invocation& invocation) {
   }
   std::optional<PcapWriter> capture;
   sim::Tap::Sink tap;
-  if (tap_path && !on_card)
+  // A NIC at its full rate outruns any file, so it is tapped only on request.
+  const bool on_nic = bench.engine == Engine::dpdk && !invocation.flag("tap") &&
+                      std::ranges::any_of(bench.dpdk.devices, &DeviceName::is_pci);
+  if (tap_path && !on_card && !on_nic)
     tap = [&file = capture.emplace(*tap_path)](Time time, Octets frame) {
       file.write(time, frame);
     };

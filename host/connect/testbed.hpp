@@ -13,8 +13,7 @@
 namespace rocelab {
 
 /// How much later than their records frames really left, and how much earlier they really came.
-/// Both are zero unless a simulated engine is cabled to a Linux interface, or a switch is on the
-/// way.
+/// Both are zero unless the engine runs on a processor in real time, or a switch is on the way.
 struct Lag {
   Duration sending{};
   Duration receiving{};
@@ -108,6 +107,8 @@ class Rig {
 
   /// Whether frames pass through an operating system.
   virtual bool through_os() const = 0;
+  /// Whether its ports send pause frames on time, and are shown those that come.
+  virtual bool hears_pauses() const = 0;
   Tolerance tolerance(Trait trait) const { return tolerance_of(trait, through_os()); }
   /// Of a delay from one frame to another.
   Tolerance tolerance() const { return tolerance(Trait::receiver_ack_delay); }

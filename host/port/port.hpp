@@ -55,6 +55,8 @@ struct PortSetup {
   bool bounded = true;
   /// Ports that differ in this, from 0 to 4,000, give out different QP numbers at first.
   std::uint16_t numbering = 0;
+  /// The software engine sends zeros for the pattern, so that its frames can be prebuilt.
+  bool blank_payloads = false;
 };
 
 /// The one seam to the wire: the host decides, and the engine behind a Port keeps time.
@@ -174,6 +176,7 @@ class Port {
   virtual void apply_forwarding(Port* egress, const Forwarding& forwarding) = 0;
 
   void deliver(const Record& record) { listeners_.tell(record); }
+  const PortSetup& setup() const { return setup_; }
   bool bounded() const { return setup_.bounded; }
 
   /// The number that a connection's index has, or last had.

@@ -1,17 +1,13 @@
 #include "port/statistics.hpp"
 
-#include <bit>
 #include <cmath>
 #include <numeric>
-
-#include "port/cycles.hpp"
 
 namespace rocelab {
 namespace {
 
-constexpr unsigned bucket_bits = 4;
-
 std::uint64_t first_of(std::size_t bucket) {
+  constexpr unsigned bucket_bits = Histogram::bucket_bits;
   const std::size_t shift = std::max<std::size_t>(bucket >> bucket_bits, 1) - 1;
   return (bucket - (shift << bucket_bits)) << shift;
 }
@@ -48,17 +44,6 @@ std::span<const CounterField> counter_fields() {
   });
   static_assert(fields.size() * sizeof(std::uint64_t) == sizeof(Counters));
   return fields;
-}
-
-std::size_t Histogram::bucket_of(std::uint64_t cycles) {
-  const auto value = static_cast<std::uint32_t>(std::min<std::uint64_t>(cycles, 0xffff'ffff));
-  const auto shift = static_cast<unsigned>(std::bit_width(value >> (bucket_bits + 1)));
-  return (shift << bucket_bits) + (value >> shift);
-}
-
-void Histogram::add(Duration duration) {
-  const Duration counted = duration + excess_;
-  ++counts_[counted == Duration::zero() ? 0 : bucket_of(cycles::nearest(to_fine(counted)))];
 }
 
 std::uint64_t Histogram::total() const { return std::reduce(counts_.begin(), counts_.end()); }

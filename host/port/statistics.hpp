@@ -1,11 +1,13 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <span>
 #include <string_view>
 
-#include "wire/units.hpp"
+#include "port/cycles.hpp"
 
 namespace rocelab {
 
@@ -61,14 +63,24 @@ std::span<const CounterField> counter_fields();
 class Histogram {
  public:
   static constexpr std::size_t buckets = 464;
+  static constexpr unsigned bucket_bits = 4;
 
   /// Every count of cycles is `excess` more than the duration that it stands for.
   explicit Histogram(Duration excess) : excess_(excess) {}
   Histogram() = default;
 
-  static std::size_t bucket_of(std::uint64_t cycles);
+  static constexpr std::size_t bucket_of(std::uint64_t cycles) {
+    const auto value = static_cast<std::uint32_t>(std::min<std::uint64_t>(cycles, 0xffff'ffff));
+    const auto shift = static_cast<unsigned>(std::bit_width(value >> (bucket_bits + 1)));
+    return (shift << bucket_bits) + (value >> shift);
+  }
 
-  void add(Duration duration);
+  void add(Duration duration) {
+    const auto picoseconds =
+        static_cast<std::uint64_t>(std::clamp<Duration>(duration + excess_, 0s, 1min).count());
+    constexpr std::uint64_t span = cycles::span_picoseconds;
+    ++counts_[bucket_of((picoseconds * cycles::per_span + span / 2) / span)];
+  }
   void add_to(std::size_t bucket, std::uint64_t count) { counts_.at(bucket) += count; }
 
   std::uint64_t count(std::size_t bucket) const { return counts_.at(bucket); }
@@ -88,8 +100,7 @@ class Histogram {
 
 enum class Latency : std::uint8_t {
   /// From the first bit of a request that asks for an answer, to the last bit of the ACK or the
-  /// first
-  /// response that names its PSN.
+  /// first response that names its PSN.
   round_trip,
   /// From the time of a frame that has one to its first bit.
   lateness,

@@ -24,11 +24,12 @@ std::optional<Evidence> try_to_hold(SwitchPath& path, std::uint8_t dscp) {
 
 }  // namespace
 
-bool can_pause(const Rig& rig) { return rig.network().may_stall && !rig.through_os(); }
+bool can_pause(const Rig& rig) { return rig.network().may_stall && rig.hears_pauses(); }
 
 void require_pauses(const Rig& rig) {
   if (rig.through_os())
     throw OutOfReach("pause frames cannot be timed through a Linux interface; use a card");
+  if (!rig.hears_pauses()) throw OutOfReach("the tester's NIC keeps pause frames to itself; use a card");
   if (!can_pause(rig))
     throw OutOfReach("the tester may not send pause frames; set tester.allow_stalls = true");
 }

@@ -155,7 +155,7 @@ class Thresholds {
 
 /// Fills the queue, ignoring the switch's pauses, and then lets it drain.
 Fingerprint measure_pause_thresholds(Rig& network_switch) {
-  if (network_switch.through_os()) require_pauses(network_switch);
+  if (!network_switch.hears_pauses()) require_pauses(network_switch);
   SwitchPath path(network_switch);
   if (can_pause(network_switch)) require_held_class(path);
   SwitchQueue queue(path);

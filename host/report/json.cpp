@@ -66,7 +66,21 @@ Json json_of(const Histogram& histogram) {
 }  // namespace
 
 Json header(const Provenance& provenance) {
-  return {{"format", format_version}, {"engine", provenance.engine}, {"seed", provenance.seed}};
+  Json json{{"format", format_version}, {"engine", provenance.engine}, {"seed", provenance.seed}};
+  if (const std::optional<Exactness>& kept = provenance.exactness) {
+    json["timing"] = {{"pacing", kept->pacing},
+                      {"stamps", kept->stamps},
+                      {"cores", kept->cores},
+                      {"resolution_ns", nanoseconds(kept->resolution)},
+                      {"lateness_ns", nanoseconds(kept->lateness)},
+                      {"stamp_lateness_ns", nanoseconds(kept->stamp_lateness)},
+                      {"descheduled", kept->descheduled},
+                      {"longest_absence_ns", nanoseconds(kept->longest_absence)},
+                      {"partial_sends", kept->partial_sends},
+                      {"empty_pool", kept->empty_pool},
+                      {"missed", kept->missed}};
+  }
+  return json;
 }
 
 std::string to_json(const RunResult& result, const Provenance& provenance) {

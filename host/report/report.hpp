@@ -7,15 +7,18 @@
 #include "diagnosis/checkup.hpp"
 #include "diagnosis/comparison.hpp"
 #include "diagnosis/explanation.hpp"
+#include "port/exactness.hpp"
 #include "scenario/plan.hpp"
 #include "scenario/result.hpp"
 
 namespace rocelab {
 
-/// What a result needs in order to be repeated.
+/// What a result needs in order to be repeated, and trusted.
 struct Provenance {
   std::string engine;
   std::uint64_t seed = 0;
+  /// Of the `dpdk` engine, over all its experiments.
+  std::optional<Exactness> exactness;
 };
 
 struct Localization : Assessment {

@@ -50,8 +50,20 @@ std::string evidence_text(const std::vector<Evidence>& frames, Role device) {
 }
 
 std::string footer(const Provenance& provenance) {
-  return fmt::format("\nMeasured with the {} engine, seed {}.\n", provenance.engine,
-                     provenance.seed);
+  std::string text =
+      fmt::format("\nMeasured with the {} engine, seed {}.\n", provenance.engine, provenance.seed);
+  if (!provenance.exactness) return text;
+  const Exactness& kept = *provenance.exactness;
+  if (kept.cores.empty()) return text + "Its NIC and its clock were simulated.\n";
+  return text +
+         fmt::format(
+             "It paced by {} and stamped by {}, with a resolution of {}. Frames left up to {} "
+             "late, and were stamped up to {} late.\n"
+             "Partial sends {}, empty pool {}, missed {}, descheduled {}; the core was away for up "
+             "to {}.\n",
+             kept.pacing, kept.stamps, to_text(kept.resolution), to_text(kept.lateness),
+             to_text(kept.stamp_lateness), kept.partial_sends, kept.empty_pool, kept.missed,
+             kept.descheduled, to_text(kept.longest_absence));
 }
 
 }  // namespace rocelab

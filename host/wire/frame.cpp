@@ -86,23 +86,24 @@ void append_payload(Frame& frame, const Packet& packet, Octets given) {
   }
 }
 
-template <typename Number>
-Number field(Octets octets, std::size_t at, std::size_t size = sizeof(Number)) {
-  return static_cast<Number>(big_endian(octets.subspan(at, size)));
+std::uint16_t word_at(Octets octets, std::size_t at) {
+  return static_cast<std::uint16_t>(octets[at] << 8 | octets[at + 1]);
 }
 
-/// Empty if `transport`, from the BTH to the last pad byte, is too short for its own headers.
-std::optional<Packet> parse_transport(Octets transport, std::uint8_t traffic_class) {
-  Packet packet{.opcode = Opcode{transport[0]},
-                .destination_qp = Qpn{field<std::uint32_t>(transport, 5, 3)},
-                .psn = Psn(field<std::uint32_t>(transport, 9, 3)),
-                .ack_request = (transport[8] & 0x80) != 0,
-                .traffic_class = traffic_class};
+/// All of a packet's transport part but its payload.
+std::size_t overhead_of(Octets transport) {
+  return bth_bytes + info(Opcode{transport[0]}).extension_bytes + ((transport[1] >> 4) & 3U);
+}
+
+Packet packet_in(const Envelope& envelope) {
+  const Octets transport = envelope.transport;
+  Packet packet{.opcode = envelope.opcode(),
+                .destination_qp = envelope.destination_qp(),
+                .psn = envelope.psn(),
+                .ack_request = envelope.ack_request(),
+                .traffic_class = envelope.traffic_class()};
   packet.migreq0 = !packet.is_cnp() && (transport[1] & migrated) == 0;
-  const OpcodeInfo& opcode = info(packet.opcode);
-  const std::size_t overhead = bth_bytes + opcode.extension_bytes + ((transport[1] >> 4) & 3U);
-  if (transport.size() < overhead) return {};
-  packet.payload_bytes = static_cast<std::uint16_t>(transport.size() - overhead);
+  packet.payload_bytes = static_cast<std::uint16_t>(transport.size() - overhead_of(transport));
   read_extension(packet, transport.subspan(bth_bytes));
   return packet;
 }
@@ -124,12 +125,18 @@ std::size_t payload_offset(const Route& route, Opcode opcode) {
          bth_bytes + info(opcode).extension_bytes;
 }
 
-Frame build_frame(const Route& route, const Packet& packet, Octets payload) {
+Octets blank_payload() {
+  static constexpr std::array<std::uint8_t, ethernet::longest> zeros{};
+  return zeros;
+}
+
+Frame build_frame(const Route& route, const Packet& packet, Octets payload, Frame spare) {
   const IpVersion version = route.source.version();
   const bool tagged = route.vlan.has_value();
   const std::size_t datagram = datagram_bytes(packet.opcode, packet.payload_bytes);
   const std::size_t length = frame_length(version, tagged, packet.opcode, packet.payload_bytes);
-  Frame frame;
+  Frame frame = std::move(spare);
+  frame.clear();
   frame.reserve(length);
 
   append_big_endian(frame, number_of(route.destination_mac), 6);
@@ -148,42 +155,49 @@ Frame build_frame(const Route& route, const Packet& packet, Octets payload) {
   return frame;
 }
 
-std::optional<ParsedFrame> parse_frame(Octets frame) {
+bool Envelope::icrc_ok() const {
+  std::uint32_t sent = 0;
+  std::memcpy(&sent, packet.data() + packet.size(), sizeof sent);
+  return icrc(packet, version) == le32toh(sent);
+}
+
+std::optional<Envelope> open_frame(Octets frame) {
   constexpr std::size_t least_datagram = udp_bytes + bth_bytes + icrc_bytes;
   if (frame.size() < ip_offset(false) + ip_bytes(IpVersion::v4) + least_datagram) return {};
-  const bool tagged = field<std::uint16_t>(frame, 12) == ethernet::type_vlan;
-  const auto type = field<std::uint16_t>(frame, ip_offset(tagged) - 2);
-  Octets ip = frame.subspan(ip_offset(tagged));
+  const bool tagged = word_at(frame, 12) == ethernet::type_vlan;
+  const std::uint16_t type = word_at(frame, ip_offset(tagged) - 2);
+  const Octets ip = frame.subspan(ip_offset(tagged));
 
   const bool v4 = type == ethernet::type_ipv4 && ip[0] == 0x45 && ip[9] == protocol_udp &&
-                  (field<std::uint16_t>(ip, 6) & 0x3fff) == 0;
+                  (word_at(ip, 6) & 0x3fff) == 0;
   const bool v6 = type == ethernet::type_ipv6 && (ip[0] >> 4) == 6 && ip[6] == protocol_udp;
   if (!v4 && !v6) return {};
   const IpVersion version = v4 ? IpVersion::v4 : IpVersion::v6;
-  const std::size_t total =
-      v4 ? field<std::uint16_t>(ip, 2) : ip_bytes(version) + field<std::uint16_t>(ip, 4);
+  const std::size_t total = v4 ? word_at(ip, 2) : ip_bytes(version) + word_at(ip, 4);
   if (total > ip.size() || total < ip_bytes(version) + least_datagram) return {};
 
-  const Octets trailer = ip.subspan(total - icrc_bytes, icrc_bytes);
-  ip = ip.first(total - icrc_bytes);
-  const Octets udp = ip.subspan(ip_bytes(version));
-  if (field<std::uint16_t>(udp, 2) != roce_udp_port) return {};
-  const auto traffic_class =
-      v4 ? ip[1] : static_cast<std::uint8_t>(field<std::uint16_t>(ip, 0) >> 4);
-  const std::optional<Packet> packet = parse_transport(udp.subspan(udp_bytes), traffic_class);
-  if (!packet) return {};
+  const Octets packet = ip.first(total - icrc_bytes);
+  const Octets transport = packet.subspan(ip_bytes(version) + udp_bytes);
+  if (word_at(packet, ip_bytes(version) + 2) != roce_udp_port ||
+      transport.size() < overhead_of(transport))
+    return {};
+  return Envelope{packet, transport, version};
+}
 
-  const std::uint32_t sent =
-      trailer[0] | (trailer[1] << 8) | (trailer[2] << 16) | (std::uint32_t{trailer[3]} << 24);
+std::optional<ParsedFrame> parse_frame(Octets frame) {
+  const std::optional<Envelope> envelope = open_frame(frame);
+  if (!envelope) return {};
+  const Octets ip = envelope->packet;
+  const bool v4 = envelope->version == IpVersion::v4;
   ParsedFrame parsed{
       .route = {.source_mac = Mac{big_endian(frame.subspan(6, 6))},
                 .destination_mac = Mac{big_endian(frame.first(6))},
                 .source = IpAddress(v4 ? ip.subspan(12, 4) : ip.subspan(8, 16)),
                 .destination = IpAddress(v4 ? ip.subspan(16, 4) : ip.subspan(24, 16)),
-                .udp_source_port = field<std::uint16_t>(udp, 0)},
-      .packet = *packet,
-      .icrc_ok = icrc(ip, version) == sent};
-  if (tagged) parsed.route.vlan = field<std::uint16_t>(frame, 14);
+                .udp_source_port = word_at(ip, ip_bytes(envelope->version))},
+      .packet = packet_in(*envelope),
+      .icrc_ok = envelope->icrc_ok()};
+  if (word_at(frame, 12) == ethernet::type_vlan) parsed.route.vlan = word_at(frame, 14);
   return parsed;
 }
 
@@ -196,32 +210,38 @@ Octets payload_of(Octets frame) {
 
 bool holds_pattern(Octets frame, const ParsedFrame& parsed) {
   const Packet& packet = parsed.packet;
-  Frame pattern(packet.payload_bytes + padding(packet.payload_bytes));
-  fill_with_pattern(pattern, packet);
-  return std::ranges::equal(
-      frame.subspan(payload_offset(parsed.route, packet.opcode), packet.payload_bytes),
-      Octets(pattern).first(packet.payload_bytes));
+  const Octets payload =
+      frame.subspan(payload_offset(parsed.route, packet.opcode), packet.payload_bytes);
+  // The pattern repeats after this many bytes.
+  std::array<std::uint8_t, 4096> pattern;
+  const std::size_t period = std::min(pattern.size(), payload.size() + padding(payload.size()));
+  fill_with_pattern(std::span(pattern).first(period), packet);
+  for (std::size_t at = 0; at < payload.size(); at += period) {
+    if (std::memcmp(&payload[at], pattern.data(), std::min(period, payload.size() - at)) != 0)
+      return false;
+  }
+  return true;
 }
 
 std::optional<std::uint8_t> traffic_class_of(Octets frame) {
   if (frame.size() < ethernet::shortest) return {};
-  const std::size_t ip = ip_offset(field<std::uint16_t>(frame, 12) == ethernet::type_vlan);
-  switch (field<std::uint16_t>(frame, ip - 2)) {
+  const std::size_t ip = ip_offset(word_at(frame, 12) == ethernet::type_vlan);
+  switch (word_at(frame, ip - 2)) {
     case ethernet::type_ipv4: return frame[ip + 1];
     case ethernet::type_ipv6:
-      return static_cast<std::uint8_t>(field<std::uint16_t>(frame, ip) >> 4);
+      return static_cast<std::uint8_t>(word_at(frame, ip) >> 4);
     default: return {};
   }
 }
 
 void mark_congested(Frame& frame) {
-  const std::size_t ip = ip_offset(field<std::uint16_t>(frame, 12) == ethernet::type_vlan);
-  if (field<std::uint16_t>(frame, ip - 2) == ethernet::type_ipv6) {
+  const std::size_t ip = ip_offset(word_at(frame, 12) == ethernet::type_vlan);
+  if (word_at(frame, ip - 2) == ethernet::type_ipv6) {
     frame[ip + 1] |= ecn::congested << 4;
     return;
   }
   // RFC 1624: the checksum is patched and not made anew, so that a wrong one stays wrong.
-  const auto sum = static_cast<std::uint16_t>(~field<std::uint16_t>(frame, ip + 10));
+  const auto sum = static_cast<std::uint16_t>(~word_at(frame, ip + 10));
   const auto checksum = static_cast<std::uint16_t>(~fold(sum + (~frame[ip + 1] & ecn::congested)));
   frame[ip + 1] |= ecn::congested;
   frame[ip + 10] = static_cast<std::uint8_t>(checksum >> 8);

@@ -23,8 +23,9 @@ Pause Pause::of(Priorities priorities, std::uint16_t quanta) {
   return pause;
 }
 
-Frame build_pause(Mac source, const Pause& pause) {
-  Frame frame;
+Frame build_pause(Mac source, const Pause& pause, Frame spare) {
+  Frame frame = std::move(spare);
+  frame.clear();
   append_big_endian(frame, pause_mac, 6);
   append_big_endian(frame, number_of(source), 6);
   append_big_endian(frame, ethernet::type_mac_control, 2);

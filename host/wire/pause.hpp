@@ -30,7 +30,8 @@ struct Pause {
   friend bool operator==(const Pause&, const Pause&) = default;
 };
 
-Frame build_pause(Mac source, const Pause& pause);
+/// It is made in the memory of `spare`.
+Frame build_pause(Mac source, const Pause& pause, Frame spare = {});
 
 /// 802.3's pause of the whole link reads as one of every priority.
 std::optional<Pause> parse_pause(Octets frame);

@@ -10,6 +10,7 @@
 #include "port/fpga/fpga_engine.hpp"
 #include "port/soft/soft_port.hpp"
 #include "sim/card/verilated_card.hpp"
+#include "sim/ring_nics.hpp"
 #include "support/checks.hpp"
 #include "support/packets.hpp"
 #include "support/xrt_stand_in.hpp"
@@ -60,6 +61,7 @@ struct BenchOptions {
   Rate rate = gbps(100);
   sim::CardOptions card;
   RingSizes rings;
+  sim::NicModel nic;
 };
 
 /// An engine, with a Peer on each port, and every record that it gave.
@@ -75,6 +77,7 @@ class PortBench {
   Loop& loop() { return *loop_; }
   sim::World& world() { return world_; }
   sim::VerilatedCard& card() { return stand_in_ ? stand_in_->card() : *verilated_; }
+  DpdkEngine& dpdk() { return nics_->engine(); }
   std::vector<Record> records(Direction direction, std::size_t index = 0) const;
 
   /// A route from a port to its peer.
@@ -105,6 +108,7 @@ class PortBench {
   std::deque<sim::CableLink> links_;
   std::deque<SoftPort> soft_ports_;
   std::unique_ptr<FpgaEngine> fpga_;
+  std::unique_ptr<sim::RingNics> nics_;
   std::vector<Port*> ports_;
   std::array<std::vector<Record>, 2> records_;
   std::vector<Subscription> subscriptions_;
@@ -120,7 +124,7 @@ class Contract : public testing::TestWithParam<Engine> {
 
 #define ROCELAB_ON_EVERY_ENGINE(Suite)                                           \
   INSTANTIATE_TEST_SUITE_P(                                                      \
-      Contract, Suite, testing::Values(Engine::model, Engine::rtl, Engine::xrt), \
+      Contract, Suite, testing::Values(Engine::model, Engine::rtl, Engine::xrt, Engine::dpdk), \
       [](const auto& tested) { return engine_names()[static_cast<std::size_t>(tested.param)]; })
 
 /// An 8-byte WRITE of one packet that asks for an ACK.

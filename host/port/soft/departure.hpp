@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "wire/packet.hpp"
 #include "wire/pause.hpp"
+#include "wire/stencil.hpp"
 
 namespace rocelab {
 
@@ -18,8 +18,19 @@ struct Departure {
   /// If the host gave the message's bytes: those, and where this packet's begin.
   std::shared_ptr<const Frame> message;
   std::size_t offset = 0;
+  /// If its frame is prebuilt. Valid until the next train starts.
+  const Stencil* stencil = nullptr;
 
   Octets payload() const { return message ? Octets(*message).subspan(offset) : Octets(); }
+};
+
+/// One frame that is printed from a Stencil.
+struct Impression {
+  const Stencil* stencil;
+  std::uint32_t word;
+  Qpn connection;
+  Time due;
+  Time first_bit;
 };
 
 template <typename Queue>

@@ -39,7 +39,9 @@ void ForwardQueue::enter(Parcel parcel) {
     words_ += Store::words_for(parcel.frame.size());
     parcels_.push_back(std::move(parcel));
     judge_depth();
+    return;
   }
+  workspace_.give_back(std::move(parcel.frame));
 }
 
 Time ForwardQueue::next_due(const Pauses& pauses) const {

@@ -23,7 +23,8 @@ struct Parcel {
 class ForwardQueue {
  public:
   /// It counts its marks, drops and losses in `counters`, which must outlive it.
-  ForwardQueue(Counters& counters, bool bounded) : counters_(counters), bounded_(bounded) {}
+  ForwardQueue(Counters& counters, Workspace& workspace, bool bounded)
+      : counters_(counters), workspace_(workspace), bounded_(bounded), parcels_(workspace.queues()) {}
 
   void configure(const Forwarding& forwarding) { terms_ = forwarding; }
 
@@ -39,9 +40,10 @@ class ForwardQueue {
   void judge_depth();
 
   Counters& counters_;
+  Workspace& workspace_;
   bool bounded_;
   Forwarding terms_;
-  std::deque<Parcel> parcels_;
+  Fifo<Parcel> parcels_;
   Bytes depth_;
   std::size_t words_ = 0;
   /// When the rate next allows a frame.

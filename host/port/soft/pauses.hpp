@@ -1,15 +1,14 @@
 #pragma once
 
-#include <deque>
-
 #include "port/soft/departure.hpp"
+#include "port/soft/workspace.hpp"
 
 namespace rocelab {
 
 /// The pause frames that a Port obeys.
 class Pauses {
  public:
-  explicit Pauses(Rate rate) : rate_(rate) {}
+  Pauses(Rate rate, std::pmr::memory_resource* memory) : rate_(rate), coming_(memory) {}
 
   /// In the order of the times at which they take effect.
   void add(Time at, const Pause& pause) { coming_.push_back({at, pause}); }
@@ -32,7 +31,7 @@ class Pauses {
   };
 
   Rate rate_;
-  std::deque<Coming> coming_;
+  Fifo<Coming> coming_;
   std::array<Time, priority_count> ends_{};
 };
 

@@ -7,6 +7,8 @@ namespace rocelab {
 /// Answers READs in order, with the ACKs and NAKs of their connections in between.
 class ReadServer {
  public:
+  explicit ReadServer(std::pmr::memory_resource* memory) : jobs_(memory) {}
+
   void add(const Departure& acknowledgement) { jobs_.push_back({acknowledgement}); }
   /// `first` has the first response's PSN and AETH.
   void add(const Departure& first, Bytes length, std::uint32_t mtu) {
@@ -24,7 +26,7 @@ class ReadServer {
     std::uint32_t mtu = 0;
   };
 
-  std::deque<Job> jobs_;
+  Fifo<Job> jobs_;
 };
 
 }  // namespace rocelab

@@ -19,10 +19,18 @@ struct Response {
 class ResponseState {
  public:
   explicit ResponseState(const Connection& connection)
-      : connection_(connection), expected_(connection.expected_psn) {}
+      : expected_(connection.expected_psn), connection_(connection) {}
 
   const Connection& connection() const { return connection_; }
 
+  /// Takes a packet of data that asks for nothing, if it is the next in order.
+  bool take_in_order(Psn psn, bool ends_message) {
+    if (psn != expected_) return false;
+    expected_ = psn + 1;
+    msn_ = (msn_ + (ends_message ? 1 : 0)) % Psn::modulus;
+    in_gap_ = false;
+    return true;
+  }
   /// Takes a request that a rule has refused.
   void refuse(const Packet& request) { in_gap_ = in_gap_ || request.psn == expected_; }
   /// Takes a request or a response whose last bit came at `time`.
@@ -32,11 +40,11 @@ class ResponseState {
   Packet answer(Opcode opcode, Psn psn, std::uint8_t syndrome) const;
   std::optional<Packet> answer_to(const Packet& request, Order order) const;
 
-  Connection connection_;
   Psn expected_;
   std::uint32_t msn_ = 0;
   bool in_gap_ = false;
   Time next_cnp_;
+  Connection connection_;
 };
 
 }  // namespace rocelab

@@ -1,21 +1,18 @@
 // The software engine's sources of frames, and its way to the wire.
 
-#include "port/soft/soft_port.hpp"
+#include "port/soft/soft_engine.hpp"
 #include "wire/ethernet.hpp"
 #include "wire/frame.hpp"
 
 namespace rocelab {
 namespace {
 
-// Two cycles of the RTL, so that both engines call the same frames late.
-constexpr Duration lateness_allowed{6206};
-
 /// The ICRC's second byte, or its last if the frame is padded.
 void corrupt(Frame& frame) { frame[frame.size() - 3] ^= 1; }
 
 }  // namespace
 
-Time SoftPort::due_of(Source source) const {
+Time SoftEngine::due_of(Source source) const {
   switch (source) {
     case pause: {
       const bool congested = forwards_ && egress_->queue_.congested();
@@ -31,7 +28,7 @@ Time SoftPort::due_of(Source source) const {
   }
 }
 
-SoftPort::Outgoing SoftPort::take(Source source, Time now) {
+SoftEngine::Outgoing SoftEngine::take(Source source, Time now) {
   switch (source) {
     case pause: return take_pause(now);
     case held: return pop(released_);
@@ -43,42 +40,42 @@ SoftPort::Outgoing SoftPort::take(Source source, Time now) {
   }
 }
 
-SoftPort::Outgoing SoftPort::take_pause(Time now) {
+SoftEngine::Outgoing SoftEngine::take_pause(Time now) {
   const Pausing pausing = forwarding_.pausing.value_or(Pausing());
   const bool congested = forwards_ && egress_->queue_.congested();
-  pause_refresh_ = congested ? std::optional(now + pausing.refresh(rate())) : std::nullopt;
+  pause_refresh_ = congested ? std::optional(now + pausing.refresh(setup_.rate)) : std::nullopt;
   return {.frame =
-              build_pause(mac(), Pause::of(pausing.priorities, congested ? pausing.quanta : 0))};
+              build_pause(setup_.mac, Pause::of(pausing.priorities, congested ? pausing.quanta : 0), workspace_.take())};
 }
 
-SoftPort::Outgoing SoftPort::take_raw() {
+SoftEngine::Outgoing SoftEngine::take_raw() {
   const Time due = due_of(raw);
   RawFrames& frames = raw_.front();
   raw_elapsed_ += frames.gap;
-  if (--frames.count > 0) return {.frame = frames.frame, .due = due};
+  if (--frames.count > 0) return {.frame = workspace_.copy_of(frames.frame), .due = due};
   raw_elapsed_ = 0;
   return {.frame = pop(raw_).frame, .due = due};
 }
 
-SoftPort::Outgoing SoftPort::take_forwarded(Time now) {
+SoftEngine::Outgoing SoftEngine::take_forwarded(Time now) {
   const bool was_congested = queue_.congested();
   Parcel parcel = queue_.take(now);
-  if (was_congested && !queue_.congested()) ingress_->set_timer();
+  if (was_congested && !queue_.congested()) ingress_->shell_.wake();
   if (parcel.marked) mark_congested(parcel.frame);
   if (parcel.corrupted) corrupt(parcel.frame);
   return {{.forwarded = true, .marked = parcel.marked, .corrupted = parcel.corrupted},
           std::move(parcel.frame)};
 }
 
-Departure SoftPort::cnp_for(Qpn qp, Qpn peer_qp, Time at) const {
-  const std::uint8_t traffic_class = reflexes().cnp_traffic_class;
+Departure SoftEngine::cnp_for(Qpn qp, Qpn peer_qp, Time at) const {
+  const std::uint8_t traffic_class = reflexes_.cnp_traffic_class;
   return {at,
           qp,
           priority_of(traffic_class),
           {.opcode = Opcode::cnp, .destination_qp = peer_qp, .traffic_class = traffic_class}};
 }
 
-SoftPort::Outgoing SoftPort::build(Departure departure, Time now) {
+SoftEngine::Outgoing SoftEngine::build(Departure departure, Time now) {
   departure.packet.migreq0 = quirks_.sends_migreq0 && !departure.packet.is_cnp();
   if (quirks_.cnp_with_nak && departure.packet.is_sequence_nak()) {
     answers_[cnps - acks].push_front(
@@ -93,14 +90,21 @@ SoftPort::Outgoing SoftPort::build(Departure departure, Time now) {
     departure.packet.traffic_class |= ecn::congested;
     record.packet = departure.packet;
   }
-  outgoing.frame = build_frame(entries_[index_of(departure.connection)].route, departure.packet,
-                               departure.payload());
+  if (departure.stencil != nullptr && rule == nullptr && !record.marked && !record.corrupted) {
+    outgoing.stencil = departure.stencil;
+    return outgoing;
+  }
+  const Entry& entry = entries_[Port::index_of(departure.connection)];
+  const bool blank = setup_.blank_payloads && !departure.message;
+  outgoing.frame = build_frame(entry.responder.connection().route, departure.packet,
+                               blank ? blank_payload() : departure.payload(), workspace_.take());
   if (record.corrupted) corrupt(outgoing.frame);
   if (rule == nullptr) return outgoing;
 
-  Outgoing later{.frame = rule->answer, .due = now + rule->after};
-  if (rule->action != Action::answer) {
-    later.frame = outgoing.frame;
+  const bool answers = rule->action == Action::answer;
+  Outgoing later{.frame = workspace_.copy_of(answers ? rule->answer : outgoing.frame),
+                 .due = now + rule->after};
+  if (!answers) {
     later.record = {.packet = record.packet,
                     .connection = record.connection,
                     .marked = record.marked,
@@ -111,18 +115,41 @@ SoftPort::Outgoing SoftPort::build(Departure departure, Time now) {
   return outgoing;
 }
 
-void SoftPort::transmit(Outgoing outgoing, Time now) {
-  auto& [record, frame, due] = outgoing;
-  record.length = frame.size();
+void SoftEngine::transmit(Outgoing outgoing, Time now) {
+  auto& [record, frame, due, stencil] = outgoing;
+  record.length = stencil != nullptr ? stencil->length() : frame.size();
   record.first_bit = now;
-  record.last_bit = now + ethernet::first_to_last_bit(frame.size(), rate());
+  record.last_bit = now + ethernet::first_to_last_bit(record.length, setup_.rate);
   record.late = due && now - *due > lateness_allowed;
   if (!record.withheld()) {
-    wire_free_ = now + rate().time_of(ethernet::wire_bytes(frame.size()));
-    link_.transmit(std::move(frame));
+    wire_free_ = now + setup_.rate.time_of(ethernet::wire_bytes(record.length));
+    if (stencil != nullptr && record.packet) {
+      const Impression printed{.stencil = stencil,
+                               .word = Stencil::word_of(record.packet->psn, record.packet->ack_request),
+                               .first_bit = now};
+      shell_.print({&printed, 1});
+    } else {
+      shell_.transmit(frame, now);
+    }
   }
+  workspace_.give_back(std::move(frame));
   statistics_.count_sent(record, due);
   publish(record);
+}
+
+std::span<const Impression> SoftEngine::print_burst(Time now, Time latest, bool gapless) {
+  if (!setup_.blank_payloads || has_rules(Path::sent) || recording_.sent.has(PacketKind::data))
+    return {};
+  Time rival = next_change();
+  for (unsigned source = 0; source < trains; ++source)
+    rival = std::min(rival, due_of(static_cast<Source>(source)));
+  const auto [frames, wire_free] = trains_.take_printed(
+      burst_, {std::max(now, wire_free_), std::min(latest, rival - Duration(1)), gapless}, pauses_);
+  if (frames.empty()) return {};
+  wire_free_ = wire_free;
+  shell_.print(frames);
+  statistics_.count_sent(frames);
+  return frames;
 }
 
 }  // namespace rocelab

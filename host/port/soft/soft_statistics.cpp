@@ -40,6 +40,21 @@ void SoftStatistics::count_sent(const Record& record, std::optional<Time> due) {
   }
 }
 
+void SoftStatistics::count_sent(std::span<const Impression> frames) {
+  std::uint64_t bytes = 0;
+  std::uint64_t late = 0;
+  for (const auto& [stencil, word, connection, due, first_bit] : frames) {
+    bytes += stencil->length();
+    count_if(late, first_bit - due > lateness_allowed);
+    lateness_.add(first_bit - due);
+    if (word >= Psn::modulus) [[unlikely]]
+      place_of(connection, Psn(word)) = {connection, Psn(word), first_bit};
+  }
+  counters.sent += frames.size();
+  counters.sent_bytes += bytes;
+  counters.late += late;
+}
+
 void SoftStatistics::time_answer(Qpn connection, const Packet& answer, Time last_bit) {
   Request& request = place_of(connection, answer.psn);
   if (request.first_bit && request.connection == connection && request.psn == answer.psn) {

@@ -25,6 +25,7 @@ class DoubtingRig final : public Rig, public Host {
   Duration cable_delay() const override { return inner_->cable_delay(); }
   void forget_lag() override { inner_->forget_lag(); }
   bool through_os() const override { return inner_->through_os(); }
+  bool hears_pauses() const override { return true; }
   Mac mac() override { return inner_->host(0).mac(); }
   std::unique_ptr<Job> start(const Workload& workload) override {
     return inner_->host(0).start(workload);

@@ -1,0 +1,44 @@
+#include "port/dpdk/timing.hpp"
+
+#include "base/error.hpp"
+
+namespace rocelab {
+
+Words pacing_names() { return {"scheduled", "filler", "tsc"}; }
+
+Timing Timing::of(const NicFacts& nic, std::optional<Pacing> wanted, bool may_fill) {
+  const bool physical = nic.kind == NicFacts::Kind::physical;
+  const Pacing best = nic.schedules          ? Pacing::scheduled
+                      : physical && may_fill ? Pacing::filler
+                                             : Pacing::tsc;
+  const Pacing pacing = wanted.value_or(best);
+  if (pacing == Pacing::scheduled && !nic.schedules) {
+    throw InputError(
+        "tester.pacing: {} cannot hold frames until their time; remove the key, or on a ConnectX-6 "
+        "Dx add tx_pp=500 to tester.device",
+        nic.name);
+  }
+  if (pacing == Pacing::filler && !physical)
+    throw InputError("tester.pacing: {} has no wire to fill; remove the key", nic.name);
+
+  if (!physical) {
+    const bool kernel = nic.kind == NicFacts::Kind::kernel;
+    return {.lead = 5us,
+            .resolution = 5us,
+            .crossing = 100us,
+            .longest_absence = 50ms,
+            .nap = kernel ? Duration(50us) : Duration()};
+  }
+  // A frame takes about a microsecond across PCIe, which only the NIC's own clock leaves out.
+  const bool by_nic = nic.stamps && pacing == Pacing::scheduled;
+  return {.pacing = pacing,
+          .lead = pacing == Pacing::tsc ? 5us : 20us,
+          .margin = pacing == Pacing::scheduled ? 5us : 0us,
+          .resolution = by_nic ? Duration(1us) : Duration(2us),
+          .crossing = 10us,
+          .longest_absence = 100us,
+          .keeps_rate = true,
+          .longest_stream = 100ms};
+}
+
+}  // namespace rocelab
