@@ -39,7 +39,8 @@ void read_dpdk(const Setting& table, DpdkSettings& dpdk) {
   }
   for (const Setting& core : table.all("cores"))
     dpdk.cores.push_back(static_cast<unsigned>(core.integer(0, most_cores - 1)));
-  if (const auto cores = table.find("cores"); cores && (dpdk.cores.empty() || dpdk.cores.size() > 2))
+  if (const auto cores = table.find("cores");
+      cores && (dpdk.cores.empty() || dpdk.cores.size() > 2))
     cores->refuse("must name one core, or one for each of two ports");
   if (const auto pacing = table.find("pacing"))
     dpdk.pacing = static_cast<Pacing>(pacing->choice(pacing_names()));
@@ -67,9 +68,10 @@ void read_limits(const Setting& table, Network& limits) {
 }
 
 SharedSettings read_tester(const Setting& table, const std::string& folder, Bench& bench) {
-  table.allow_only({"engine", "interface", "arms", "address", "gateway", "control", "timeout",
-                    "vlan", "dscp", "max_rate", "allow_stalls", "in_place", "card", "image", "port",
-                    "fec", "calibration", "device", "cores", "pacing"});
+  table.allow_only({"engine",       "interface",   "arms",   "address", "gateway",
+                    "control",      "timeout",     "vlan",   "dscp",    "max_rate",
+                    "allow_stalls", "in_place",    "card",   "image",   "port",
+                    "fec",          "calibration", "device", "cores",   "pacing"});
   read_dpdk(table, bench.dpdk);
   read_card(table, folder, bench.card);
   read_limits(table, bench.limits);

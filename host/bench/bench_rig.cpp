@@ -63,6 +63,10 @@ class BenchRig final : public Rig {
                                          : Duration());
   }
   bool through_os() const override { return wire_ || (tester_ && tester_->through_os()); }
+  Duration most_lateness() override {
+    const Exactness kept = tester_->exactness().value_or(Exactness());
+    return kept.lateness + kept.stamp_lateness;
+  }
   bool hears_pauses() const override { return !through_os() && tester_->hears_pauses(); }
 
   void forget_lag() override {

@@ -119,9 +119,9 @@ void BenchTestbed::check_dpdk(const Cabling& cabling) const {
   const std::vector<DeviceName> devices = dpdk_devices(bench_);
   if (!network(cabling).live && bench_.dpdk.devices.empty()) return;
   if (devices.empty() || (bench_.has_real_switch() && devices.size() != 2)) {
-    throw InputError("{}: on the dpdk engine, {} in tester.device; add that", bench_.place,
-                     bench_.has_real_switch() ? "a real switch takes two ports"
-                                              : "real hosts need a port");
+    throw InputError(
+        "{}: on the dpdk engine, {} in tester.device; add that", bench_.place,
+        bench_.has_real_switch() ? "a real switch takes two ports" : "real hosts need a port");
   }
   // Before any host is asked anything.
   open_nics(devices);

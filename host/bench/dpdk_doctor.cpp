@@ -16,7 +16,8 @@ std::string offloads_of(const Nic& nic, const Bench& bench) {
   if (facts.kind != NicFacts::Kind::physical) return parts.front();
   if (!facts.schedules && facts.driver.starts_with("mlx5"))
     parts.emplace_back("on a ConnectX-6 Dx, tx_pp=500 in tester.device turns scheduling on");
-  parts.emplace_back(facts.steered ? "a flow rule claims UDP 4791" : "it took no flow rule for UDP 4791");
+  parts.emplace_back(facts.steered ? "a flow rule claims UDP 4791"
+                                   : "it took no flow rule for UDP 4791");
   if (!facts.passes_pauses)
     parts.emplace_back("it keeps pause frames to itself, so the traits of PFC take a card");
   return join(parts, "; ");
@@ -44,7 +45,8 @@ std::vector<Check> examine_dpdk(const Bench& bench, const Machine& machine) {
     return result.result == Check::Result::ok;
   };
   const auto of_device = [&](const char* name, bool possible, auto member) {
-    return check(name, possible, [&](std::size_t port) { return (machine.*member)(devices[port]); });
+    return check(name, possible,
+                 [&](std::size_t port) { return (machine.*member)(devices[port]); });
   };
   const auto of_core = [&](const char* name, bool possible, auto member) {
     return check(name, possible,

@@ -21,8 +21,7 @@ Scenario read_symptom(const std::string& path) {
 }
 
 /// Plays the scenario on the bench, once for each paired seed.
-Incident play_on_bench(Scenario scenario, const BenchTestbed& testbed,
-                       Invocation& invocation) {
+Incident play_on_bench(Scenario scenario, const BenchTestbed& testbed, Invocation& invocation) {
   const Plan plan = make_plan(scenario, testbed);
   if (!plan.rerouting.set.empty()) fmt::print(stderr, "{}", to_text(plan.rerouting));
   Incident incident{.first_seed = testbed.seed(), .live = plan.network.live};

@@ -79,9 +79,9 @@ Fingerprint perform_on(const Cabling& cabling, const Experiment& experiment, Tes
   for (const auto& reason : {interference.reason(), rig->invalidity()}) {
     if (reason) measured = all_as(experiment, Measurement::failed(*reason));
   }
+  const Timekeeping kept{rig->port(0).resolution(), rig->through_os(), rig->most_lateness()};
   for (const Trait trait : experiment.traits)
-    measured[trait] =
-        vetted(trait, measured[trait], {rig->port(0).resolution(), rig->through_os()});
+    measured[trait] = vetted(trait, measured[trait], kept);
   return measured;
 }
 

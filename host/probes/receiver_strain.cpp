@@ -16,7 +16,8 @@ void require_leave_to_strain(const Rig& rig) {
         "through a Linux interface, the tester is too slow and uneven to show a receiver falling "
         "behind; use a card");
   }
-  if (!rig.hears_pauses()) throw OutOfReach("the tester's NIC keeps pause frames to itself; use a card");
+  if (!rig.hears_pauses())
+    throw OutOfReach("the tester's NIC keeps pause frames to itself; use a card");
   if (!rig.network().may_stall) {
     throw OutOfReach(
         "the experiment can make a real port pause; if that is safe, add allow_stalls = true to "

@@ -36,7 +36,8 @@ Fingerprint measure_pfc_reaction(Rig& sender) {
   if (sender.network().in_place) throw OutOfReach("pause frames reach only the switch on the way");
   if (sender.through_os())
     throw OutOfReach("too coarse a clock: a pause is shorter than an operating system's noise");
-  if (!sender.hears_pauses()) throw OutOfReach("the tester's NIC keeps pause frames to itself; use a card");
+  if (!sender.hears_pauses())
+    throw OutOfReach("the tester's NIC keeps pause frames to itself; use a card");
   if (!sender.network().may_stall)
     throw OutOfReach("it takes pause frames; if they are safe, set tester.allow_stalls");
   Outflow flow(sender, {});

@@ -29,7 +29,8 @@ bool can_pause(const Rig& rig) { return rig.network().may_stall && rig.hears_pau
 void require_pauses(const Rig& rig) {
   if (rig.through_os())
     throw OutOfReach("pause frames cannot be timed through a Linux interface; use a card");
-  if (!rig.hears_pauses()) throw OutOfReach("the tester's NIC keeps pause frames to itself; use a card");
+  if (!rig.hears_pauses())
+    throw OutOfReach("the tester's NIC keeps pause frames to itself; use a card");
   if (!can_pause(rig))
     throw OutOfReach("the tester may not send pause frames; set tester.allow_stalls = true");
 }

@@ -53,6 +53,12 @@ Measurement vetted(Trait trait, Measurement measurement, const Timekeeping& test
                     to_text(tester.resolution), to_text(allowed / 2)),
         Absence::unreachable);
   }
+  if (tester.lateness > allowed && std::max(*high - *time, *time - *low) > allowed) {
+    return Measurement::failed(
+        fmt::format("the tester ran late by up to {}, and this time takes {} or better; keep other "
+                    "work off its core",
+                    to_text(tester.lateness), to_text(allowed)));
+  }
   constexpr int meaningless = 8;
   if (tester.through_os && *high - *low > meaningless * allowed) {
     return Measurement::failed(

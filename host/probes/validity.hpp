@@ -36,6 +36,8 @@ struct Timekeeping {
   Duration resolution{};
   /// Its frames left and came when an operating system let them.
   bool through_os = false;
+  /// The most that its own processor was late, in sending and in stamping together.
+  Duration lateness{};
 };
 
 /// Takes the value from a time that the tester could not keep well enough to mean anything.

@@ -228,8 +228,7 @@ std::optional<std::uint8_t> traffic_class_of(Octets frame) {
   const std::size_t ip = ip_offset(word_at(frame, 12) == ethernet::type_vlan);
   switch (word_at(frame, ip - 2)) {
     case ethernet::type_ipv4: return frame[ip + 1];
-    case ethernet::type_ipv6:
-      return static_cast<std::uint8_t>(word_at(frame, ip) >> 4);
+    case ethernet::type_ipv6: return static_cast<std::uint8_t>(word_at(frame, ip) >> 4);
     default: return {};
   }
 }

@@ -1,6 +1,6 @@
 find_package(benchmark REQUIRED)
 
-add_executable(benchmarks scenarios.cpp fingerprint.cpp verdict.cpp)
+add_executable(benchmarks scenarios.cpp dpdk.cpp fingerprint.cpp testpmd.cpp verdict.cpp)
 target_link_libraries(benchmarks PRIVATE rocelab::bench rocelab::scenario rocelab::stand_in
                                          benchmark::benchmark_main)
 add_dependencies(benchmarks rocelab)

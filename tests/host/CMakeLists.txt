@@ -45,6 +45,15 @@ rocelab_tests(port_tests SOURCES
   port/trains_test.cpp
   port/verbs_test.cpp)
 
+rocelab_tests(dpdk_tests SOURCES
+  ../support/allocations.cpp
+  port/dpdk/core_test.cpp
+  port/dpdk/late_core_test.cpp
+  port/dpdk/machine_test.cpp
+  port/dpdk/pacer_test.cpp
+  port/dpdk/prebuilt_test.cpp
+  port/random_commands.cpp)
+
 rocelab_tests(sysfs_tests SOURCES connect/sysfs_test.cpp)
 
 rocelab_tests(sweep_tests SOURCES sweep/axis_test.cpp sweep/crew_test.cpp sweep/sweep_test.cpp

@@ -39,12 +39,13 @@ PortBench::PortBench(Engine engine, const BenchOptions& options) {
   }
   loop_ = std::make_unique<Loop>(alveo_ ? static_cast<TimeSource&>(*alveo_) : world_);
   if (card != nullptr) fpga_ = std::make_unique<FpgaEngine>(*loop_, *card, setups, options.rings);
-  if (engine == Engine::dpdk) nics_ = std::make_unique<sim::RingNics>(*loop_, ends, setups, options.nic);
+  if (engine == Engine::dpdk)
+    nics_ = std::make_unique<sim::RingNics>(*loop_, ends, setups, options.nic);
   for (std::size_t index = 0; index < options.ports; ++index) {
-    ports_.push_back(fpga_ ? &fpga_->port(index)
+    ports_.push_back(fpga_   ? &fpga_->port(index)
                      : nics_ ? &nics_->engine().port(index)
-                           : &soft_ports_.emplace_back(*loop_, links_.emplace_back(*ends[index]),
-                                                       setups[index]));
+                             : &soft_ports_.emplace_back(*loop_, links_.emplace_back(*ends[index]),
+                                                         setups[index]));
     subscriptions_.push_back(ports_.back()->listen(
         [this, index](const Record& record) { records_[index].push_back(record); }));
   }

@@ -122,8 +122,8 @@ class Contract : public testing::TestWithParam<Engine> {
   Peer& peer = bench.peer();
 };
 
-#define ROCELAB_ON_EVERY_ENGINE(Suite)                                           \
-  INSTANTIATE_TEST_SUITE_P(                                                      \
+#define ROCELAB_ON_EVERY_ENGINE(Suite)                                                         \
+  INSTANTIATE_TEST_SUITE_P(                                                                    \
       Contract, Suite, testing::Values(Engine::model, Engine::rtl, Engine::xrt, Engine::dpdk), \
       [](const auto& tested) { return engine_names()[static_cast<std::size_t>(tested.param)]; })
 

@@ -59,7 +59,8 @@ std::uint64_t tsc_period() {
 TscClock::TscClock() : period_(tsc_period()), origin_(tsc()) {}
 
 Time TscClock::now() const {
-  return Time(Duration(static_cast<std::int64_t>(Int128{tsc() - origin_} * period_ >> period_bits)));
+  return Time(
+      Duration(static_cast<std::int64_t>(Int128{tsc() - origin_} * period_ >> period_bits)));
 }
 
 NicClock::NicClock(const CoreClock& core, std::function<std::uint64_t()> read)

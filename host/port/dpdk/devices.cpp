@@ -54,10 +54,13 @@ EthSetup setup_for(const DeviceName& device, const rte_eth_dev_info& info) {
   const bool calls_kernel = info.if_index != 0 || device.name.starts_with("net_pcap");
   EthSetup setup{.facts = {.name = device.name,
                            .driver = info.driver_name,
-                           .kind = device.is_pci() ? physical : calls_kernel ? kernel : in_memory,
+                           .kind = device.is_pci() ? physical
+                                   : calls_kernel  ? kernel
+                                                   : in_memory,
                            .longest_frame = ethernet::longest}};
   if (device.is_af_packet()) {
-    setup.silent_depth = std::strtoul(device.argument("framecnt").value_or("512").c_str(), nullptr, 10);
+    setup.silent_depth =
+        std::strtoul(device.argument("framecnt").value_or("512").c_str(), nullptr, 10);
     setup.facts.longest_frame = linux_interface(device).mtu + ethernet::header;
   }
   if (!device.is_pci()) return setup;
@@ -124,8 +127,10 @@ std::vector<Nic*> open_nics(const std::vector<DeviceName>& devices) {
     const auto named = [&](const OpenDevice& one) { return one.device().name == device.name; };
     const auto found = std::ranges::find_if(open, named);
     if (found != open.end() && found->device() != device) {
-      throw RunError("tester.device: {} is open already, with other arguments; give this one "
-                     "another name, or a run of its own", device.name);
+      throw RunError(
+          "tester.device: {} is open already, with other arguments; give this one "
+          "another name, or a run of its own",
+          device.name);
     }
     nics.push_back((found != open.end() ? *found : open.emplace_back(device)).nic());
   }

@@ -77,20 +77,27 @@ class DpdkEngine::DpdkPort final : public CommandPort {
           terms_.core, to_text(core.harmful_absence));
     }
     if (nic.missed > 0)
-      return fmt::format("{} missed frames, because its receive queue was full; send less at once", name);
+      return fmt::format("{} missed frames, because its receive queue was full; send less at once",
+                         name);
     if (nic.empty_pool > 0)
       return fmt::format("{} had no buffer for {} frames; send less at once", name, nic.empty_pool);
     if (nic.refused > 0) {
-      return fmt::format("{} refused {} frames; it takes up to {} bytes, so raise its MTU or lower "
-                         "the flow's mtu", name, nic.refused, terms_.nic->facts().longest_frame);
+      return fmt::format(
+          "{} refused {} frames; it takes up to {} bytes, so raise its MTU or lower "
+          "the flow's mtu",
+          name, nic.refused, terms_.nic->facts().longest_frame);
     }
     if (nic.partial_sends > 0) {
-      return fmt::format("{} took only part of a burst, {} times; check that it obeys no pause "
-                         "frames, and lower the rate", name, nic.partial_sends);
+      return fmt::format(
+          "{} took only part of a burst, {} times; check that it obeys no pause "
+          "frames, and lower the rate",
+          name, nic.partial_sends);
     }
     if (terms_.timing.keeps_rate && core.backlog > terms_.timing.longest_absence) {
-      return fmt::format("core {} fell {} behind the rate that it was to send; lower the rate, or "
-                         "use longer frames", terms_.core, to_text(core.backlog));
+      return fmt::format(
+          "core {} fell {} behind the rate that it was to send; lower the rate, or "
+          "use longer frames",
+          terms_.core, to_text(core.backlog));
     }
     return {};
   }
@@ -147,10 +154,12 @@ DpdkEngine::DpdkEngine(Loop& loop, const CoreClock& clock, const std::vector<Dpd
                        std::function<void(bool)> serve)
     : serve_(std::move(serve)) {
   for (const DpdkPortSetup& terms : ports) {
-    auto memory = std::ranges::find(memories_, terms.core, [](const auto& one) { return one.first; });
+    auto memory =
+        std::ranges::find(memories_, terms.core, [](const auto& one) { return one.first; });
     if (memory == memories_.end())
       memory = memories_.emplace(memory, terms.core, std::make_unique<CoreMemory>());
-    ports_.push_back(std::make_unique<DpdkPort>(*this, loop, clock, terms, memory->second->workspace));
+    ports_.push_back(
+        std::make_unique<DpdkPort>(*this, loop, clock, terms, memory->second->workspace));
   }
 }
 

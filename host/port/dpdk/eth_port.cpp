@@ -95,8 +95,8 @@ void EthPort::configure() {
   eal::check(rte_eth_dev_configure(id_, 1, 1, &conf), name, "configure", ask_doctor);
   auto receiving = static_cast<std::uint16_t>((setup_.buffers + 1) / 2);
   auto sending = static_cast<std::uint16_t>((setup_.buffers + 1) / 4);
-  eal::check(rte_eth_dev_adjust_nb_rx_tx_desc(id_, &receiving, &sending), name, "size the queues of",
-             ask_doctor);
+  eal::check(rte_eth_dev_adjust_nb_rx_tx_desc(id_, &receiving, &sending), name,
+             "size the queues of", ask_doctor);
   eal::check(rte_eth_rx_queue_setup(id_, 0, receiving, socket, nullptr, receiving_.get()), name,
              "make the receive queue of", ask_doctor);
   eal::check(rte_eth_tx_queue_setup(id_, 0, sending, socket, nullptr), name,
@@ -108,7 +108,8 @@ void EthPort::configure() {
 }
 
 void EthPort::blank_pool() {
-  const auto blank = [](rte_mempool* /*pool*/, void* /*argument*/, void* object, unsigned /*index*/) {
+  const auto blank = [](rte_mempool* /*pool*/, void* /*argument*/, void* object,
+                        unsigned /*index*/) {
     auto* const mbuf = static_cast<rte_mbuf*>(object);
     std::memset(mbuf->buf_addr, 0, mbuf->buf_len);
   };

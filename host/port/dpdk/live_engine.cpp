@@ -58,7 +58,9 @@ void LiveEngine::run_core(unsigned core, const std::vector<Poller*>& pollers,
     if (timing.nap == Duration::zero()) continue;
     // A nap takes about twice as long as it is asked to.
     const Time now = clock_.now();
-    const auto has_time = [&](const Poller* one) { return one->next_turn() > now + 4 * timing.nap; };
+    const auto has_time = [&](const Poller* one) {
+      return one->next_turn() > now + 4 * timing.nap;
+    };
     if (any) busy = now;
     if (now - busy > timing.nap && std::ranges::all_of(pollers, has_time)) sleep_for(timing.nap);
   }

@@ -90,8 +90,9 @@ std::string Machine::presence(const DeviceName& device) const {
                    device.name);
   }
   if (!kind.starts_with("0x02")) {
-    throw RunError("tester.device: {} is no network controller; name one that lspci -D lists as such",
-                   device.name);
+    throw RunError(
+        "tester.device: {} is no network controller; name one that lspci -D lists as such",
+        device.name);
   }
   return device.name + " is a network controller";
 }
@@ -144,8 +145,9 @@ std::string Machine::huge_pages(const DeviceName& device) const {
   const std::string found = fmt::format("{} MiB are free{}", free_kib / 1024,
                                         node < 0 ? "" : fmt::format(" on node {}", node));
   if (free_kib / 1024 >= needed_mib) return found;
-  throw RunError("{}, and a port takes {}; as root, run echo 512 > {}/hugepages-2048kB/nr_hugepages",
-                 found, needed_mib, folder);
+  throw RunError(
+      "{}, and a port takes {}; as root, run echo 512 > {}/hugepages-2048kB/nr_hugepages", found,
+      needed_mib, folder);
 }
 
 std::string Machine::numa(const DeviceName& device, unsigned core) const {
@@ -160,7 +162,8 @@ std::string Machine::numa(const DeviceName& device, unsigned core) const {
 }
 
 std::string Machine::isolation(const DeviceName& device, unsigned core) const {
-  if (std::ranges::count(isolated_cores(), core) > 0) return fmt::format("core {} is isolated", core);
+  if (std::ranges::count(isolated_cores(), core) > 0)
+    return fmt::format("core {} is isolated", core);
   if (!device.is_pci())
     return fmt::format("core {} is shared, which is good enough for a virtual device", core);
   throw RunError(

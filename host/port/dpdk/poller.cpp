@@ -29,7 +29,8 @@ Poller::Poller(Nic& nic, const CoreClock& clock, Workspace& workspace, const Por
 void Poller::begin() {
   while ((nic_.facts().stamps || nic_.facts().schedules) && !nic_clock_.ready()) {
     if (clock_.now() > Time(10s))
-      throw RunError("tester.device: the clock of {} stands still; reset the NIC", nic_.facts().name);
+      throw RunError("tester.device: the clock of {} stands still; reset the NIC",
+                     nic_.facts().name);
     nic_clock_.follow(clock_.now());
   }
   nic_.clear();

@@ -24,7 +24,10 @@ class ForwardQueue {
  public:
   /// It counts its marks, drops and losses in `counters`, which must outlive it.
   ForwardQueue(Counters& counters, Workspace& workspace, bool bounded)
-      : counters_(counters), workspace_(workspace), bounded_(bounded), parcels_(workspace.queues()) {}
+      : counters_(counters),
+        workspace_(workspace),
+        bounded_(bounded),
+        parcels_(workspace.queues()) {}
 
   void configure(const Forwarding& forwarding) { terms_ = forwarding; }
 

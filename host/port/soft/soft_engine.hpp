@@ -141,7 +141,9 @@ class SoftEngine {
   TrainSet trains_;
   Pauses pauses_;
   ReadServer reads_{workspace_.queues()};
-  std::array<Fifo<Departure>, 3> answers_{Fifo<Departure>(workspace_.queues()), Fifo<Departure>(workspace_.queues()), Fifo<Departure>(workspace_.queues())};
+  std::array<Fifo<Departure>, 3> answers_{Fifo<Departure>(workspace_.queues()),
+                                          Fifo<Departure>(workspace_.queues()),
+                                          Fifo<Departure>(workspace_.queues())};
   std::map<IpAddress, Time> next_cnp_;
   Fifo<RawFrames> raw_{workspace_.queues()};
   /// How far the first raw frame's copies have got.

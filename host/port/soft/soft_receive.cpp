@@ -81,7 +81,8 @@ void SoftEngine::examine(const Arrival& arrival) {
 
 SoftEngine::Entry* SoftEngine::entry_of(Qpn qp) {
   const std::size_t index = Port::index_of(qp);
-  const bool known = index < entries_.size() && entries_[index].open && entries_[index].number == qp;
+  const bool known =
+      index < entries_.size() && entries_[index].open && entries_[index].number == qp;
   return known ? &entries_[index] : nullptr;
 }
 
@@ -138,7 +139,8 @@ void SoftEngine::pass_on(Parcel parcel) {
 void SoftEngine::follow_up(const Rule& rule, const Record& record) {
   const Time until = record.last_bit + rule.after;
   if (rule.sequel() == Sequel::answer) {
-    if (!rule.answer.empty()) hold(until, Outgoing{.frame = workspace_.copy_of(rule.answer), .due = until});
+    if (!rule.answer.empty())
+      hold(until, Outgoing{.frame = workspace_.copy_of(rule.answer), .due = until});
     return;
   }
   Record copy = record;
@@ -154,7 +156,7 @@ void SoftEngine::hear(Record& record) {
   if (!record.connection || !record.packet) return;
   const Packet& packet = *record.packet;
   Entry& entry = entries_[Port::index_of(*record.connection)];
-  if (packet.asks() && record.refused() ) entry.responder.refuse(packet);
+  if (packet.asks() && record.refused()) entry.responder.refuse(packet);
   if (!record.got_through()) return;
   if (packet.asks() || packet.kind() == PacketKind::response)
     answer_request(record, *record.connection, packet);

@@ -45,7 +45,8 @@ SoftEngine::Outgoing SoftEngine::take_pause(Time now) {
   const bool congested = forwards_ && egress_->queue_.congested();
   pause_refresh_ = congested ? std::optional(now + pausing.refresh(setup_.rate)) : std::nullopt;
   return {.frame =
-              build_pause(setup_.mac, Pause::of(pausing.priorities, congested ? pausing.quanta : 0), workspace_.take())};
+              build_pause(setup_.mac, Pause::of(pausing.priorities, congested ? pausing.quanta : 0),
+                          workspace_.take())};
 }
 
 SoftEngine::Outgoing SoftEngine::take_raw() {
@@ -124,9 +125,10 @@ void SoftEngine::transmit(Outgoing outgoing, Time now) {
   if (!record.withheld()) {
     wire_free_ = now + setup_.rate.time_of(ethernet::wire_bytes(record.length));
     if (stencil != nullptr && record.packet) {
-      const Impression printed{.stencil = stencil,
-                               .word = Stencil::word_of(record.packet->psn, record.packet->ack_request),
-                               .first_bit = now};
+      const Impression printed{
+          .stencil = stencil,
+          .word = Stencil::word_of(record.packet->psn, record.packet->ack_request),
+          .first_bit = now};
       shell_.print({&printed, 1});
     } else {
       shell_.transmit(frame, now);

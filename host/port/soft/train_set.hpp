@@ -74,9 +74,7 @@ class TrainSet {
     std::array<FineTime, places> gaps{};
     std::array<std::uint32_t, places> wire_picoseconds{};
 
-    Place place() const {
-      return position == 0 ? head : position == last_position ? tail : middle;
-    }
+    Place place() const { return position == 0 ? head : position == last_position ? tail : middle; }
     Time due() const { return Time(from_fine(next)); }
     bool stalled() const {
       return windowed && limit.distance_from(psn) <= 0 && (!by_message || position == 0);

@@ -5,7 +5,8 @@ namespace {
 
 class Script {
  public:
-  Script(PortBench& bench, std::uint64_t seed) : bench_(bench), random_(seed) {}
+  Script(PortBench& bench, std::uint64_t seed, Watch watch)
+      : bench_(bench), random_(seed), watch_(watch) {}
 
   void play() {
     for (int episode = 1; episode <= 12; ++episode) {
@@ -44,6 +45,7 @@ class Script {
                 .read_delay = 200ns + up_to(2us),
                 .pausable = all_priorities});
     port().record({.whole_frames = one_in(2), .check_payloads = true});
+    if (watch_ == Watch::nothing) port().record({RecordFilter::nothing(), RecordFilter::nothing()});
   }
 
   Qpn connect() {
@@ -213,6 +215,7 @@ class Script {
 
   PortBench& bench_;
   Random random_;
+  Watch watch_;
   std::size_t side_ = 0;
   std::size_t rules_ = 0;
   Time start_;
@@ -222,6 +225,8 @@ class Script {
 
 }  // namespace
 
-void play_random_commands(PortBench& bench, std::uint64_t seed) { Script(bench, seed).play(); }
+void play_random_commands(PortBench& bench, std::uint64_t seed, Watch watch) {
+  Script(bench, seed, watch).play();
+}
 
 }  // namespace rocelab::test

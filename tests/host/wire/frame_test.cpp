@@ -14,6 +14,7 @@
 #include "support/program.hpp"
 #include "wire/cm.hpp"
 #include "wire/neighbour.hpp"
+#include "wire/stencil.hpp"
 
 namespace rocelab::test {
 namespace {
@@ -41,6 +42,19 @@ RC_GTEST_PROP(WireFormat, ParsingUndoesBuilding, (std::uint64_t seed)) {
   const ParsedFrame parsed = must(parse_frame(frame));
   RC_ASSERT(parsed.route == route && parsed.packet == packet && parsed.icrc_ok);
   RC_ASSERT(holds_pattern(frame, parsed));
+}
+
+RC_GTEST_PROP(WireFormat, APatchedIcrcEqualsOneMadeAnew, (std::uint64_t seed)) {
+  auto [route, packet] = draw(seed);
+  IcrcPatches patches;
+  const Stencil stencil(route, packet, patches);
+  Random random(~seed);
+  for (int count = 0; count < 16; ++count) {
+    packet.psn = Psn(random.next());
+    packet.ack_request = random.between(0, 1) == 1;
+    RC_ASSERT(stencil.frame(Stencil::word_of(packet.psn, packet.ack_request)) ==
+              build_frame(route, packet, blank_payload()));
+  }
 }
 
 RC_GTEST_PROP(WireFormat, TheIcrcIgnoresWhatRoutersChange, (std::uint64_t seed)) {
