@@ -13,7 +13,7 @@ namespace fs = std::filesystem;
 
 constexpr int most_jobs = 1024;
 
-Grid grid_of(const Invocation& invocation) {
+Grid grid_of(Invocation& invocation) {
   if (invocation.flag("waves"))
     throw InputError("--waves: a sweep keeps no traces; trace one point with rocelab run");
   SweepRequest request{.scenario_path = invocation.operands().front(),

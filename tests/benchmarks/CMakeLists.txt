@@ -5,3 +5,5 @@ target_link_libraries(benchmarks PRIVATE rocelab::bench rocelab::scenario rocela
                                          benchmark::benchmark_main)
 add_dependencies(benchmarks rocelab)
 rocelab_warnings(benchmarks)
+# Inline code is measured here too.
+target_compile_options(benchmarks PRIVATE -O2)

@@ -3,6 +3,7 @@
 #include <thread>
 
 #include <benchmark/benchmark.h>
+#include <fmt/core.h>
 #include <unistd.h>
 
 #include "port/dpdk/live_engine.hpp"

@@ -28,7 +28,7 @@ RC_GTEST_PROP(DeviceNames, AnyTextIsRefusedOrReadsBack, (const std::string& tail
   for (const std::string head : {"", "3b:00.0,", "net_af_packet0,iface=a,x="}) {
     std::optional<DeviceName> device;
     error_of([&] { device = DeviceName::parse(head + tail); });
-    RC_ASSERT(!device || DeviceName::parse(device->text()) == *device);
+    if (device) RC_ASSERT(DeviceName::parse(device->text()) == *device);
   }
 }
 

@@ -13,7 +13,7 @@ Frame blanked(const Frame& frame) {
   const Frame whole = build_frame(parsed->route, parsed->packet);
   if (whole.size() != frame.size()) return frame;
   // A rule's damage stays.
-  for (std::size_t at = 0; at < frame.size(); ++at) blank[at] ^= frame[at] ^ whole[at];
+  for (std::size_t at = 0; at < frame.size(); ++at) blank[at] ^= static_cast<std::uint8_t>(frame[at] ^ whole[at]);
   return blank;
 }
 
