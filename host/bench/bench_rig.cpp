@@ -63,9 +63,9 @@ class BenchRig final : public Rig {
                                          : Duration());
   }
   bool through_os() const override { return wire_ || (tester_ && tester_->through_os()); }
-  Duration most_lateness() override {
-    const Exactness kept = tester_->exactness().value_or(Exactness());
-    return kept.lateness + kept.stamp_lateness;
+  std::optional<Duration> most_lateness() override {
+    const std::optional<Exactness> kept = tester_->exactness();
+    return kept ? std::optional(kept->lateness + kept->stamp_lateness) : std::nullopt;
   }
   bool hears_pauses() const override { return !through_os() && tester_->hears_pauses(); }
 

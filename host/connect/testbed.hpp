@@ -100,7 +100,7 @@ class Rig {
   Lag lag() const;
   virtual void forget_lag() = 0;
   /// The most that a polling core has been late in this experiment, out and in together.
-  virtual Duration most_lateness() { return {}; }
+  virtual std::optional<Duration> most_lateness() { return {}; }
   /// Takes what has been measured of the way to the device.
   void set_path(const Lag& path) { path_ = path; }
 

@@ -75,12 +75,14 @@ class Histogram {
     return (shift << bucket_bits) + (value >> shift);
   }
 
-  void add(Duration duration) {
+  std::size_t bucket_of(Duration duration) const {
     const auto picoseconds =
         static_cast<std::uint64_t>(std::clamp<Duration>(duration + excess_, 0s, 1min).count());
     constexpr std::uint64_t span = cycles::span_picoseconds;
-    ++counts_[bucket_of((picoseconds * cycles::per_span + span / 2) / span)];
+    return bucket_of((picoseconds * cycles::per_span + span / 2) / span);
   }
+
+  void add(Duration duration) { ++counts_[bucket_of(duration)]; }
   void add_to(std::size_t bucket, std::uint64_t count) { counts_.at(bucket) += count; }
 
   std::uint64_t count(std::size_t bucket) const { return counts_.at(bucket); }

@@ -37,6 +37,8 @@ std::vector<Sojourn> sojourns_of(const Passage& passage, const SwitchPath::Cross
     sent.push_back(frame.sent);
     arrived.push_back(*frame.arrived);
   }
+  if (!std::ranges::is_sorted(sent))
+    throw Unmeasurable("the tester ran so late that two of its bursts overlapped");
   if (!std::ranges::is_sorted(arrived))
     throw Unmeasurable("the switch reordered one flow", Absence::unknown_behaviour);
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <fmt/core.h>
+
 #include "probes/experiments.hpp"
 #include "wire/ethernet.hpp"
 #include "wire/frame.hpp"
@@ -86,6 +88,15 @@ void SwitchPath::time_crossing() {
   crossing_ = {times.front() - unseen, times[times.size() / 2], times.back() + unseen};
 }
 
+Duration SwitchPath::lateness() const {
+  const Lag lag = rig_.lag();
+  return rig_.through_os() ? Duration() : lag.sending + lag.receiving;
+}
+
+SwitchPath::Crossing SwitchPath::crossing() const {
+  return {crossing_.low - lateness(), crossing_.usual, crossing_.high + lateness()};
+}
+
 Duration SwitchPath::latency() const {
   return std::max(crossing_.high - 2 * rig_.cable_delay(), Duration::zero());
 }
@@ -167,6 +178,11 @@ Passage SwitchPath::finish() {
   stop_trains(passage_.frames.size());
   if (sent_ < passage_.frames.size())
     throw Unmeasurable("the tester did not send all of its frames in time");
+  // Frames are placed in a hold with this much to spare.
+  if (lateness() > pause_reaction / 2) {
+    throw Unmeasurable(fmt::format("the tester ran late by up to {}; keep other work off its core",
+                                   to_text(lateness())));
+  }
   return std::exchange(passage_, {});
 }
 

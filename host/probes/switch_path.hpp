@@ -66,7 +66,8 @@ class SwitchPath {
 
   Rig& rig() const { return rig_; }
   Sizes sizes() const { return sizes_; }
-  Crossing crossing() const { return crossing_; }
+  /// With all that a polling core has been late by.
+  Crossing crossing() const;
   /// No frame takes longer than this to reach the queue.
   Duration latency() const;
   /// The shortest gap that the tester may keep between such frames.
@@ -101,6 +102,8 @@ class SwitchPath {
   void introduce();
   void time_crossing();
   Duration longest_crossing() const;
+  /// Through an operating system, where no experiment counts on being on time, it is zero.
+  Duration lateness() const;
 
   Rig& rig_;
   std::array<Qpn, 2> qps_{};

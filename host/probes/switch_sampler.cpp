@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "probes/experiments.hpp"
 #include "probes/switch_queue.hpp"
 
 namespace rocelab {
@@ -19,6 +20,7 @@ class TimedSampler final : public MarkSampler {
     const Passage passage = queue_.fill_to_brim(size);
     const std::vector<Sojourn> stays = count(passage);
     brim_ = peak_of(stays).low;
+    if (brim_ == 0) throw OutOfReach("too coarse a clock: the whole queue drains within its error");
     if (passage.paused && passage.lost_any()) {
       const auto in_headroom = [&](const Sojourn& stay) {
         return passage.frames[stay.frame].sent + path_.crossing().usual > *passage.paused;

@@ -44,21 +44,31 @@ Measurement vetted(Trait trait, Measurement measurement, const Timekeeping& test
   const auto* const time = measurement.value ? std::get_if<Duration>(&*measurement.value) : nullptr;
   const auto* const low = std::get_if<Duration>(&measurement.interval.low);
   const auto* const high = std::get_if<Duration>(&measurement.interval.high);
-  if (time == nullptr || low == nullptr || high == nullptr) return measurement;
+  const Tolerance tolerance = tolerance_of(trait, tester.through_os);
+  const Duration core_error = tester.lateness ? *tester.lateness + 2 * tester.resolution : 0s;
+  const auto is_far_from = [&](const Value& truth) {
+    return magnitude(truth) && !tolerance.widen({truth, truth}).holds(*measurement.value);
+  };
+  const bool may_be_wrong = measurement.value && (is_far_from(measurement.interval.low) ||
+                                                  is_far_from(measurement.interval.high));
+  const auto spoilt = [&] {
+    return Measurement::failed(fmt::format(
+        "the tester kept time only to {}, which leaves this between {} and {}; keep other work off "
+        "its core, or use a card",
+        to_text(core_error), to_text(trait, measurement.interval.low),
+        to_text(trait, measurement.interval.high)));
+  };
+  if (time == nullptr || low == nullptr || high == nullptr)
+    return core_error > 0s && may_be_wrong ? spoilt() : measurement;
 
-  const Duration allowed = tolerance_of(trait, tester.through_os).at(*time);
+  const Duration allowed = tolerance.at(*time);
   if (2 * tester.resolution > allowed) {
     return Measurement::failed(
         fmt::format("too coarse a clock: stamps are good to {}, and this time takes {} or better",
                     to_text(tester.resolution), to_text(allowed / 2)),
         Absence::unreachable);
   }
-  if (tester.lateness > allowed && std::max(*high - *time, *time - *low) > allowed) {
-    return Measurement::failed(
-        fmt::format("the tester ran late by up to {}, and this time takes {} or better; keep other "
-                    "work off its core",
-                    to_text(tester.lateness), to_text(allowed)));
-  }
+  if (core_error > allowed && may_be_wrong) return spoilt();
   constexpr int meaningless = 8;
   if (tester.through_os && *high - *low > meaningless * allowed) {
     return Measurement::failed(

@@ -36,11 +36,11 @@ struct Timekeeping {
   Duration resolution{};
   /// Its frames left and came when an operating system let them.
   bool through_os = false;
-  /// The most that its own processor was late, in sending and in stamping together.
-  Duration lateness{};
+  /// Of a polling core: the most that it was late, in sending and in stamping together.
+  std::optional<Duration> lateness;
 };
 
-/// Takes the value from a time that the tester could not keep well enough to mean anything.
+/// Takes the value from what the tester did not keep time well enough to measure.
 Measurement vetted(Trait trait, Measurement measurement, const Timekeeping& tester);
 
 }  // namespace rocelab

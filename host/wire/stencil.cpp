@@ -20,10 +20,7 @@ Stencil::Stencil(const Route& route, Packet packet, IcrcPatches& patches)
   word_at_ = static_cast<std::int8_t>(-4 - static_cast<int>(extension));
   patch_ = &patches.try_emplace(extension + trailer_, extension + trailer_).first->second;
 
-  std::array<std::uint8_t, headroom> headers{};
-  std::copy_n(whole.begin(), header_bytes_, headers.end() - header_bytes_);
-  std::copy_n(headers.begin(), line, earlier_.begin());
-  std::copy_n(headers.begin() + line, line, last_.begin());
+  std::copy_n(whole.begin(), header_bytes_, headers_.end() - header_bytes_);
 }
 
 Frame Stencil::frame(std::uint32_t word) const {

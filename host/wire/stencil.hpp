@@ -40,8 +40,8 @@ class alignas(64) Stencil {
     const std::uint32_t icrc = htole32(icrc_ ^ patch_->of(word));
     const std::ptrdiff_t word_at = word_at_;
     const std::size_t trailer = trailer_;
-    if (header_bytes_ > line) std::memcpy(payload - 2 * line, earlier_.data(), line);
-    std::memcpy(payload - line, last_.data(), line);
+    if (header_bytes_ > line) std::memcpy(payload - room, headers_.data(), room - line);
+    std::memcpy(payload - line, &headers_[room - line], line);
     std::memcpy(payload + word_at, &big, sizeof big);
     std::memcpy(payload + trailer, &icrc, sizeof icrc);
   }
@@ -50,16 +50,17 @@ class alignas(64) Stencil {
 
  private:
   static constexpr std::size_t line = 64;
+  /// What two cache lines leave for the headers, which are 106 bytes at most.
+  static constexpr std::size_t room = 110;
 
-  // The headers end where `last_` does. Most fit in it, and then only two cache lines are read.
-  std::array<std::uint8_t, line> last_{};
   const IcrcPatch* patch_ = nullptr;
   std::uint32_t icrc_ = 0;
   std::uint16_t length_ = 0;
   std::uint16_t trailer_ = 0;
   std::uint8_t header_bytes_ = 0;
   std::int8_t word_at_ = 0;
-  std::array<std::uint8_t, line> earlier_{};
+  /// They end where this does.
+  std::array<std::uint8_t, room> headers_{};
 };
 
 }  // namespace rocelab

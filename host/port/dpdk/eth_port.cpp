@@ -16,8 +16,9 @@ constexpr std::size_t longest_payload = 4096;
 constexpr std::size_t payload_at = RTE_PKTMBUF_HEADROOM + Stencil::headroom;
 constexpr const char* ask_doctor = "run rocelab doctor on this bench";
 
-std::uint8_t* payload_in(const rte_mbuf* blank) {
-  return static_cast<std::uint8_t*>(blank->buf_addr) + payload_at;
+/// Its pool has no private area, so its buffer follows it.
+std::uint8_t* payload_in(rte_mbuf* blank) {
+  return reinterpret_cast<std::uint8_t*>(blank + 1) + payload_at;
 }
 
 /// Where a blank buffer's last ICRC was written. The field is for applications, and no driver
@@ -219,6 +220,12 @@ void EthPort::stage(Octets frame) {
 }
 
 void EthPort::stage(std::span<const Impression> frames) {
+  // The port gives each burst's buffers back while they are still in the processor's cache.
+  for (; frames.size() > burst; frames = frames.subspan(burst)) stage_burst(frames.first(burst));
+  stage_burst(frames);
+}
+
+void EthPort::stage_burst(std::span<const Impression> frames) {
   rte_mbuf** const mbufs = staged_.data() + staged_count_;
   // A free mbuf is alone and has one owner, so the few fields below are all that it lacks.
   if (staged_count_ + frames.size() > most_staged ||

@@ -72,6 +72,7 @@ class EthPort final : public Nic {
   void blank_pool();
   void release_received();
   std::size_t tidy_kernel_frames(std::size_t count);
+  void stage_burst(std::span<const Impression> frames);
   void add_staged(std::size_t count);
 
   std::uint16_t id_;

@@ -98,7 +98,12 @@ bool Poller::receive(std::span<const Incoming> frames) {
       guessed = true;
     }
     last_bit = std::max(last_bit, last_arrival_);
-    arrivals_[index] = {frame, last_bit - length, last_bit, bad_fcs};
+    // Field by field: built whole and then copied, it stalls the processor for 10 ns.
+    Arrival& arrival = arrivals_[index];
+    arrival.frame = frame;
+    arrival.first_bit = last_bit - length;
+    arrival.last_bit = last_bit;
+    arrival.bad_fcs = bad_fcs;
     latest = std::min(latest, last_bit - time_of(ethernet::wire_bytes(frame.size())));
   }
   const std::span<const Arrival> arrivals = std::span(arrivals_).first(frames.size());
@@ -140,6 +145,7 @@ bool Poller::send() {
     if (burst.empty()) engine_.work(time);
     reached_ = burst.empty() ? time : burst.back().first_bit;
     count += std::max<std::size_t>(burst.size(), 1);
+    if (burst.size() >= Nic::burst && !nic_.flush()) break;
   }
   awaited_ = std::max(awaited_, reached_);
   pacer_.await(awaited_, horizon);

@@ -33,7 +33,7 @@ class SoftEngine {
   void work(Time now);
   /// As `work` would from `now` to `latest`, for as long as only prebuilt frames are due that need
   /// no record and meet no rule. If `gapless`, each must follow the one before at once. Returns
-  /// the frames, of which there is one burst at most.
+  /// the frames, of which there are a few bursts at most.
   std::span<const Impression> print_burst(Time now, Time latest, bool gapless);
 
   Time wire_free() const { return wire_free_; }
@@ -137,7 +137,7 @@ class SoftEngine {
   std::vector<Entry> entries_;
   std::vector<RuleCounter> rules_;
   unsigned ruled_paths_ = 0;
-  std::array<Impression, 64> burst_{};
+  std::array<Impression, 256> burst_{};
   TrainSet trains_;
   Pauses pauses_;
   ReadServer reads_{workspace_.queues()};

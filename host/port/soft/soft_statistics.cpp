@@ -19,11 +19,15 @@ bool is_sound(const Record& record) {
 /// As in the RTL, so that both leave the same answers untimed. Connections differ in the high bits
 /// of a place and PSNs in the low, so few connections get long runs.
 SoftStatistics::Request& SoftStatistics::place_of(Qpn connection, Psn psn) {
-  std::uint32_t reversed = 0;
-  for (unsigned bit = 0; bit < place_bits; ++bit)
-    reversed = (reversed << 1) | ((number_of(connection) >> bit) & 1);
+  static constexpr auto reversals = [] {
+    std::array<std::uint16_t, 1U << place_bits> all{};
+    for (unsigned index = 1; index < all.size(); ++index)
+      all[index] = static_cast<std::uint16_t>(all[index / 2] / 2 | (index & 1) << (place_bits - 1));
+    return all;
+  }();
   requests_.resize(1U << place_bits);
-  return requests_[(reversed ^ psn.value()) % requests_.size()];
+  return requests_[(reversals[number_of(connection) % reversals.size()] ^ psn.value()) %
+                   reversals.size()];
 }
 
 void SoftStatistics::count_sent(const Record& record, std::optional<Time> due) {
@@ -42,17 +46,30 @@ void SoftStatistics::count_sent(const Record& record, std::optional<Time> due) {
 
 void SoftStatistics::count_sent(std::span<const Impression> frames) {
   std::uint64_t bytes = 0;
-  std::uint64_t late = 0;
+  Duration least = Duration::max();
+  Duration most{};
   for (const auto& [stencil, word, connection, due, first_bit] : frames) {
     bytes += stencil->length();
-    count_if(late, first_bit - due > lateness_allowed);
-    lateness_.add(first_bit - due);
+    least = std::min(least, first_bit - due);
+    most = std::max(most, first_bit - due);
     if (word >= Psn::modulus) [[unlikely]]
       place_of(connection, Psn(word)) = {connection, Psn(word), first_bit};
   }
   counters.sent += frames.size();
   counters.sent_bytes += bytes;
-  counters.late += late;
+
+  // Most bursts are alike throughout.
+  const std::size_t bucket = lateness_.bucket_of(most);
+  if (bucket == lateness_.bucket_of(least) &&
+      (least > lateness_allowed || most <= lateness_allowed)) {
+    lateness_.add_to(bucket, frames.size());
+    counters.late += most > lateness_allowed ? frames.size() : 0;
+    return;
+  }
+  for (const Impression& frame : frames) {
+    count_if(counters.late, frame.first_bit - frame.due > lateness_allowed);
+    lateness_.add(frame.first_bit - frame.due);
+  }
 }
 
 void SoftStatistics::time_answer(Qpn connection, const Packet& answer, Time last_bit) {

@@ -47,6 +47,33 @@ class Timetable {
     lane_[tail_++] = entry;
   }
 
+  /// Serves up to `most` entries that are due by `latest`, for as long as they only take turns.
+  /// `serve` is given the first, and either declines it or moves its time on. Returns how many.
+  template <typename Serve>
+  std::size_t rotate(std::size_t most, Time latest, Serve serve) {
+    if (head_ == tail_) return 0;
+    if (!overtakers_.empty()) latest = std::min(latest, overtakers_.begin()->due - Duration(1));
+    const Entry* head = &lane_[head_];
+    Entry* const start = lane_.data() + tail_;
+    Entry* const end = start + std::min(most, lane_.size() - tail_);
+    Entry* tail = start;
+    bool in_order = true;
+    for (; in_order && tail != end; ++head, ++tail) {
+      Time due = head->due;
+      const std::uint32_t slot = head->slot;
+      if (due > latest || !serve(due, slot)) break;
+      tail->due = due;
+      tail->slot = slot;
+      if (due <= tail[-1].due) [[unlikely]]
+        in_order = tail[-1] < *tail;
+    }
+    const auto served = static_cast<std::size_t>(tail - start);
+    head_ += served;
+    tail_ += served;
+    if (!in_order) add(lane_[--tail_]);
+    return served;
+  }
+
   /// Ignores one that it lacks.
   void erase(Entry entry) {
     if (overtakers_.erase(entry) > 0) return;

@@ -16,6 +16,11 @@ void put(std::vector<Item>& items, std::size_t index, std::type_identity_t<Item>
   }
 }
 
+/// Trains that take turns are mostly at the same place, and so read one Stencil after another.
+std::uint32_t stencil_of(std::uint32_t slot, unsigned place) {
+  return place * std::uint32_t{Port::most_trains} + slot;
+}
+
 }  // namespace
 
 TrainSet::TrainSet(Rate rate, std::pmr::memory_resource* memory) : rate_(rate) {
@@ -29,12 +34,13 @@ bool TrainSet::is_running(TrainId id) const {
 
 void TrainSet::enqueue(std::uint32_t slot) {
   const Cursor& cursor = cursors_[slot];
-  if (cursor.waits()) due_[cursor.priority].add({cursor.due(), slot});
+  if (cursor.waits()) due_[cursor.priority].add({cursor.due, slot});
 }
 
 TrainSet::Cursor& TrainSet::dequeue(std::uint32_t slot) {
   Cursor& cursor = cursors_[slot];
-  if (cursor.waits()) due_[cursor.priority].erase({cursor.due(), slot});
+  if (cursor.waits()) due_[cursor.priority].erase({cursor.due, slot});
+  cursor.cancel_run();
   return cursor;
 }
 
@@ -42,32 +48,32 @@ void TrainSet::set_pace(std::uint32_t slot) {
   Cursor& cursor = cursors_[slot];
   const TrainShape& shape = terms_[slot].shape;
   cursor.paced = shape.paced();
-  cursor.gaps[head] = shape.gap_after(0);
+  cursor.set_gap(head, shape.gap_after(0));
   if (cursor.last_position == 0) return;
-  cursor.gaps[middle] = shape.gap_after(1);
-  cursor.gaps[tail] = shape.gap_after(cursor.last_position);
+  cursor.set_gap(middle, shape.gap_after(1));
+  cursor.set_gap(tail, shape.gap_after(cursor.last_position));
 }
 
 void TrainSet::start(command::Start start, const Connection& connection) {
   auto& [id, train, shape, stencils] = start;
   if (id.slot < cursors_.size()) dequeue(id.slot);
   put(cursors_, id.slot,
-      {.next = to_fine(train.start.time_since_epoch()),
+      {.due = train.start,
+       .run = {.connection = train.connection},
        .left = shape.packets(),
-       .last_position = shape.packets_per_message() - 1,
        .psn = train.first_psn,
-       .limit = train.first_psn + shape.window().value_or(0),
-       .ack_mask = train.ack_every ? *train.ack_every - 1 : 1U << 31,
-       .connection = train.connection,
        .ack_last = train.ack_last,
        .printed = !stencils.empty(),
        .windowed = shape.window().has_value(),
        .by_message = train.depth.has_value(),
-       .priority = connection.priority()});
+       .priority = connection.priority(),
+       .last_position = shape.packets_per_message() - 1,
+       .limit = train.first_psn + shape.window().value_or(0),
+       .ack_mask = train.ack_every ? *train.ack_every - 1 : 1U << 31});
   for (std::size_t index = 0; index < stencils.size(); ++index) {
     const Place place = std::array{head, middle, tail}[index];
-    stencils_[place].resize(cursors_.size());
-    stencils_[place][id.slot] = stencils[index];
+    stencils_.resize(Port::most_trains * places);
+    stencils_[stencil_of(id.slot, place)] = stencils[index];
     cursors_[id.slot].wire_picoseconds[place] = static_cast<std::uint32_t>(
         rate_.time_of(ethernet::wire_bytes(stencils[index].length())).count());
   }
@@ -97,7 +103,7 @@ void TrainSet::apply(const TrainChange& change) {
     case TrainChange::Kind::pace:
       terms.shape.set_pace(change.pace);
       set_pace(slot);
-      cursor.next = std::min(cursor.next, to_fine(change.latest.time_since_epoch()));
+      if (change.latest <= cursor.due) cursor.move_to(change.latest);
   }
   cursor.not_before(change.at);
   enqueue(slot);
@@ -118,8 +124,10 @@ void TrainSet::acknowledge(TrainId id, Psn next, Time now) {
 
 std::optional<std::uint64_t> TrainSet::rewind_point(TrainId id, Psn psn, Recovery recovery) const {
   const Terms& terms = terms_[id.slot];
-  const std::uint64_t sent = terms.shape.packets() - cursors_[id.slot].left;
-  const std::int32_t back = cursors_[id.slot].psn.distance_from(psn);
+  Cursor cursor = cursors_[id.slot];
+  cursor.cancel_run();
+  const std::uint64_t sent = terms.shape.packets() - cursor.left;
+  const std::int32_t back = cursor.psn.distance_from(psn);
   if (!is_running(id) || !terms.train.rewind_on_nak || back < 0 ||
       static_cast<std::uint64_t>(back) > sent) {
     return {};
@@ -144,15 +152,17 @@ Departure TrainSet::take(Time now, const Pauses& pauses) {
   const auto [due, slot] = first(pauses);
   Cursor& cursor = cursors_[slot];
   due_[cursor.priority].pop();
+  cursor.cancel_run();
   cursor.not_before(due);
   const Terms& terms = terms_[slot];
 
-  Departure departure{.at = due,
-                      .connection = cursor.connection,
-                      .packet = terms.shape.packet(terms.train, cursor.position),
-                      .message = terms.message,
-                      .offset = std::size_t{cursor.position} * terms.shape.payload_bytes(0),
-                      .stencil = cursor.printed ? &stencils_[cursor.place()][slot] : nullptr};
+  Departure departure{
+      .at = due,
+      .connection = cursor.run.connection,
+      .packet = terms.shape.packet(terms.train, cursor.position),
+      .message = terms.message,
+      .offset = std::size_t{cursor.position} * terms.shape.payload_bytes(0),
+      .stencil = cursor.printed ? &stencils_[stencil_of(slot, cursor.place())] : nullptr};
   Packet& packet = departure.packet;
   packet.destination_qp = terms.peer_qp;
   packet.psn = cursor.psn;
@@ -165,6 +175,61 @@ Departure TrainSet::take(Time now, const Pauses& pauses) {
   return departure;
 }
 
+void TrainSet::plan_run(std::uint32_t slot) {
+  Cursor& cursor = cursors_[slot];
+  const Place place = cursor.place();
+  const bool whole = cursor.last_position == 0;
+  if ((!whole && place != middle) || cursor.gaps[place] > 1s) return;
+  const bool asks = whole && cursor.ack_last;
+  std::uint64_t frames =
+      std::min<std::uint64_t>(cursor.left - 1, Psn::modulus - cursor.psn.value());
+  if (!whole) frames = std::min<std::uint64_t>(frames, cursor.last_position - cursor.position);
+  if (!asks && cursor.ack_mask < Psn::modulus)
+    frames = std::min<std::uint64_t>(frames, -cursor.psn.value() & cursor.ack_mask);
+  if (cursor.windowed)
+    frames =
+        std::min<std::uint64_t>(frames, std::max(cursor.limit.distance_from(cursor.psn) - 1, 0));
+  cursor.run = {.stencil = &stencils_[stencil_of(slot, place)],
+                .word = Stencil::word_of(cursor.psn, asks),
+                .connection = cursor.run.connection,
+                .gap = static_cast<std::uint64_t>(cursor.gaps[place].count()) << fine_bits |
+                       cursor.gap_fractions[place],
+                .frames = static_cast<std::uint32_t>(frames),
+                .wire_picoseconds = cursor.wire_picoseconds[place]};
+  cursor.skip(static_cast<std::int32_t>(frames));
+}
+
+template <bool gapless>
+[[gnu::noinline]] std::size_t TrainSet::take_runs(Timetable& timetable, std::span<Impression> room,
+                                                  Opening& opening, Time latest_due) {
+  Time wire_free = opening.wire_free;
+  const auto serve = [&wire_free, next = room.data(), cursors = cursors_.data(),
+                      latest = opening.latest](Time& due, std::uint32_t slot) mutable {
+    Cursor& cursor = cursors[slot];
+    Run& run = cursor.run;
+    if (run.frames == 0 || wire_free > latest || (gapless && due > wire_free)) [[unlikely]]
+      return false;
+    const Time first_bit = gapless || due < wire_free ? wire_free : due;
+    next->stencil = run.stencil;
+    next->word = run.word++;
+    next->connection = run.connection;
+    next->due = due;
+    next++->first_bit = first_bit;
+    wire_free = first_bit + Duration(run.wire_picoseconds);
+    --run.frames;
+
+    const std::uint64_t step = run.gap + cursor.due_fraction;
+    cursor.due = due += Duration(step >> fine_bits);
+    cursor.due_fraction = step % (1U << fine_bits);
+    if (!cursor.paced && due < first_bit) cursor.move_to(due = first_bit);
+    return true;
+  };
+  const std::size_t count =
+      timetable.rotate(room.size(), std::min(latest_due, opening.latest), serve);
+  opening.wire_free = wire_free;
+  return count;
+}
+
 std::pair<std::span<Impression>, Time> TrainSet::take_printed(std::span<Impression> room,
                                                               Opening opening,
                                                               const Pauses& pauses) {
@@ -172,33 +237,37 @@ std::pair<std::span<Impression>, Time> TrainSet::take_printed(std::span<Impressi
   if (leader.due == end_of_time) return {{}, opening.wire_free};
   const Priority priority = cursors_[leader.slot].priority;
   Timetable& timetable = due_[priority];
-  const Time pause_end = pauses.end_of(priority);
-  const Entry rival = first(pauses, priority);
+  // A frame that a pause has held, or that is due with another priority's, is left to `take`.
+  if (timetable.first().due < pauses.end_of(priority)) return {{}, opening.wire_free};
+  const Time latest_due = first(pauses, priority).due - Duration(1);
 
   std::size_t count = 0;
-  Time wire_free = opening.wire_free;
   while (count < room.size() && !timetable.empty()) {
-    auto [due, slot] = timetable.first();
+    const auto [due, slot] = timetable.first();
     Cursor& cursor = cursors_[slot];
-    const bool was_paused = due < pause_end;
-    due = std::max(due, pause_end);
-    const Time first_bit = std::max(due, wire_free);
-    if (first_bit > opening.latest || (opening.gapless && due > wire_free) ||
-        rival < Entry{due, slot} || !cursor.printed) [[unlikely]]
+    if (cursor.run.frames > 0) {
+      const std::size_t taken =
+          opening.gapless ? take_runs<true>(timetable, room.subspan(count), opening, latest_due)
+                          : take_runs<false>(timetable, room.subspan(count), opening, latest_due);
+      count += taken;
+      if (taken > 0) continue;
+    }
+    const Time first_bit = std::max(due, opening.wire_free);
+    if (first_bit > opening.latest || (opening.gapless && due > opening.wire_free) ||
+        due > latest_due || !cursor.printed)
       break;
     timetable.pop();
-    if (was_paused) [[unlikely]]
-      cursor.not_before(due);
+    cursor.cancel_run();
     const Place place = cursor.place();
     const bool asks = cursor.asks_for_ack(cursor.position == cursor.last_position);
-    room[count++] = {&stencils_[place][slot], Stencil::word_of(cursor.psn, asks), cursor.connection,
-                     due, first_bit};
-    wire_free = first_bit + Duration(cursor.wire_picoseconds[place]);
+    room[count++] = {&stencils_[stencil_of(slot, place)], Stencil::word_of(cursor.psn, asks),
+                     cursor.run.connection, due, first_bit};
+    opening.wire_free = first_bit + Duration(cursor.wire_picoseconds[place]);
     cursor.step(1, first_bit);
-    if (cursor.waits()) [[likely]]
-      timetable.add({cursor.due(), slot});
+    if (cursor.waits()) plan_run(slot);
+    enqueue(slot);
   }
-  return {room.first(count), wire_free};
+  return {room.first(count), opening.wire_free};
 }
 
 }  // namespace rocelab

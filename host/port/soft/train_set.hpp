@@ -1,5 +1,7 @@
 #pragma once
 
+#include <utility>
+
 #include "port/soft/command.hpp"
 #include "port/soft/pauses.hpp"
 #include "port/soft/timetable.hpp"
@@ -51,31 +53,47 @@ class TrainSet {
   /// Where a frame stands in its message. One that is alone counts as the first.
   enum Place : std::uint8_t { middle, head, tail, places };
 
-  /// All that changes or is read with each frame.
+  /// A train's next frames, for as long as they differ only in PSN and time, and another follows.
+  /// Planning them once halves the cost of each.
+  struct Run {
+    const Stencil* stencil = nullptr;
+    std::uint32_t word = 0;
+    Qpn connection{};
+    /// Picoseconds, with `fine_bits` binary places.
+    std::uint64_t gap = 0;
+    std::uint32_t frames = 0;
+    std::uint32_t wire_picoseconds = 0;
+  };
+
+  /// All that changes or is read with each frame. A frame of a Run needs only the first cache line.
   struct alignas(64) Cursor {
-    FineTime next = 0;
+    Time due;
+    Run run;
+    /// A FineTime is kept in two parts, since adding 128 bits in memory stalls a processor.
+    std::uint32_t due_fraction = 0;
+    bool paced = false;
+
+    /// These three count the Run's frames as sent.
     std::uint64_t left = 0;
     std::uint32_t position = 0;
-    std::uint32_t last_position = 0;
     Psn psn;
-    /// The first PSN outside the window.
-    Psn limit;
-    /// A packet asks for an ACK if its PSN has none of these bits; the top one stands for never.
-    std::uint32_t ack_mask = 0;
-    Qpn connection{};
     bool ack_last = false;
-    bool paced = false;
     bool printed = false;
     bool windowed = false;
     /// Its window holds only a message's first packet.
     bool by_message = false;
     bool stopped = false;
     Priority priority = 0;
-    std::array<FineTime, places> gaps{};
+    std::uint32_t last_position = 0;
+    /// The first PSN outside the window.
+    Psn limit;
+    /// A packet asks for an ACK if its PSN has none of these bits; the top one stands for never.
+    std::uint32_t ack_mask = 0;
+    std::array<std::uint32_t, places> gap_fractions{};
     std::array<std::uint32_t, places> wire_picoseconds{};
+    std::array<Duration, places> gaps{};
 
     Place place() const { return position == 0 ? head : position == last_position ? tail : middle; }
-    Time due() const { return Time(from_fine(next)); }
     bool stalled() const {
       return windowed && limit.distance_from(psn) <= 0 && (!by_message || position == 0);
     }
@@ -83,10 +101,29 @@ class TrainSet {
     bool asks_for_ack(bool last) const {
       return (ack_last && last) || ((psn.value() | 1U << 31) & ack_mask) == 0;
     }
-    void not_before(Time time) { next = std::max(next, to_fine(time.time_since_epoch())); }
+    void move_to(Time time) {
+      due = time;
+      due_fraction = 0;
+    }
+    void not_before(Time time) {
+      if (due < time) move_to(time);
+    }
+    void set_gap(Place after, FineTime gap) {
+      gaps[after] = from_fine(gap);
+      gap_fractions[after] = static_cast<std::uint32_t>(gap % to_fine(Duration(1)));
+    }
+    /// Counts frames of a Run as sent, or with a negative number takes them back.
+    void skip(std::int32_t frames) {
+      left -= frames;
+      psn = psn + frames;
+      position += last_position == 0 ? 0 : frames;
+    }
+    void cancel_run() { skip(-static_cast<std::int32_t>(std::exchange(run.frames, 0))); }
     /// Past a frame that left at `now`, and took this many PSNs.
     void step(std::uint32_t packets, Time now) {
-      next += gaps[place()];
+      const std::uint32_t fractions = due_fraction + gap_fractions[place()];
+      due += gaps[place()] + Duration(fractions >> fine_bits);
+      due_fraction = fractions % (1U << fine_bits);
       if (!paced) not_before(now);
       left -= packets;
       psn = psn + packets;
@@ -109,12 +146,18 @@ class TrainSet {
   void enqueue(std::uint32_t slot);
   Cursor& dequeue(std::uint32_t slot);
   void set_pace(std::uint32_t slot);
+  void plan_run(std::uint32_t slot);
+  /// Takes frames of Runs that are due by `latest_due`, and moves the opening past them. Returns
+  /// how many.
+  template <bool gapless>
+  std::size_t take_runs(Timetable& timetable, std::span<Impression> room, Opening& opening,
+                        Time latest_due);
 
   Rate rate_;
-  /// These three by slot.
+  /// These three by slot, and the last also by place.
   std::vector<Cursor> cursors_;
   std::vector<Terms> terms_;
-  std::array<std::vector<Stencil>, places> stencils_;
+  std::vector<Stencil> stencils_;
   /// By priority, and a bit for each that has had a train.
   std::vector<Timetable> due_;
   unsigned priorities_ = 0;
