@@ -18,8 +18,8 @@ namespace {
 
 constexpr std::size_t qps = 1024;
 constexpr std::uint32_t packets_in_message = 256;
-constexpr auto warm_up = 300ms;
-constexpr auto span = 1000ms;
+constexpr auto warm_up = 40ms;
+constexpr auto span = 100ms;
 /// More than any core can send, so that every train is always due.
 constexpr Rate link_rate = gbps(20'000);
 
@@ -77,13 +77,13 @@ class Ends {
   }
 
   Port& port(std::size_t side) { return live_.engine().port(side); }
-  Loop& loop() { return live_.loop(); }
   const std::vector<Qpn>& numbers() const { return numbers_; }
 
-  /// The first port's QPs take turns, each paced at its share of `total`.
-  void send(Rate total = gbps(16'000)) {
+  /// The first port's QPs take turns, each paced at its share of most of the link.
+  void send() {
+    constexpr Rate total = gbps(16'000);
     const Duration turn = total.time_of(ethernet::wire_bytes(length_at(mtu_)));
-    Time start = port(0).earliest(qps) + 50ms;
+    Time start = port(0).earliest(qps);
     for (const Qpn qp : numbers_) {
       port(0).start({.connection = qp,
                      .messages = 1'000'000,
@@ -193,64 +193,78 @@ double rate_of(Testpmd& testpmd) {
   return rate;
 }
 
+/// The two take turns, since a shared machine's speed changes from one second to the next. Returns
+/// the round with the median ratio.
+Race race(const std::function<double()>& own, const std::function<double()>& testpmd) {
+  std::array<Race, 9> rounds;
+  for (Race& round : rounds) round = {own(), testpmd()};
+  std::ranges::sort(rounds, {}, [](const Race& round) { return round.own / round.testpmd; });
+  return rounds[rounds.size() / 2];
+}
+
 Race null_sending(std::uint32_t mtu) {
   Testpmd testpmd("net_null0", "txonly", length_at(mtu), core_of(0));
-  const double peer = rate_of(testpmd);
-  const auto nic = std::make_unique<NullPort>();
-  Ends ends({nic.get()}, mtu);
-  ends.send();
-  return {ends.packets_per_second(0, &Counters::sent), peer};
+  const auto own = [&] {
+    const auto nic = std::make_unique<NullPort>();
+    Ends ends({nic.get()}, mtu);
+    ends.send();
+    return ends.packets_per_second(0, &Counters::sent);
+  };
+  return race(own, [&] { return rate_of(testpmd); });
 }
 
 Race null_responding(std::uint32_t mtu) {
   Testpmd testpmd(fmt::format("net_null0,size={}", length_at(mtu)), "rxonly", length_at(mtu),
                   core_of(0));
-  const double peer = rate_of(testpmd);
-  const auto nic = std::make_unique<NullPort>();
-  Ends ends({nic.get()}, mtu);
-  nic->feed(ends.numbers(), mtu);
-  return {ends.packets_per_second(0, &Counters::received), peer};
+  const auto own = [&] {
+    const auto nic = std::make_unique<NullPort>();
+    Ends ends({nic.get()}, mtu);
+    nic->feed(ends.numbers(), mtu);
+    return ends.packets_per_second(0, &Counters::received);
+  };
+  return race(own, [&] { return rate_of(testpmd); });
 }
 
-/// From `txonly` on one core to `rxonly` on another.
-double between_testpmds(std::uint32_t mtu) {
+/// Against `txonly` on one core, sending to `rxonly` on another.
+Race race_on_memif(std::uint32_t mtu, const std::function<double()>& own) {
   Testpmd source(memif(2, true), "txonly", length_at(mtu), core_of(0));
   Testpmd sink(memif(2, false), "rxonly", length_at(mtu), core_of(1));
-  source.start();
-  const double rate = rate_of(sink);
-  source.stop();
-  return rate;
+  return race(own, [&] {
+    source.start();
+    const double rate = rate_of(sink);
+    source.stop();
+    return rate;
+  });
 }
 
-double from_engine_to_testpmd(std::uint32_t mtu) {
+/// The engine sends to `rxonly` too.
+Race memif_sending(std::uint32_t mtu) {
   Nic& nic = device(memif(0, true));
   await_link(nic, false);
   Testpmd sink(memif(0, false), "rxonly", length_at(mtu), core_of(1));
   await_link(nic, true);
-  Ends ends({&nic}, mtu);
-  ends.send();
-  return rate_of(sink);
+  return race_on_memif(mtu, [&] {
+    Ends ends({&nic}, mtu);
+    ends.send();
+    return rate_of(sink);
+  });
 }
 
-Race memif_sending(std::uint32_t mtu) {
-  const double peer = between_testpmds(mtu);
-  return {from_engine_to_testpmd(mtu), peer};
-}
-
-/// The sender is the engine too, and `rxonly` has the better of both senders.
+/// `txonly` makes no RoCE, so the responder's frames come from the engine.
 Race memif_responding(std::uint32_t mtu) {
-  const double peer = std::max(between_testpmds(mtu), from_engine_to_testpmd(mtu));
   const std::vector nics{&device(memif(1, true)), &device(memif(1, false))};
   for (const Nic* nic : nics) await_link(*nic, true);
-  Ends ends(nics, mtu);
-  ends.send();
-  return {ends.packets_per_second(1, &Counters::received), peer};
+  return race_on_memif(mtu, [&] {
+    Ends ends(nics, mtu);
+    ends.send();
+    return ends.packets_per_second(1, &Counters::received);
+  });
 }
 
-void dpdk(benchmark::State& state, Race (*race)(std::uint32_t)) {
+void dpdk(benchmark::State& state, Race (*run)(std::uint32_t)) {
   const auto mtu = static_cast<std::uint32_t>(state.range(0));
   for ([[maybe_unused]] const auto iteration : state) {
-    const auto [own, testpmd] = race(mtu);
+    const auto [own, testpmd] = run(mtu);
     state.counters["Mpps"] = own / 1e6;
     state.counters["Gb/s"] = own * static_cast<double>(ethernet::wire_bytes(length_at(mtu))) * 8e-9;
     state.counters["testpmd_Mpps"] = testpmd / 1e6;
@@ -258,43 +272,46 @@ void dpdk(benchmark::State& state, Race (*race)(std::uint32_t)) {
   }
 }
 
-/// The time of an ICRC over `payload` bytes: patched, and made anew.
-std::pair<double, double> icrc_seconds(std::uint16_t payload) {
-  const Packet packet{.opcode = Opcode::write_middle, .payload_bytes = payload};
-  IcrcPatches patches;
-  const Stencil stencil(route_from(0), packet, patches);
-  Frame frame(Stencil::headroom + stencil.length());
-  const auto least_time = [](std::uint32_t count, const auto& work) {
-    std::chrono::duration<double> least = 1h;
-    for (int round = 0; round < 20; ++round) {
-      const auto start = std::chrono::steady_clock::now();
-      for (std::uint32_t psn = 0; psn < count; ++psn) {
-        work(psn);
-        benchmark::ClobberMemory();
-      }
-      least = std::min<decltype(least)>(least, std::chrono::steady_clock::now() - start);
-    }
-    return least.count() / count;
-  };
-  benchmark::DoNotOptimize(frame.data());
-  const Frame whole = stencil.frame(0);
-  const Octets covered =
-      Octets(whole).subspan(ethernet::header, whole.size() - ethernet::header - 4);
-  return {least_time(1'000'000, [&](auto psn) { stencil.print(&frame[Stencil::headroom], psn); }),
-          least_time(50'000, [&](auto /*psn*/) {
-            benchmark::DoNotOptimize(icrc(covered, IpVersion::v4));
-          })};
+template <typename Work>
+double seconds_for_each(Work work) {
+  constexpr std::uint32_t count = 20'000;
+  const auto start = std::chrono::steady_clock::now();
+  for (std::uint32_t psn = 0; psn < count; ++psn) {
+    work(psn);
+    benchmark::ClobberMemory();
+  }
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() / count;
 }
 
+/// A frame's headers and patched ICRC, beside an ICRC that is made anew. Both lengths take turns.
 void dpdk_icrc(benchmark::State& state) {
+  IcrcPatches patches;
+  Frame buffer(Stencil::headroom + ethernet::longest);
+  benchmark::DoNotOptimize(buffer.data());
+  std::array<std::vector<double>, 2> patched;
+  std::array<std::vector<double>, 2> anew;
   for ([[maybe_unused]] const auto iteration : state) {
-    const auto [short_patched, short_anew] = icrc_seconds(256);
-    const auto [long_patched, long_anew] = icrc_seconds(4096);
-    state.counters["patched_256_ns"] = short_patched * 1e9;
-    state.counters["patched_4096/256"] = long_patched / short_patched;
-    state.counters["anew_256_ns"] = short_anew * 1e9;
-    state.counters["anew_4096/256"] = long_anew / short_anew;
+    for (std::size_t round = 0; round < 400; ++round) {
+      const std::uint16_t payload = round % 2 == 0 ? 256 : 4096;
+      const Stencil stencil(route_from(0),
+                            {.opcode = Opcode::write_middle, .payload_bytes = payload}, patches);
+      benchmark::DoNotOptimize(&stencil);
+      const Frame whole = stencil.frame(0);
+      const Octets covered = Octets(whole).first(whole.size() - 4).subspan(ethernet::header);
+      patched[round % 2].push_back(seconds_for_each(
+          [&](std::uint32_t psn) { stencil.print(&buffer[Stencil::headroom], psn); }));
+      anew[round % 2].push_back(seconds_for_each(
+          [&](std::uint32_t /*psn*/) { benchmark::DoNotOptimize(icrc(covered, IpVersion::v4)); }));
+    }
   }
+  const auto median = [](std::vector<double> times) {
+    std::ranges::sort(times);
+    return times[times.size() / 2];
+  };
+  state.counters["patched_256_ns"] = median(patched[0]) * 1e9;
+  state.counters["patched_4096/256"] = median(patched[1]) / median(patched[0]);
+  state.counters["anew_256_ns"] = median(anew[0]) * 1e9;
+  state.counters["anew_4096/256"] = median(anew[1]) / median(anew[0]);
 }
 
 void at_each_mtu(benchmark::internal::Benchmark* each) {
