@@ -6,27 +6,27 @@
 
 namespace rocelab {
 
-Stencil::Stencil(const Route& route, Packet packet, IcrcPatches& patches)
-    : trailer_(static_cast<std::uint16_t>((packet.payload_bytes + 3) / 4 * 4)),
-      header_bytes_(static_cast<std::uint8_t>(payload_offset(route, packet.opcode))) {
+Stencil::Stencil(const Route& route, Packet packet, IcrcPatches& patches) {
   packet.psn = Psn();
   packet.ack_request = false;
   const Frame whole = build_frame(route, packet, blank_payload());
+  const std::size_t headers = payload_offset(route, packet.opcode);
+  std::copy_n(whole.begin(), headers, headers_.begin());
+  long_headers_ = headers > line;
   length_ = static_cast<std::uint16_t>(whole.size());
-  std::memcpy(&icrc_, &whole[header_bytes_ + trailer_], sizeof icrc_);
+  word_at_ = static_cast<std::uint8_t>(headers - info(packet.opcode).extension_bytes - 4);
+  icrc_at_ = static_cast<std::uint16_t>(headers + (packet.payload_bytes + 3U) / 4 * 4);
+  std::memcpy(&icrc_, &whole[icrc_at_], sizeof icrc_);
   icrc_ = le32toh(icrc_);
 
-  const std::size_t extension = info(packet.opcode).extension_bytes;
-  word_at_ = static_cast<std::int8_t>(-4 - static_cast<int>(extension));
-  patch_ = &patches.try_emplace(extension + trailer_, extension + trailer_).first->second;
-
-  std::copy_n(whole.begin(), header_bytes_, headers_.end() - header_bytes_);
+  const std::size_t following = icrc_at_ - word_at_ - 4;
+  patch_ = &patches.try_emplace(following, following).first->second;
 }
 
 Frame Stencil::frame(std::uint32_t word) const {
-  Frame frame(headroom + length_ - header_bytes_);
-  print(&frame[headroom], word);
-  frame.erase(frame.begin(), frame.end() - length_);
+  Frame frame(header_room + length_);
+  print(frame.data(), word);
+  frame.resize(length_);
   return frame;
 }
 

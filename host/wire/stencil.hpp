@@ -17,8 +17,9 @@ using IcrcPatches = std::map<std::size_t, IcrcPatch>;
 /// it costs the same at any length.
 class alignas(64) Stencil {
  public:
-  /// What `print` may write before the payload.
-  static constexpr std::size_t headroom = 128;
+  /// Of a frame's start, which `print` may write however short the frame is. It is what two cache
+  /// lines leave for the headers, which take 106 bytes at most.
+  static constexpr std::size_t header_room = 110;
 
   Stencil() = default;
   /// `patches` must outlive it and its copies.
@@ -30,37 +31,38 @@ class alignas(64) Stencil {
   }
 
   std::size_t length() const { return length_; }
-  std::size_t header_bytes() const { return header_bytes_; }
-  /// Of the ICRC, from the payload's start.
-  std::size_t trailer() const { return trailer_; }
+  /// Stencils with the same footprint can be printed over each other.
+  std::uint32_t footprint() const { return icrc_at_ << 1 | (long_headers_ ? 1 : 0); }
+  /// Leaves zeros where one with that footprint was printed.
+  static void erase(std::uint8_t* frame, std::uint32_t footprint) {
+    std::memset(frame, 0, header_room);
+    std::memset(frame + (footprint >> 1), 0, sizeof icrc_);
+  }
 
-  /// Writes the headers before `payload` and the ICRC behind. The rest must be zero already.
-  void print(std::uint8_t* payload, std::uint32_t word) const {
+  /// Writes the headers and the ICRC. The rest must be zero already.
+  void print(std::uint8_t* frame, std::uint32_t word) const {
     const std::uint32_t big = htobe32(word);
     const std::uint32_t icrc = htole32(icrc_ ^ patch_->of(word));
-    const std::ptrdiff_t word_at = word_at_;
-    const std::size_t trailer = trailer_;
-    if (header_bytes_ > line) std::memcpy(payload - room, headers_.data(), room - line);
-    std::memcpy(payload - line, &headers_[room - line], line);
-    std::memcpy(payload + word_at, &big, sizeof big);
-    std::memcpy(payload + trailer, &icrc, sizeof icrc);
+    const std::size_t word_at = word_at_;
+    const std::size_t icrc_at = icrc_at_;
+    if (long_headers_) std::memcpy(frame + line, &headers_[line], header_room - line);
+    std::memcpy(frame, headers_.data(), line);
+    std::memcpy(frame + word_at, &big, sizeof big);
+    std::memcpy(frame + icrc_at, &icrc, sizeof icrc);
   }
 
   Frame frame(std::uint32_t word) const;
 
  private:
   static constexpr std::size_t line = 64;
-  /// What two cache lines leave for the headers, which are 106 bytes at most.
-  static constexpr std::size_t room = 110;
 
+  std::array<std::uint8_t, header_room> headers_{};
+  std::uint16_t length_ = 0;
   const IcrcPatch* patch_ = nullptr;
   std::uint32_t icrc_ = 0;
-  std::uint16_t length_ = 0;
-  std::uint16_t trailer_ = 0;
-  std::uint8_t header_bytes_ = 0;
-  std::int8_t word_at_ = 0;
-  /// They end where this does.
-  std::array<std::uint8_t, room> headers_{};
+  std::uint16_t icrc_at_ = 0;
+  std::uint8_t word_at_ = 0;
+  bool long_headers_ = false;
 };
 
 }  // namespace rocelab

@@ -152,9 +152,11 @@ class NullPort final : public Nic {
       const bool last = psn % packets_in_message == packets_in_message - 1;
       const std::size_t place = last ? 2 : psn % packets_in_message == 0 ? 0 : 1;
       const Stencil& stencil = stencils_[place * qps + frames_ % qps];
-      std::uint8_t* const payload = &buffers_[index][Stencil::headroom];
-      stencil.print(payload, Stencil::word_of(Psn(psn), last));
-      incoming_[index].frame = {payload - stencil.header_bytes(), stencil.length()};
+      std::uint8_t* const frame = buffers_[index].data();
+      if (footprints_[index] != stencil.footprint())
+        Stencil::erase(frame, std::exchange(footprints_[index], stencil.footprint()));
+      stencil.print(frame, Stencil::word_of(Psn(psn), last));
+      incoming_[index].frame = {frame, stencil.length()};
     }
     return std::span(incoming_).first(count);
   }
@@ -176,6 +178,7 @@ class NullPort final : public Nic {
   std::atomic<bool> feeds_ = false;
   std::uint64_t frames_ = 0;
   alignas(64) std::array<std::array<std::uint8_t, 4288>, burst> buffers_{};
+  std::array<std::uint32_t, burst> footprints_{};
   std::array<Incoming, burst> incoming_{};
 };
 
@@ -286,7 +289,7 @@ double seconds_for_each(Work work) {
 /// A frame's headers and patched ICRC, beside an ICRC that is made anew. Both lengths take turns.
 void dpdk_icrc(benchmark::State& state) {
   IcrcPatches patches;
-  Frame buffer(Stencil::headroom + ethernet::longest);
+  Frame buffer(ethernet::longest);
   benchmark::DoNotOptimize(buffer.data());
   std::array<std::vector<double>, 2> patched;
   std::array<std::vector<double>, 2> anew;
@@ -298,8 +301,8 @@ void dpdk_icrc(benchmark::State& state) {
       benchmark::DoNotOptimize(&stencil);
       const Frame whole = stencil.frame(0);
       const Octets covered = Octets(whole).first(whole.size() - 4).subspan(ethernet::header);
-      patched[round % 2].push_back(seconds_for_each(
-          [&](std::uint32_t psn) { stencil.print(&buffer[Stencil::headroom], psn); }));
+      patched[round % 2].push_back(
+          seconds_for_each([&](std::uint32_t psn) { stencil.print(buffer.data(), psn); }));
       anew[round % 2].push_back(seconds_for_each(
           [&](std::uint32_t /*psn*/) { benchmark::DoNotOptimize(icrc(covered, IpVersion::v4)); }));
     }

@@ -11,19 +11,19 @@
 namespace rocelab {
 namespace {
 
-constexpr std::size_t longest_payload = 4096;
-/// In a blank buffer. Before it lie the headers, and room for a driver's own.
-constexpr std::size_t payload_at = RTE_PKTMBUF_HEADROOM + Stencil::headroom;
+/// So few buffers fit the first-level cache.
+constexpr std::size_t sent_together = 32;
+constexpr std::size_t longest_printed = Stencil::header_room + 4096 + 4;
 constexpr const char* ask_doctor = "run rocelab doctor on this bench";
 
 /// Its pool has no private area, so its buffer follows it.
-std::uint8_t* payload_in(rte_mbuf* blank) {
-  return reinterpret_cast<std::uint8_t*>(blank + 1) + payload_at;
+std::uint8_t* frame_in(rte_mbuf* blank) {
+  return reinterpret_cast<std::uint8_t*>(blank + 1) + RTE_PKTMBUF_HEADROOM;
 }
 
-/// Where a blank buffer's last ICRC was written. The field is for applications, and no driver
-/// changes it on the way out.
-std::uint32_t& last_trailer_of(rte_mbuf* blank) { return blank->hash.usr; }
+/// Of the Stencil that was last printed in a blank buffer. The field is for applications, and no
+/// driver changes it on the way out.
+std::uint32_t& footprint_in(rte_mbuf* blank) { return blank->hash.usr; }
 
 void add(std::atomic<std::uint64_t>& counter, std::uint64_t count) {
   counter.store(counter.load(std::memory_order_relaxed) + count, std::memory_order_relaxed);
@@ -85,7 +85,7 @@ void EthPort::configure() {
   constexpr std::size_t whole = RTE_PKTMBUF_HEADROOM + ethernet::longest + 132;
   receiving_ = eal::make_pool(setup_.buffers, whole, socket);
   copies_ = eal::make_pool(setup_.buffers / 2, whole, socket);
-  blanks_ = eal::make_pool(setup_.buffers / 2, payload_at + longest_payload + 64, socket);
+  blanks_ = eal::make_pool(setup_.buffers / 2, RTE_PKTMBUF_HEADROOM + longest_printed, socket);
   blank_pool();
 
   const std::string& name = setup_.facts.name;
@@ -206,7 +206,7 @@ void EthPort::add_staged(std::size_t count) {
     stamps_.of(first) = *std::exchange(hold_, std::nullopt);
   }
   const std::size_t before = std::exchange(staged_count_, staged_count_ + count);
-  if (before < burst && staged_count_ >= burst) flush();
+  if (before < sent_together && staged_count_ >= sent_together) flush();
 }
 
 void EthPort::stage(Octets frame) {
@@ -221,7 +221,8 @@ void EthPort::stage(Octets frame) {
 
 void EthPort::stage(std::span<const Impression> frames) {
   // The port gives each burst's buffers back while they are still in the processor's cache.
-  for (; frames.size() > burst; frames = frames.subspan(burst)) stage_burst(frames.first(burst));
+  for (; frames.size() > sent_together; frames = frames.subspan(sent_together))
+    stage_burst(frames.first(sent_together));
   stage_burst(frames);
 }
 
@@ -237,16 +238,15 @@ void EthPort::stage_burst(std::span<const Impression> frames) {
   for (std::size_t index = 0; index < frames.size(); ++index) {
     const Stencil& stencil = *frames[index].stencil;
     rte_mbuf* const mbuf = mbufs[index];
-    std::uint8_t* const payload = payload_in(mbuf);
-    const auto trailer = static_cast<std::uint32_t>(stencil.trailer());
     const auto length = static_cast<std::uint16_t>(stencil.length());
-    mbuf->data_off = static_cast<std::uint16_t>(payload_at - stencil.header_bytes());
+    if (const std::uint32_t footprint = stencil.footprint(); footprint_in(mbuf) != footprint)
+        [[unlikely]]
+      Stencil::erase(frame_in(mbuf), std::exchange(footprint_in(mbuf), footprint));
+    stencil.print(frame_in(mbuf), frames[index].word);
+    mbuf->data_off = RTE_PKTMBUF_HEADROOM;
     mbuf->ol_flags = 0;
     mbuf->pkt_len = length;
     mbuf->data_len = length;
-    if (last_trailer_of(mbuf) != trailer) [[unlikely]]
-      std::memset(payload + std::exchange(last_trailer_of(mbuf), trailer), 0, 4);
-    stencil.print(payload, frames[index].word);
   }
   add_staged(frames.size());
 }
