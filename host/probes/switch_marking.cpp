@@ -145,6 +145,10 @@ class MarkingSearch {
       found[switch_ecn_pmax] = Measurement::failed(
           "hidden, because switch.ecn_kmin and switch.ecn_kmax are within two frames",
           Absence::hidden, curve);
+    } else if (rig_.most_lateness() && !knows_kmax()) {
+      found[switch_ecn_pmax] =
+          Measurement::failed("too coarse a clock to find the top of the ramp; use a card",
+                              Absence::unreachable, curve);
     }
     return found;
   }

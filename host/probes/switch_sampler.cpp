@@ -40,7 +40,7 @@ class TimedSampler final : public MarkSampler {
     const std::uint32_t most = path_.sizes().most;
     // A frame that enters is not yet part of the depth.
     const std::size_t own = likelier_ == MarkingPoint::enqueue ? 1 : 0;
-    high = std::min(high, static_cast<double>((brim_ - own) * most));
+    high = std::clamp(high, 0.0, static_cast<double>((brim_ - own) * most));
     low = std::clamp(low, 0.0, high);
     const bool narrow = high - low < 4.0 * most;
     if (narrow) low = high = (low + high) / 2;

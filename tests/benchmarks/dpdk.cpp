@@ -108,6 +108,17 @@ class Ends {
     return static_cast<double>(after.*counter - before) / elapsed.count();
   }
 
+  /// Those of the first port's frames that the host hears of.
+  double records_per_second() {
+    std::uint64_t records = 0;
+    port(0).record({});
+    const Subscription listening = port(0).listen([&](const Record& /*record*/) { ++records; });
+    const auto start = std::chrono::steady_clock::now();
+    live_.loop().run_for(3 * span);
+    const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
+    return static_cast<double>(records) / elapsed.count();
+  }
+
  private:
   static std::vector<DpdkPortSetup> setups_of(const std::vector<Nic*>& nics) {
     std::vector<DpdkPortSetup> setups;
@@ -205,16 +216,23 @@ Race race(const std::function<double()>& own, const std::function<double()>& tes
   return rounds[rounds.size() / 2];
 }
 
-Race null_sending(std::uint32_t mtu) {
+Race race_on_null(std::uint32_t mtu, const std::function<double(Ends&)>& measure) {
   Testpmd testpmd("net_null0", "txonly", length_at(mtu), core_of(0));
   const auto own = [&] {
     const auto nic = std::make_unique<NullPort>();
     Ends ends({nic.get()}, mtu);
     ends.send();
-    return ends.packets_per_second(0, &Counters::sent);
+    return measure(ends);
   };
   return race(own, [&] { return rate_of(testpmd); });
 }
+
+Race null_sending(std::uint32_t mtu) {
+  return race_on_null(mtu, [](Ends& ends) { return ends.packets_per_second(0, &Counters::sent); });
+}
+
+/// As scenarios and probes use the engine: with a record of every frame.
+Race null_recording(std::uint32_t mtu) { return race_on_null(mtu, &Ends::records_per_second); }
 
 Race null_responding(std::uint32_t mtu) {
   Testpmd testpmd(fmt::format("net_null0,size={}", length_at(mtu)), "rxonly", length_at(mtu),
@@ -325,6 +343,10 @@ BENCHMARK_CAPTURE(dpdk, null_sending, null_sending)->Apply(at_each_mtu);
 BENCHMARK_CAPTURE(dpdk, null_responding, null_responding)->Apply(at_each_mtu);
 BENCHMARK_CAPTURE(dpdk, memif_sending, memif_sending)->Apply(at_each_mtu);
 BENCHMARK_CAPTURE(dpdk, memif_responding, memif_responding)->Apply(at_each_mtu);
+BENCHMARK_CAPTURE(dpdk, null_recording, null_recording)
+    ->Arg(4096)
+    ->Iterations(1)
+    ->Unit(benchmark::kSecond);
 BENCHMARK(dpdk_icrc)->Iterations(1)->Unit(benchmark::kSecond);
 
 }  // namespace

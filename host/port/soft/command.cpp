@@ -16,17 +16,18 @@ void CommandPort::apply_rule(std::size_t /*index*/, const Rule& rule, std::size_
 
 void CommandPort::apply_no_rules() { submit(command::NoRules{}); }
 
-std::vector<Stencil> CommandPort::stencils_for(const Train& train, const TrainShape& shape) {
+std::vector<std::pair<Stencil, Packet>> CommandPort::stencils_for(const Train& train,
+                                                                  const TrainShape& shape) {
   const bool is_data = is_write(train.verb) || is_send(train.verb);
   if (!setup().blank_payloads || !is_data || !train.payload.empty()) return {};
   const Connection& terms = connection(train.connection);
   const std::uint32_t last = shape.packets_per_message() - 1;
-  std::vector<Stencil> stencils;
+  std::vector<std::pair<Stencil, Packet>> stencils;
   for (const std::uint32_t position : {0U, std::min(1U, last), last}) {
     Packet packet = shape.packet(train, position);
     packet.destination_qp = terms.peer_qp;
     packet.traffic_class = terms.traffic_class;
-    stencils.emplace_back(terms.route, packet, patches_);
+    stencils.emplace_back(Stencil(terms.route, packet, patches_), packet);
   }
   return stencils;
 }

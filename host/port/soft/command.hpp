@@ -29,7 +29,7 @@ struct Start {
   Train train;
   TrainShape shape;
   /// Of a message's first, middle and last frames. Empty if they are to be built one by one.
-  std::vector<Stencil> stencils;
+  std::vector<std::pair<Stencil, Packet>> stencils;
 };
 
 struct Forward {
@@ -66,7 +66,7 @@ class CommandPort : public Port {
   void apply_raw(RawFrames frames) final;
   void apply_forwarding(Port* egress, const Forwarding& forwarding) final;
 
-  std::vector<Stencil> stencils_for(const Train& train, const TrainShape& shape);
+  std::vector<std::pair<Stencil, Packet>> stencils_for(const Train& train, const TrainShape& shape);
 
   IcrcPatches patches_;
 };

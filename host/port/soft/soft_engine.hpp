@@ -31,8 +31,8 @@ class SoftEngine {
   Time next_work() const;
   /// Does what is due, and starts one frame at most.
   void work(Time now);
-  /// As `work` would from `now` to `latest`, for as long as only prebuilt frames are due that need
-  /// no record and meet no rule. If `gapless`, each must follow the one before at once. Returns
+  /// As `work` would from `now` to `latest`, for as long as only prebuilt frames are due that meet
+  /// no rule. If `gapless`, each must follow the one before at once. Returns
   /// the frames, of which there are a few bursts at most.
   std::span<const Impression> print_burst(Time now, Time latest, bool gapless);
 

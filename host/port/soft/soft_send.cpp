@@ -140,8 +140,7 @@ void SoftEngine::transmit(Outgoing outgoing, Time now) {
 }
 
 std::span<const Impression> SoftEngine::print_burst(Time now, Time latest, bool gapless) {
-  if (!setup_.blank_payloads || has_rules(Path::sent) || recording_.sent.has(PacketKind::data))
-    return {};
+  if (!setup_.blank_payloads || has_rules(Path::sent)) return {};
   Time rival = next_change();
   for (unsigned source = 0; source < trains; ++source)
     rival = std::min(rival, due_of(static_cast<Source>(source)));
@@ -151,6 +150,17 @@ std::span<const Impression> SoftEngine::print_burst(Time now, Time latest, bool 
   wire_free_ = wire_free;
   shell_.print(frames);
   statistics_.count_sent(frames);
+  if (!recording_.sent.has(PacketKind::data)) return frames;
+  for (const Impression& frame : frames) {
+    const std::size_t length = frame.stencil->length();
+    Record record{.first_bit = frame.first_bit,
+                  .last_bit = frame.first_bit + ethernet::first_to_last_bit(length, setup_.rate),
+                  .length = length,
+                  .packet = trains_.packet_of(frame),
+                  .connection = frame.connection,
+                  .late = frame.first_bit - frame.due > lateness_allowed};
+    publish(record);
+  }
   return frames;
 }
 

@@ -73,9 +73,11 @@ void TrainSet::start(command::Start start, const Connection& connection) {
   for (std::size_t index = 0; index < stencils.size(); ++index) {
     const Place place = std::array{head, middle, tail}[index];
     stencils_.resize(Port::most_trains * places);
-    stencils_[stencil_of(id.slot, place)] = stencils[index];
+    packets_.resize(stencils_.size());
+    std::tie(stencils_[stencil_of(id.slot, place)], packets_[stencil_of(id.slot, place)]) =
+        stencils[index];
     cursors_[id.slot].wire_picoseconds[place] = static_cast<std::uint32_t>(
-        rate_.time_of(ethernet::wire_bytes(stencils[index].length())).count());
+        rate_.time_of(ethernet::wire_bytes(stencils[index].first.length())).count());
   }
   auto message =
       train.payload.empty() ? nullptr : std::make_shared<Frame>(std::move(train.payload));
@@ -173,6 +175,13 @@ Departure TrainSet::take(Time now, const Pauses& pauses) {
   cursor.step(read ? cursor.last_position + 1 - cursor.position : 1, now);
   enqueue(slot);
   return departure;
+}
+
+Packet TrainSet::packet_of(const Impression& frame) const {
+  Packet packet = packets_[frame.stencil - stencils_.data()];
+  packet.psn = Psn(frame.word);
+  packet.ack_request = frame.word >= Psn::modulus;
+  return packet;
 }
 
 void TrainSet::plan_run(std::uint32_t slot) {

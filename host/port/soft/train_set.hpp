@@ -47,6 +47,8 @@ class TrainSet {
   /// the room. Returns those, and when the wire is free again.
   std::pair<std::span<Impression>, Time> take_printed(std::span<Impression> room, Opening opening,
                                                       const Pauses& pauses);
+  /// Of a frame that `take_printed` has just given.
+  Packet packet_of(const Impression& frame) const;
 
  private:
   using Entry = Timetable::Entry;
@@ -154,10 +156,11 @@ class TrainSet {
                         Time latest_due);
 
   Rate rate_;
-  /// These three by slot, and the last also by place.
+  /// These two by slot, and the next two also by place.
   std::vector<Cursor> cursors_;
   std::vector<Terms> terms_;
   std::vector<Stencil> stencils_;
+  std::vector<Packet> packets_;
   /// By priority, and a bit for each that has had a train.
   std::vector<Timetable> due_;
   unsigned priorities_ = 0;

@@ -41,7 +41,7 @@ TEST_P(LateCore, GivesRightValuesOrNone) {
                           .absence = flaws.absence,
                           .blank_payloads = true};
   std::size_t values = 0;
-  for (std::uint64_t seed = 0; seed < seeds(3); ++seed) {
+  for (std::uint64_t seed = 0; seed < seeds(role == Role::network_switch ? 8 : 3); ++seed) {
     Random random(seed);
     const Personality truth = seed == 0 ? Personality() : drawn_personality(role, random);
     SCOPED_TRACE(fmt::format("seed {}: {}", seed, describe(role, truth)));

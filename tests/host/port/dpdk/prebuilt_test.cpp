@@ -13,7 +13,8 @@ Frame blanked(const Frame& frame) {
   const Frame whole = build_frame(parsed->route, parsed->packet);
   if (whole.size() != frame.size()) return frame;
   // A rule's damage stays.
-  for (std::size_t at = 0; at < frame.size(); ++at) blank[at] ^= static_cast<std::uint8_t>(frame[at] ^ whole[at]);
+  for (std::size_t at = 0; at < frame.size(); ++at)
+    blank[at] ^= static_cast<std::uint8_t>(frame[at] ^ whole[at]);
   return blank;
 }
 
@@ -44,7 +45,7 @@ TEST(Prebuilt, RandomCommandsGiveTheModelsFramesAtItsTimes) {
 void crowd(PortBench& bench, std::uint64_t seed) {
   Random random(seed);
   Port& port = bench.port();
-  port.record({RecordFilter::nothing(), RecordFilter::nothing()});
+  if (seed % 2 == 0) port.record({RecordFilter::nothing(), RecordFilter::nothing()});
   port.arm({.ack_delay = 10us, .pause_delay = 10us, .pausable = all_priorities});
   const Time start(1ms);
   for (int count = 0; count < 40; ++count) {
@@ -88,6 +89,12 @@ TEST(Prebuilt, BurstsHandedOverEarlyAreTheModelsFramesAtItsTimes) {
       ASSERT_EQ(found[index].bytes, blanked(wanted[index].bytes)) << index;
     }
     EXPECT_EQ(dpdk.port().counters(), model.port().counters());
+    const auto content = [](const Record& record) {
+      return std::tie(record.number, record.first_bit, record.last_bit, record.length,
+                      record.packet, record.connection, record.late);
+    };
+    EXPECT_TRUE(std::ranges::equal(dpdk.records(Direction::sent), model.records(Direction::sent),
+                                   {}, content, content));
   }
 }
 
