@@ -10,7 +10,7 @@ packages_for() {
     build)
         echo g++ make cmake ninja-build ccache pkg-config verilator libboost-dev \
             libboost-program-options-dev libboost-filesystem-dev libfmt-dev nlohmann-json3-dev \
-            libtomlplusplus-dev libisal-dev libpcap-dev libtinyxml2-dev zlib1g-dev
+            libtomlplusplus-dev libisal-dev libpcap-dev libtinyxml2-dev zlib1g-dev libzstd-dev
         ;;
     campaign) echo python3 ;;
     xrt) echo libxrt-dev uuid-dev ;;

@@ -63,12 +63,16 @@ class LinuxWire::Socket {
     return any;
   }
 
-  std::optional<std::string> invalidity() {
+  std::uint64_t dropped() {
     tpacket_stats statistics{};
     socklen_t size = sizeof statistics;
     if (::getsockopt(fd(), SOL_PACKET, PACKET_STATISTICS, &statistics, &size) == 0)
       dropped_ += statistics.tp_drops;
-    if (dropped_ == 0) return {};
+    return dropped_;
+  }
+
+  std::optional<std::string> invalidity() {
+    if (dropped() == 0) return {};
     return fmt::format(
         "the kernel dropped {} frames on {}; send less at once, with a window or a rate", dropped_,
         interface_);
@@ -237,6 +241,12 @@ void LinuxWire::join(Cable::End& end, const std::string& interface) {
 Io& LinuxWire::io() { return wall_->io; }
 Lag LinuxWire::lag() const { return wall_->lag; }
 void LinuxWire::forget_lag() { wall_->lag = {}; }
+
+std::uint64_t LinuxWire::dropped() {
+  std::uint64_t count = 0;
+  for (Socket& socket : wall_->sockets) count += socket.dropped();
+  return count;
+}
 
 std::optional<std::string> LinuxWire::invalidity() {
   for (Socket& socket : wall_->sockets) {

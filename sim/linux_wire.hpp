@@ -30,7 +30,9 @@ class LinuxWire {
   Lag lag() const;
   void forget_lag();
 
-  /// Set once the kernel has dropped a frame, in either direction.
+  /// By the kernel, in either direction.
+  std::uint64_t dropped();
+  /// Set once it has dropped any.
   std::optional<std::string> invalidity();
 
  private:

@@ -7,16 +7,6 @@
 #include "port/fpga/alveo_device.hpp"
 
 namespace rocelab {
-namespace {
-
-std::string to_text(Mac mac) {
-  Words octets;
-  for (int shift = 40; shift >= 0; shift -= 8)
-    octets.push_back(fmt::format("{:02x}", (number_of(mac) >> shift) & 0xff));
-  return join(octets, ":");
-}
-
-}  // namespace
 
 Words BenchTestbed::names(Role role) const {
   if (!has(role)) return {""};

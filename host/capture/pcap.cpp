@@ -1,6 +1,6 @@
 #include "capture/pcap.hpp"
 
-#include <array>
+#include <memory>
 
 #include <pcap/pcap.h>
 
@@ -27,31 +27,16 @@ PcapWriter::PcapWriter(const std::string& path)
     : file_(path), dumper_(start_file(file_.stream())) {}
 
 void PcapWriter::write(Time time, Octets frame) {
-  const auto nanoseconds = std::chrono::round<std::chrono::nanoseconds>(time.time_since_epoch());
-  pcap_pkthdr header{};
-  header.ts.tv_sec = nanoseconds / 1s;
-  header.ts.tv_usec = (nanoseconds % 1s).count();
-  header.caplen = header.len = static_cast<bpf_u_int32>(frame.size());
-  pcap_dump(reinterpret_cast<u_char*>(dumper_), &header, frame.data());
+  write(std::chrono::round<std::chrono::nanoseconds>(time.time_since_epoch()), frame, frame.size());
 }
 
-void read_capture(const std::string& path, const std::function<void(const CapturedFrame&)>& visit) {
-  std::array<char, PCAP_ERRBUF_SIZE> problem{};
-  const Handle file(pcap_open_offline_with_tstamp_precision(
-                        path.c_str(), PCAP_TSTAMP_PRECISION_NANO, problem.data()),
-                    pcap_close);
-  if (!file) throw InputError("{}: is not a readable capture: {}", path, problem.data());
-  if (pcap_datalink(file.get()) != DLT_EN10MB) {
-    throw InputError("{}: is not an Ethernet capture; capture on one Ethernet interface", path);
-  }
-  pcap_pkthdr* header = nullptr;
-  const u_char* bytes = nullptr;
-  int status = 0;
-  while ((status = pcap_next_ex(file.get(), &header, &bytes)) == 1) {
-    visit({std::chrono::seconds(header->ts.tv_sec) + std::chrono::nanoseconds(header->ts.tv_usec),
-           {bytes, header->caplen}});
-  }
-  if (status == PCAP_ERROR) throw InputError("{}: {}", path, pcap_geterr(file.get()));
+void PcapWriter::write(std::chrono::nanoseconds since_epoch, Octets frame, std::size_t length) {
+  pcap_pkthdr header{};
+  header.ts.tv_sec = since_epoch / 1s;
+  header.ts.tv_usec = (since_epoch % 1s).count();
+  header.caplen = static_cast<bpf_u_int32>(frame.size());
+  header.len = static_cast<bpf_u_int32>(length);
+  pcap_dump(reinterpret_cast<u_char*>(dumper_), &header, frame.data());
 }
 
 }  // namespace rocelab

@@ -122,6 +122,30 @@ Words Invocation::flags(const std::string& name) const {
   return values;
 }
 
+std::optional<std::uint64_t> Invocation::count(const std::string& name, std::uint64_t least,
+                                               std::uint64_t most) const {
+  return parsed(name, [&](std::string_view text) {
+    std::uint64_t number = 0;
+    const char* const last = text.data() + text.size();
+    const auto [end, error] = std::from_chars(text.data(), last, number);
+    if (error != std::errc{} || end != last || number < least || number > most)
+      throw InputError("\"{}\" will not do; use a whole number from {} to {}", text, least, most);
+    return number;
+  });
+}
+
+std::string Invocation::output_path(const std::string& name, Words inputs) const {
+  const std::optional<std::string> beside = out_path(name);
+  const std::optional<std::string> path = flag("output") ? flag("output") : beside;
+  if (!path) throw InputError("there is no file to write; add -o {}", name);
+  inputs.insert(inputs.end(), operands_.begin(), operands_.end());
+  for (const std::string& input : inputs) {
+    if (std::error_code absent; std::filesystem::equivalent(*path, input, absent))
+      throw InputError("-o: {} is an input, and would be written over; name another file", *path);
+  }
+  return *path;
+}
+
 std::optional<std::string> Invocation::out_path(const std::string& name) const {
   const std::optional<std::string> folder = flag("out");
   if (!folder) return {};

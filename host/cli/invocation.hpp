@@ -40,12 +40,15 @@ struct Command {
   Status (*run)(Invocation&) = nullptr;
 };
 
+Command analyze_command();
+Command capture_command();
 Command compare_command();
 Command doctor_command();
 Command localize_command();
 Command probe_command();
 Command profiles_command();
 Command qualify_command();
+Command reproduce_command();
 Command run_command();
 Command sweep_command();
 
@@ -61,6 +64,18 @@ class Invocation {
   std::optional<std::string> flag(const std::string& name) const;
   /// Each value of a flag that repeats, in order.
   Words flags(const std::string& name) const;
+  /// What `parse` makes of a flag's value. Its errors name the flag.
+  template <typename Parse>
+  auto parsed(const std::string& name, Parse parse) const -> std::optional<decltype(parse(""))> {
+    const std::optional<std::string> text = flag(name);
+    if (!text) return {};
+    return at_place("--" + name, [&] { return parse(*text); });
+  }
+  /// A whole number. Throws InputError.
+  std::optional<std::uint64_t> count(const std::string& name, std::uint64_t least, std::uint64_t most) const;
+  /// The value of -o, or else a file of this name under `--out`. Throws InputError without either,
+  /// or if it is one of the inputs.
+  std::string output_path(const std::string& name, Words inputs) const;
   /// A path in the folder of `--out`, if that was given.
   std::optional<std::string> out_path(const std::string& name) const;
 
@@ -74,6 +89,7 @@ class Invocation {
   /// The two halves of that, for a command with many testbeds. Neither heeds `--waves`.
   TestbedOptions testbed_options();
   void open_result(const std::string& engine);
+  void name_engine(const std::string& engine) { provenance_.engine = engine; }
 
   /// Prints a result as text or JSON, and writes it under `--out`.
   template <typename Result>

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "bench/twins.hpp"
+#include "cli/repeating.hpp"
 #include "cli/surveying.hpp"
 #include "scenario/run.hpp"
 
@@ -18,6 +19,17 @@ Scenario read_symptom(const std::string& path) {
   if (const Flow& flow = scenario.flows.front(); flow.rping)
     throw InputError("{}: a twin runs no rping; use write, send or read", flow.place);
   return scenario;
+}
+
+Repeat repeat_on(const Bench& bench, const Words& captures, Invocation& invocation) {
+  tell("fitting a scenario to the capture");
+  Repeat repeat = repeat_capture(captures, bench, invocation);
+  if ((repeat.path = invocation.out_path("scenario.toml"))) {
+    OutputFile file(*repeat.path);
+    file.write(repeat.reproduction.text);
+    file.commit();
+  }
+  return repeat;
 }
 
 /// Plays the scenario on the bench, once for each paired seed.
@@ -50,7 +62,20 @@ std::vector<Patient> patients_of(const Bench& bench, const Survey& survey) {
   return patients;
 }
 
-void explain_into(Localization& localization, Incident incident, const Bench& bench) {
+/// Counts are judged only where the capture shows what they count.
+std::vector<std::vector<Gauge>> gauges_for(const analysis::Analysis& capture, const Scenario& scenario) {
+  using analysis::Kind;
+  std::vector<Gauge> counts;
+  if (capture.has(Kind::spurious_resend) || capture.has(Kind::no_answer))
+    counts.push_back(Gauge::of_count("retransmitted"));
+  if (capture.has(Kind::loss)) counts.push_back(Gauge::of_count("switch_dropped"));
+  if (capture.totals.pfc_frames > 0) counts.push_back(Gauge::of_count("switch_pauses"));
+  return {Gauge::of_each_flow(scenario), counts};
+}
+
+/// `unlike` says why the bench's run is not like the capture that it is to repeat.
+void explain_into(Localization& localization, Incident incident, const Bench& bench,
+                  const std::optional<std::string>& unlike) {
   tell("replaying it on the twins\n");
   incident.patients = patients_of(bench, localization.survey);
   Explanation& explanation = localization.explanation.emplace();
@@ -59,6 +84,11 @@ void explain_into(Localization& localization, Incident incident, const Bench& be
         .verdict = Verdict::inconclusive,
         .doubt = "the run was cut short before the twins could be made",
         .next = "Repeat the command; with --out and --resume it keeps what it has measured."};
+  } else if (unlike) {
+    explanation = {.verdict = Verdict::inconclusive,
+                   .doubt = "the bench does not repeat the capture: " + *unlike,
+                   .next = "Check that these are the capture's devices. Or write the scenario with rocelab "
+                           "reproduce, add what the capture cannot show, and give it as --scenario."};
   } else {
     explanation = explain(incident, twins_of(bench, incident.patients));
   }
@@ -73,12 +103,23 @@ Status run(Invocation& invocation) {
   const Campaign campaign{.subjects = subjects_of(bench, invocation)};
   // A baseline that lacks a device is refused before the work.
   for (const Subject& subject : campaign.subjects) bench.expected({subject.id.role, subject.index});
+  const Words captures = invocation.flags("capture");
+  if (invocation.flag("scenario") && !captures.empty())
+    throw InputError("--capture and --scenario both give the symptom; keep one");
+  if (invocation.flag("play") && captures.empty())
+    throw InputError("--play goes with --capture; add that, or remove this");
   std::optional<Scenario> scenario;
   if (const std::optional<std::string> path = invocation.flag("scenario"))
     scenario = read_symptom(*path);
   BenchTestbed testbed = invocation.testbed(bench);
+  std::optional<Repeat> repeat;
+  if (!captures.empty()) {
+    repeat = repeat_on(bench, captures, invocation);
+    scenario = reproduce::scenario_of(repeat->reproduction.text);
+  }
   std::optional<Incident> incident;
   if (scenario) incident = play_on_bench(std::move(*scenario), testbed, invocation);
+  if (incident && repeat) incident->further_gauges = gauges_for(repeat->capture, incident->scenario);
 
   Localization localization;
   localization.survey = survey(campaign, testbed, invocation);
@@ -87,8 +128,13 @@ Status run(Invocation& invocation) {
   // A device that has stopped working is at fault whatever the scenario, and has no twin.
   if (incident &&
       std::ranges::count(localization.findings, Standing::wedged, &Finding::standing) == 0)
-    explain_into(localization, std::move(*incident), bench);
-  invocation.report(localization);
+    explain_into(localization, std::move(*incident), bench,
+                 repeat ? repeat->reproduction.failing : std::nullopt);
+  if (const Provenance& provenance = invocation.provenance(); repeat) {
+    invocation.publish(to_text(localization, *repeat, provenance), to_json(localization, *repeat, provenance));
+  } else {
+    invocation.report(localization);
+  }
   conclude(localization.survey, invocation);
   return status_of(localization.explanation ? localization.explanation->verdict
                                             : localization.verdict());
@@ -98,7 +144,9 @@ Status run(Invocation& invocation) {
 
 Command localize_command() {
   std::vector<Option> flags{
-      {"scenario", "FILE", "blame only the traits that cause this scenario's symptom"}};
+      {"scenario", "FILE", "blame only the traits that cause this scenario's symptom"},
+      {"capture", "FILE", "or this capture's; repeat it to merge several", 0, true},
+      play_flag()};
   std::ranges::move(survey_flags(), std::back_inserter(flags));
   return {.name = "localize",
           .operands = "BENCH",

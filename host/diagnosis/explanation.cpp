@@ -82,6 +82,14 @@ class Inquiry {
     return [this](std::size_t pair) -> const RunResult& { return incident_.seen.at(pair); };
   }
 
+  std::vector<Gauge> ill_on_bench(const CureSearch& search) const {
+    std::vector<Gauge> ill = search.ill_in(bench(), gauges_);
+    for (const std::vector<Gauge>& further : incident_.further_gauges) {
+      if (ill.empty()) ill = search.ill_in(bench(), further);
+    }
+    return ill;
+  }
+
   void doubt(std::string why, std::string next) {
     found_.verdict = Verdict::inconclusive;
     found_.doubt = std::move(why);
@@ -90,7 +98,7 @@ class Inquiry {
 
   /// Returns whether no other yardstick need be tried.
   bool settles(const CureSearch& search) {
-    const std::vector<Gauge> on_bench = search.ill_in(bench(), gauges_);
+    const std::vector<Gauge> on_bench = ill_on_bench(search);
     if (on_bench.empty()) return false;
     const Runs twins = search.with({});
     note_symptoms(on_bench, twins, search.expected());
@@ -129,7 +137,7 @@ class Inquiry {
   void weigh_shortage() {
     Replay supplied(scenario_, make_twins_, incident_.first_seed);
     const CureSearch search(supplied, twins_, restorations(incident_.patients));
-    const std::vector<Gauge> on_bench = search.ill_in(bench(), gauges_);
+    const std::vector<Gauge> on_bench = ill_on_bench(search);
     if (!on_bench.empty() && search.ill_in(search.expected(), on_bench).empty()) {
       const CureSearch as_seen(replay_, twins_, {});
       note_symptoms(on_bench, as_seen.with({}), search.expected());

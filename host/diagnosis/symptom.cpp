@@ -30,6 +30,30 @@ std::vector<Gauge> Gauge::all_of(const Scenario& scenario, const RunResult& seen
   return gauges;
 }
 
+std::vector<Gauge> Gauge::of_each_flow(const Scenario& scenario) {
+  std::vector<Gauge> gauges;
+  const auto add = [&](const char* metric, std::optional<std::size_t> flow,
+                       std::optional<std::size_t> qp, double times) {
+    Assertion figure = Assertion::on(metric);
+    std::tie(figure.flow, figure.qp) = std::pair{flow, qp};
+    gauges.push_back({figure, false, std::log(times)});
+  };
+  std::size_t first_qp = 0;
+  for (std::size_t index = 0; index < scenario.flows.size(); ++index) {
+    const Flow& flow = scenario.flows[index];
+    if (!flow.endless) add("completion", index, {}, 1.25);
+    add("latency_max", index, {}, 1.5);
+    for (std::size_t qp = first_qp; qp < first_qp + flow.qps(); ++qp) {
+      if (!flow.endless && flow.qps() > 1 && std::ranges::count(scenario.events, qp, &Event::qp) > 0)
+        add("completion", {}, qp, 1.25);
+    }
+    first_qp += flow.qps();
+  }
+  return gauges;
+}
+
+Gauge Gauge::of_count(std::string_view metric) { return {Assertion::on(metric), false, std::log(2.0)}; }
+
 std::string Gauge::text_of(std::optional<double> value) const {
   return value ? figure_.text_of(*value) : "none";
 }

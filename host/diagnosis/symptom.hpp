@@ -14,6 +14,13 @@ class Gauge {
   /// time, tail latency and fairness. `seen` says which way an assert with two bounds went wrong.
   static std::vector<Gauge> all_of(const Scenario& scenario, const RunResult& seen);
 
+  /// For a capture, whose trouble the whole run's figures may hide: each flow's completion and
+  /// longest latency, and the completion of each QP that an event names. They allow more than 10%,
+  /// since flows gain and lose at each other's cost.
+  static std::vector<Gauge> of_each_flow(const Scenario& scenario);
+  /// Ill when it is more than doubled.
+  static Gauge of_count(std::string_view metric);
+
   std::string name() const { return figure_.subject(); }
   std::optional<double> value_in(const RunResult& run) const { return figure_.judge(run).value; }
   std::string text_of(std::optional<double> value) const;

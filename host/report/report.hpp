@@ -38,7 +38,9 @@ std::string name_of(Check::Result result);
 
 /// Each is a whole document that ends with a newline.
 std::string to_text(const Survey& survey, const Provenance& provenance);
-std::string to_text(const Localization& localization, const Provenance& provenance);
+/// `background` follows the verdict.
+std::string to_text(const Localization& localization, const Provenance& provenance,
+                    const std::string& background = "");
 std::string to_text(const Qualification& qualification, const Provenance& provenance);
 std::string to_text(const Comparison& comparison);
 std::string to_text(const std::vector<ProfileFile>& profiles);

@@ -68,7 +68,7 @@ class Planner {
   }
 
   void seat(const Flow& flow) {
-    for (std::size_t copy = 0; copy < flow.senders; ++copy) {
+    for (std::size_t copy = flow.first_sender; copy < flow.first_sender + flow.senders; ++copy) {
       Stream stream{.flow = &flow,
                     .flow_index = static_cast<std::size_t>(&flow - scenario_.flows.data()),
                     .copy = copy,
@@ -101,11 +101,11 @@ class Planner {
     }
     if (network().live && flow.start > Duration::zero() && !plays(Play::sender))
       throw InputError("a real sender cannot be told when to start; remove start");
-    if (plays(Play::sender) && flow.senders > network().addresses) {
+    if (plays(Play::sender) && flow.first_sender + flow.senders > network().addresses) {
       throw InputError(
           "needs an address for each of {} senders, and the tester has {}; list more in "
           "tester.address",
-          flow.senders, network().addresses);
+          flow.first_sender + flow.senders, network().addresses);
     }
     if (flow.start >= scenario_.duration)
       throw InputError("starts after the run's duration; start it sooner");

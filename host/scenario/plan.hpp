@@ -10,7 +10,7 @@ namespace rocelab {
 struct Stream {
   const Flow* flow = nullptr;
   std::size_t flow_index = 0;
-  /// Which of the flow's senders it is, and the number of its first QP in the run.
+  /// Which copy of the sender it runs on, and the number of its first QP in the run.
   std::size_t copy = 0;
   std::size_t first_qp = 0;
   /// The sender's. It is the receiver's too, but for the role.

@@ -25,6 +25,8 @@ struct Flow {
   std::optional<std::string> from;
   std::optional<std::string> to;
   std::uint32_t senders = 1;
+  /// The first of the copies that it runs on.
+  std::uint32_t first_sender = 0;
 
   std::optional<IpVersion> ip;
   std::optional<std::uint8_t> dscp;

@@ -2,6 +2,7 @@
 
 #include "scenario/scenario.hpp"
 #include "traits/personality_file.hpp"
+#include "wire/names.hpp"
 
 namespace rocelab {
 namespace {
@@ -20,9 +21,10 @@ Pace read_pace(const Setting& table) {
 void read_verb(const Setting& table, Flow& flow) {
   Workload& workload = flow.workload;
   const std::optional<Setting> verb = table.find("verb");
-  const Words names{
-      "write",           "send",      "read",         "write-immediate", "send-immediate",
-      "send-invalidate", "fetch-add", "compare-swap", "atomic",          "rping"};
+  Words names;
+  for (auto each = Verb::write; each <= Verb::compare_swap; each = Verb(static_cast<int>(each) + 1))
+    names.push_back(name_of(each));
+  names.insert(names.end(), {"atomic", "rping"});
   const std::size_t index = !verb ? 0 : verb->parsed([&](std::string word) {
     std::ranges::replace(word, '_', '-');
     return choose(word, names);
@@ -91,7 +93,7 @@ Flow read_flow(const Setting& table, Play play) {
   table.allow_only({"verb",      "service",      "from",    "to",   "senders", "qps",
                     "messages",  "message_size", "mtu",     "rate", "gap",     "start",
                     "first_psn", "ip",           "vlan",    "dscp", "ecn",     "window",
-                    "depth",     "timeout_code", "latency", "cm",   "rkey",    "offset"});
+                    "depth",     "timeout_code", "latency", "cm",   "rkey",    "offset", "first_sender"});
   Flow flow{.place = table.place()};
   Workload& workload = flow.workload;
   for (const auto& [key, value] : {std::pair{"latency", &workload.latency},
@@ -103,6 +105,7 @@ Flow read_flow(const Setting& table, Play play) {
   if (const auto name = table.find("from")) flow.from = name->text();
   if (const auto name = table.find("to")) flow.to = name->text();
   table.read("senders", flow.senders, 1, Port::most_trains);
+  table.read("first_sender", flow.first_sender, 0, Port::most_trains - flow.senders);
   table.read("qps", workload.qps, 1, Port::most_trains);
   read_messages(table, flow);
   workload.pace = read_pace(table);

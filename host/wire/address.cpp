@@ -36,6 +36,13 @@ std::string to_text(const IpAddress& address) {
   return text.data();
 }
 
+std::string to_text(Mac mac) {
+  Words octets;
+  for (int shift = 40; shift >= 0; shift -= 8)
+    octets.push_back(fmt::format("{:02x}", (number_of(mac) >> shift) & 0xff));
+  return join(octets, ":");
+}
+
 Mac mac_for(const IpAddress& address) {
   return Mac{0x0272'0000'0000 | big_endian(address.gid().last(4))};
 }

@@ -43,6 +43,7 @@ class IpAddress {
 };
 
 std::string to_text(const IpAddress& address);
+std::string to_text(Mac mac);
 
 /// A locally administered address made from an IP address, so that neighbours' caches stay right
 /// from one run to the next.

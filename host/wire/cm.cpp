@@ -98,13 +98,8 @@ Frame build_cm(const Route& route, std::uint8_t traffic_class, const CmMessage& 
                      mad);
 }
 
-std::optional<ParsedCm> parse_cm(Octets frame) {
-  const std::optional<ParsedFrame> parsed = parse_frame(frame);
-  if (!parsed || !parsed->icrc_ok || !parsed->packet.manages() ||
-      parsed->packet.payload_bytes != mad_bytes) {
-    return {};
-  }
-  const Octets mad = frame.subspan(payload_offset(parsed->route, Opcode::datagram), mad_bytes);
+std::optional<CmMessage> parse_cm_payload(Octets mad) {
+  if (mad.size() != mad_bytes) return {};
   const auto kind = static_cast<Kind>(mad[17]);
   if (big_endian(mad.first(4)) != cm_send || mad[16] != 0 ||
       (kind != Kind::request && (kind < Kind::reject || kind > Kind::disconnected))) {
@@ -125,7 +120,15 @@ std::optional<ParsedCm> parse_cm(Octets frame) {
     message.timeout_code = body[95] >> 3;
     if (big_endian(body.subspan(8, 6)) != tcp_port_space || !is_mtu(message.mtu)) return {};
   }
-  return ParsedCm{parsed->route, message};
+  return message;
+}
+
+std::optional<ParsedCm> parse_cm(Octets frame) {
+  const std::optional<ParsedFrame> parsed = parse_frame(frame);
+  if (!parsed || !parsed->icrc_ok || !parsed->packet.manages()) return {};
+  const std::optional<CmMessage> message = parse_cm_payload(payload_of(frame));
+  if (!message) return {};
+  return ParsedCm{parsed->route, *message};
 }
 
 }  // namespace rocelab

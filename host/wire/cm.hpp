@@ -52,5 +52,7 @@ struct ParsedCm {
 
 /// Empty unless the frame is intact, and one of those messages.
 std::optional<ParsedCm> parse_cm(Octets frame);
+/// Of a datagram to the management QP.
+std::optional<CmMessage> parse_cm_payload(Octets mad);
 
 }  // namespace rocelab

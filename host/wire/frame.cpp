@@ -8,12 +8,12 @@
 #include "wire/ethernet.hpp"
 #include "wire/extension.hpp"
 #include "wire/icrc.hpp"
+#include "wire/transport.hpp"
 
 namespace rocelab {
 namespace {
 
 constexpr std::size_t udp_bytes = 8;
-constexpr std::size_t bth_bytes = 12;
 constexpr std::size_t icrc_bytes = 4;
 constexpr std::uint8_t protocol_udp = 17;
 constexpr unsigned migrated = 0x40;
@@ -90,25 +90,27 @@ std::uint16_t word_at(Octets octets, std::size_t at) {
   return static_cast<std::uint16_t>(octets[at] << 8 | octets[at + 1]);
 }
 
-/// All of a packet's transport part but its payload.
-std::size_t overhead_of(Octets transport) {
-  return bth_bytes + info(Opcode{transport[0]}).extension_bytes + ((transport[1] >> 4) & 3U);
-}
-
 Packet packet_in(const Envelope& envelope) {
-  const Octets transport = envelope.transport;
-  Packet packet{.opcode = envelope.opcode(),
-                .destination_qp = envelope.destination_qp(),
-                .psn = envelope.psn(),
-                .ack_request = envelope.ack_request(),
-                .traffic_class = envelope.traffic_class()};
-  packet.migreq0 = !packet.is_cnp() && (transport[1] & migrated) == 0;
-  packet.payload_bytes = static_cast<std::uint16_t>(transport.size() - overhead_of(transport));
-  read_extension(packet, transport.subspan(bth_bytes));
+  Packet packet{.traffic_class = envelope.traffic_class()};
+  read_transport(packet, envelope.transport, envelope.transport.size());
   return packet;
 }
 
 }  // namespace
+
+bool read_transport(Packet& packet, Octets transport, std::size_t length) {
+  const Envelope bth{.transport = transport};
+  packet.opcode = bth.opcode();
+  packet.destination_qp = bth.destination_qp();
+  packet.psn = bth.psn();
+  packet.ack_request = bth.ack_request();
+  packet.migreq0 = !packet.is_cnp() && (transport[1] & migrated) == 0;
+  packet.payload_bytes = static_cast<std::uint16_t>(length - transport_overhead(transport));
+  const std::size_t extension = info(packet.opcode).extension_bytes;
+  if (transport.size() < bth_bytes + extension) return false;
+  if (extension > 0) read_extension(packet, transport.subspan(bth_bytes));
+  return true;
+}
 
 std::size_t frame_length(IpVersion version, bool tagged, Opcode opcode, std::size_t payload_bytes) {
   return std::max(ethernet::shortest,
@@ -179,7 +181,7 @@ std::optional<Envelope> open_frame(Octets frame) {
   const Octets packet = ip.first(total - icrc_bytes);
   const Octets transport = packet.subspan(ip_bytes(version) + udp_bytes);
   if (word_at(packet, ip_bytes(version) + 2) != roce_udp_port ||
-      transport.size() < overhead_of(transport))
+      transport.size() < transport_overhead(transport))
     return {};
   return Envelope{packet, transport, version};
 }

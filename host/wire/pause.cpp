@@ -41,11 +41,16 @@ std::optional<Pause> parse_pause(Octets frame) {
       big_endian(frame.first(6)) != pause_mac) {
     return {};
   }
-  if (word_at(frame, 14) == pause_link) return Pause::of(all_priorities, word_at(frame, 16));
-  if (word_at(frame, 14) != pause_by_priority) return {};
-  Pause pause{frame[17]};
+  return parse_mac_control(frame.subspan(ethernet::header));
+}
+
+std::optional<Pause> parse_mac_control(Octets body) {
+  if (body.size() < 4 + 2 * priority_count) return {};
+  if (word_at(body, 0) == pause_link) return Pause::of(all_priorities, word_at(body, 2));
+  if (word_at(body, 0) != pause_by_priority) return {};
+  Pause pause{body[3]};
   for (std::size_t index = 0; index < priority_count; ++index)
-    pause.quanta[index] = word_at(frame, 18 + 2 * index);
+    pause.quanta[index] = word_at(body, 4 + 2 * index);
   return pause;
 }
 

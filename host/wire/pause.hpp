@@ -36,6 +36,9 @@ Frame build_pause(Mac source, const Pause& pause, Frame spare = {});
 /// 802.3's pause of the whole link reads as one of every priority.
 std::optional<Pause> parse_pause(Octets frame);
 
+/// The same, from what follows the EtherType of MAC control.
+std::optional<Pause> parse_mac_control(Octets body);
+
 /// Tagged or not. No switch forwards such a frame.
 bool is_mac_control(Octets frame);
 

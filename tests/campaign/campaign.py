@@ -14,11 +14,12 @@ from random import Random
 from deviations import BYSTANDERS, between, hides_one
 from puzzle import Puzzle, role_of
 from stages import KINDS, Kind
-from truth import Answer, Referee, Unclear, rocelab
+from truth import SEEDS, Answer, Referee, Unclear, rocelab
 
 TRAITS = list(BYSTANDERS)
 GRADES = ("right", "inconclusive", "wrong")
 LEAST_RIGHT = 0.95
+LEAST_RIGHT_FROM_CAPTURES = 0.9
 ATTEMPTS = 200
 # Not every fault has a partner, so after this many attempts it is planted alone.
 ATTEMPTS_AT_A_PAIR = 12
@@ -31,10 +32,18 @@ class Result:
     truth: Answer
     found: Answer
     remark: str
+    from_capture: bool
 
     @property
     def grade(self) -> str:
-        """To miss a cause, or to call an ill bench healthy, is as wrong as to blame a bystander."""
+        """To miss a cause, or to call an ill bench healthy, is as wrong as to blame a bystander.
+
+        A tap need not show every symptom, so from a capture a miss is only inconclusive.
+        """
+        if self.from_capture and self.found != self.truth and self.found.verdict != "error":
+            if not self.found.causes:
+                return "inconclusive"
+            return "right" if self.found.causes <= self.truth.causes else "wrong"
         if self.found == self.truth:
             return "right"
         unsure = self.found == Answer("inconclusive", frozenset())
@@ -89,10 +98,16 @@ def examine(options: argparse.Namespace, number: int) -> Result:
     referee = Referee(options.program, folder)
     kind, puzzle, truth = draw_clear_puzzle(referee, options.seed, number)
     referee.write(puzzle)
-    report = rocelab(options.program, "localize", referee.bench, "--scenario", referee.scenario)
+    symptom = ("--scenario", referee.scenario)
+    if options.captures:
+        symptom = ("--capture", folder / "tap.pcap")
+        rocelab(options.program, "run", referee.scenario, "--bench", referee.bench,
+                "--seed", SEEDS[0], "--tap", symptom[1])
+    report = rocelab(options.program, "localize", referee.bench, *symptom)
     found = Answer(report.get("verdict", "error"),
                    frozenset(cause["trait"] for cause in report.get("causes", [])))
-    result = Result(number, kind.name, truth, found, report.get("error") or report.get("next"))
+    result = Result(number, kind.name, truth, found, report.get("error") or report.get("reason"),
+                    options.captures)
     if result.grade == "right":
         shutil.rmtree(folder)
     return result
@@ -123,9 +138,10 @@ def summarise(results: list[Result]) -> bool:
         if row:
             print(f"{name:28}{len(row):14}" + "".join(f"{grades[grade]:14}" for grade in GRADES))
     grades = Counter(one.grade for one in results)
-    passed = grades["right"] >= LEAST_RIGHT * len(results) and grades["wrong"] == 0
-    print(f"\n{'Passed' if passed else 'Failed'}: {grades['right'] / len(results):.1%} are exactly "
-          f"right and {grades['wrong']} wrong; it takes {LEAST_RIGHT:.0%}, and none wrong.")
+    least = LEAST_RIGHT_FROM_CAPTURES if results[0].from_capture else LEAST_RIGHT
+    passed = grades["right"] >= least * len(results) and grades["wrong"] == 0
+    print(f"\n{'Passed' if passed else 'Failed'}: {grades['right'] / len(results):.1%} are "
+          f"right and {grades['wrong']} wrong; it takes {least:.0%}, and none wrong.")
     return passed
 
 
@@ -141,6 +157,8 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--seed", type=int, default=1, help="1 by default")
     parser.add_argument("--jobs", type=at_least_one, default=len(os.sched_getaffinity(0)),
                         help="benches at a time; one for each core by default")
+    parser.add_argument("--captures", action="store_true",
+                        help="give localize only the tap of each scenario")
     parser.add_argument("--only", type=int, nargs="+", metavar="NUMBER", help="just these benches")
     parser.add_argument("--out", type=Path, help="for the files of misses; a new folder by default")
     return parser.parse_args()

@@ -1,6 +1,6 @@
 // The tester as the switch between two guests, witnessed by a capture on each guest's own tap.
 
-#include "capture/pcap.hpp"
+#include "capture/reader.hpp"
 #include "lab.hpp"
 #include "wire/frame.hpp"
 #include "wire/pause.hpp"
@@ -51,7 +51,7 @@ class InLine : public Lab {
     std::optional<Psn> first;
     for (const auto& tap :
          {std::pair{"tap-a.pcap", &seen.at_sender}, {"tap-b.pcap", &seen.at_receiver}}) {
-      read_capture(scratch.path(tap.first), [&](const CapturedFrame& frame) {
+      read_captures({scratch.path(tap.first)}, [&](const CapturedFrame& frame) {
         const std::optional<ParsedFrame> parsed = parse_frame(frame.bytes);
         if (!parsed) return;
         first = first.value_or(parsed->packet.psn);
@@ -59,7 +59,7 @@ class InLine : public Lab {
             {parsed->packet, parsed->icrc_ok, parsed->packet.psn.distance_from(*first)});
       });
     }
-    read_capture(scratch.path("tester0-br.pcap"), [&](const CapturedFrame& frame) {
+    read_captures({scratch.path("tester0-br.pcap")}, [&](const CapturedFrame& frame) {
       if (const std::optional<Pause> pause = parse_pause(frame.bytes))
         seen.pauses.push_back(*pause);
     });

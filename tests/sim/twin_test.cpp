@@ -1,4 +1,4 @@
-#include "capture/pcap.hpp"
+#include "capture/reader.hpp"
 #include "lab.hpp"
 #include "wire/frame.hpp"
 
@@ -42,7 +42,7 @@ class SoftRoceTwin : public Lab {
 
     std::optional<Psn> first;
     std::vector<std::int64_t> psns;
-    read_capture(scratch.path("tap.pcap"), [&](const CapturedFrame& frame) {
+    read_captures({scratch.path("tap.pcap")}, [&](const CapturedFrame& frame) {
       const std::optional<ParsedFrame> parsed = parse_frame(frame.bytes);
       if (!parsed || !parsed->packet.asks()) return;
       first = first.value_or(parsed->packet.psn);

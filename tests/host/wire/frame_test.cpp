@@ -7,7 +7,7 @@
 #include <rapidcheck/gtest.h>
 
 #include "base/random.hpp"
-#include "capture/pcap.hpp"
+#include "capture/reader.hpp"
 #include "sim/devices.hpp"
 #include "support/checks.hpp"
 #include "support/packets.hpp"
@@ -132,7 +132,7 @@ TEST(WireFormat, RnrCodesGiveTheirWaits) {
 /// RoCEv2 frames, and those of them whose ICRC agrees.
 std::pair<std::size_t, std::size_t> check_icrcs(const std::string& path) {
   std::pair<std::size_t, std::size_t> counts;
-  read_capture(path, [&](const CapturedFrame& frame) {
+  read_captures({path}, [&](const CapturedFrame& frame) {
     counts.first += parse_frame(frame.bytes) ? 1 : 0;
     counts.second += is_intact(frame.bytes) ? 1 : 0;
   });
