@@ -6,6 +6,7 @@ include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
 
 option(ROCELAB_TESTS "Build the tests" OFF)
+option(ROCELAB_FUZZ "Build the fuzzer; see scripts/fuzz" OFF)
 
 add_subdirectory(hw)
 
@@ -32,6 +33,9 @@ add_subdirectory(host/cli)
 
 add_subdirectory(bitstreams)
 
+if(ROCELAB_TESTS OR ROCELAB_FUZZ)
+  add_subdirectory(tests/fuzz)
+endif()
 if(ROCELAB_TESTS)
   enable_testing()
   add_subdirectory(tests)

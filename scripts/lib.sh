@@ -15,11 +15,12 @@ packages_for() {
     campaign) echo python3 ;;
     xrt) echo libxrt-dev uuid-dev ;;
     dpdk) echo libdpdk-dev ;;
-    benchmark) echo dpdk-dev ;;
+    benchmark) echo dpdk-dev time ;;
+    fuzz) echo clang-19 libclang-rt-19-dev wireshark-common zstd ;;
     mpi) echo libopenmpi-dev openmpi-bin ;;
     test)
         echo libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev tshark gtkwave \
-            qemu-system-x86 iproute2 ethtool procps python3 tcl git
+            qemu-system-x86 iproute2 ethtool procps python3 tcl git zstd
         ;;
     lint) echo clang-format-19 clang-tidy-19 shellcheck flake8 mypy git ;;
     esac

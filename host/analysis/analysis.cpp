@@ -22,13 +22,16 @@ void Signals::add(const Moment& now) {
   // Longer than the 50 us that some receivers leave between CNPs.
   constexpr Duration longest_lull = 60us;
   if (count++ == 0) first = now;
+  if (count <= most_times) times.push_back(now.time);
   if (spans.empty() || (now.time - last.time > longest_lull && spans.size() < most_spans))
     spans.push_back({now.time, now.time});
   spans.back().until = now.time;
   last = now;
 }
 
-bool Analysis::has(Kind kind) const { return std::ranges::count(findings, kind, &Finding::kind) > 0; }
+bool Analysis::has(Kind kind) const {
+  return std::ranges::count(findings, kind, &Finding::kind) > 0;
+}
 
 Finding Analysis::sum_of(Kind kind) const {
   Finding sum{kind};

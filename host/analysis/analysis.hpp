@@ -56,12 +56,15 @@ struct Trigger {
 /// When a flow's payload was marked, or drew CNPs.
 struct Signals {
   static constexpr std::size_t most_spans = 8;
+  static constexpr std::size_t most_times = 16;
 
   std::uint64_t count = 0;
   Moment first;
   Moment last;
   /// The last takes in all that come after it.
   std::vector<Span> spans;
+  /// Of the first few.
+  std::vector<Time> times;
 
   void add(const Moment& now);
 };

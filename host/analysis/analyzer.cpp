@@ -110,15 +110,17 @@ class Analyzer::Pass {
     Transfer& transfer = asks || kind == PacketKind::cnp ? way.asked : way.answered();
     const Time before = way.destination_host->intake.last_time();
     if (clock_.ends_long_silence() && kind != PacketKind::cnp && transfer.continues(packet) &&
-        !pauses_.paused_since(last_roce_) && !is_throttled())
+        !pauses_.paused_since(last_roce_) && !is_throttled(way))
       clock_.take_out_silence();
     const Moment& now = way.source_host->last_sent = clock_.now();
     last_roce_ = now.time;
+    // Until one ICRC is right, a wrong one may be an anonymiser's doing.
+    const bool wrong_icrc = frame.icrc == Dissection::Icrc::bad;
     const Passing passing{.moment = now,
                           .psn = packet.psn,
                           .ip_id = frame.ip_id,
                           .vantages = way.doubles.meet(frame),
-                          .corrupt = frame.icrc == Dissection::Icrc::bad,
+                          .corrupt = wrong_icrc && found_.icrc.ok > 0,
                           .awaits_answer = packet.ack_request || kind == PacketKind::request,
                           .payloads_before = payloads_};
 
@@ -132,15 +134,18 @@ class Analyzer::Pass {
       way.counts.sequence_naks += packet.is_sequence_nak() ? 1 : 0;
       way.counts.rnr_naks += packet.aeth.is_rnr_nak() ? 1 : 0;
       way.counts.fatal_naks += packet.aeth.is_fatal() ? 1 : 0;
-      if (!passing.corrupt || found_.icrc.ok == 0) transfer.take_ack(packet, now);
+      if (!passing.corrupt) transfer.take_ack(packet, now);
     }
     way.counts.ce_marked += packet.is_marked() ? 1 : 0;
-    if (passing.corrupt) transfer.findings().of(Kind::bad_icrc).seen({now}, packet.psn);
+    if (wrong_icrc) transfer.findings().of(Kind::bad_icrc).seen({now}, packet.psn);
     return true;
   }
 
-  /// A sender that CNPs have slowed may rightly leave long silences.
-  bool is_throttled() const { return last_cnp_ && last_roce_ - *last_cnp_ < 10ms; }
+  /// A few CNPs can cut a sender's rate so far that its next packet ends a long silence.
+  bool is_throttled(const Way& way) const {
+    const auto is_many = [&](const Signals& cnps) { return cnps.count >= 5 && last_roce_ - cnps.last.time < 10ms; };
+    return is_many(way.cnps) || (way.opposite != nullptr && is_many(way.opposite->cnps));
+  }
 
   /// Of a request or a response. `before` is when its destination last had payload.
   bool take_numbered(Way& way, Transfer& transfer, const Dissection& frame, const Passing& passing,
@@ -154,7 +159,8 @@ class Analyzer::Pass {
       if (earlier != nullptr &&
           way.doubles.is_copy(*earlier, passing, transfer.may_resend(*earlier, asks), copy_lag_))
         return false;
-      way.counts.retransmitted += service_of(packet.opcode) == Service::rc && !is_atomic_ack ? 1 : 0;
+      way.counts.retransmitted +=
+          service_of(packet.opcode) == Service::rc && !is_atomic_ack ? 1 : 0;
     }
 
     const bool was_idle = transfer.is_idle();
@@ -172,15 +178,19 @@ class Analyzer::Pass {
 
     ++payloads_;
     recovers = recovers || !is_new;
-    if (is_new) (asks ? way.request_progress : way.response_progress).add(now, packet.payload_bytes, frame.wire_bytes);
+    if (is_new)
+      (asks ? way.request_progress : way.response_progress)
+          .add(now, packet.payload_bytes, frame.wire_bytes);
     const std::uint64_t cnps = way.opposite != nullptr ? way.opposite->cnps.count : 0;
     way.feedback.add(now, frame.wire_bytes, packet.is_marked(), cnps, clock_.resolution());
     std::optional<Intake::Trouble> trouble;
     if (recovers) trouble = Intake::Trouble::recovery;
     if (pauses_.paused_since(before + Duration(1))) trouble = Intake::Trouble::pause;
-    if (cnps > 0 || packet.is_marked() || trouble == Intake::Trouble::pause) transfer.note_congestion();
+    if (cnps > 0 || packet.is_marked() || trouble == Intake::Trouble::pause)
+      transfer.note_congestion();
     Intake& intake = way.destination_host->intake;
-    intake.add(now, {is_new ? packet.payload_bytes : 0U, frame.wire_bytes, was_idle && !recovers, trouble});
+    intake.add(now, {is_new ? packet.payload_bytes : 0U, frame.wire_bytes, was_idle && !recovers,
+                     trouble});
     peak_ = std::max(peak_, intake.peak());
     return true;
   }
@@ -200,7 +210,6 @@ class Analyzer::Pass {
     host.intake.note_cnp(now);
     way.cnps.add(now);
     ++way.counts.cnps;
-    last_cnp_ = now.time;
   }
 
   Analysis found_;
@@ -211,7 +220,6 @@ class Analyzer::Pass {
   Passings none_;
   std::unordered_map<std::uint64_t, std::uint32_t> mirror_numbers_;
   std::optional<Duration> copy_lag_;
-  std::optional<Time> last_cnp_;
   Time last_roce_;
   std::uint64_t payloads_ = 0;
   Rate peak_;

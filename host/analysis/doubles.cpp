@@ -35,7 +35,8 @@ bool Doubles::is_copy(Passing& earlier, const Passing& now, bool may_be_resend,
 }
 
 bool Doubles::is_copy(const Packet& answer, const Passing& now, std::optional<Duration> lag) {
-  auto run = std::ranges::find(runs_, answer.kind(), [](const Run& one) { return one.packet.kind(); });
+  auto run =
+      std::ranges::find(runs_, answer.kind(), [](const Run& one) { return one.packet.kind(); });
   if (run == runs_.end()) run = runs_.insert(run, Run{});
   const Duration gap = now.moment.time - run->latest.moment.time;
   const auto vantage = static_cast<std::size_t>(std::countr_zero(now.vantages));

@@ -6,7 +6,8 @@
 
 namespace rocelab::analysis {
 
-/// Tells a mirror's second copy of a packet from a second sending of it, on one way of a connection.
+/// Tells a mirror's second copy of a packet from a second sending of it, on one way of a
+/// connection.
 ///
 /// A copy is from another vantage; or has the IPv4 ID of its original, where IDs vary; or follows
 /// too closely for anything to have drawn it. A packet that the network itself doubles is the same
@@ -16,9 +17,9 @@ class Doubles {
   /// The bit of its vantage. Call it once for each packet, before the others.
   std::uint8_t meet(const Dissection& frame);
 
-  /// Of a request or a READ response that has passed before. `may_be_resend` says that something has
-  /// happened since that would draw one. `lag` is the longest yet between a packet and its copy from
-  /// one vantage, in the whole capture.
+  /// Of a request or a READ response that has passed before. `may_be_resend` says that something
+  /// has happened since that would draw one. `lag` is the longest yet between a packet and its copy
+  /// from one vantage, in the whole capture.
   bool is_copy(Passing& earlier, const Passing& now, bool may_be_resend,
                std::optional<Duration>& lag) const;
   /// Of an ACK, a NAK or a CNP, which may rightly repeat.

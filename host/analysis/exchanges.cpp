@@ -21,11 +21,13 @@ void Exchanges::take_tcp(const Dissection& frame) {
   if (!key) return;
   const Offer told{{key->ip, key->qp}, key->first_psn};
   const Speaker speaker{IpAddress(frame.source), frame.source_port << 16U | frame.destination_port};
-  const Speaker hearer{IpAddress(frame.destination), frame.destination_port << 16U | frame.source_port};
+  const Speaker hearer{IpAddress(frame.destination),
+                       frame.destination_port << 16U | frame.source_port};
   // The side that connected speaks first. Failing a port that tells which that is, it is the side
   // that is heard first.
   constexpr std::uint16_t first_ephemeral = 32768;
-  const bool listens = frame.source_port < first_ephemeral && frame.destination_port >= first_ephemeral;
+  const bool listens =
+      frame.source_port < first_ephemeral && frame.destination_port >= first_ephemeral;
   if (listens || offers_.contains(hearer)) {
     answer(hearer, told, Pairing::perftest);
   } else {

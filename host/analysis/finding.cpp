@@ -28,11 +28,22 @@ std::string cause_of(std::uint8_t syndrome) {
 }  // namespace
 
 std::string name_of(Kind kind) {
-  constexpr std::array names{
-      "throughput_collapse", "unfairness",      "latency_inflation", "pause_storm",
-      "fatal_nak",           "no_answer",       "go_back_0",         "loss",
-      "nak_recovery",        "read_recovery",   "timeout_recovery",  "spurious_resend",
-      "rnr",                 "marks_without_cnps", "cnps_without_slowdown", "bad_icrc"};
+  constexpr std::array names{"throughput_collapse",
+                             "unfairness",
+                             "latency_inflation",
+                             "pause_storm",
+                             "fatal_nak",
+                             "no_answer",
+                             "go_back_0",
+                             "loss",
+                             "nak_recovery",
+                             "read_recovery",
+                             "timeout_recovery",
+                             "spurious_resend",
+                             "rnr",
+                             "marks_without_cnps",
+                             "cnps_without_slowdown",
+                             "bad_icrc"};
   return names.at(static_cast<std::size_t>(kind));
 }
 
@@ -86,14 +97,16 @@ std::string describe(const Finding& finding) {
       return fmt::format("A NAK came {} after the gap, and the resend {} after the NAK: {}.",
                          lasting(finding.nak_delay), delay, at);
     case Kind::read_recovery:
-      return fmt::format("The requester asked again {} after a gap in the responses: {}.", delay, at);
+      return fmt::format("The requester asked again {} after a gap in the responses: {}.", delay,
+                         at);
     case Kind::timeout_recovery:
       return fmt::format("The requester timed out, and resent after {}: {}.", delay, at);
     case Kind::go_back_0:
       return fmt::format("After a NAK the requester resent its message from the start: {}.", at);
     case Kind::spurious_resend:
       return fmt::format(
-          "The requester resent what the responder already had, so an ACK was lost or late: {}.", at);
+          "The requester resent what the responder already had, so an ACK was lost or late: {}.",
+          at);
     case Kind::no_answer:
       return fmt::format("The requester kept resending from PSN {}, and no answer came.",
                          finding.psn.value_or(Psn()).value());

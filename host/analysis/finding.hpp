@@ -9,6 +9,7 @@
 
 namespace rocelab::analysis {
 
+/// The gravest first. Those up to `no_answer` are harm in themselves.
 enum class Kind : std::uint8_t {
   throughput_collapse,
   unfairness,

@@ -56,8 +56,8 @@ class Holes {
   };
 
   std::size_t index_of(Position position) const {
-    const auto found =
-        std::ranges::find_if(holes_.rbegin(), holes_.rend(), [&](const Hole& hole) { return hole.from <= position; });
+    const auto found = std::ranges::find_if(
+        holes_.rbegin(), holes_.rend(), [&](const Hole& hole) { return hole.from <= position; });
     return found != holes_.rend() && position < found->to
                ? static_cast<std::size_t>(holes_.rend() - found - 1)
                : holes_.size();

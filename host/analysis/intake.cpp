@@ -23,7 +23,8 @@ void Intake::add(const Moment& now, const Arrival& arrival) {
 
   std::optional<Trouble> trouble = arrival.trouble;
   if (arrival.after_idling && trouble != Trouble::pause) return;
-  if (!trouble && last_cnp_ && now.time - last_cnp_.time < after_a_cnp) trouble = Trouble::congestion;
+  if (!trouble && last_cnp_ && now.time - last_cnp_.time < after_a_cnp)
+    trouble = Trouble::congestion;
   Stretch& stretch = trouble ? troubled_.at(static_cast<std::size_t>(*trouble)) : calm_;
   if (stretch.packets++ == 0) stretch.first = now;
   stretch.bytes += arrival.new_bytes;
@@ -37,7 +38,8 @@ std::optional<Finding> Intake::collapse(const IpAddress& host) const {
     all = {all.packets + stretch.packets, all.bytes + stretch.bytes, all.time + stretch.time};
   const Rate calm = rate_of(calm_.bytes, calm_.time);
   const Rate whole = rate_of(all.bytes, all.time);
-  if (calm_.packets < 16 || all.packets < 128 || calm == Rate() || ratio(whole, calm) > 0.5) return {};
+  if (calm_.packets < 16 || all.packets < 128 || calm == Rate() || ratio(whole, calm) > 0.5)
+    return {};
 
   const auto* const worst = std::ranges::max_element(troubled_, {}, &Stretch::time);
   constexpr std::array reasons{"in recoveries", "paused", "after CNPs"};

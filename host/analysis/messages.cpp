@@ -29,8 +29,9 @@ Position Messages::take(const Packet& request, Position position, const Moment& 
   if (is_atomic(opcode.verb)) count(opcode.verb, 8);
   // A SEND does not state its length.
   if (is_send(opcode.verb) && whole && first_start_ <= first) {
-    count(Verb::send, std::min<std::uint64_t>(
-                          (position - first) * mtu_.value_or(0) + request.payload_bytes, largest_message));
+    count(Verb::send,
+          std::min<std::uint64_t>((position - first) * mtu_.value_or(0) + request.payload_bytes,
+                                  largest_message));
   }
   if (service_of(request.opcode) != Service::rc) return psns;
   constexpr std::size_t most_open = 4096;
@@ -98,7 +99,8 @@ Position Messages::describe(Flow& flow, Position lowest, Position next) const {
   const Position each = packets_in(flow.message_size, mtu);
   const Position cut_off = first_start_.value_or(lowest) - lowest;
   const Position origin = lowest - (each - cut_off % each) % each;
-  flow.messages = static_cast<std::uint64_t>(std::max<Position>((next - origin + each - 1) / each, 1));
+  flow.messages =
+      static_cast<std::uint64_t>(std::max<Position>((next - origin + each - 1) / each, 1));
   return origin;
 }
 

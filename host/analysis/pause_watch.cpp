@@ -42,7 +42,8 @@ void PauseWatch::follow(Watched& watched, Duration length, const Moment& now) {
   Train& train = watched.train;
   const bool holds = train.frames > 0 && now.time <= train.until;
   if (!holds && length == Duration::zero()) return;
-  if (!holds && now.time - train.until > std::min(train.paused, shortest_storm)) watched.end_train();
+  if (!holds && now.time - train.until > std::min(train.paused, shortest_storm))
+    watched.end_train();
   if (train.frames++ == 0) train.first = now;
   if (!holds) {
     train.span = spans_.size();

@@ -18,7 +18,8 @@ void Progress::add(const Moment& now, std::size_t payload_bytes, std::size_t wir
   wire_bytes_ += wire_bytes;
   if ((packets_++ & (stride_ - 1)) != 0) return;
   if (points_.size() == most_points) {
-    for (std::size_t index = 0; index < most_points / 2; ++index) points_[index] = points_[2 * index];
+    for (std::size_t index = 0; index < most_points / 2; ++index)
+      points_[index] = points_[2 * index];
     points_.resize(most_points / 2);
     stride_ *= 2;
   }
@@ -36,8 +37,9 @@ double Progress::bytes_at(Time time) const {
 }
 
 Rate Progress::goodput_in(const Span& span) const {
-  return rate_of(static_cast<std::uint64_t>(std::max(bytes_at(span.until) - bytes_at(span.from), 0.0)),
-                 span.length());
+  return rate_of(
+      static_cast<std::uint64_t>(std::max(bytes_at(span.until) - bytes_at(span.from), 0.0)),
+      span.length());
 }
 
 void Progress::describe(Flow& flow) const {

@@ -53,9 +53,10 @@ void Transfer::take_nak(const Packet& packet, const Moment& now) {
 Side Transfer::side_of(Position position) const {
   if (requests_.empty() || position < 0) return Side::unknown;
   const Passing* const passing = requests_.find(psn_at(position));
-  if (passing == nullptr) return holes_.shown(position) || position >= next_ ? Side::before : Side::unknown;
-  const bool passed_over = position >= round_from_ && position < cursor_ &&
-                           passing->moment.frame < round_.frame;
+  if (passing == nullptr)
+    return holes_.shown(position) || position >= next_ ? Side::before : Side::unknown;
+  const bool passed_over =
+      position >= round_from_ && position < cursor_ && passing->moment.frame < round_.frame;
   return passing->corrupt || passing->late || passed_over ? Side::before : Side::after;
 }
 
@@ -102,8 +103,12 @@ void Transfer::go_back(const Packet& packet, Position position, const Moment& no
     return;
   } else if (position < acked_ && answers_seen_) {
     findings_.of(Kind::spurious_resend).seen({progress_, now}, packet.psn);
-    if (!soon) findings_.of(Kind::timeout_recovery).seen({sent, now}, packet.psn).delay.add(now.since(sent));
-    add_trigger({.deed = Deed::drop_ack, .packet = acked_ - 1, .by_timeout = true, .frame = progress_.frame});
+    if (!soon)
+      findings_.of(Kind::timeout_recovery).seen({sent, now}, packet.psn).delay.add(now.since(sent));
+    add_trigger({.deed = Deed::drop_ack,
+                 .packet = acked_ - 1,
+                 .by_timeout = true,
+                 .frame = progress_.frame});
   } else if (soon || (!answers_seen_ && now.time - last_.time < shortest_timeout)) {
     lose(position, side_of(position), now, requests_, false);
   } else {
@@ -163,7 +168,9 @@ void Transfer::ask_again(Position position, const Moment& now, const Passings& r
 
 void Transfer::time_out(Position position, const Moment& since, const Moment& now) {
   if (timeout_ && (timeout_->from != position || timeout_->first_ack)) end_timeout({}, now);
-  findings_.of(Kind::timeout_recovery).seen({since, now}, psn_at(position)).delay.add(now.since(since));
+  findings_.of(Kind::timeout_recovery)
+      .seen({since, now}, psn_at(position))
+      .delay.add(now.since(since));
   if (!timeout_) {
     timeout_ = {position, next_, !messages_.in_mid_message(), since, now, now};
     return;
@@ -183,7 +190,9 @@ void Transfer::judge_timeout(Position acknowledged, const Moment& now) {
   if (!timeout_) return;
   Timeout& timeout = *timeout_;
   if (!timeout.first_ack) timeout.first_ack = now;
-  if (acknowledged >= timeout.end) {
+  if (timeout.is_answered_late()) {
+    end_timeout(timeout.end, now);
+  } else if (acknowledged >= timeout.end) {
     end_timeout({}, now);
   } else if (acknowledged >= cursor_ || timeout.last_ack == acknowledged) {
     if (timeout.last_ack == acknowledged)
@@ -200,13 +209,12 @@ void Transfer::end_timeout(std::optional<Position> lacked, const Moment& now) {
   const Span silence{timeout.silent_since.time, timeout.last_resent.time};
   if (!now && !timeout.first_ack && timeout.rounds > 1) {
     findings_.of(Kind::no_answer).seen({timeout.resent, timeout.last_resent}, from);
-    add_trigger({.deed = Deed::outage, .span = {silence.from, end_of_time}, .frame = timeout.resent.frame});
+    add_trigger(
+        {.deed = Deed::outage, .span = {silence.from, end_of_time}, .frame = timeout.resent.frame});
   } else if (lacked >= timeout.end && timeout.ends_message) {
     findings_.of(Kind::spurious_resend).seen({timeout.resent, now}, from);
-    // An ACK that came long after the resend was not drawn by it.
     const Time answered = (timeout.first_ack ? timeout.first_ack : now).time;
-    const bool held = timeout.rounds > 1 || answered - silence.until > shortest_timeout;
-    add_trigger({.deed = held ? Deed::hold_acks : Deed::drop_ack,
+    add_trigger({.deed = timeout.is_answered_late() ? Deed::hold_acks : Deed::drop_ack,
                  .packet = timeout.end - 1,
                  .by_timeout = true,
                  .span = {silence.from, answered},
@@ -219,11 +227,16 @@ void Transfer::end_timeout(std::optional<Position> lacked, const Moment& now) {
     // It has been resent by now, or is about to be.
     const unsigned resends = lost < cursor_ ? timeout.rounds : timeout.rounds - 1;
     const bool passed = passing != nullptr && passing->round > resends;
-    findings_.of(Kind::loss, !lacked ? Side::unknown : passed ? Side::after : Side::before)
+    findings_.of(Kind::loss, !lacked  ? Side::unknown
+                             : passed ? Side::after
+                                      : Side::before)
         .seen({timeout.silent_since, timeout.resent, now}, psn_at(lost));
     const unsigned first_round = passed ? passing->round - resends : 1;
     for (unsigned round = 0; round < std::min(timeout.rounds, 8U); ++round) {
-      add_trigger({.packet = lost, .round = first_round + round, .by_timeout = true, .frame = timeout.resent.frame});
+      add_trigger({.packet = lost,
+                   .round = first_round + round,
+                   .by_timeout = true,
+                   .frame = timeout.resent.frame});
     }
   }
 }

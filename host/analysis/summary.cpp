@@ -31,12 +31,12 @@ class Summary {
     Way* const back = way.opposite;
     if (way.frames + (back != nullptr ? back->frames : 0) == 0 || done_.contains(&way)) return;
     done_.insert(back);
-    Connection& connection = found_.connections.emplace_back(Connection{
-        .ends = {End{way.source}, End{way.destination, way.qp}},
-        .pairing = way.pairing,
-        .frames = way.frames,
-        .counts = way.counts,
-        .filter = filter_of(way)});
+    Connection& connection = found_.connections.emplace_back(
+        Connection{.ends = {End{way.source}, End{way.destination, way.qp}},
+                   .pairing = way.pairing,
+                   .frames = way.frames,
+                   .counts = way.counts,
+                   .filter = filter_of(way)});
     if (back != nullptr) connection.ends[0].qp = back->qp;
     if (back != nullptr && back != &way) {
       connection.frames += back->frames;
@@ -57,7 +57,8 @@ class Summary {
         found_.findings.push_back(std::move(*collapse));
       }
     }
-    for (auto& [kind, rivals] : rivals_) add_finding(unfairness_among(std::move(rivals), found_.flows));
+    for (auto& [kind, rivals] : rivals_)
+      add_finding(unfairness_among(std::move(rivals), found_.flows));
   }
 
   void order_findings() {
@@ -65,8 +66,8 @@ class Summary {
       finding.text = describe(finding);
       if (finding.flow)
         finding.filter = found_.connections[found_.flows[*finding.flow].connection].filter;
-      finding.filter = fmt::format("({}) && frame.number >= {} && frame.number <= {}", finding.filter,
-                                   finding.frames.front(), finding.frames.back());
+      finding.filter = fmt::format("({}) && frame.number >= {} && frame.number <= {}",
+                                   finding.filter, finding.frames.front(), finding.frames.back());
     }
     std::ranges::stable_sort(found_.findings, {}, [](const Finding& finding) {
       return std::pair{finding.kind, finding.frames.front()};
@@ -129,9 +130,11 @@ void excuse_rewritten_frames(Analysis& found) {
   const bool answered = std::ranges::any_of(
       found.flows, [](const Flow& flow) { return flow.requests_seen && flow.answers_seen; });
   if (found.icrc.ok > 0 || found.icrc.bad == 0 || !answered) return;
-  std::erase_if(found.findings, [](const Finding& finding) { return finding.kind == Kind::bad_icrc; });
+  std::erase_if(found.findings,
+                [](const Finding& finding) { return finding.kind == Kind::bad_icrc; });
   found.warnings.emplace_back(
-      "Every ICRC is wrong, yet the packets were answered: the capture has been rewritten, as by an "
+      "Every ICRC is wrong, yet the packets were answered: the capture has been rewritten, as by "
+      "an "
       "anonymiser.");
 }
 
@@ -153,10 +156,10 @@ void add_warnings(Analysis& found) {
   warn(capture.reordered, "Packets that came out of order, and drew no NAK");
   const std::string frames = fmt::format("{}", fmt::join(capture.clock.frames, ", "));
   warn(capture.clock.back + capture.clock.forward,
-       fmt::format("No delay is taken across frame {}, where the capture's clock {}; times in all",
-                   frames,
-                   capture.clock.forward == 0 ? "steps back"
-                                              : "steps, or all traffic stalls for no visible reason"));
+       fmt::format(
+           "No delay is taken across frame {}, where the capture's clock {}; times in all", frames,
+           capture.clock.forward == 0 ? "steps back"
+                                      : "steps, or all traffic stalls for no visible reason"));
   if (found.roce_frames == 0 && found.totals.pfc_frames == 0) {
     found.warnings.emplace_back(
         "There is no RoCEv2 frame. An RNIC's frames bypass its host's kernel: capture on a mirror "

@@ -4,8 +4,8 @@
 
 namespace rocelab::analysis {
 
-/// Completes an Analysis at the capture's end, from the ways, which it uses up. `resolution` is that
-/// of the stamps.
+/// Completes an Analysis at the capture's end, from the ways, which it uses up. `resolution` is
+/// that of the stamps.
 void summarize(Ways& ways, Duration resolution, Analysis& analysis);
 
 }  // namespace rocelab::analysis

@@ -46,7 +46,8 @@ bool Transfer::take_request(const Packet& packet, const Passing& passing,
     holes_.fill(position);
     lowest_ = std::min(lowest_, position);
     const Messages::Open* const read = messages_.holding(position);
-    if (!latecomer_) cursor_ = read != nullptr && read->needs_response ? read->last + 1 : position + 1;
+    if (!latecomer_)
+      cursor_ = read != nullptr && read->needs_response ? read->last + 1 : position + 1;
   } else {
     holes_.fill(position);
   }
@@ -64,8 +65,11 @@ bool Transfer::take_response(const Packet& packet, const Moment& now, const Pass
     if (cursor_ == next_) cursor_ = *end;
     next_ = *end;
   }
-  // The request that this answers was missed, and it took all of these PSNs.
-  if (holes_.fill(position) && starts_message(packet.opcode)) ++absent_.missed;
+  // The request that this answers was missed. Before the MTU is known, its PSNs are taken for
+  // those of the READ before.
+  const Messages::Open* const asked = messages_.holding(position);
+  const bool inside_another = asked != nullptr && asked->first != position && !round_;
+  if ((holes_.fill(position) || inside_another) && starts_message(packet.opcode)) ++absent_.missed;
   if (awaited_response_ && position >= *awaited_response_) awaited_response_.reset();
 
   const bool is_new = !answered_ || position >= *answered_;
@@ -77,16 +81,18 @@ bool Transfer::take_response(const Packet& packet, const Moment& now, const Pass
       const auto read = std::ranges::find_if(open, [&](const Messages::Open& message) {
         return (message.needs_response && message.last >= expected) || message.first > position;
       });
-      expected = read == open.end() ? position : answered_ ? std::max(expected, read->first) : read->first;
+      expected = read == open.end() ? position
+                 : answered_        ? std::max(expected, read->first)
+                                    : read->first;
     }
     if (expected < position) response_holes_.add(expected, position, now);
     answered_ = position + 1;
     response_goes_on_ = !ends_message(packet.opcode);
-    if (const Messages::Open* const read = starts_message(packet.opcode) ? messages_.holding(position) : nullptr;
-        read != nullptr && (read->alone || congested_))
-      latency_.add(read->sent, now);
+    if (asked != nullptr && asked->first == position && (asked->alone || congested_))
+      latency_.add(asked->sent, now);
   } else if (const Moment shown = response_holes_.fill(position); requests_.empty()) {
-    if (position < cursor_) lose(position, shown ? Side::before : Side::after, now, responses, false);
+    if (position < cursor_)
+      lose(position, shown ? Side::before : Side::after, now, responses, false);
   } else if (shown && round_.frame < shown.frame) {
     ++absent_.reordered;
   }

@@ -35,7 +35,9 @@ class Transfer {
   bool may_resend(const Passing& earlier, bool request) const;
 
   bool has_answers() const { return answers_seen_; }
-  bool is_idle() const { return !messages_.in_mid_message() && (!answers_seen_ || acked_ >= next_); }
+  bool is_idle() const {
+    return !messages_.in_mid_message() && (!answers_seen_ || acked_ >= next_);
+  }
   bool is_recovering() const { return nak_ || cursor_ < next_ || awaited_response_; }
   const Moment& last_nak() const { return last_nak_; }
   Findings& findings() { return findings_; }
@@ -67,6 +69,12 @@ class Transfer {
     unsigned rounds = 1;
     std::optional<Position> last_ack;
     Moment first_ack;
+
+    /// The first ACK came so long after the resend that the answers themselves are held up.
+    bool is_answered_late() const {
+      return first_ack && first_ack.time - last_resent.time >
+                              std::max<Duration>((resent.time - silent_since.time) / 4, 2ms);
+    }
   };
 
   Position position_of(Psn psn) const { return next_ + psn.distance_from(psn_at(next_)); }
@@ -77,7 +85,8 @@ class Transfer {
 
   // The rest is in recovery.cpp.
   void take_nak(const Packet& packet, const Moment& now);
-  void go_back(const Packet& packet, Position position, const Moment& now, const Passings& responses);
+  void go_back(const Packet& packet, Position position, const Moment& now,
+               const Passings& responses);
   void follow_nak(const Packet& packet, Position position, const Moment& now);
   void ask_again(Position position, const Moment& now, const Passings& responses);
   void time_out(Position position, const Moment& since, const Moment& now);

@@ -28,7 +28,8 @@ Ways::Key::Key(Octets source, Octets destination, Qpn number) : qp(number_of(num
 
 std::size_t Ways::Hash::operator()(const Key& key) const {
   std::uint64_t hash = key.qp;
-  for (const std::uint64_t word : key.addresses) hash = std::rotl(hash * 0x9e37'79b9'7f4a'7c15, 29) ^ word;
+  for (const std::uint64_t word : key.addresses)
+    hash = std::rotl(hash * 0x9e37'79b9'7f4a'7c15, 29) ^ word;
   return hash;
 }
 
@@ -118,7 +119,8 @@ void Ways::pair(Way& way, const Packet& answer) {
     chosen = candidate;
   }
   if (chosen == nullptr) return;
-  join(way, *chosen, count == 1 || chosen->udp_port == way.udp_port ? Pairing::psn : Pairing::guess);
+  join(way, *chosen,
+       count == 1 || chosen->udp_port == way.udp_port ? Pairing::psn : Pairing::guess);
 }
 
 }  // namespace rocelab::analysis

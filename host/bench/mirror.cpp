@@ -18,7 +18,8 @@ Mirror::Mirror(const Bench& bench, const TesterOptions& options, bool live, sim:
   subscription_ = port.listen([this](const Record& record) { take(record); });
   loop().run_until(port.earliest(1));
   origin_ = loop().now();
-  if (live && tester_->io() == nullptr) wire_.emplace(world_).join(cable_.far(), bench.interfaces.at(0));
+  if (live && tester_->io() == nullptr)
+    wire_.emplace(world_).join(cable_.far(), bench.interfaces.at(0));
 }
 
 void Mirror::take(const Record& record) {
@@ -39,13 +40,14 @@ void Mirror::feed(Time time, Octets frame, const std::function<bool()>& done) {
     return;
   }
   // Well ahead, since a card's host lets time pass while it reads a register.
-  if (loop().run_until(done, due - 50us)) return;
+  if (loop().run_until(done, due - 2ms)) return;
   end.send(std::make_shared<sim::Transit>(sim::Transit{{frame.begin(), frame.end()}}),
            std::max({due, end.free_at(), world_.now()}));
 }
 
 void Mirror::drain() {
-  loop().run_until(std::max(cable_.far().free_at(), loop().now()) + 2 * tester_->port(0).round_trip() + 100us);
+  loop().run_until(std::max(cable_.far().free_at(), loop().now()) +
+                   2 * tester_->port(0).round_trip() + 100us);
 }
 
 Mirror::Drops Mirror::drops(bool ask_engine) {
@@ -53,7 +55,8 @@ Mirror::Drops Mirror::drops(bool ask_engine) {
   const std::uint64_t lost = ask_engine ? tester_->port(0).counters().lost_records : 0;
   all.by_engine = std::max(numbered_ - given_, lost);
   if (wire_) all.by_port = wire_->dropped();
-  if (const std::optional<Exactness> kept = tester_->exactness()) all.by_port = kept->missed + kept->empty_pool;
+  if (const std::optional<Exactness> kept = tester_->exactness())
+    all.by_port = kept->missed + kept->empty_pool;
   return all;
 }
 

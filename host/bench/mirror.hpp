@@ -10,7 +10,8 @@ class Mirror {
  public:
   /// Frames that came, or were to come, and that no listener was given.
   struct Drops {
-    /// A simulated mirror had no room for them: both directions may be more than its one link takes.
+    /// A simulated mirror had no room for them: both directions may be more than its one link
+    /// takes.
     std::uint64_t by_mirror = 0;
     /// The kernel or the NIC had none.
     std::uint64_t by_port = 0;

@@ -63,7 +63,8 @@ std::unique_ptr<Inflow> inflow_of(Octets bytes) { return std::make_unique<Memory
 std::size_t ByteSource::fill(std::size_t count) {
   // It stays in a core's cache between the kernel's copy and the CRC.
   constexpr std::size_t usual_size = 128 << 10;
-  if (start_ > 0) std::ranges::copy(Octets(buffer_).subspan(start_, end_ - start_), buffer_.begin());
+  if (start_ > 0)
+    std::ranges::copy(Octets(buffer_).subspan(start_, end_ - start_), buffer_.begin());
   end_ -= std::exchange(start_, 0);
   buffer_.resize(std::max({buffer_.size(), usual_size, count}));
   while (end_ < count) {

@@ -33,7 +33,9 @@ std::uint32_t long_at(Octets bytes, std::size_t at) {
   return std::uint32_t{word_at(bytes, at)} << 16 | word_at(bytes, at + 2);
 }
 
-Octets past(Octets bytes, std::size_t count) { return bytes.subspan(std::min(count, bytes.size())); }
+Octets past(Octets bytes, std::size_t count) {
+  return bytes.subspan(std::min(count, bytes.size()));
+}
 
 /// An IP packet, as far as it was captured.
 struct Datagram {
@@ -63,7 +65,8 @@ class Dissector {
       case LinkType::ipv4:
       case LinkType::ipv6: bare_ip(bytes); break;
       case LinkType::linux_cooked:
-        if (bytes.size() >= 16) cooked(word_at(bytes, 2), bytes[1], word_at(bytes, 14), past(bytes, 16));
+        if (bytes.size() >= 16)
+          cooked(word_at(bytes, 2), bytes[1], word_at(bytes, 14), past(bytes, 16));
         break;
       case LinkType::linux_cooked_2:
         if (bytes.size() < 20) break;
@@ -81,8 +84,10 @@ class Dissector {
 
   void cooked(std::uint16_t hardware, std::uint8_t direction, std::uint16_t type, Octets bytes) {
     passes(direction);
-    if (hardware == hardware_infiniband) found_.kind = Kind::infiniband;
-    else typed(type, bytes);
+    if (hardware == hardware_infiniband)
+      found_.kind = Kind::infiniband;
+    else
+      typed(type, bytes);
   }
 
   void erf(Octets bytes) {
@@ -116,7 +121,8 @@ class Dissector {
   }
 
   void typed(std::uint16_t type, Octets bytes) {
-    for (; type == ethernet::type_vlan || type == type_service_vlan || type == type_old_service_vlan;
+    for (;
+         type == ethernet::type_vlan || type == type_service_vlan || type == type_old_service_vlan;
          ++tags_) {
       if (bytes.size() < ethernet::vlan_tag) return;
       passes(0x1000 + found_.vlan.emplace(word_at(bytes, 0) & 0xfff));
@@ -129,8 +135,8 @@ class Dissector {
       ipv6(bytes);
     } else if (type == type_roce_v1) {
       found_.kind = Kind::roce_v1;
-    } else if (const auto pause = type == ethernet::type_mac_control ? parse_mac_control(bytes)
-                                                                     : std::nullopt) {
+    } else if (const auto pause =
+                   type == ethernet::type_mac_control ? parse_mac_control(bytes) : std::nullopt) {
       found_.kind = Kind::pause;
       found_.pause = *pause;
     }
@@ -227,7 +233,8 @@ class Dissector {
     const Octets transport = past(ip.body(), udp_bytes);
     const std::size_t overhead = ip.header + udp_bytes + icrc_bytes;
     found_.kind = Kind::unreadable_roce;
-    if (transport.size() < bth_bytes || ip.length < overhead + transport_overhead(transport)) return;
+    if (transport.size() < bth_bytes || ip.length < overhead + transport_overhead(transport))
+      return;
     found_.kind = Kind::roce;
     found_.wire_bytes = static_cast<std::uint32_t>(
         ethernet::wire_bytes(ethernet::header + tags_ * ethernet::vlan_tag + ip.length));

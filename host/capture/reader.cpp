@@ -10,8 +10,12 @@ namespace {
 
 std::string what_else(Octets start) {
   const std::string text(start.begin(), start.end());
-  for (const auto& [magic, packer] : {std::pair{"\xfd" "7zX", "xz"}, {"BZh", "bzip2"},
-                                      {"\x04\x22\x4d\x18", "lz4"}, {"PK\x03\x04", "zip"}}) {
+  for (const auto& [magic, packer] : {std::pair{"\xfd"
+                                                "7zX",
+                                                "xz"},
+                                      {"BZh", "bzip2"},
+                                      {"\x04\x22\x4d\x18", "lz4"},
+                                      {"PK\x03\x04", "zip"}}) {
     if (text.starts_with(magic))
       return fmt::format("is packed with {}; unpack it first, or use gzip or zstd", packer);
   }

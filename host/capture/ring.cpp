@@ -34,16 +34,19 @@ void CaptureRing::add(Time time, Octets frame) {
   spare.assign(headers.begin(), headers.end());
   kept_.push_back({time, length, std::move(spare)});
   if (fired_) return;
-  if (const std::optional<Alarm> alarm = alarm_of(found, time); alarm && terms_.alarms.contains(*alarm))
+  if (const std::optional<Alarm> alarm = alarm_of(found, time);
+      alarm && terms_.alarms.contains(*alarm))
     fired_ = {*alarm, time, seen_};
 }
 
 bool CaptureRing::is_closed(Time now) const {
-  return fired_ && (now - fired_->time > terms_.after || seen_ - fired_->frame >= terms_.frames / 2);
+  return fired_ &&
+         (now - fired_->time > terms_.after || seen_ - fired_->frame >= terms_.frames / 2);
 }
 
 std::optional<Alarm> CaptureRing::alarm_of(const Dissection& frame, Time time) {
-  if (frame.kind == Dissection::Kind::pause && std::ranges::max(frame.pause.quanta) > 0) return Alarm::pause;
+  if (frame.kind == Dissection::Kind::pause && std::ranges::max(frame.pause.quanta) > 0)
+    return Alarm::pause;
   if (frame.kind != Dissection::Kind::roce) return {};
   if (frame.packet.kind() == PacketKind::nak) return Alarm::nak;
   if (!frame.packet.is_cnp()) return {};

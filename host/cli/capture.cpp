@@ -18,9 +18,8 @@ RingTerms terms_of(const Invocation& invocation) {
   terms.after = invocation.parsed("after", parse_duration).value_or(terms.after);
   for (const std::string& list : invocation.flags("trigger")) {
     for (const auto name : std::views::split(list, ',')) {
-      terms.alarms.insert(static_cast<Alarm>(at_place("--trigger", [&] {
-        return choose(trim({name.begin(), name.end()}), alarm_names());
-      })));
+      terms.alarms.insert(static_cast<Alarm>(at_place(
+          "--trigger", [&] { return choose(trim({name.begin(), name.end()}), alarm_names()); })));
     }
   }
   return terms;
@@ -56,7 +55,8 @@ Status run(Invocation& invocation) {
   if (const auto name = invocation.flag("scenario")) scenario = read_scenario(Setting::read(*name));
   if (!scenario && !Mirror::has_real_port(bench)) {
     throw InputError(
-        "{}: has no port for a mirror; add tester.interface or tester.device, or mirror its simulated "
+        "{}: has no port for a mirror; add tester.interface or tester.device, or mirror its "
+        "simulated "
         "devices with --scenario",
         bench.place);
   }
@@ -67,15 +67,19 @@ Status run(Invocation& invocation) {
   Mirror mirror(bench, invocation.testbed_options().tester, !scenario,
                 [&](Time time, Octets frame) { ring.add(time, frame); });
   const Time start = mirror.loop().now();
-  const std::chrono::nanoseconds epoch = scenario ? 0ns : std::chrono::system_clock::now().time_since_epoch();
+  const std::chrono::nanoseconds epoch =
+      scenario ? 0ns : std::chrono::system_clock::now().time_since_epoch();
   const Time end = start + duration.value_or(2400h);
-  const auto done = [&] { return mirror.loop().now() >= end || ring.is_closed(mirror.loop().now() - 1ms); };
+  const auto done = [&] {
+    return mirror.loop().now() >= end || ring.is_closed(mirror.loop().now() - 1ms);
+  };
   MirrorRecording recording;
   try {
     if (scenario) {
       feed(mirror, *scenario, bench, done, invocation);
     } else {
-      if (::isatty(STDERR_FILENO) != 0) fmt::print(stderr, "capturing; Ctrl-C ends it, and keeps the ring\n");
+      if (::isatty(STDERR_FILENO) != 0)
+        fmt::print(stderr, "capturing; Ctrl-C ends it, and keeps the ring\n");
       while (!done()) mirror.loop().run_until(done, std::min(end, mirror.loop().now() + 50ms));
     }
   } catch (const RunError& error) {
@@ -84,10 +88,14 @@ Status run(Invocation& invocation) {
   }
 
   const auto [by_mirror, by_port, by_engine] = mirror.drops(!recording.interruption);
-  recording = {{}, ring.seen(), 0, ring.bad_icrcs(), by_mirror, by_port, by_engine, ring.fired(), recording.interruption};
+  recording = {
+      {},           ring.seen(),           0, ring.bad_icrcs(), by_mirror, by_port, by_engine,
+      ring.fired(), recording.interruption};
   if (ring.fired() || terms.alarms.empty() || recording.interruption) {
     for (const auto& [time, length, headers] : ring.kept())
-      file.write(epoch + std::chrono::round<std::chrono::nanoseconds>(std::max(time, start) - start), headers, length);
+      file.write(
+          epoch + std::chrono::round<std::chrono::nanoseconds>(std::max(time, start) - start),
+          headers, length);
     file.commit();
     recording.path = path;
     recording.kept = ring.kept().size();
@@ -100,19 +108,20 @@ Status run(Invocation& invocation) {
 }  // namespace
 
 Command capture_command() {
-  return {.name = "capture",
-          .operands = "BENCH -o FILE",
-          .first_operand = "a bench file",
-          .summary = "Records the headers that come from a mirror port.",
-          .example = "rocelab capture mirror.toml -o incident.pcap --trigger nak,pause",
-          .flags = {{"output", "FILE", "the pcap to write", 'o'},
-                    {"trigger", "KINDS", "keep the ring at the first nak, cnp burst or pause", 0, true},
-                    {"frames", "N", "the ring's size; 200000 by default"},
-                    {"after", "TIME", "go on this long after the trigger, or for half the ring; 1s"},
-                    {"cnp-burst", "N", "this many CNPs within 1ms are a burst; 8 by default"},
-                    {"duration", "TIME", "end then; by default at the trigger, or at Ctrl-C"},
-                    {"scenario", "FILE", "mirror this scenario on the bench's simulated devices"}},
-          .run = run};
+  return {
+      .name = "capture",
+      .operands = "BENCH -o FILE",
+      .first_operand = "a bench file",
+      .summary = "Records the headers that come from a mirror port.",
+      .example = "rocelab capture mirror.toml -o incident.pcap --trigger nak,pause",
+      .flags = {{"output", "FILE", "the pcap to write", 'o'},
+                {"trigger", "KINDS", "keep the ring at the first nak, cnp burst or pause", 0, true},
+                {"frames", "N", "the ring's size; 200000 by default"},
+                {"after", "TIME", "go on this long after the trigger, or for half the ring; 1s"},
+                {"cnp-burst", "N", "this many CNPs within 1ms are a burst; 8 by default"},
+                {"duration", "TIME", "end then; by default at the trigger, or at Ctrl-C"},
+                {"scenario", "FILE", "mirror this scenario on the bench's simulated devices"}},
+      .run = run};
 }
 
 }  // namespace rocelab::cli

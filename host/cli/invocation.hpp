@@ -72,7 +72,8 @@ class Invocation {
     return at_place("--" + name, [&] { return parse(*text); });
   }
   /// A whole number. Throws InputError.
-  std::optional<std::uint64_t> count(const std::string& name, std::uint64_t least, std::uint64_t most) const;
+  std::optional<std::uint64_t> count(const std::string& name, std::uint64_t least,
+                                     std::uint64_t most) const;
   /// The value of -o, or else a file of this name under `--out`. Throws InputError without either,
   /// or if it is one of the inputs.
   std::string output_path(const std::string& name, Words inputs) const;

@@ -5,6 +5,7 @@
 #include "bench/twins.hpp"
 #include "cli/repeating.hpp"
 #include "cli/surveying.hpp"
+#include "diagnosis/captured.hpp"
 #include "scenario/run.hpp"
 
 namespace rocelab::cli {
@@ -62,20 +63,8 @@ std::vector<Patient> patients_of(const Bench& bench, const Survey& survey) {
   return patients;
 }
 
-/// Counts are judged only where the capture shows what they count.
-std::vector<std::vector<Gauge>> gauges_for(const analysis::Analysis& capture, const Scenario& scenario) {
-  using analysis::Kind;
-  std::vector<Gauge> counts;
-  if (capture.has(Kind::spurious_resend) || capture.has(Kind::no_answer))
-    counts.push_back(Gauge::of_count("retransmitted"));
-  if (capture.has(Kind::loss)) counts.push_back(Gauge::of_count("switch_dropped"));
-  if (capture.totals.pfc_frames > 0) counts.push_back(Gauge::of_count("switch_pauses"));
-  return {Gauge::of_each_flow(scenario), counts};
-}
-
-/// `unlike` says why the bench's run is not like the capture that it is to repeat.
 void explain_into(Localization& localization, Incident incident, const Bench& bench,
-                  const std::optional<std::string>& unlike) {
+                  const std::optional<Repeat>& repeat) {
   tell("replaying it on the twins\n");
   incident.patients = patients_of(bench, localization.survey);
   Explanation& explanation = localization.explanation.emplace();
@@ -84,11 +73,9 @@ void explain_into(Localization& localization, Incident incident, const Bench& be
         .verdict = Verdict::inconclusive,
         .doubt = "the run was cut short before the twins could be made",
         .next = "Repeat the command; with --out and --resume it keeps what it has measured."};
-  } else if (unlike) {
-    explanation = {.verdict = Verdict::inconclusive,
-                   .doubt = "the bench does not repeat the capture: " + *unlike,
-                   .next = "Check that these are the capture's devices. Or write the scenario with rocelab "
-                           "reproduce, add what the capture cannot show, and give it as --scenario."};
+  } else if (repeat) {
+    explanation = explain_capture(incident, repeat->capture, repeat->reproduction,
+                                  twins_of(bench, incident.patients));
   } else {
     explanation = explain(incident, twins_of(bench, incident.patients));
   }
@@ -119,7 +106,6 @@ Status run(Invocation& invocation) {
   }
   std::optional<Incident> incident;
   if (scenario) incident = play_on_bench(std::move(*scenario), testbed, invocation);
-  if (incident && repeat) incident->further_gauges = gauges_for(repeat->capture, incident->scenario);
 
   Localization localization;
   localization.survey = survey(campaign, testbed, invocation);
@@ -128,10 +114,10 @@ Status run(Invocation& invocation) {
   // A device that has stopped working is at fault whatever the scenario, and has no twin.
   if (incident &&
       std::ranges::count(localization.findings, Standing::wedged, &Finding::standing) == 0)
-    explain_into(localization, std::move(*incident), bench,
-                 repeat ? repeat->reproduction.failing : std::nullopt);
+    explain_into(localization, std::move(*incident), bench, repeat);
   if (const Provenance& provenance = invocation.provenance(); repeat) {
-    invocation.publish(to_text(localization, *repeat, provenance), to_json(localization, *repeat, provenance));
+    invocation.publish(to_text(localization, *repeat, provenance),
+                       to_json(localization, *repeat, provenance));
   } else {
     invocation.report(localization);
   }

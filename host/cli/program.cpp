@@ -26,9 +26,10 @@ bool has(const Words& arguments, std::string_view word) {
 }
 
 Status dispatch(Words arguments, CardStandIn* stand_in) {
-  const std::vector<Command> commands{localize_command(), probe_command(),    qualify_command(),
-                                      compare_command(),  profiles_command(), run_command(),
-                                      sweep_command(), capture_command(), analyze_command(), reproduce_command(), doctor_command()};
+  const std::vector<Command> commands{localize_command(),  probe_command(),    qualify_command(),
+                                      compare_command(),   profiles_command(), run_command(),
+                                      sweep_command(),     capture_command(),  analyze_command(),
+                                      reproduce_command(), doctor_command()};
   if (arguments.empty()) {
     fmt::print(stderr, "{}", overview(commands));
     return Status::bad_input;

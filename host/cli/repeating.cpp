@@ -21,8 +21,9 @@ std::vector<reproduce::Stage::Device> devices_of(const Bench& bench, Role role) 
 std::vector<Play> plays_on(const Bench& bench) {
   const auto is_real = [&](Role role) { return bench.device({role}).real(); };
   if (bench.has_real_switch()) {
-    throw InputError("{}: a capture's flows need hosts, and this has only a switch; give a bench of hosts",
-                     bench.place);
+    throw InputError(
+        "{}: a capture's flows need hosts, and this has only a switch; give a bench of hosts",
+        bench.place);
   }
   if (!is_real(Role::sender) && !is_real(Role::receiver)) return {Play::none};
   std::vector<Play> plays;
@@ -35,30 +36,36 @@ std::vector<Play> plays_on(const Bench& bench) {
 Play play_for(const analysis::Analysis& capture) {
   const auto like_first = [&](const analysis::Flow& flow) {
     return std::minmax(flow.requester.address, flow.responder.address) ==
-           std::minmax(capture.flows.front().requester.address, capture.flows.front().responder.address);
+           std::minmax(capture.flows.front().requester.address,
+                       capture.flows.front().responder.address);
   };
-  return capture.totals.retransmitted > 0 && std::ranges::all_of(capture.flows, like_first) ? Play::receiver
-                                                                                            : Play::none;
+  return capture.totals.retransmitted > 0 && std::ranges::all_of(capture.flows, like_first)
+             ? Play::receiver
+             : Play::none;
 }
 
 reproduce::Stage stage_of(const std::optional<Bench>& bench, const analysis::Analysis& capture,
                           const Invocation& invocation) {
   reproduce::Stage stage{.plays = {play_for(capture)}};
   if (bench) {
-    stage = {true, plays_on(*bench), devices_of(*bench, Role::sender), devices_of(*bench, Role::receiver)};
+    stage = {true, plays_on(*bench), devices_of(*bench, Role::sender),
+             devices_of(*bench, Role::receiver)};
     const Role role = stage.plays.front() == Play::receiver ? Role::sender : Role::receiver;
     stage.network = BenchTestbed(*bench, {}).network(Cabling::alone(role));
   }
   if (const std::optional<std::string> name = invocation.flag("play"))
-    stage.plays = {static_cast<Play>(at_place("--play", [&] { return choose(*name, play_names()); }))};
+    stage.plays = {
+        static_cast<Play>(at_place("--play", [&] { return choose(*name, play_names()); }))};
   return stage;
 }
 
 reproduce::Player player_on(Bench bench, Invocation& invocation) {
   bench.engine = invocation.engine_for(bench);
-  const bool untapped = bench.engine == Engine::xrt ||
-                        (bench.engine == Engine::dpdk && std::ranges::any_of(bench.dpdk.devices, &DeviceName::is_pci));
-  return [bench = std::move(bench), untapped, &invocation](const Scenario& scenario, std::uint64_t draw) {
+  const bool untapped =
+      bench.engine == Engine::xrt || (bench.engine == Engine::dpdk &&
+                                      std::ranges::any_of(bench.dpdk.devices, &DeviceName::is_pci));
+  return [bench = std::move(bench), untapped, &invocation](const Scenario& scenario,
+                                                           std::uint64_t draw) {
     if (untapped && scenario.play == Play::network_switch)
       throw InputError("in line, this engine has no tap to compare; use --play sender or receiver");
     const auto make = [&](reproduce::FrameSink tap) {
@@ -75,13 +82,16 @@ reproduce::Player player_on(Bench bench, Invocation& invocation) {
 
 }  // namespace
 
-Repeat repeat_capture(const Words& paths, const std::optional<Bench>& bench, Invocation& invocation) {
+Repeat repeat_capture(const Words& paths, const std::optional<Bench>& bench,
+                      Invocation& invocation) {
   Repeat repeat{.capture = analysis::analyze(paths), .on_bench = bench.has_value()};
   Words names;
   for (const std::string& path : paths)
-    names.push_back(path == "-" ? "standard input" : std::filesystem::path(path).filename().string());
-  repeat.reproduction = reproduce::fit(repeat.capture, join(names, ", "), stage_of(bench, repeat.capture, invocation),
-                                       player_on(bench.value_or(Bench{.engine = Engine::model}), invocation));
+    names.push_back(path == "-" ? "standard input"
+                                : std::filesystem::path(path).filename().string());
+  repeat.reproduction =
+      reproduce::fit(repeat.capture, join(names, ", "), stage_of(bench, repeat.capture, invocation),
+                     player_on(bench.value_or(Bench{.engine = Engine::model}), invocation));
   return repeat;
 }
 

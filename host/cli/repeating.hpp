@@ -7,7 +7,8 @@
 namespace rocelab::cli {
 
 /// Analyses captures, and fits a scenario to them on a bench, or on the reference devices.
-Repeat repeat_capture(const Words& paths, const std::optional<Bench>& bench, Invocation& invocation);
+Repeat repeat_capture(const Words& paths, const std::optional<Bench>& bench,
+                      Invocation& invocation);
 void shrink(Repeat& repeat, const Bench& bench, Invocation& invocation);
 
 Option play_flag();

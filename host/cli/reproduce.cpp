@@ -6,13 +6,15 @@ namespace {
 Status run(Invocation& invocation) {
   const std::string path = invocation.output_path("scenario.toml", invocation.flags("bench"));
   std::optional<Bench> bench;
-  if (const std::optional<std::string> bench_path = invocation.flag("bench")) bench = read_bench(*bench_path);
+  if (const std::optional<std::string> bench_path = invocation.flag("bench"))
+    bench = read_bench(*bench_path);
   OutputFile file(path);
   const Engine engine = invocation.engine_for(bench.value_or(Bench{.engine = Engine::model}));
   invocation.open_result(engine_names()[static_cast<std::size_t>(engine)]);
 
   Repeat repeat = repeat_capture(invocation.operands(), bench, invocation);
-  if (bench && !invocation.flag("no-shrink") && !repeat.reproduction.failing) shrink(repeat, *bench, invocation);
+  if (bench && !invocation.flag("no-shrink") && !repeat.reproduction.failing)
+    shrink(repeat, *bench, invocation);
   file.write(repeat.reproduction.text);
   file.commit();
   repeat.path = path;

@@ -1,4 +1,4 @@
 rocelab_library(diagnosis
-  SOURCES assessment.cpp comparison.cpp criteria.cpp cure.cpp explanation.cpp habits.cpp
+  SOURCES assessment.cpp captured.cpp comparison.cpp criteria.cpp cure.cpp explanation.cpp habits.cpp
           replay.cpp standard.cpp symptom.cpp twin.cpp vendor_settings.cpp verdict.cpp
-  PUBLIC rocelab::scenario rocelab::traits)
+  PUBLIC rocelab::reproduce rocelab::scenario rocelab::traits)

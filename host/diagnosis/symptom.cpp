@@ -44,7 +44,8 @@ std::vector<Gauge> Gauge::of_each_flow(const Scenario& scenario) {
     if (!flow.endless) add("completion", index, {}, 1.25);
     add("latency_max", index, {}, 1.5);
     for (std::size_t qp = first_qp; qp < first_qp + flow.qps(); ++qp) {
-      if (!flow.endless && flow.qps() > 1 && std::ranges::count(scenario.events, qp, &Event::qp) > 0)
+      if (!flow.endless && flow.qps() > 1 &&
+          std::ranges::count(scenario.events, qp, &Event::qp) > 0)
         add("completion", {}, qp, 1.25);
     }
     first_qp += flow.qps();
@@ -52,7 +53,9 @@ std::vector<Gauge> Gauge::of_each_flow(const Scenario& scenario) {
   return gauges;
 }
 
-Gauge Gauge::of_count(std::string_view metric) { return {Assertion::on(metric), false, std::log(2.0)}; }
+Gauge Gauge::of_count(std::string_view metric) {
+  return {Assertion::on(metric), false, std::log(2.0)};
+}
 
 std::string Gauge::text_of(std::optional<double> value) const {
   return value ? figure_.text_of(*value) : "none";

@@ -165,12 +165,13 @@ std::string to_text(const Survey& survey, const Provenance& provenance) {
   return printable(tables(survey, {"trait", "measured", "interval"}, rows_of) + footer(provenance));
 }
 
-std::string to_text(const Localization& localization, const Provenance& provenance, const std::string& background) {
+std::string to_text(const Localization& localization, const Provenance& provenance,
+                    const std::string& background) {
   if (const std::optional<Explanation>& explanation = localization.explanation)
-    return printable(summary_of(*explanation, localization) + background + "\n" + judged_tables(localization) +
-                     footer(provenance));
-  std::string text =
-      headline(localization) + causes_text(localization) + background + "\n" + judged_tables(localization);
+    return printable(summary_of(*explanation, localization) + background + "\n" +
+                     judged_tables(localization) + footer(provenance));
+  std::string text = headline(localization) + causes_text(localization) + background + "\n" +
+                     judged_tables(localization);
   for (const Role role : all_roles) {
     if (localization.survey.names(role).empty())
       text += fmt::format("  The {} is not on the bench, and was not tested.\n", name_of(role));

@@ -21,7 +21,9 @@ Json json_of(const analysis::End& end) {
 Json json_of(const analysis::Delays& delays) {
   const std::optional<Duration> mean = delays.mean();
   if (!mean) return {};
-  return {{"min", nanoseconds(delays.least)}, {"mean", nanoseconds(*mean)}, {"max", nanoseconds(delays.most)}};
+  return {{"min", nanoseconds(delays.least)},
+          {"mean", nanoseconds(*mean)},
+          {"max", nanoseconds(delays.most)}};
 }
 
 Json json_of(const analysis::Flow& flow) {
@@ -104,7 +106,10 @@ std::string to_json(const Analysis& analysis) {
                {"icrc", {{"ok", ok}, {"bad", bad}, {"unchecked", unchecked}}},
                {"totals", json_of(analysis.totals)},
                {"unsupported",
-                {{"roce_v1", roce_v1}, {"infiniband", infiniband}, {"link_type", link_type}, {"opcode", opcode}}},
+                {{"roce_v1", roce_v1},
+                 {"infiniband", infiniband},
+                 {"link_type", link_type},
+                 {"opcode", opcode}}},
                {"capture",
                 {{"doubled", capture.doubled},
                  {"reordered", capture.reordered},

@@ -23,13 +23,16 @@ std::string flows_text(const Analysis& analysis) {
   std::ranges::stable_sort(flows, std::greater(), [](const analysis::Flow* flow) {
     return std::pair{flow->trigger_count, flow->bytes};
   });
-  std::vector<Words> rows{{"Requester", "Responder", "Messages", "Goodput", "Resent", "NAKs", "Marks", "CNPs"}};
-  for (const analysis::Flow* const flow : std::span(flows).first(std::min(flows.size(), most_rows))) {
+  std::vector<Words> rows{
+      {"Requester", "Responder", "Messages", "Goodput", "Resent", "NAKs", "Marks", "CNPs"}};
+  for (const analysis::Flow* const flow :
+       std::span(flows).first(std::min(flows.size(), most_rows))) {
     const analysis::Counts& counts = analysis.connections[flow->connection].counts;
     rows.push_back({end_text(flow->requester), end_text(flow->responder),
-                    flow->requests_seen ? fmt::format("{} {} of {}", flow->messages,
-                                                      name_of(flow->verb), to_text(flow->message_size))
-                                        : "not captured",
+                    flow->requests_seen
+                        ? fmt::format("{} {} of {}", flow->messages, name_of(flow->verb),
+                                      to_text(flow->message_size))
+                        : "not captured",
                     to_text(flow->goodput()), fmt::to_string(counts.retransmitted),
                     fmt::to_string(counts.sequence_naks + counts.rnr_naks + counts.fatal_naks),
                     fmt::to_string(flow->marks.count), fmt::to_string(flow->cnps.count)});
@@ -47,11 +50,13 @@ std::string traits_text(const Analysis& analysis) {
   std::vector<Words> rows;
   for (const auto& [host, trait, value, at_most, frames] : analysis.traits) {
     if (rows.size() == most_rows) break;
-    rows.push_back({to_text(host), name_of(trait), (at_most ? "at most " : "") + to_text(trait, value),
+    rows.push_back({to_text(host), name_of(trait),
+                    (at_most ? "at most " : "") + to_text(trait, value),
                     fmt::format("frames {}", fmt::join(frames, ", "))});
   }
   return "\nTraits that the capture reveals; a delay includes the way to the host and back:\n" +
-         table(rows) + (analysis.traits.size() > most_rows ? "  and more, which --json lists\n" : "");
+         table(rows) +
+         (analysis.traits.size() > most_rows ? "  and more, which --json lists\n" : "");
 }
 
 }  // namespace
@@ -61,7 +66,8 @@ std::string findings_text(const Analysis& analysis, bool with_filters) {
   constexpr std::size_t most_frames = 9;
   std::string text;
   for (auto finding = analysis.findings.begin(); finding != analysis.findings.end();) {
-    const auto end = std::ranges::upper_bound(analysis.findings, finding->kind, {}, &analysis::Finding::kind);
+    const auto end =
+        std::ranges::upper_bound(analysis.findings, finding->kind, {}, &analysis::Finding::kind);
     const std::ptrdiff_t shown = std::min(end - finding, most_of_a_kind);
     for (const analysis::Finding& one : std::span(finding, finding + shown)) {
       text += "\n  " + name_of(one.kind);
@@ -69,9 +75,10 @@ std::string findings_text(const Analysis& analysis, bool with_filters) {
         const analysis::Flow& flow = analysis.flows[*one.flow];
         text += fmt::format(", {} to {}", end_text(flow.requester), end_text(flow.responder));
       }
-      text += fmt::format("\n    {}\n    Frames: {}{}\n", one.text,
-                          fmt::join(std::span(one.frames).first(std::min(one.frames.size(), most_frames)), ", "),
-                          one.frames.size() > most_frames ? ", ..." : "");
+      text += fmt::format(
+          "\n    {}\n    Frames: {}{}\n", one.text,
+          fmt::join(std::span(one.frames).first(std::min(one.frames.size(), most_frames)), ", "),
+          one.frames.size() > most_frames ? ", ..." : "");
       if (with_filters) text += fmt::format("    Filter: {}\n", one.filter);
     }
     if (end - finding > shown)
@@ -93,10 +100,12 @@ std::string to_text(const Analysis& analysis) {
   Words totals;
   for (const auto& [name, member] : analysis::count_fields())
     totals.push_back(fmt::format("{} {}", name, analysis.totals.*member));
-  return text + fmt::format("\n{} frames over {}, {} of them RoCEv2. ICRCs: {} right, {} wrong, {} unchecked.\n{}\n",
-                            analysis.frames, to_text(analysis.duration), analysis.roce_frames,
-                            analysis.icrc.ok, analysis.icrc.bad, analysis.icrc.unchecked,
-                            join(totals, ", "));
+  return text + fmt::format(
+                    "\n{} frames over {}, {} of them RoCEv2. ICRCs: {} right, {} wrong, {} "
+                    "unchecked.\n{}\n",
+                    analysis.frames, to_text(analysis.duration), analysis.roce_frames,
+                    analysis.icrc.ok, analysis.icrc.bad, analysis.icrc.unchecked,
+                    join(totals, ", "));
 }
 
 }  // namespace rocelab

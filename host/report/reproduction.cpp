@@ -76,16 +76,21 @@ std::string to_text(const Repeat& repeat, const Provenance& provenance) {
   const reproduce::Reproduction& found = repeat.reproduction;
   const char* const where = repeat.on_bench ? "on the bench" : "on the reference devices";
   const std::string headline =
-      found.failing ? fmt::format("The symptom did not come back {}: {}.{}", where, *found.failing,
-                                  repeat.on_bench ? "" : " Give --bench with the devices in question.")
-      : has_symptom(found) ? fmt::format("The symptom came back {}.", where)
-                           : fmt::format("The capture has no finding. Its traffic was played {}.", where);
-  const bool shrunk = found.draft.strands.size() < found.qps || found.draft.cues.size() < found.events;
-  return fmt::format("{}\n\n{}\n{} has QPs: {}; events: {}.{}\n{}{}", headline, side_by_side(repeat),
-                     printable(repeat.path.value_or("The scenario")), found.draft.strands.size(),
-                     found.draft.cues.size(),
-                     shrunk ? fmt::format(" Before shrinking it had {} and {}.", found.qps, found.events) : "",
-                     warnings_of(repeat), footer({provenance.engine, provenance.seed + found.draw, provenance.exactness}));
+      found.failing
+          ? fmt::format("The symptom did not come back {}: {}.{}", where, *found.failing,
+                        repeat.on_bench ? "" : " Give --bench with the devices in question.")
+      : has_symptom(found)
+          ? fmt::format("The symptom came back {}.", where)
+          : fmt::format("The capture has no finding. Its traffic was played {}.", where);
+  const bool shrunk =
+      found.draft.strands.size() < found.qps || found.draft.cues.size() < found.events;
+  return fmt::format(
+      "{}\n\n{}\n{} has QPs: {}; events: {}.{}\n{}{}", headline, side_by_side(repeat),
+      printable(repeat.path.value_or("The scenario")), found.draft.strands.size(),
+      found.draft.cues.size(),
+      shrunk ? fmt::format(" Before shrinking it had {} and {}.", found.qps, found.events) : "",
+      warnings_of(repeat),
+      footer({provenance.engine, provenance.seed + found.draw, provenance.exactness}));
 }
 
 std::string to_json(const Repeat& repeat, const Provenance& provenance) {
@@ -94,15 +99,18 @@ std::string to_json(const Repeat& repeat, const Provenance& provenance) {
   return dump(json);
 }
 
-std::string to_text(const Localization& localization, const Repeat& repeat, const Provenance& provenance) {
+std::string to_text(const Localization& localization, const Repeat& repeat,
+                    const Provenance& provenance) {
   const std::string findings = findings_text(repeat.capture, false);
   return to_text(localization, provenance,
                  fmt::format("\n{}\n{}\nIts scenario, played on the bench:\n{}{}",
-                             findings.empty() ? "The capture has no finding of its own." : "The capture shows:",
+                             findings.empty() ? "The capture has no finding of its own."
+                                              : "The capture shows:",
                              findings, side_by_side(repeat), warnings_of(repeat)));
 }
 
-std::string to_json(const Localization& localization, const Repeat& repeat, const Provenance& provenance) {
+std::string to_json(const Localization& localization, const Repeat& repeat,
+                    const Provenance& provenance) {
   Json json = Json::parse(to_json(localization, provenance));
   json["capture"] = json_of(repeat, provenance);
   return dump(json);

@@ -17,7 +17,9 @@ struct Repeat {
 std::string to_text(const Repeat& repeat, const Provenance& provenance);
 std::string to_json(const Repeat& repeat, const Provenance& provenance);
 /// A verdict, with the capture that it is about.
-std::string to_text(const Localization& localization, const Repeat& repeat, const Provenance& provenance);
-std::string to_json(const Localization& localization, const Repeat& repeat, const Provenance& provenance);
+std::string to_text(const Localization& localization, const Repeat& repeat,
+                    const Provenance& provenance);
+std::string to_json(const Localization& localization, const Repeat& repeat,
+                    const Provenance& provenance);
 
 }  // namespace rocelab

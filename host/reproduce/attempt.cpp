@@ -6,7 +6,8 @@ Scenario scenario_of(const std::string& text) {
   return read_scenario(Setting::parse(text, "the capture's scenario"));
 }
 
-Replayed attempt(Draft& draft, const analysis::Analysis& capture, const Player& play, std::uint64_t draw) {
+Replayed attempt(Draft& draft, const analysis::Analysis& capture, const Player& play,
+                 std::uint64_t draw) {
   Replayed run = play(scenario_of(to_toml(draft, capture)), draw);
   if (run.result.outcome == Outcome::invalid)
     throw RunError("the run cannot be trusted: {}", join(run.result.problems, "; "));

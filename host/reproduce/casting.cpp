@@ -20,7 +20,8 @@ std::vector<Weight> weights_of(const Analysis& capture) {
   weights.reserve(capture.flows.size());
   for (const Flow& flow : capture.flows) weights.emplace_back(0, flow.bytes.count);
   for (const analysis::Finding& finding : capture.findings) {
-    if (finding.flow) weights[*finding.flow].first += 1U << (16 - static_cast<unsigned>(finding.kind));
+    if (finding.flow)
+      weights[*finding.flow].first += 1U << (16 - static_cast<unsigned>(finding.kind));
   }
   return weights;
 }
@@ -59,7 +60,8 @@ Cast cast_for(const Analysis& capture, const Stage& stage) {
         "holds no RoCEv2 request, so there is no traffic to repeat; capture the requesters' "
         "direction too, and see what rocelab analyze says of it");
   }
-  std::ranges::stable_sort(ranked, std::greater(), [&](std::size_t index) { return weights[index]; });
+  std::ranges::stable_sort(ranked, std::greater(),
+                           [&](std::size_t index) { return weights[index]; });
 
   Cast cast{.span = {end_of_time, Time()}};
   for (const std::size_t index : ranked) {
@@ -69,16 +71,20 @@ Cast cast_for(const Analysis& capture, const Stage& stage) {
     const bool turns_round =
         place_of(cast.responders, flow.requester.address) < cast.responders.size() ||
         place_of(cast.requesters, flow.responder.address) < cast.requesters.size();
-    if (responder >= stage.receivers.size() || turns_round || cast.flows.size() == Port::most_trains) continue;
+    if (responder >= stage.receivers.size() || turns_round ||
+        cast.flows.size() == Port::most_trains)
+      continue;
     if (responder == cast.responders.size()) cast.responders.push_back(flow.responder.address);
     if (place_of(cast.requesters, flow.requester.address) == cast.requesters.size())
       cast.requesters.push_back(flow.requester.address);
     cast.flows.push_back(index);
-    cast.span = {std::min(cast.span.from, flow.span.from), std::max(cast.span.until, flow.span.until)};
+    cast.span = {std::min(cast.span.from, flow.span.from),
+                 std::max(cast.span.until, flow.span.until)};
   }
   cast.first_request = cast.span.from;
   for (const analysis::Span& pause : capture.pauses) {
-    if (pause.until + 100us >= cast.first_request) cast.span.from = std::min(cast.span.from, pause.from);
+    if (pause.until + 100us >= cast.first_request || capture.has(analysis::Kind::pause_storm))
+      cast.span.from = std::min(cast.span.from, pause.from);
   }
   cast.left_out = capture.flows.size() - cast.flows.size();
   std::ranges::sort(cast.requesters);
@@ -99,22 +105,24 @@ std::vector<Strand> strands_of(const Analysis& capture, const Cast& cast, const 
     const Flow& flow = capture.flows[index];
     const std::size_t sender = place_of(cast.requesters, flow.requester.address);
     Strand& strand = strands.emplace_back(Strand{index});
-    Shape& shape = strand.shape = {
-        .service = flow.service,
-        .verb = flow.verb,
-        .message_size = std::max(flow.message_size, Bytes{network.live ? 1U : 0U}),
-        .mtu = mtu_of(flow),
-        .messages = std::max(flow.messages, network.live ? perftest_fewest : 1),
-        .ecn = (flow.traffic_class & ecn::congested) != 0};
+    Shape& shape =
+        strand.shape = {.service = flow.service,
+                        .verb = flow.verb,
+                        .message_size = std::max(flow.message_size, Bytes{network.live ? 1U : 0U}),
+                        .mtu = mtu_of(flow),
+                        .messages = std::max(flow.messages, network.live ? perftest_fewest : 1),
+                        .ecn = (flow.traffic_class & ecn::congested) != 0};
     if (play == Play::sender) {
-      strand.copy = static_cast<std::uint32_t>(sender % std::max<std::size_t>(network.addresses, 1));
+      strand.copy =
+          static_cast<std::uint32_t>(sender % std::max<std::size_t>(network.addresses, 1));
     } else {
       shape.from = device_for(stage.senders, flow.requester.address, sender + turn).name;
       strand.copy = network.live ? 0 : static_cast<std::uint32_t>(sender / stage.senders.size());
     }
     if (play != Play::receiver) {
       shape.to = device_for(stage.receivers, flow.responder.address,
-                            place_of(cast.responders, flow.responder.address) + turn / stage.senders.size())
+                            place_of(cast.responders, flow.responder.address) +
+                                turn / stage.senders.size())
                      .name;
     }
     // A real network has its own.

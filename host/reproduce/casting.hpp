@@ -37,8 +37,8 @@ struct Cast {
 /// Throws InputError if the capture has no flow that can be played.
 Cast cast_for(const analysis::Analysis& capture, const Stage& stage);
 
-/// One strand for each of the cast's flows, with nothing that holds it back. `turn` chooses which of
-/// several devices stands for which host.
+/// One strand for each of the cast's flows, with nothing that holds it back. `turn` chooses which
+/// of several devices stands for which host.
 std::vector<Strand> strands_of(const analysis::Analysis& capture, const Cast& cast,
                                const Stage& stage, Play play, std::size_t turn);
 

@@ -29,19 +29,19 @@ Doubts::Doubts(const analysis::Analysis& capture, const Stage& stage)
     : capture_(capture), stage_(stage), cast_(cast_for(capture, stage)) {
   const bool incast = cast_.requesters.size() > 1;
   add_turns();
-  add_cues(losses_of(capture, cast_), true);
-  add_cues(silences_of(capture, cast_), true);
-  add_cues(refusals_of(capture, cast_), true);
-  add_cues(pauses_of(capture, cast_), true);
-  add_cues(congestion_of(capture, cast_), !incast || capture.has(Kind::marks_without_cnps));
+  add_cues(losses_of(capture, cast_), 1);
+  add_cues(silences_of(capture, cast_), 1);
+  add_cues(refusals_of(capture, cast_), 1);
+  add_cues(pauses_of(capture, cast_), 1);
+  add_cues(congestion_of(capture, cast_), incast && !capture.has(Kind::marks_without_cnps) ? 0 : 1);
   add_timeouts();
   add_starts();
   add_restraints();
 }
 
-void Doubts::add_cues(const std::vector<Cues>& ways, bool likely) {
+void Doubts::add_cues(const std::vector<Cues>& ways, std::size_t guess) {
   if (ways.empty()) return;
-  Doubt& doubt = doubts_.emplace_back(Doubt{.guess = likely ? 1U : 0U, .price = event_price});
+  Doubt& doubt = doubts_.emplace_back(Doubt{.guess = guess, .price = event_price});
   for (const Cues& cues : ways) {
     doubt.ways.emplace_back(
         [cues](Draft& draft) { draft.cues.insert(draft.cues.end(), cues.begin(), cues.end()); });
@@ -51,7 +51,8 @@ void Doubts::add_cues(const std::vector<Cues>& ways, bool likely) {
 void Doubts::add_turns() {
   constexpr std::size_t most = 8;
   Doubt doubt{.price = event_price / 2};
-  for (std::size_t turn = 1; turn < std::min(stage_.senders.size() * stage_.receivers.size(), most); ++turn) {
+  for (std::size_t turn = 1; turn < std::min(stage_.senders.size() * stage_.receivers.size(), most);
+       ++turn) {
     doubt.ways.emplace_back([this, turn](Draft& draft) {
       draft.strands = strands_of(capture_, cast_, stage_, draft.play, turn);
     });
@@ -64,7 +65,8 @@ void Doubts::add_turns() {
 void Doubts::add_timeouts() {
   if (stage_.network.live) return;
   Duration longest{};
-  for (const std::size_t index : cast_.flows) longest = std::max(longest, capture_.flows[index].longest_wait);
+  for (const std::size_t index : cast_.flows)
+    longest = std::max(longest, capture_.flows[index].longest_wait);
   for (const analysis::Span& pause : capture_.pauses) longest = std::max(longest, pause.length());
   const analysis::Delays timeouts = capture_.sum_of(Kind::timeout_recovery).delay;
   Doubt doubt{.price = event_price};
@@ -76,7 +78,8 @@ void Doubts::add_timeouts() {
     });
   };
   if (timeouts.count > 0) add(std::round(code_for(timeouts.least)));
-  if (code_for(longest) > standard_timeout_code && (timeouts.count == 0 || longest > 2 * timeouts.most)) {
+  if (code_for(longest) > standard_timeout_code &&
+      (timeouts.count == 0 || longest > 2 * timeouts.most)) {
     add(std::ceil(code_for(longest)));
     doubt.guess = doubt.ways.size();
   }
@@ -94,7 +97,8 @@ void Doubts::add_starts() {
     for (Strand& strand : draft.strands)
       strand.shape.start = (flow_of(strand).span.from - cast_.first_request) / step * step;
   };
-  doubts_.push_back({{as_seen}, latest > std::max<Duration>(5 * step, 100us) ? 1U : 0U, event_price});
+  doubts_.push_back(
+      {{as_seen}, latest > std::max<Duration>(5 * step, 100us) ? 1U : 0U, event_price});
 }
 
 void Doubts::add_restraints() {
@@ -103,7 +107,8 @@ void Doubts::add_restraints() {
   double load = 0;
   for (const std::size_t index : cast_.flows) {
     const Flow& flow = capture_.flows[index];
-    if (sorts.size() < most_sorts || sorts.contains(Sort::of(flow))) sorts[Sort::of(flow)].push_back(&flow);
+    if (sorts.size() < most_sorts || sorts.contains(Sort::of(flow)))
+      sorts[Sort::of(flow)].push_back(&flow);
     load += analysis::ratio(pace_of(flow), stage_.network.rate);
   }
   const bool calm = load < 0.9 && capture_.totals.cnps + capture_.totals.pfc_frames == 0;
@@ -127,10 +132,14 @@ void Doubts::add_restraints() {
     }));
     if (calm && first.pace) doubt.guess = 1;
     if (first.service != Service::rc || first.messages < 2) continue;
-    const std::uint32_t seen = first.answers_seen ? std::ranges::max(flows, {}, &Flow::depth)->depth : 1;
-    const std::uint64_t deepest = std::min<std::uint64_t>(first.messages - 1, needs_response(first.verb) ? 128 : 64);
-    for (std::uint32_t depth = std::max(seen, 1U); depth <= deepest; depth = 2 * std::bit_floor(depth))
-      doubt.ways.push_back(each([depth](Shape& shape, const Flow& /*flow*/) { shape.depth = depth; }));
+    const std::uint32_t seen =
+        first.answers_seen ? std::ranges::max(flows, {}, &Flow::depth)->depth : 1;
+    const std::uint64_t deepest =
+        std::min<std::uint64_t>(first.messages - 1, needs_response(first.verb) ? 128 : 64);
+    for (std::uint32_t depth = std::max(seen, 1U); depth <= deepest;
+         depth = 2 * std::bit_floor(depth))
+      doubt.ways.push_back(
+          each([depth](Shape& shape, const Flow& /*flow*/) { shape.depth = depth; }));
     if (seen == 1 && first.answers_seen && !first.pace) doubt.guess = 2;
   }
 }
@@ -149,7 +158,8 @@ double Doubts::price_of(const Answers& answers) const {
   double price = 0;
   for (std::size_t index = 0; index < answers.size(); ++index) {
     // Of two ways that match alike, the earlier is the plainer.
-    if (answers[index] > 0) price += doubts_[index].price + 0.002 * static_cast<double>(answers[index]);
+    if (answers[index] > 0)
+      price += doubts_[index].price + 0.002 * static_cast<double>(answers[index]);
   }
   return price;
 }
@@ -187,15 +197,18 @@ void Doubts::add_witness(Draft& draft) const {
       draft.strands.size() == Port::most_trains)
     return;
   const auto idle = std::ranges::find_if(stage_.receivers, [&](const Stage::Device& device) {
-    return std::ranges::none_of(draft.strands, [&](const Strand& one) { return one.shape.to == device.name; });
+    return std::ranges::none_of(draft.strands,
+                                [&](const Strand& one) { return one.shape.to == device.name; });
   });
   if (idle == stage_.receivers.end()) return;
   Strand witness = draft.strands.front();
   witness.flow.reset();
   witness.shape.to = idle->name;
   witness.shape.messages = 16;
-  witness.shape.start = cast_.offset_of(std::ranges::max(capture_.pauses, {}, &analysis::Span::length).from) + 1ms;
-  if (witness.shape.start < draft.duration.value_or(Duration::max())) draft.strands.push_back(witness);
+  witness.shape.start =
+      cast_.offset_of(std::ranges::max(capture_.pauses, {}, &analysis::Span::length).from) + 1ms;
+  if (witness.shape.start < draft.duration.value_or(Duration::max()))
+    draft.strands.push_back(witness);
 }
 
 void Doubts::keep_what_the_stage_allows(Draft& draft) const {

@@ -36,8 +36,10 @@ class Doubts {
   };
 
   /// Of a strand that is no witness.
-  const analysis::Flow& flow_of(const Strand& strand) const { return capture_.flows[strand.flow.value_or(0)]; }
-  void add_cues(const std::vector<std::vector<Cue>>& ways, bool likely);
+  const analysis::Flow& flow_of(const Strand& strand) const {
+    return capture_.flows[strand.flow.value_or(0)];
+  }
+  void add_cues(const std::vector<std::vector<Cue>>& ways, std::size_t guess);
   void add_restraints();
   void add_starts();
   void add_timeouts();

@@ -50,7 +50,8 @@ std::vector<Bundle> bundled(const std::vector<Strand>& strands) {
   using ByCopy = std::map<std::uint32_t, std::vector<const Strand*>>;
   std::vector<std::pair<const Shape*, ByCopy>> shapes;
   for (const Strand& strand : strands) {
-    auto alike = std::ranges::find_if(shapes, [&](const auto& one) { return *one.first == strand.shape; });
+    auto alike =
+        std::ranges::find_if(shapes, [&](const auto& one) { return *one.first == strand.shape; });
     if (alike == shapes.end()) alike = shapes.emplace(alike, &strand.shape, ByCopy());
     alike->second[strand.copy].push_back(&strand);
   }

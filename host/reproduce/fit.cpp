@@ -45,7 +45,8 @@ class Search {
       for (const Doubts::Answers& guess : doubts_.guesses()) try_out(guess, role);
       for (int pass = 0; pass < 3 && best_ && role == best_->draft.play && improve(role);) ++pass;
       // Marks fall by chance, and the capture is only one draw of them.
-      for (std::uint64_t draw = 1; draw < draws && fits_closely() && best_ && failing(*best_); ++draw) {
+      for (std::uint64_t draw = 1; draw < draws && fits_closely() && best_ && failing(*best_);
+           ++draw) {
         for (const Doubts::Answers& answers : {Doubts::Answers(answers_), doubts_.guesses().back()})
           try_out(answers, role, draw);
       }
@@ -56,14 +57,17 @@ class Search {
     best_->last = best_->whole;
     best_->qps = best_->draft.strands.size();
     best_->events = best_->draft.cues.size();
-    best_->captured_goodput = goodput_of(capture_, [&](std::size_t flow) { return cast.has(flow); });
-    best_->played_goodput = goodput_of(best_->whole.seen, [](std::size_t /*flow*/) { return true; });
+    best_->captured_goodput =
+        goodput_of(capture_, [&](std::size_t flow) { return cast.has(flow); });
+    best_->played_goodput =
+        goodput_of(best_->whole.seen, [](std::size_t /*flow*/) { return true; });
     best_->runs = tried_.size();
     best_->failing = failing(*best_);
     if (cast.left_out > 0) {
-      best_->draft.comments.push_back(fmt::format(
-          "{} of its flows are left out: they go to other hosts or the other way, or lack their requests.",
-          cast.left_out));
+      best_->draft.comments.push_back(
+          fmt::format("{} of its flows are left out: they go to other hosts or the other way, or "
+                      "lack their requests.",
+                      cast.left_out));
     }
     return std::move(*best_);
   }
@@ -104,7 +108,10 @@ class Search {
       const double cost = likeness.distance + price;
       if (cost >= cost_) return cost;
       answers_ = answers;
-      best_ = {.draft = std::move(draft), .likeness = std::move(likeness), .whole = std::move(run), .draw = draw};
+      best_ = {.draft = std::move(draft),
+               .likeness = std::move(likeness),
+               .whole = std::move(run),
+               .draw = draw};
       return cost_ = cost;
     } catch (const InputError& error) {
       if (refusal_.empty()) refusal_ = error.what();
@@ -135,7 +142,8 @@ class Search {
 
 }  // namespace
 
-Reproduction fit(const Analysis& capture, const std::string& name, const Stage& stage, const Player& play) {
+Reproduction fit(const Analysis& capture, const std::string& name, const Stage& stage,
+                 const Player& play) {
   Reproduction found = at_place(name, [&] { return Search(capture, stage, play).best(); });
   std::vector<Kind> kinds = found.likeness.back;
   kinds.insert(kinds.end(), found.likeness.missing.begin(), found.likeness.missing.end());

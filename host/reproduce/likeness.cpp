@@ -15,7 +15,8 @@ using analysis::Kind;
 double log_apart(double one, double other) { return std::abs(std::log(one / other)); }
 
 /// The goodputs of each sort's flows, ascending.
-std::map<Sort, std::vector<double>> goodputs_of(const Analysis& analysis, const std::vector<std::size_t>& flows) {
+std::map<Sort, std::vector<double>> goodputs_of(const Analysis& analysis,
+                                                const std::vector<std::size_t>& flows) {
   // A flow's first and last round trips look different from each capture point.
   constexpr Duration slack = 10us;
   std::map<Sort, std::vector<double>> goodputs;
@@ -64,7 +65,8 @@ double counts_apart(const Analysis& capture, const Replayed& run) {
   for (const Kind kind : {Kind::nak_recovery, Kind::read_recovery, Kind::timeout_recovery})
     sum += apart(capture.sum_of(kind).count, run.seen.sum_of(kind).count);
   // A mirror may omit these two, and the run's tap may lie elsewhere.
-  if (wanted.ce_marked > 0) sum += apart(wanted.ce_marked, std::max(got.ce_marked, run.result.totals.ce_marked));
+  if (wanted.ce_marked > 0)
+    sum += apart(wanted.ce_marked, std::max(got.ce_marked, run.result.totals.ce_marked));
   if (wanted.pfc_frames > 0 && pauses_in(run) == 0) sum += 1;
   return sum;
 }
@@ -80,7 +82,8 @@ bool is_mistimed(const Analysis& capture, const Analysis& run, Kind kind, bool l
   const std::optional<Duration> wanted = recovery_time(capture, kind);
   const std::optional<Duration> got = recovery_time(run, kind);
   // A real host is given a longer timeout than the capture's may have had.
-  if (!wanted || !got || is_judgement(kind) || (live && kind == Kind::timeout_recovery)) return false;
+  if (!wanted || !got || is_judgement(kind) || (live && kind == Kind::timeout_recovery))
+    return false;
   const auto [quicker, slower] = std::minmax(*wanted, *got);
   return slower > (live ? 10 * quicker + 100ms : 2 * quicker + 3us);
 }
@@ -96,7 +99,8 @@ bool is_judgement(Kind kind) {
 bool shows(const Replayed& run, Kind kind) {
   // Events act beyond the tap.
   const Figures& totals = run.result.totals;
-  return run.seen.has(kind) || (kind == Kind::marks_without_cnps && totals.ce_marked > 0 && totals.cnps == 0) ||
+  return run.seen.has(kind) ||
+         (kind == Kind::marks_without_cnps && totals.ce_marked > 0 && totals.cnps == 0) ||
          (kind == Kind::bad_icrc && run.corrupted);
 }
 
@@ -108,7 +112,8 @@ Likeness likeness_of(const Analysis& capture, const Cast& cast, const Replayed& 
     if (!finding.flow || cast.has(*finding.flow)) kinds.insert(finding.kind);
   }
   for (const Kind kind : kinds) {
-    const bool alike = likeness.pace < like_pace && (kind != Kind::pause_storm || pauses_in(run) > 0);
+    const bool alike =
+        likeness.pace < like_pace && (kind != Kind::pause_storm || pauses_in(run) > 0);
     const bool back = shows(run, kind) || (is_judgement(kind) && alike);
     (back ? likeness.back : likeness.missing).push_back(kind);
     if (back && is_mistimed(capture, run.seen, kind, live)) likeness.mistimed.push_back(kind);

@@ -19,7 +19,8 @@ struct Likeness {
 };
 
 /// Times of `live` hosts vary too much to be ranked by.
-Likeness likeness_of(const analysis::Analysis& capture, const Cast& cast, const Replayed& run, bool live);
+Likeness likeness_of(const analysis::Analysis& capture, const Cast& cast, const Replayed& run,
+                     bool live);
 
 /// Whether the run's own findings or counts show a kind.
 bool shows(const Replayed& run, analysis::Kind kind);

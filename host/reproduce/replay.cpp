@@ -18,7 +18,8 @@ class RecordTap {
 
   void pour(const FrameSink& sink) {
     std::ranges::stable_sort(kept_, {}, &Kept::time);
-    for (const auto& [time, route, packet] : kept_) sink(time, build_frame(route, packet, blank_payload()));
+    for (const auto& [time, route, packet] : kept_)
+      sink(time, build_frame(route, packet, blank_payload()));
   }
 
  private:
@@ -29,7 +30,8 @@ class RecordTap {
   };
 
   void keep(const Port& port, const Record& record) {
-    if (!record.packet || !record.connection || (record.sent() ? record.withheld() : record.copy)) return;
+    if (!record.packet || !record.connection || (record.sent() ? record.withheld() : record.copy))
+      return;
     auto known = routes_.find(*record.connection);
     if (known == routes_.end())
       known = routes_.emplace(*record.connection, port.connection(*record.connection).route).first;

@@ -7,13 +7,15 @@ namespace {
 
 using analysis::Kind;
 
-/// The findings that must stay. Beside an event's own, unfairness and latency are of the crowd round
-/// it, and would keep that crowd.
+/// The findings that must stay. Beside an event's own, unfairness and latency are of the crowd
+/// round it, and would keep that crowd.
 std::vector<Kind> symptom_of(const Reproduction& found) {
   std::vector<Kind> kinds = found.likeness.back;
   std::erase_if(kinds, [&](Kind kind) { return !shows(found.whole, kind); });
   if (!found.draft.cues.empty() && !std::ranges::all_of(kinds, is_judgement))
-    std::erase_if(kinds, [](Kind kind) { return kind == Kind::unfairness || kind == Kind::latency_inflation; });
+    std::erase_if(kinds, [](Kind kind) {
+      return kind == Kind::unfairness || kind == Kind::latency_inflation;
+    });
   return kinds;
 }
 
@@ -92,9 +94,9 @@ class Shrinker {
 void shrink(Reproduction& reproduction, const analysis::Analysis& capture, const Player& play) {
   Shrinker(reproduction, capture, play).shrink();
   if (to_toml(reproduction.draft, capture) == reproduction.text) return;
-  reproduction.draft.comments.push_back(fmt::format(
-      "Shrunk from {} QPs and {} events, for as long as the bench still showed that.", reproduction.qps,
-      reproduction.events));
+  reproduction.draft.comments.push_back(
+      fmt::format("Shrunk from {} QPs and {} events, for as long as the bench still showed that.",
+                  reproduction.qps, reproduction.events));
   reproduction.text = to_toml(reproduction.draft, capture);
 }
 

@@ -90,10 +90,11 @@ void read_window(const Setting& table, Flow& flow, Play play) {
 }
 
 Flow read_flow(const Setting& table, Play play) {
-  table.allow_only({"verb",      "service",      "from",    "to",   "senders", "qps",
-                    "messages",  "message_size", "mtu",     "rate", "gap",     "start",
-                    "first_psn", "ip",           "vlan",    "dscp", "ecn",     "window",
-                    "depth",     "timeout_code", "latency", "cm",   "rkey",    "offset", "first_sender"});
+  table.allow_only({"verb",    "service",  "from",         "to",     "senders",
+                    "qps",     "messages", "message_size", "mtu",    "rate",
+                    "gap",     "start",    "first_psn",    "ip",     "vlan",
+                    "dscp",    "ecn",      "window",       "depth",  "timeout_code",
+                    "latency", "cm",       "rkey",         "offset", "first_sender"});
   Flow flow{.place = table.place()};
   Workload& workload = flow.workload;
   for (const auto& [key, value] : {std::pair{"latency", &workload.latency},

@@ -10,8 +10,9 @@ namespace rocelab {
 
 /// Of a requester's verb.
 inline std::string name_of(Verb verb) {
-  constexpr std::array names{"write",           "send",      "read",        "write-immediate", "send-immediate",
-                             "send-invalidate", "fetch-add", "compare-swap"};
+  constexpr std::array names{"write",           "send",           "read",
+                             "write-immediate", "send-immediate", "send-invalidate",
+                             "fetch-add",       "compare-swap"};
   return names.at(static_cast<std::size_t>(verb));
 }
 

@@ -50,11 +50,12 @@ class Result:
         return "inconclusive" if unsure else "wrong"
 
 
-def first_fault(seed: int, number: int) -> str | None:
+def first_fault(kinds: list[Kind], seed: int, number: int) -> str | None:
     """Every fifth bench has none. The others take the traits in turn."""
     if number % 5 == 4:
         return None
-    order = Random(seed).sample(TRAITS, len(TRAITS))
+    traits = [trait for trait in TRAITS if any(trait in kind.faults for kind in kinds)]
+    order = Random(seed).sample(traits, len(traits))
     return order[(number - number // 5) % len(order)]
 
 
@@ -69,10 +70,11 @@ def draw_puzzle(random: Random, kind: Kind, planted: list[str]) -> Puzzle:
                   jitter={f"{role}.jitter": between(10, 150, "ns")(random) for role in roles})
 
 
-def draw_clear_puzzle(referee: Referee, seed: int, number: int) -> tuple[Kind, Puzzle, Answer]:
+def draw_clear_puzzle(referee: Referee, kinds: list[Kind], seed: int,
+                      number: int) -> tuple[Kind, Puzzle, Answer]:
     random = Random(f"{seed}/{number}")
-    first = first_fault(seed, number)
-    kinds = [kind for kind in KINDS if first is None or first in kind.faults]
+    first = first_fault(kinds, seed, number)
+    kinds = [kind for kind in kinds if first is None or first in kind.faults]
     wants_pair = random.random() < 0.5
     reasons: Counter[str] = Counter()
     for attempt in range(ATTEMPTS):
@@ -96,7 +98,9 @@ def examine(options: argparse.Namespace, number: int) -> Result:
     folder = options.out / f"{number:03}"
     folder.mkdir(exist_ok=True)
     referee = Referee(options.program, folder)
-    kind, puzzle, truth = draw_clear_puzzle(referee, options.seed, number)
+    # A capture does not carry its scenario's assert, so the truth must not rest on one.
+    kinds = [kind for kind in KINDS if not options.captures or kind.draw(Random(0)).watch is None]
+    kind, puzzle, truth = draw_clear_puzzle(referee, kinds, options.seed, number)
     referee.write(puzzle)
     symptom = ("--scenario", referee.scenario)
     if options.captures:

@@ -3,8 +3,10 @@
 import os
 import re
 import sys
+import tempfile
 import unittest
 from pathlib import Path
+from typing import Any
 
 from deviations import BYSTANDERS
 from stages import KINDS
@@ -22,6 +24,11 @@ def documented() -> dict[str, Answer]:
                       (ROOT / "docs/gallery.md").read_text(), re.MULTILINE)
     return {name: Answer(verdict, frozenset(re.findall("`(.+?)`", causes)))
             for name, verdict, causes in rows}
+
+
+def causes_of(report: Any) -> frozenset[str]:
+    return frozenset(f"{cause['device']}:{cause['trait']}" if "device" in cause else cause["trait"]
+                     for cause in report["causes"])
 
 
 class Gallery(unittest.TestCase):
@@ -42,9 +49,17 @@ class Gallery(unittest.TestCase):
             with self.subTest(name):
                 report = rocelab(PROGRAM, "localize", GALLERY / name / "bench.toml",
                                  "--scenario", GALLERY / name / "scenario.toml")
-                causes = frozenset(f"{cause['device']}:{cause['trait']}" if "device" in cause
-                                   else cause["trait"] for cause in report["causes"])
-                self.assertEqual(Answer(report["verdict"], causes), answers[name])
+                self.assertEqual(Answer(report["verdict"], causes_of(report)), answers[name])
+
+    def test_a_tap_alone_names_a_planted_trait_and_no_other(self) -> None:
+        for name, answer in documented().items():
+            with self.subTest(name), tempfile.NamedTemporaryFile() as tap:
+                bench = GALLERY / name / "bench.toml"
+                rocelab(PROGRAM, "run", GALLERY / name / "scenario.toml", "--bench", bench,
+                        "--tap", tap.name)
+                report = rocelab(PROGRAM, "localize", bench, "--capture", tap.name, "--seed", 7)
+                self.assertTrue(causes_of(report), report["reason"])
+                self.assertLessEqual(causes_of(report), answer.causes)
 
     def test_the_campaign_plants_every_trait(self) -> None:
         declared = re.findall(r"^\| `(\w+)\.(\w+)`(?:, `(\w+)`)? \|",

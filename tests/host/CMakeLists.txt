@@ -68,3 +68,12 @@ rocelab_tests(qualify_tests SOURCES
   qualify/resume_test.cpp)
 
 rocelab_tests(diagnosis_tests SOURCES diagnosis/explanation_test.cpp)
+
+rocelab_tests(capture_tests SOURCES
+  analysis/capture_faults_test.cpp
+  analysis/findings_test.cpp
+  analysis/known_captures_test.cpp
+  capture/dissect_test.cpp
+  capture/mirror_test.cpp
+  capture/reader_test.cpp
+  reproduce/reproduce_test.cpp)

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "diagnosis/explanation.hpp"
+#include "reproduce/reproduction.hpp"
+
+namespace rocelab {
+
+/// As `explain`, for an incident whose scenario was made from a capture. It is inconclusive unless
+/// the bench repeats the capture, and never healthy where the capture plainly is not.
+Explanation explain_capture(Incident incident, const analysis::Analysis& capture,
+                            const reproduce::Reproduction& reproduction,
+                            const MakeTwins& make_twins);
+
+}  // namespace rocelab
