@@ -9,8 +9,8 @@ namespace rocelab::analysis {
 class Analyzer::Pass {
  public:
   void add(const CapturedFrame& captured) {
-    const Dissection frame = dissect(captured);
     clock_.advance(captured.since_epoch);
+    const Dissection frame = dissect(captured);
     if (frame.mirror) count_mirrored(*frame.mirror);
     switch (frame.kind) {
       using enum Dissection::Kind;
@@ -112,8 +112,8 @@ class Analyzer::Pass {
     if (clock_.ends_long_silence() && kind != PacketKind::cnp && transfer.continues(packet) &&
         !pauses_.paused_since(last_roce_) && !is_throttled(way))
       clock_.take_out_silence();
-    const Moment& now = way.source_host->last_sent = clock_.now();
-    last_roce_ = now.time;
+    const Moment& now = clock_.now();
+    last_roce_ = way.source_host->last_sent = now.time;
     // Until one ICRC is right, a wrong one may be an anonymiser's doing.
     const bool wrong_icrc = frame.icrc == Dissection::Icrc::bad;
     const Passing passing{.moment = now,
@@ -143,7 +143,9 @@ class Analyzer::Pass {
 
   /// A few CNPs can cut a sender's rate so far that its next packet ends a long silence.
   bool is_throttled(const Way& way) const {
-    const auto is_many = [&](const Signals& cnps) { return cnps.count >= 5 && last_roce_ - cnps.last.time < 10ms; };
+    const auto is_many = [&](const Signals& cnps) {
+      return cnps.count >= 5 && last_roce_ - cnps.last.time < 10ms;
+    };
     return is_many(way.cnps) || (way.opposite != nullptr && is_many(way.opposite->cnps));
   }
 

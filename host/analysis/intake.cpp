@@ -15,8 +15,9 @@ void Intake::add(const Moment& now, const Arrival& arrival) {
     run_ = {};
     return;
   }
-  run_ = {run_.packets + 1, run_.bytes + arrival.wire_bytes, run_.time + *gap};
-  if (run_.packets >= 8 && run_.time >= 20us) {
+  run_.bytes += arrival.wire_bytes;
+  run_.time += *gap;
+  if (++run_.packets >= 8 && run_.time >= 20us) {
     peak_ = std::max(peak_, rate_of(run_.bytes, run_.time));
     run_ = {};
   }

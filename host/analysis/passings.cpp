@@ -31,18 +31,28 @@ const Passing* Passings::after(Psn psn) const {
   return place < recent_.size() ? &recent_[place] : nullptr;
 }
 
-Passing& Passings::note(Passing passing) {
+Passing& Passings::note(const Passing& passing) {
+  if (is_behind(passing.psn)) return note_again(passing);
   // Settled ones stay a while, since a mirror's copy of them may still come.
-  constexpr std::size_t fewest = 128;
-  const std::size_t most = settled_ ? 16'384 : 2048;
-  for (int step = 0; step < 2 && recent_.size() > fewest; ++step) {
-    const bool settled = settled_ && recent_.front().psn.distance_from(*settled_) < 0;
-    if (!settled && recent_.size() < most) break;
-    recent_.pop_front();
+  constexpr std::size_t fewest = 64;
+  if (++since_trimming_ == fewest) {
+    since_trimming_ = 0;
+    const std::size_t size = recent_.size();
+    const std::size_t most = settled_ ? most_kept : 2048;
+    const std::size_t settled = settled_ ? place_of(*settled_) : 0;
+    const std::size_t needless =
+        std::max(settled - std::min(settled, fewest), size - std::min(size, most));
+    recent_.erase(recent_.begin(), recent_.begin() + static_cast<std::ptrdiff_t>(needless));
   }
+  newest_ = passing.psn;
+  return recent_.emplace_back(passing);
+}
+
+Passing& Passings::note_again(Passing passing) {
   const std::size_t place = place_of(passing.psn);
-  if (place == recent_.size()) return recent_.emplace_back(passing);
   Passing& there = recent_[place];
+  // One from long ago would let a requester that keeps going back fill the memory.
+  if (there.psn != passing.psn && recent_.size() > 2 * most_kept) return unkept_ = passing;
   if (there.psn != passing.psn)
     return *recent_.insert(recent_.begin() + static_cast<std::ptrdiff_t>(place), passing);
   passing.round = static_cast<std::uint16_t>(std::min(there.round + 1, 0xffff));

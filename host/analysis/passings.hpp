@@ -30,7 +30,7 @@ class Passings {
   bool empty() const { return recent_.empty(); }
   /// At or before the newest, which is what "retransmitted" means.
   bool is_behind(Psn psn) const { return !empty() && psn.distance_from(newest()) <= 0; }
-  Psn newest() const { return recent_.back().psn; }
+  Psn newest() const { return newest_; }
 
   const Passing* find(Psn psn) const;
   Passing* find(Psn psn);
@@ -38,16 +38,22 @@ class Passings {
   const Passing* after(Psn psn) const;
 
   /// Returns it as it is kept, with its round.
-  Passing& note(Passing passing);
+  Passing& note(const Passing& passing);
   /// Those before this may be forgotten.
   void settle(Psn psn) { settled_ = psn; }
 
  private:
+  static constexpr std::size_t most_kept = 16'384;
+
   std::size_t place_of(Psn psn) const;
+  Passing& note_again(Passing passing);
 
   /// In the order of their PSNs.
   std::deque<Passing> recent_;
+  Psn newest_;
   std::optional<Psn> settled_;
+  std::size_t since_trimming_ = 0;
+  Passing unkept_;
 };
 
 }  // namespace rocelab::analysis

@@ -106,7 +106,7 @@ class Summary {
     // A receiver may limit its CNPs by the port, so any one of them clears it.
     if (const Host& sink = *carrier->destination_host;
         !sink.sends_cnps && signaller != nullptr && signaller->frames > 0)
-      add_finding(carrier->feedback.unanswered_marks(sink.last_sent.time), index);
+      add_finding(carrier->feedback.unanswered_marks(sink.last_sent), index);
 
     const Progress& progress = reads ? carrier->response_progress : carrier->request_progress;
     if (progress.packets() < 32) return;

@@ -26,21 +26,35 @@ Ways::Key::Key(Octets source, Octets destination, Qpn number) : qp(number_of(num
   }
 }
 
+bool Ways::Key::operator==(const Key& other) const {
+  return qp == other.qp && addresses[0] == other.addresses[0] &&
+         addresses[1] == other.addresses[1] && addresses[2] == other.addresses[2] &&
+         addresses[3] == other.addresses[3];
+}
+
 std::size_t Ways::Hash::operator()(const Key& key) const {
-  std::uint64_t hash = key.qp;
-  for (const std::uint64_t word : key.addresses)
-    hash = std::rotl(hash * 0x9e37'79b9'7f4a'7c15, 29) ^ word;
-  return hash;
+  const auto& [a, b, c, d] = key.addresses;
+  const std::uint64_t sum = key.qp + a * 0x9e37'79b9'7f4a'7c15 + b * 0xbf58'476d'1ce4'e5b9 +
+                            std::rotl(c, 17) + d * 0x94d0'49bb'1331'11eb;
+  return (sum ^ sum >> 32) * 0x9e37'79b9'7f4a'7c15;
 }
 
 Way& Ways::find(Octets source, Octets destination, Qpn qp) {
+  const Key key(source, destination, qp);
+  auto& [known, way] = recent_[Hash()(key) >> 52];
+  if (way == nullptr || known != key)
+    std::tie(known, way) = std::pair{key, &look_up(source, destination, qp)};
+  return *way;
+}
+
+Way& Ways::look_up(Octets source, Octets destination, Qpn qp) {
   const Key key(source, destination, qp);
   if (const auto known = current_.find(key); known != current_.end()) return *known->second;
   const IpAddress from(source);
   const IpAddress to(destination);
   // IPv4 addresses that are mapped into an IPv6 header are those same hosts.
   if (source.size() > 4 && from.version() == IpVersion::v4 && to.version() == IpVersion::v4)
-    return find(from.octets(), to.octets(), qp);
+    return look_up(from.octets(), to.octets(), qp);
   if (all_.size() == most) {
     throw InputError(
         "holds more than the limit of {} connections; keep the hosts or the time that matter, with "
@@ -54,6 +68,7 @@ Way& Ways::find(Octets source, Octets destination, Qpn qp) {
 }
 
 Way& Ways::renew(Way& way) {
+  for (auto& [key, recent] : recent_) recent = nullptr;
   for (Way* const old : {&way, way.opposite}) {
     if (old == nullptr) continue;
     current_.erase(old->source.version() == old->destination.version()

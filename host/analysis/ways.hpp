@@ -16,7 +16,7 @@ struct Host {
   Clues clues;
   Intake intake;
   bool sends_cnps = false;
-  Moment last_sent;
+  Time last_sent;
 };
 
 /// One direction of a connection: all that has one source, destination and destination QP.
@@ -86,18 +86,22 @@ class Ways {
     std::array<std::uint64_t, 4> addresses{};
     std::uint32_t qp = 0;
 
+    Key() = default;
     Key(Octets source, Octets destination, Qpn number);
-    friend bool operator==(const Key&, const Key&) = default;
+    bool operator==(const Key& other) const;
   };
   struct Hash {
     std::size_t operator()(const Key& key) const;
   };
 
+  Way& look_up(Octets source, Octets destination, Qpn qp);
   static void join(Way& one, Way& other, Pairing by);
 
   std::deque<Way> all_;
   std::map<IpAddress, Host> hosts_;
   std::unordered_map<Key, Way*, Hash> current_;
+  /// By the top bits of the hash. It spares most frames the map's division and its nodes.
+  std::vector<std::pair<Key, Way*>> recent_{1 << 12};
   std::map<std::pair<IpAddress, IpAddress>, std::vector<Way*>> unpaired_;
 };
 

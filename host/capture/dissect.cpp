@@ -48,7 +48,8 @@ struct Datagram {
   /// It is no fragment, and has no options, so that its ICRC is as RoCEv2 defines it.
   bool plain = true;
 
-  Octets body() const { return past(bytes, header); }
+  /// What follows its length is padding, an FCS or a mirror's trailer.
+  Octets body() const { return past(bytes.first(std::min(length, bytes.size())), header); }
 };
 
 /// Each layer has a function, which returns as soon as it lacks a byte that it needs.
@@ -179,9 +180,7 @@ class Dissector {
                      static_cast<std::uint8_t>(word_at(bytes, 0) >> 4), header == least});
   }
 
-  void transport(std::uint8_t protocol, Datagram ip) {
-    // What follows is padding, an FCS or a mirror's trailer.
-    if (ip.length < ip.bytes.size()) ip.bytes = ip.bytes.first(ip.length);
+  void transport(std::uint8_t protocol, const Datagram& ip) {
     const Octets body = ip.body();
     if (body.size() < 4) return;
     found_.source_port = word_at(body, 0);

@@ -54,9 +54,13 @@ class Merger {
           waiting.empty() ? Place{std::chrono::nanoseconds::max(), 0} : *waiting.begin();
       at_place(file.name, [&] {
         for (; file.head != nullptr && place_of(index) < limit; file.head = file.format->next()) {
+          ++file.frames;
+          if (file.lane == 0U) {
+            visit(*file.head);
+            continue;
+          }
           CapturedFrame frame = *file.head;
           frame.origin += *file.lane << 16;
-          ++file.frames;
           visit(frame);
         }
       });
