@@ -33,8 +33,9 @@ class LinuxSwitch : public Lab {
     SCOPED_TRACE(finished.out + finished.err);
     const json traits = finished.json()["traits"];
     const auto value = [&](const char* trait) { return traits[trait]["value"].get<double>(); };
-    fmt::print("kmin {} for {}, kmax {} for {}, pmax {} for probability {}\n", value("switch.ecn_kmin"), min,
-               value("switch.ecn_kmax"), max, value("switch.ecn_pmax"), probability);
+    fmt::print("kmin {} for {}, kmax {} for {}, pmax {} for probability {}\n",
+               value("switch.ecn_kmin"), min, value("switch.ecn_kmax"), max,
+               value("switch.ecn_pmax"), probability);
     EXPECT_NEAR(value("switch.ecn_kmin"), min, 0.15 * min);
     EXPECT_NEAR(value("switch.ecn_kmax"), max, 0.15 * max);
     EXPECT_NEAR(value("switch.ecn_pmax"), 2 * probability / (1 + probability), 0.05);
