@@ -20,7 +20,7 @@ packages_for() {
     mpi) echo libopenmpi-dev openmpi-bin ;;
     test)
         echo libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev tshark gtkwave \
-            qemu-system-x86 iproute2 ethtool procps python3 tcl git zstd
+            qemu-system-x86 iproute2 ethtool procps python3 tcl git zstd libsimgrid-dev
         ;;
     lint) echo clang-format-19 clang-tidy-19 shellcheck flake8 mypy git ;;
     esac

@@ -26,6 +26,15 @@ add_executable(rocelab_on_card support/rocelab_on_card.cpp)
 target_link_libraries(rocelab_on_card PRIVATE rocelab::stand_in)
 rocelab_warnings(rocelab_on_card)
 
+# SimGrid has one engine for each process, so it runs in its own.
+pkg_check_modules(SIMGRID REQUIRED IMPORTED_TARGET simgrid)
+add_executable(simgrid_times support/simgrid_times.cpp)
+target_link_libraries(simgrid_times PRIVATE PkgConfig::SIMGRID)
+rocelab_warnings(simgrid_times)
+add_library(simgrid_oracle INTERFACE)
+target_compile_definitions(simgrid_oracle INTERFACE SIMGRID_TIMES="$<TARGET_FILE:simgrid_times>")
+add_dependencies(simgrid_oracle simgrid_times)
+
 rocelab_library(test_support
   SOURCES support/main.cpp support/port_bench.cpp
   PUBLIC rocelab::stand_in GTest::gtest GTest::gmock rapidcheck rapidcheck_gtest)

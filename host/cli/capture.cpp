@@ -1,5 +1,3 @@
-#include <ranges>
-
 #include <unistd.h>
 
 #include "bench/mirror.hpp"
@@ -16,12 +14,9 @@ RingTerms terms_of(const Invocation& invocation) {
   terms.frames = invocation.count("frames", 2, 20'000'000).value_or(terms.frames);
   terms.cnp_burst = invocation.count("cnp-burst", 1, 100'000).value_or(terms.cnp_burst);
   terms.after = invocation.parsed("after", parse_duration).value_or(terms.after);
-  for (const std::string& list : invocation.flags("trigger")) {
-    for (const auto name : std::views::split(list, ',')) {
-      terms.alarms.insert(static_cast<Alarm>(at_place(
-          "--trigger", [&] { return choose(trim({name.begin(), name.end()}), alarm_names()); })));
-    }
-  }
+  for (const std::string& name : invocation.list("trigger"))
+    terms.alarms.insert(
+        static_cast<Alarm>(at_place("--trigger", [&] { return choose(name, alarm_names()); })));
   return terms;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 #include <filesystem>
+#include <ranges>
 
 #include <boost/program_options/options_description.hpp>
 #include <boost/program_options/parsers.hpp>
@@ -74,7 +75,7 @@ std::string help_for(const Command& command) {
   for (const Option& flag : flags_of(command)) {
     const std::string letter = flag.letter == 0 ? "" : fmt::format("-{}, ", flag.letter);
     text +=
-        fmt::format("  {:<18} {}\n", letter + "--" + flag.name + " " + flag.value_name, flag.help);
+        fmt::format("  {:<21} {}\n", letter + "--" + flag.name + " " + flag.value_name, flag.help);
   }
   return text + fmt::format("\nexample: {}\n", command.example);
 }
@@ -97,6 +98,10 @@ Invocation::Invocation(const Command& command, const Words& arguments, CardStand
   if (operands_.empty() && !command.first_operand.empty()) {
     throw InputError("{} needs {}; for example: {}", command.name, command.first_operand,
                      command.example);
+  }
+  if (!operands_.empty() && command.first_operand.empty() && !command.takes_more_operands) {
+    throw InputError("{} takes only flags, and {} is none; for example: {}", command.name,
+                     operands_.front(), command.example);
   }
   if (operands_.size() > 1 && !command.takes_more_operands) {
     throw InputError("{} takes one file, and {} is a second; see rocelab {} --help", command.name,
@@ -122,6 +127,15 @@ Words Invocation::flags(const std::string& name) const {
   return values;
 }
 
+Words Invocation::list(const std::string& name) const {
+  Words items;
+  for (const std::string& value : flags(name)) {
+    for (const auto item : std::views::split(value, ','))
+      items.emplace_back(trim({item.begin(), item.end()}));
+  }
+  return items;
+}
+
 std::optional<std::uint64_t> Invocation::count(const std::string& name, std::uint64_t least,
                                                std::uint64_t most) const {
   return parsed(name, [&](std::string_view text) {
@@ -134,14 +148,15 @@ std::optional<std::uint64_t> Invocation::count(const std::string& name, std::uin
   });
 }
 
-std::string Invocation::output_path(const std::string& name, Words inputs) const {
+std::string Invocation::output_path(const std::string& name, Words inputs,
+                                    const std::string& flag_name) const {
   const std::optional<std::string> beside = out_path(name);
-  const std::optional<std::string> path = flag("output") ? flag("output") : beside;
+  const std::optional<std::string> path = flag(flag_name) ? flag(flag_name) : beside;
   if (!path) throw InputError("there is no file to write; add -o {}", name);
   inputs.insert(inputs.end(), operands_.begin(), operands_.end());
   for (const std::string& input : inputs) {
     if (std::error_code absent; std::filesystem::equivalent(*path, input, absent))
-      throw InputError("-o: {} is an input, and would be written over; name another file", *path);
+      throw InputError("{} is an input, and would be written over; name another file", *path);
   }
   return *path;
 }

@@ -9,6 +9,7 @@
 
 #include "base/files.hpp"
 #include "bench/bench_testbed.hpp"
+#include "report/document.hpp"
 #include "report/report.hpp"
 
 namespace rocelab::cli {
@@ -28,6 +29,7 @@ struct Option {
 class Invocation;
 
 struct Command {
+  /// One word, or two.
   std::string name;
   std::string operands;
   /// What the first operand is. Empty if there need be none.
@@ -51,6 +53,9 @@ Command qualify_command();
 Command reproduce_command();
 Command run_command();
 Command sweep_command();
+std::vector<Command> fabric_commands();
+std::vector<Command> ston_planning_commands();
+std::vector<Command> ston_simulation_commands();
 
 std::string help_for(const Command& command);
 
@@ -64,6 +69,8 @@ class Invocation {
   std::optional<std::string> flag(const std::string& name) const;
   /// Each value of a flag that repeats, in order.
   Words flags(const std::string& name) const;
+  /// The same, with each value split at its commas.
+  Words list(const std::string& name) const;
   /// What `parse` makes of a flag's value. Its errors name the flag.
   template <typename Parse>
   auto parsed(const std::string& name, Parse parse) const -> std::optional<decltype(parse(""))> {
@@ -74,9 +81,10 @@ class Invocation {
   /// A whole number. Throws InputError.
   std::optional<std::uint64_t> count(const std::string& name, std::uint64_t least,
                                      std::uint64_t most) const;
-  /// The value of -o, or else a file of this name under `--out`. Throws InputError without either,
-  /// or if it is one of the inputs.
-  std::string output_path(const std::string& name, Words inputs) const;
+  /// The value of a flag, or else a file of this name under `--out`. Throws InputError without
+  /// either, or if it is one of the inputs.
+  std::string output_path(const std::string& name, Words inputs,
+                          const std::string& flag_name = "output") const;
   /// A path in the folder of `--out`, if that was given.
   std::optional<std::string> out_path(const std::string& name) const;
 
@@ -98,6 +106,7 @@ class Invocation {
     publish(to_text(result, provenance_), to_json(result, provenance_));
   }
   void publish(const std::string& text, const std::string& json);
+  void publish(const Document& document) { publish(document.text, document.json); }
   const Provenance& provenance() const { return provenance_; }
 
  private:

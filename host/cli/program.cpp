@@ -12,7 +12,7 @@ namespace {
 std::string overview(const std::vector<Command>& commands) {
   std::string text = "rocelab tests RoCEv2 senders, switches and receivers, one at a time.\n\n";
   for (const Command& command : commands) {
-    text += fmt::format("  rocelab {:<32} {}\n", command.name + " " + command.operands,
+    text += fmt::format("  rocelab {:<33} {}\n", command.name + " " + command.operands,
                         command.summary);
   }
   return text +
@@ -25,11 +25,36 @@ bool has(const Words& arguments, std::string_view word) {
   return std::ranges::find(arguments, word) != arguments.end();
 }
 
+std::vector<Command> all_commands() {
+  std::vector<Command> commands{localize_command(),  probe_command(),    qualify_command(),
+                                compare_command(),   profiles_command(), run_command(),
+                                sweep_command(),     capture_command(),  analyze_command(),
+                                reproduce_command(), doctor_command()};
+  for (const auto group : {fabric_commands, ston_simulation_commands, ston_planning_commands})
+    std::ranges::move(group(), std::back_inserter(commands));
+  return commands;
+}
+
+/// Makes one argument of a command's two words. Throws InputError if the second is wrong or
+/// missing.
+void join_group(Words& arguments, const std::vector<Command>& commands, bool wants_help) {
+  const std::string group = arguments.front() + " ";
+  Words members;
+  for (const Command& command : commands) {
+    if (command.name.starts_with(group)) members.push_back(command.name.substr(group.size()));
+  }
+  if (members.empty()) return;
+  if (arguments.size() > 1 && has(members, arguments[1])) {
+    arguments[1] = group + arguments[1];
+    arguments.erase(arguments.begin());
+  } else if (!wants_help) {
+    throw InputError("{}needs one of its commands next; {}", group,
+                     suggest(arguments.size() > 1 ? arguments[1] : "", members));
+  }
+}
+
 Status dispatch(Words arguments, CardStandIn* stand_in) {
-  const std::vector<Command> commands{localize_command(),  probe_command(),    qualify_command(),
-                                      compare_command(),   profiles_command(), run_command(),
-                                      sweep_command(),     capture_command(),  analyze_command(),
-                                      reproduce_command(), doctor_command()};
+  const std::vector<Command> commands = all_commands();
   if (arguments.empty()) {
     fmt::print(stderr, "{}", overview(commands));
     return Status::bad_input;
@@ -42,6 +67,7 @@ Status dispatch(Words arguments, CardStandIn* stand_in) {
       has(arguments, "--help") || has(arguments, "-h") || arguments.front() == "help";
   if (arguments.front() == "help" && arguments.size() > 1) arguments.erase(arguments.begin());
 
+  join_group(arguments, commands, wants_help);
   const auto command = std::ranges::find(commands, arguments.front(), &Command::name);
   if (wants_help) {
     fmt::print("{}", command == commands.end() ? overview(commands) : help_for(*command));

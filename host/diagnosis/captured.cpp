@@ -40,7 +40,14 @@ Explanation explain_capture(Incident incident, const analysis::Analysis& capture
                "Check that these are the capture's devices. " + by_hand);
     return explanation;
   }
-  incident.further_gauges = {Gauge::of_each_flow(incident.scenario), counts_in(capture)};
+  const Scenario& scenario = incident.scenario;
+  incident.gauges = {Gauge::all_of(scenario, incident.seen.front()), Gauge::of_each_flow(scenario),
+                     counts_in(capture)};
+  // Through an outage nothing completes, and a sender that gives up sooner would seem the faster.
+  const auto is_outage = [](const Event& event) {
+    return event.deed == Event::Deed::drop && event.until;
+  };
+  if (std::ranges::any_of(scenario.events, is_outage)) incident.gauges = {counts_in(capture)};
   explanation = explain(incident, make_twins);
   if (explanation.verdict != Verdict::healthy) return explanation;
 

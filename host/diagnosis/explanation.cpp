@@ -55,7 +55,8 @@ class Inquiry {
         make_twins_(make_twins),
         habits_(incident),
         replay_(scenario_, habits_.taught_to(make_twins), incident.first_seed),
-        gauges_(Gauge::all_of(incident.scenario, incident.seen.front())) {
+        gauges_(incident.gauges) {
+    if (gauges_.empty()) gauges_ = {Gauge::all_of(incident.scenario, incident.seen.front())};
     for (const Patient& patient : incident.patients) twins_.push_back(twin_of(patient));
   }
 
@@ -83,9 +84,9 @@ class Inquiry {
   }
 
   std::vector<Gauge> ill_on_bench(const CureSearch& search) const {
-    std::vector<Gauge> ill = search.ill_in(bench(), gauges_);
-    for (const std::vector<Gauge>& further : incident_.further_gauges) {
-      if (ill.empty()) ill = search.ill_in(bench(), further);
+    std::vector<Gauge> ill;
+    for (const std::vector<Gauge>& gauges : gauges_) {
+      if (ill.empty()) ill = search.ill_in(bench(), gauges);
     }
     return ill;
   }
@@ -238,7 +239,7 @@ class Inquiry {
   const MakeTwins& make_twins_;
   Habits habits_;
   Replay replay_;
-  std::vector<Gauge> gauges_;
+  std::vector<std::vector<Gauge>> gauges_;
   Cast twins_;
   Explanation found_;
 };

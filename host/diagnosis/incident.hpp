@@ -13,8 +13,9 @@ struct Incident {
   std::uint64_t first_seed = 1;
   bool live = false;
   std::vector<Patient> patients;
-  /// Figures to judge by, each list only if the scenario's own and those before it show nothing.
-  std::vector<std::vector<Gauge>> further_gauges;
+  /// Figures to judge by instead of the scenario's own: each list only if those before it show
+  /// nothing.
+  std::vector<std::vector<Gauge>> gauges;
 
   /// Which patient is a QP's sender, or its receiver. None if the tester is, or a reference device.
   std::optional<std::size_t> patient_in(const QpResult& qp, Role role) const {

@@ -44,6 +44,7 @@ class Silence {
           longest_gap > Duration::zero() ? 4 * longest_gap + 10ms : longest_timeout;
       if (!sender_.await([&] { return received.size() > taken; }, patience)) break;
       const Seen& seen = received[taken++];
+      if (!is_own(seen)) continue;
       std::vector<Seen>& copies = copies_[seen.connection];
       if (!copies.empty() && seen.packet.psn != copies.front().packet.psn) {
         throw Unmeasurable("the sender did not wait for an ACK, although its queue is one deep");
@@ -71,7 +72,8 @@ class Silence {
       session_.acknowledge(qp, qp.first_psn, port.earliest(3));
     }
     const auto is_new = [&](const Seen& seen) {
-      return seen.packet.psn != copies_[seen.connection].front().packet.psn;
+      const auto copies = copies_.find(seen.connection);
+      return copies != copies_.end() && seen.packet.psn != copies->second.front().packet.psn;
     };
     const bool resumed =
         sender_.await([&] { return std::ranges::any_of(trace_.all(Direction::received), is_new); },
@@ -136,6 +138,11 @@ class Silence {
   }
 
  private:
+  /// The last records of the job before may still be on their way from the engine.
+  bool is_own(const Seen& seen) const {
+    return std::ranges::count(session_.qps(), seen.connection, &Session::Qp::local) > 0;
+  }
+
   std::ranges::min_max_result<std::size_t> by_count() const {
     std::vector<std::size_t> counts;
     counts.reserve(copies_.size());

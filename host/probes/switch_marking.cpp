@@ -56,6 +56,8 @@ class MarkingSearch {
   }
   bool knows_kmax() const { return fit_.kmax.width() <= allowed(switch_ecn_kmax, fit_.kmax); }
   bool knows_pmax() const { return fit_.pmax.width() <= allowed(switch_ecn_pmax, fit_.pmax); }
+  /// A frame's depth is so unsure that those near the top cannot be told from those well below it.
+  bool blurs_ramp() const { return fit_.high_doubt > (fit_.kmax.low - fit_.kmin.high) / 8; }
   bool is_step() const {
     const auto value_of = [&](Trait trait) -> std::optional<Value> {
       if (trait == switch_ecn_kmin) return depth_of(fit_.kmin, fit_.low_doubt).interval.low;
@@ -145,7 +147,7 @@ class MarkingSearch {
       found[switch_ecn_pmax] = Measurement::failed(
           "hidden, because switch.ecn_kmin and switch.ecn_kmax are within two frames",
           Absence::hidden, curve);
-    } else if (rig_.most_lateness() && !knows_kmax()) {
+    } else if (rig_.most_lateness() && (!knows_kmax() || blurs_ramp())) {
       found[switch_ecn_pmax] =
           Measurement::failed("too coarse a clock to find the top of the ramp; use a card",
                               Absence::unreachable, curve);

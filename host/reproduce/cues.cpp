@@ -117,15 +117,15 @@ std::uint64_t packets_of(const Analysis& capture, const Cast& cast) {
   return packets;
 }
 
-/// Joins those that touch.
+/// The first few, with those that touch joined.
 std::vector<analysis::Span> merged(std::vector<analysis::Span> spans) {
   std::ranges::sort(spans, {}, &analysis::Span::from);
   std::vector<analysis::Span> joined;
   for (const analysis::Span& span : spans) {
-    if (joined.empty() || (span.from > joined.back().until + 10us && joined.size() < 8))
-      joined.push_back(span);
+    if (joined.empty() || span.from > joined.back().until + 10us) joined.push_back(span);
     joined.back().until = std::max(joined.back().until, span.until);
   }
+  joined.resize(std::min(joined.size(), most_cues / 2));
   return joined;
 }
 

@@ -77,3 +77,10 @@ rocelab_tests(capture_tests SOURCES
   capture/mirror_test.cpp
   capture/reader_test.cpp
   reproduce/reproduce_test.cpp)
+
+rocelab_tests(fabric_tests SOURCES
+  fabric/flows_test.cpp
+  fabric/job_file_test.cpp
+  fabric/plan_test.cpp
+  fabric/ston_test.cpp
+  LIBRARIES simgrid_oracle)

@@ -1,0 +1,195 @@
+#include <algorithm>
+#include <cmath>
+
+#include "fabric/ston/best.hpp"
+#include "fabric/ston/exchange.hpp"
+#include "fabric/ston/route_search.hpp"
+
+namespace rocelab::fabric {
+namespace {
+
+constexpr std::uint8_t unchosen = 0xff;
+
+/// Loads are counted in the job's own flows.
+class Balancer {
+ public:
+  Balancer(const Cluster& cluster, const Placement& placement)
+      : cluster_(cluster),
+        hardware_(cluster.hardware()),
+        placement_(placement),
+        loads_(hardware_.links()),
+        fans_(2 * placement.size() * hardware_.ports()) {
+    load_inner_flows();
+    if (cluster.policy().phases == Phases::together) load_others();
+    for (std::uint32_t to = 0; to < placement.size(); ++to) {
+      RouteSearch search(cluster.wiring(), placement[to].supernode);
+      for (std::uint32_t from = 0; from < placement.size(); ++from) {
+        if (from != to) add_passage(from, to, search);
+      }
+    }
+  }
+
+  std::vector<Passage> balance() {
+    // Each passage has a turn for one GPU at a time, so that none takes the best links for itself.
+    // The second pass mends what the first chose before the links had filled.
+    for (int pass = 0; pass < 2; ++pass) {
+      for (std::size_t gpu = 0; gpu < hardware_.gpus_each(); ++gpu) {
+        for (std::size_t index = 0; index < passages_.size(); ++index) {
+          if (gpu < passages_[index].choices.size()) choose(index, gpu);
+        }
+      }
+    }
+    for (Passage& passage : passages_) drop_unchosen(passage);
+    return std::move(passages_);
+  }
+
+ private:
+  /// The links between a port and all of a piece's GPUs, each with how many of those it serves.
+  using Fan = std::vector<std::pair<Link, float>>;
+
+  void load_inner_flows() {
+    for (const Piece& piece : placement_) {
+      for (const Gpu source : piece.gpus) {
+        links_.clear();
+        for (const Gpu destination : piece.gpus) hardware_.add_leg(source, destination, links_);
+        for (const Link link : links_) ++loads_[link];
+      }
+    }
+  }
+
+  /// A circuit that a route takes cannot be changed for later jobs. So unless all share the wiring,
+  /// an idle one that leads out of the job is a last resort.
+  void load_others() {
+    const std::uint32_t gpus = size_of(placement_);
+    const bool shared = is_crowded(cluster_, gpus);
+    std::vector<bool> own(hardware_.supernodes());
+    double busiest = 0;
+    for (const Piece& piece : placement_) {
+      own[piece.supernode] = true;
+      busiest = std::max<double>(busiest, piece.size() * (gpus - piece.size()));
+    }
+    for (Supernode supernode = 0; supernode < own.size(); ++supernode) {
+      for (Ocs ocs = 0; ocs < hardware_.ports(); ++ocs) {
+        const Supernode peer = cluster_.wiring().peer(supernode, ocs);
+        const bool spare = peer != Wiring::loose && !cluster_.is_used(supernode, ocs) &&
+                           !(own[supernode] && own[peer]);
+        loads_[hardware_.link_out(supernode, ocs)] = static_cast<float>(
+            spare && !shared ? busiest : cluster_.load_on(supernode, ocs) * gpus);
+      }
+    }
+  }
+
+  void add_passage(std::uint32_t from, std::uint32_t to, RouteSearch& search) {
+    constexpr std::size_t enough = 4;
+    constexpr std::size_t most = 24;
+    const Supernode source = placement_[from].supernode;
+    const std::uint32_t fewest = search.distance_from(source);
+    Passage& passage = passages_.emplace_back(Passage{from, to});
+    for (std::uint32_t circuits = fewest; circuits <= std::max(fewest + 1, 3U); ++circuits) {
+      if (circuits > 2 && passage.routes.size() >= enough) break;
+      std::vector<Route> more = search.routes_from(source, circuits, 1024);
+      std::erase_if(more, [&](const Route& route) { return route.size() != circuits; });
+      // An even sample, so that they do not all start at the lowest ports.
+      const std::size_t room =
+          circuits == 1 ? more.size() : most - std::min(most, passage.routes.size());
+      for (std::size_t taken = 0; taken < std::min(room, more.size()); ++taken)
+        passage.routes.push_back(more[taken * more.size() / std::min(room, more.size())]);
+    }
+    const bool by_source = placement_[from].size() >= placement_[to].size();
+    passage.deal = by_source ? Passage::Deal::by_source : Passage::Deal::by_destination;
+    passage.choices.assign(placement_[by_source ? from : to].size(), unchosen);
+    first_middles_.push_back(middles_.size());
+    for (const Route& route : passage.routes) {
+      links_.clear();
+      add_route_links(cluster_, source, route, links_);
+      middles_.add(links_);
+    }
+  }
+
+  const Fan& fan_of(std::uint32_t piece, Ocs ocs, bool outward) {
+    std::optional<Fan>& fan =
+        fans_[2 * (std::size_t{piece} * hardware_.ports() + ocs) + (outward ? 1 : 0)];
+    if (fan) return *fan;
+    const Gpu port = hardware_.gpu_at(placement_[piece].supernode, ocs);
+    std::vector<Link> links;
+    for (const Gpu gpu : placement_[piece].gpus)
+      hardware_.add_leg(outward ? gpu : port, outward ? port : gpu, links);
+    std::ranges::sort(links);
+    Fan counted;
+    for (const Link link : links) {
+      if (counted.empty() || counted.back().first != link) counted.emplace_back(link, 0);
+      ++counted.back().second;
+    }
+    return fan.emplace(std::move(counted));
+  }
+
+  /// Calls `visit(link, flows)` for what one GPU's flows would add on one route.
+  template <typename Visit>
+  void for_each_link(std::size_t index, std::size_t gpu, std::size_t choice, Visit visit) {
+    const Passage& passage = passages_[index];
+    const Route& route = passage.routes[choice];
+    const bool by_source = passage.deal == Passage::Deal::by_source;
+    const Piece& own = placement_[by_source ? passage.from : passage.to];
+    const std::uint32_t far = by_source ? passage.to : passage.from;
+    const auto flows = static_cast<float>(placement_[far].size());
+    const Gpu port = hardware_.gpu_at(own.supernode, by_source ? route.front() : route.back());
+    links_.clear();
+    hardware_.add_leg(by_source ? own.gpus[gpu] : port, by_source ? port : own.gpus[gpu], links_);
+    for (const Link link : links_) visit(link, flows);
+    for (const Link link : middles_[first_middles_[index] + choice]) visit(link, flows);
+    for (const auto& [link, count] :
+         fan_of(far, by_source ? route.back() : route.front(), !by_source))
+      visit(link, count);
+  }
+
+  void choose(std::size_t index, std::size_t gpu) {
+    std::uint8_t& chosen = passages_[index].choices[gpu];
+    if (chosen != unchosen)
+      for_each_link(index, gpu, chosen, [&](Link link, float flows) { loads_[link] -= flows; });
+    float least = INFINITY;
+    for (std::size_t choice = 0; choice < passages_[index].routes.size(); ++choice) {
+      // What the sum of the loads' fourth powers would gain.
+      float cost = 0;
+      for_each_link(index, gpu, choice, [&](Link link, float flows) {
+        const float load = loads_[link] + flows / 2;
+        cost += flows * load * load * load;
+      });
+      if (cost < least)
+        std::tie(least, chosen) = std::pair{cost, static_cast<std::uint8_t>(choice)};
+    }
+    for_each_link(index, gpu, chosen, [&](Link link, float flows) { loads_[link] += flows; });
+  }
+
+  static void drop_unchosen(Passage& passage) {
+    std::vector<Route> kept;
+    std::vector<std::uint8_t> places(passage.routes.size(), unchosen);
+    for (std::uint8_t& choice : passage.choices) {
+      if (places[choice] == unchosen) {
+        places[choice] = static_cast<std::uint8_t>(kept.size());
+        kept.push_back(passage.routes[choice]);
+      }
+      choice = places[choice];
+    }
+    passage.routes = std::move(kept);
+  }
+
+  const Cluster& cluster_;
+  const Hardware& hardware_;
+  const Placement& placement_;
+  std::vector<float> loads_;
+  std::vector<std::optional<Fan>> fans_;
+  std::vector<Passage> passages_;
+  /// The links of each route of each passage, from port to port.
+  Lists middles_;
+  std::vector<std::uint32_t> first_middles_;
+  std::vector<Link> links_;
+};
+
+}  // namespace
+
+std::vector<Passage> balanced_routes(const Cluster& cluster, const Placement& placement) {
+  if (placement.size() < 2) return {};
+  return Balancer(cluster, placement).balance();
+}
+
+}  // namespace rocelab::fabric

@@ -1,0 +1,99 @@
+#include "fabric/ston/planner.hpp"
+
+#include <algorithm>
+
+#include "fabric/ston/best.hpp"
+#include "fabric/ston/published.hpp"
+
+namespace rocelab::fabric {
+namespace {
+
+using Kind = Policy::Kind;
+using Part = Policy::Part;
+
+Job routed(const Cluster& cluster, const Placement& placement) {
+  const Kind kind = cluster.policy().kind;
+  return {placement, kind == Kind::best
+                         ? balanced_routes(cluster, placement)
+                         : routes_in_turn(cluster.wiring(), placement, kind == Kind::fixed_spread)};
+}
+
+bool lost_a_gpu(const Job& job, const Hardware& hardware) {
+  return std::ranges::any_of(job.placement, [&](const Piece& piece) {
+    return std::ranges::any_of(piece.gpus, [&](Gpu gpu) { return !hardware.works(gpu); });
+  });
+}
+
+}  // namespace
+
+Cluster new_cluster(Hardware hardware, const Policy& policy) {
+  Cluster cluster(std::move(hardware), policy);
+  cluster.rewire(first_wiring(cluster.hardware()));
+  cluster.recent_peak = cluster.hardware().gpus();
+  return cluster;
+}
+
+std::optional<Proposal> propose(const Cluster& cluster, std::uint32_t gpus) {
+  if (cluster.free() < gpus) return {};
+  const Policy& policy = cluster.policy();
+  if (policy.kind == Kind::best) return best_proposal(cluster, gpus);
+  Placement placement =
+      policy.has(Part::placement) ? best_fit(cluster, gpus) : first_fit(cluster, gpus);
+  Wiring wiring = policy.has(Part::mapping) && placement.size() > 1
+                      ? map_circuits(cluster, placement)
+                      : cluster.wiring();
+  if (!wiring.connects(supernodes_of(placement))) return {};
+  return Proposal{std::move(placement), std::move(wiring)};
+}
+
+Cluster::Rewiring admit(Cluster& cluster, const std::string& id, const Proposal& proposal) {
+  Cluster::Rewiring rewiring = cluster.rewire(proposal.wiring);
+  cluster.add(id, routed(cluster, proposal.placement));
+  cluster.recent_peak =
+      std::max<double>(cluster.recent_peak, cluster.hardware().gpus() - cluster.free());
+  return rewiring;
+}
+
+Job release(Cluster& cluster, const std::string& id) {
+  constexpr double fading = 0.95;
+  cluster.recent_peak *= fading;
+  return cluster.remove(id);
+}
+
+Mending mend(Cluster& cluster, const Hardware& hardware) {
+  const auto is_dead = [&](const Circuit& circuit) {
+    return !hardware.works(circuit.a, circuit.ocs) || !hardware.works(circuit.b, circuit.ocs);
+  };
+  Mending mending;
+  std::map<std::string, Placement> unrouted;
+  for (const auto& [id, job] : cluster.jobs()) {
+    const bool cut_apart = job.placement.size() > 1 && job.passages.empty();
+    if (lost_a_gpu(job, hardware))
+      mending.evicted.push_back(id);
+    else if (cut_apart || std::ranges::any_of(cluster.circuits_of(job), is_dead))
+      unrouted[id] = job.placement;
+  }
+  for (const std::string& id : mending.evicted) cluster.remove(id);
+  for (const auto& [id, placement] : unrouted) {
+    cluster.remove(id);
+    cluster.add(id, {placement});
+  }
+  cluster.replace_hardware(hardware);
+
+  Wiring wiring = cluster.wiring();
+  for (const Circuit& circuit : cluster.circuits()) {
+    if (is_dead(circuit)) wiring.cut(circuit.a, circuit.ocs);
+  }
+  for (Ocs ocs = 0; ocs < hardware.ports(); ++ocs) wiring.pair_loose_ports(ocs, hardware);
+  mending.rewiring = cluster.rewire(wiring);
+  for (const auto& [id, placement] : unrouted) {
+    const bool connected = wiring.connects(supernodes_of(placement));
+    (connected ? mending.rerouted : mending.partitioned).push_back(id);
+    if (!connected) continue;
+    cluster.remove(id);
+    cluster.add(id, routed(cluster, placement));
+  }
+  return mending;
+}
+
+}  // namespace rocelab::fabric
