@@ -97,7 +97,7 @@ Status run_comparison(Invocation& invocation) {
 std::vector<Command> ston_simulation_commands() {
   const std::vector<Option> shared =
       std::vector<Option>{
-          {"jobs", "N", "of a synthetic mix; 300 by default"},
+          {"jobs", "N", "of a synthetic mix; 200 by default"},
           {"switch-time", "TIME", "that the optical switches take to move; 10ms by default"}} +
       hardware_flags() + traffic_flags();
   return {

@@ -9,10 +9,10 @@ namespace rocelab::fabric {
 /// Enough GPUs must be free.
 std::optional<Proposal> best_proposal(const Cluster& cluster, std::uint32_t gpus);
 
-/// Whether, with this job, several span supernodes without filling them. Circuits of their own
-/// would then cut the ports into scraps that no later job can use, so all share the first wiring
-/// instead.
-bool is_crowded(const Cluster& cluster, std::uint32_t gpus);
+/// How many of the last switches keep the first wiring, for all jobs to share, once this job has
+/// come. In a full cluster, jobs that span supernodes without filling them cut the ports into
+/// scraps, and a job may find none that match. The shared circuits then still join any supernodes.
+std::uint32_t shared_switches(const Cluster& cluster, std::uint32_t gpus);
 
 /// How many GPUs a job takes of one supernode.
 struct Share {
@@ -28,9 +28,10 @@ struct Mapping {
   double cost = 0;
 };
 
-/// Gives each pair of shares circuits in proportion to its flows. `shares` ascend. Empty if they
-/// cannot be connected.
-std::optional<Mapping> map_by_demand(const Cluster& cluster, std::span<const Share> shares);
+/// Gives each pair of shares circuits in proportion to its flows. `shares` ascend, and the last
+/// `shared` switches are left to all. Empty if they cannot be connected.
+std::optional<Mapping> map_by_demand(const Cluster& cluster, std::span<const Share> shares,
+                                     std::uint32_t shared);
 
 /// Gives each GPU's flows to another piece the route on which they add least to the busiest links.
 std::vector<Passage> balanced_routes(const Cluster& cluster, const Placement& placement);

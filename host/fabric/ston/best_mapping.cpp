@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <numeric>
 
 #include "fabric/ston/best.hpp"
 
@@ -7,10 +8,11 @@ namespace {
 
 class Mapper {
  public:
-  Mapper(const Cluster& cluster, std::span<const Share> shares)
+  Mapper(const Cluster& cluster, std::span<const Share> shares, std::uint32_t shared)
       : cluster_(cluster),
         hardware_(cluster.hardware()),
         shares_(shares),
+        shared_(shared),
         wiring_(cluster.wiring()),
         kept_(wiring_.port(hardware_.supernodes(), 0)),
         places_(hardware_.supernodes(), shares.size()),
@@ -24,7 +26,8 @@ class Mapper {
 
   /// A tournament is exact for equal shares, and takes no search.
   std::optional<Mapping> map(bool by_tournament) {
-    for (Ocs ocs = 0; ocs < hardware_.ports(); ++ocs) {
+    for (Ocs ocs = hardware_.ports() - shared_; ocs < hardware_.ports(); ++ocs) share_switch(ocs);
+    for (Ocs ocs = 0; ocs + shared_ < hardware_.ports(); ++ocs) {
       std::vector<Supernode> members;
       for (std::size_t place = 0; place < shares_.size(); ++place) {
         if (degrees_[place] < shares_[place].claim && is_spare(shares_[place].supernode, ocs))
@@ -33,7 +36,7 @@ class Mapper {
       for (const auto& [one, other] :
            by_tournament ? tournament_round(members, ocs) : neediest_pairs(members))
         join(one, other, ocs);
-      wiring_.pair_loose_ports(ocs, hardware_);
+      pair_loose_ports(ocs);
     }
     if (!bridge_gaps()) return {};
     const double cost = guess_cost();
@@ -44,6 +47,26 @@ class Mapper {
   bool is_spare(Supernode supernode, Ocs ocs) const {
     return !cluster_.is_used(supernode, ocs) && !kept_[wiring_.port(supernode, ocs)] &&
            hardware_.works(supernode, ocs);
+  }
+
+  /// As far as running jobs let it, the switch goes back to its first wiring.
+  void share_switch(Ocs ocs) {
+    std::vector<Supernode> all(hardware_.supernodes());
+    std::iota(all.begin(), all.end(), 0);
+    for (const auto& [one, other] : tournament_round(all, ocs)) {
+      if (is_spare(one, ocs) && is_spare(other, ocs)) wiring_.join(one, other, ocs);
+    }
+    pair_loose_ports(ocs);
+  }
+
+  /// Each switch pairs them in another way, so that the idle circuits have short paths too.
+  void pair_loose_ports(Ocs ocs) {
+    std::vector<Supernode> loose;
+    for (Supernode supernode = 0; supernode < hardware_.supernodes(); ++supernode) {
+      if (wiring_.peer(supernode, ocs) == Wiring::loose && hardware_.works(supernode, ocs))
+        loose.push_back(supernode);
+    }
+    for (const auto& [one, other] : tournament_round(loose, ocs)) wiring_.join(one, other, ocs);
   }
 
   double flows(std::size_t one, std::size_t other) const {
@@ -120,7 +143,7 @@ class Mapper {
     if (!best) return false;
     const auto [length, ocs, one, other] = *best;
     join(one, other, ocs);
-    wiring_.pair_loose_ports(ocs, hardware_);
+    pair_loose_ports(ocs);
     return true;
   }
 
@@ -135,7 +158,7 @@ class Mapper {
       double load = 0;
       for (std::size_t other = 0; other < count; ++other)
         load += one == other ? 0 : flows(one, other) * (circuits(one, other) > 0 ? 1 : 2);
-      per_port[one] = load / std::max<double>(degrees_[one], 0.5);
+      per_port[one] = load / std::max(degrees_[one] + shared_ / 3.0, 0.5);
       sum += flows(one, one) * (flows(one, one) + load) / (8 * side);
     }
     for (std::size_t one = 0; one < count; ++one) {
@@ -148,6 +171,7 @@ class Mapper {
   const Cluster& cluster_;
   const Hardware& hardware_;
   std::span<const Share> shares_;
+  std::uint32_t shared_;
   Wiring wiring_;
   /// For each port: it has been given to this job.
   std::vector<bool> kept_;
@@ -160,11 +184,12 @@ class Mapper {
 
 }  // namespace
 
-std::optional<Mapping> map_by_demand(const Cluster& cluster, std::span<const Share> shares) {
+std::optional<Mapping> map_by_demand(const Cluster& cluster, std::span<const Share> shares,
+                                     std::uint32_t shared) {
   constexpr std::size_t most_to_search = 20;
-  std::optional<Mapping> even = Mapper(cluster, shares).map(true);
+  std::optional<Mapping> even = Mapper(cluster, shares, shared).map(true);
   if (shares.size() < 3 || shares.size() > most_to_search) return even;
-  std::optional<Mapping> searched = Mapper(cluster, shares).map(false);
+  std::optional<Mapping> searched = Mapper(cluster, shares, shared).map(false);
   // The guess does not see how circuits are shared among the pairs, which the search does better.
   const bool equal = std::ranges::max(shares, {}, &Share::gpus).gpus <=
                      std::ranges::min(shares, {}, &Share::gpus).gpus + 1;

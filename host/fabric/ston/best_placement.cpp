@@ -16,11 +16,15 @@ class Placer {
       : cluster_(cluster),
         hardware_(cluster.hardware()),
         gpus_(gpus),
+        shared_(shared_switches(cluster, gpus)),
         spare_(hardware_.supernodes()) {
     for (Supernode supernode = 0; supernode < hardware_.supernodes(); ++supernode) {
       for (Ocs ocs = 0; ocs < hardware_.ports(); ++ocs)
         spare_[supernode] +=
-            !cluster.is_used(supernode, ocs) && hardware_.works(supernode, ocs) ? 1 : 0;
+            (!cluster.is_used(supernode, ocs) || ocs + shared_ >= hardware_.ports()) &&
+                    hardware_.works(supernode, ocs)
+                ? 1
+                : 0;
       if (cluster.free_in(supernode) > 0) roomy_.push_back(supernode);
     }
   }
@@ -51,21 +55,18 @@ class Placer {
     if (const std::optional<Supernode> home = snuggest(); home && most < 3)
       return Proposal{placed({{*home, gpus_}}), cluster_.wiring()};
 
-    if (is_crowded(cluster_, gpus_)) {
-      if (std::optional<Proposal> shared = share()) return shared;
-    }
-
     // A supernode is of use for its free GPUs, as far as it has ports for them.
     const auto worth = [&](Supernode one) {
       return std::min(cluster_.free_in(one) * 1.0, 1.5 * each * spare_[one] / hardware_.ports()) +
              cluster_.free_in(one) / 64.0;
     };
     std::ranges::stable_sort(roomy_, std::greater(), worth);
-    consider(filled(), false);
     Shares tight;
     for (const Piece& piece : best_fit(cluster_, gpus_))
       tight.push_back({piece.supernode, piece.size()});
     consider(tight, false);
+
+    consider(filled(), false);
     consider(spread_over(roomy_, fewest), false);
     consider(spread_over(roomy_, fewest + 1), most > fewest);
     const auto empty = static_cast<std::size_t>(
@@ -76,32 +77,12 @@ class Placer {
          {std::min(most, empty) / 2 * 2, std::min<std::size_t>({most, empty, hardware_.ports()})}) {
       if (count > fewest + 1) consider(spread_over(roomy_, count), true);
     }
+
     if (!best_) return {};
     return Proposal{placed(best_->first), std::move(best_->second.wiring)};
   }
 
  private:
-  /// On the first wiring, as far as running jobs let that be restored: it has short paths between
-  /// any supernodes, and every port serves whoever needs it.
-  std::optional<Proposal> share() const {
-    Wiring wiring = cluster_.wiring();
-    const Wiring first = first_wiring(hardware_);
-    for (Ocs ocs = 0; ocs < hardware_.ports(); ++ocs) {
-      const auto is_spare = [&](Supernode one) {
-        return !cluster_.is_used(one, ocs) && hardware_.works(one, ocs);
-      };
-      for (Supernode one = 0; one < hardware_.supernodes(); ++one) {
-        const Supernode other = first.peer(one, ocs);
-        if (other != Wiring::loose && is_spare(one) && is_spare(other))
-          wiring.join(one, other, ocs);
-      }
-      wiring.pair_loose_ports(ocs, hardware_);
-    }
-    Placement placement = best_fit(cluster_, gpus_);
-    if (!wiring.connects(supernodes_of(placement))) return {};
-    return Proposal{std::move(placement), std::move(wiring)};
-  }
-
   /// Of those that hold the whole job, the fullest; but spare ports are better left to jobs that
   /// need them.
   std::optional<Supernode> snuggest() const {
@@ -157,13 +138,13 @@ class Placer {
     for (Share& share : shares) {
       // Ports are kept back for whoever has the supernode's other GPUs, now or later.
       const double others = each - share.gpus;
-      const double part = share.gpus / (share.gpus + (lavish ? 0.05 : 0.5) * others);
-      share.claim = std::max(2U, static_cast<std::uint32_t>(hardware_.ports() * part));
+      const double part = share.gpus / (share.gpus + (lavish ? 0.05 : 1) * others);
+      share.claim = std::max(1U, static_cast<std::uint32_t>((hardware_.ports() - shared_) * part));
       broken += cluster_.is_empty(share.supernode) && !lavish ? others / each : 0;
     }
     std::optional<Mapping> mapping =
         shares.size() > 1
-            ? map_by_demand(cluster_, shares)
+            ? map_by_demand(cluster_, shares, shared_)
             : Mapping{cluster_.wiring(), 1.0 * gpus_ * gpus_ / (8 * hardware_.torus().width())};
     if (!mapping) return;
     // To break into an empty supernode costs later jobs too.
@@ -199,6 +180,7 @@ class Placer {
   const Cluster& cluster_;
   const Hardware& hardware_;
   std::uint32_t gpus_;
+  std::uint32_t shared_;
   /// How many ports of each supernode no route uses; and the supernodes with a free GPU.
   std::vector<std::uint32_t> spare_;
   std::vector<Supernode> roomy_;
@@ -207,12 +189,13 @@ class Placer {
 
 }  // namespace
 
-bool is_crowded(const Cluster& cluster, std::uint32_t gpus) {
+std::uint32_t shared_switches(const Cluster& cluster, std::uint32_t gpus) {
   const std::uint32_t each = cluster.hardware().gpus_each();
   const auto is_ragged = [&](std::uint32_t size) { return size > each && size % each != 0; };
   std::size_t ragged = is_ragged(gpus) ? 1 : 0;
   for (const auto& [id, job] : cluster.jobs()) ragged += is_ragged(size_of(job.placement)) ? 1 : 0;
-  return ragged >= 2;
+  const double busy = 1 - (1.0 * cluster.free() - gpus) / cluster.hardware().gpus();
+  return ragged >= 2 && busy > 0.6 ? cluster.hardware().ports() / 2 : 0;
 }
 
 std::optional<Proposal> best_proposal(const Cluster& cluster, std::uint32_t gpus) {

@@ -31,8 +31,9 @@ class Balancer {
 
   std::vector<Passage> balance() {
     // Each passage has a turn for one GPU at a time, so that none takes the best links for itself.
-    // The second pass mends what the first chose before the links had filled.
-    for (int pass = 0; pass < 2; ++pass) {
+    // A second pass mends what the first chose before the links had filled; a large job's turns
+    // are too fine to need it.
+    for (int pass = 0; pass < (size_of(placement_) <= 512 ? 2 : 1); ++pass) {
       for (std::size_t gpu = 0; gpu < hardware_.gpus_each(); ++gpu) {
         for (std::size_t index = 0; index < passages_.size(); ++index) {
           if (gpu < passages_[index].choices.size()) choose(index, gpu);
@@ -57,11 +58,13 @@ class Balancer {
     }
   }
 
-  /// A circuit that a route takes cannot be changed for later jobs. So unless all share the wiring,
-  /// an idle one that leads out of the job is a last resort.
+  /// A circuit that a route takes cannot be changed for later jobs. So two sorts are a last resort:
+  /// an idle one that leads out of the job, and one that stands in the way of a shared switch's
+  /// first wiring.
   void load_others() {
     const std::uint32_t gpus = size_of(placement_);
-    const bool shared = is_crowded(cluster_, gpus);
+    const std::uint32_t shared = shared_switches(cluster_, gpus);
+    const Wiring first = first_wiring(hardware_);
     std::vector<bool> own(hardware_.supernodes());
     double busiest = 0;
     for (const Piece& piece : placement_) {
@@ -71,17 +74,20 @@ class Balancer {
     for (Supernode supernode = 0; supernode < own.size(); ++supernode) {
       for (Ocs ocs = 0; ocs < hardware_.ports(); ++ocs) {
         const Supernode peer = cluster_.wiring().peer(supernode, ocs);
-        const bool spare = peer != Wiring::loose && !cluster_.is_used(supernode, ocs) &&
-                           !(own[supernode] && own[peer]);
-        loads_[hardware_.link_out(supernode, ocs)] = static_cast<float>(
-            spare && !shared ? busiest : cluster_.load_on(supernode, ocs) * gpus);
+        if (peer == Wiring::loose) continue;
+        const bool is_shared = ocs + shared >= hardware_.ports();
+        const bool avoided =
+            is_shared ? first.peer(supernode, ocs) != peer
+                      : !cluster_.is_used(supernode, ocs) && !(own[supernode] && own[peer]);
+        loads_[hardware_.link_out(supernode, ocs)] =
+            static_cast<float>(cluster_.load_on(supernode, ocs) * gpus + (avoided ? busiest : 0));
       }
     }
   }
 
   void add_passage(std::uint32_t from, std::uint32_t to, RouteSearch& search) {
     constexpr std::size_t enough = 4;
-    constexpr std::size_t most = 24;
+    constexpr std::size_t most = 16;
     const Supernode source = placement_[from].supernode;
     const std::uint32_t fewest = search.distance_from(source);
     Passage& passage = passages_.emplace_back(Passage{from, to});

@@ -40,7 +40,7 @@ struct Mix {
   Sizes sizes = Sizes::uniform;
   /// The share of the GPUs that the jobs would keep busy.
   double load = 0.7;
-  std::size_t jobs = 300;
+  std::size_t jobs = 200;
   std::uint64_t seed = 1;
 };
 
