@@ -197,7 +197,7 @@ class Analyzer::Pass {
     return true;
   }
 
-  void take_cnp(Way& way, const Packet& packet, const Moment& now) {
+  static void take_cnp(Way& way, const Packet& packet, const Moment& now) {
     Host& host = *way.source_host;
     host.clues.fact(Trait::receiver_cnp_dscp, Count{packet.traffic_class >> 2}, {}, now);
     if (way.opposite != nullptr) {

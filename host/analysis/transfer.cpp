@@ -74,27 +74,14 @@ bool Transfer::take_response(const Packet& packet, const Moment& now, const Pass
 
   const bool is_new = !answered_ || position >= *answered_;
   if (is_new) {
-    Position expected = answered_.value_or(position);
-    // Between two READs, other verbs may have taken the PSNs.
-    if (!response_goes_on_) {
-      const auto& open = messages_.open();
-      const auto read = std::ranges::find_if(open, [&](const Messages::Open& message) {
-        return (message.needs_response && message.last >= expected) || message.first > position;
-      });
-      expected = read == open.end() ? position
-                 : answered_        ? std::max(expected, read->first)
-                                    : read->first;
-    }
-    if (expected < position) response_holes_.add(expected, position, now);
+    if (const Position expected = response_due(position); expected < position)
+      response_holes_.add(expected, position, now);
     answered_ = position + 1;
     response_goes_on_ = !ends_message(packet.opcode);
     if (asked != nullptr && asked->first == position && (asked->alone || congested_))
       latency_.add(asked->sent, now);
-  } else if (const Moment shown = response_holes_.fill(position); requests_.empty()) {
-    if (position < cursor_)
-      lose(position, shown ? Side::before : Side::after, now, responses, false);
-  } else if (shown && round_.frame < shown.frame) {
-    ++absent_.reordered;
+  } else {
+    take_response_again(position, now, responses);
   }
   if (requests_.empty()) {
     cursor_ = position + 1;
@@ -104,6 +91,28 @@ bool Transfer::take_response(const Packet& packet, const Moment& now, const Pass
   acknowledge(position + 1, now);
   pass_time(now);
   return is_new;
+}
+
+Position Transfer::response_due(Position position) const {
+  const Position expected = answered_.value_or(position);
+  if (response_goes_on_) return expected;
+  // Between two READs, other verbs may have taken the PSNs.
+  const auto& open = messages_.open();
+  const auto read = std::ranges::find_if(open, [&](const Messages::Open& message) {
+    return (message.needs_response && message.last >= expected) || message.first > position;
+  });
+  if (read == open.end()) return position;
+  return answered_ ? std::max(expected, read->first) : read->first;
+}
+
+void Transfer::take_response_again(Position position, const Moment& now,
+                                   const Passings& responses) {
+  const Moment shown = response_holes_.fill(position);
+  if (!requests_.empty()) {
+    absent_.reordered += shown && round_.frame < shown.frame ? 1 : 0;
+  } else if (position < cursor_) {
+    lose(position, shown ? Side::before : Side::after, now, responses, false);
+  }
 }
 
 void Transfer::take_ack(const Packet& packet, const Moment& now) {
@@ -141,7 +150,7 @@ void Transfer::acknowledge(Position limit, const Moment& now) {
 Position Transfer::distance_to(Psn psn) const {
   if (requests_.empty()) return std::numeric_limits<Position>::max();
   const Position position = position_of(psn);
-  return std::max<Position>({lowest_ - position, position + 1 - next_, 0});
+  return std::max({lowest_ - position, position + 1 - next_, Position{0}});
 }
 
 bool Transfer::starts_afresh(const Packet& request) const {

@@ -81,6 +81,9 @@ class Transfer {
   Psn psn_at(Position position) const { return first_psn_ + static_cast<std::uint64_t>(position); }
   void begin(Psn psn, const Moment& now);
   void pass_time(const Moment& now);
+  /// The response that should have come next, in place of this new one.
+  Position response_due(Position position) const;
+  void take_response_again(Position position, const Moment& now, const Passings& responses);
   void acknowledge(Position limit, const Moment& now);
 
   // The rest is in recovery.cpp.

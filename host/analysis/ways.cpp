@@ -108,7 +108,8 @@ void Ways::pair(const End& one, const End& other, Pairing by, std::uint64_t exch
 void Ways::pair(Way& way, const Packet& answer) {
   // The requests of a way that stays unpaired are not in the capture, so the search tapers off.
   const bool is_nak = answer.kind() == PacketKind::nak;
-  if (++way.tries_to_pair > 256 && !std::has_single_bit(way.tries_to_pair)) return;
+  ++way.tries_to_pair;
+  if (way.tries_to_pair > 256 && !std::has_single_bit(way.tries_to_pair)) return;
   std::vector<Way*>& candidates = unpaired_[{way.destination, way.source}];
   std::erase_if(candidates, [](const Way* one) { return one->opposite != nullptr; });
 

@@ -80,7 +80,7 @@ SharedSettings read_tester(const Setting& table, const std::string& folder, Benc
   else if (!bench.dpdk.devices.empty() && !table.find("interface"))
     bench.engine = Engine::dpdk;
   for (const Setting& name : table.all("interface")) bench.interfaces.push_back(name.text());
-  bench.arms = std::max<std::size_t>({bench.interfaces.size(), bench.dpdk.devices.size(), 1});
+  bench.arms = std::max({bench.interfaces.size(), bench.dpdk.devices.size(), std::size_t{1}});
   table.read("arms", bench.arms, 1, 2);
   const Words& names = bench.interfaces;
   if (const auto list = table.find("interface");

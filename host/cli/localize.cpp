@@ -25,7 +25,8 @@ Scenario read_symptom(const std::string& path) {
 Repeat repeat_on(const Bench& bench, const Words& captures, Invocation& invocation) {
   tell("fitting a scenario to the capture");
   Repeat repeat = repeat_capture(captures, bench, invocation);
-  if ((repeat.path = invocation.out_path("scenario.toml"))) {
+  repeat.path = invocation.out_path("scenario.toml");
+  if (repeat.path) {
     OutputFile file(*repeat.path);
     file.write(repeat.reproduction.text);
     file.commit();

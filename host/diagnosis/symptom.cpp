@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 namespace rocelab {
 namespace {
@@ -54,7 +55,7 @@ std::vector<Gauge> Gauge::of_each_flow(const Scenario& scenario) {
 }
 
 Gauge Gauge::of_count(std::string_view metric) {
-  return {Assertion::on(metric), false, std::log(2.0)};
+  return {Assertion::on(metric), false, std::numbers::ln2};
 }
 
 std::string Gauge::text_of(std::optional<double> value) const {

@@ -23,6 +23,7 @@ TEST_F(SoftRoceCaptures, ShowTheSameRecoveryWhenReproducedOnTheGuest) {
     const auto story = [](const std::string& path) {
       const analysis::Analysis found = analysis::analyze({path});
       std::vector<std::pair<analysis::Kind, std::int32_t>> steps;
+      steps.reserve(found.findings.size());
       for (const analysis::Finding& finding : found.findings)
         steps.emplace_back(finding.kind,
                            must(finding.psn).distance_from(found.flows.at(0).first_psn));

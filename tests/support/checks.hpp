@@ -32,7 +32,7 @@ Value must(const std::optional<Value>& optional) {
 
 /// The message of the `Kind` of error that `action` throws.
 template <typename Kind = InputError, typename Action>
-std::string error_of(Action action) {
+std::string error_of(const Action& action) {
   try {
     action();
   } catch (const Kind& error) {

@@ -203,7 +203,8 @@ void EthPort::add_staged(std::size_t count) {
   if (hold_) [[unlikely]] {
     rte_mbuf* const first = staged_[staged_count_];
     first->ol_flags |= stamps_.held;
-    stamps_.of(first) = *std::exchange(hold_, std::nullopt);
+    stamps_.of(first) = *hold_;
+    hold_.reset();
   }
   const std::size_t before = std::exchange(staged_count_, staged_count_ + count);
   if (before < sent_together && staged_count_ >= sent_together) flush();

@@ -127,7 +127,8 @@ void Poller::note_lateness(Duration late) {
 
 bool Poller::send() {
   if (unsent_ && !nic_.flush()) return true;
-  if (unsent_) note_lateness(now_ - *std::exchange(unsent_, std::nullopt));
+  note_lateness(now_ - unsent_.value_or(now_));
+  unsent_.reset();
   const Time opening = pacer_.open(now_);
   if (opening == end_of_time) return false;
   reached_ = std::max(reached_, opening);
@@ -151,8 +152,11 @@ bool Poller::send() {
   pacer_.await(awaited_, horizon);
 
   const bool taken = nic_.flush();
-  if (unsent_ && taken)
-    note_lateness(overdue + std::max(clock_.now() - *std::exchange(unsent_, std::nullopt), {}));
+  if (unsent_ && taken) {
+    const Time due = *unsent_;
+    unsent_.reset();
+    note_lateness(overdue + std::max(clock_.now() - due, {}));
+  }
   if (count < frames_in_turn && overdue == Duration::zero()) backlog_ = {};
   if (awaited_ > std::max(now_, engine_.wire_free())) backlog_ = {};
   measured_.backlog = std::max(measured_.backlog, backlog_);

@@ -39,9 +39,9 @@ RC_GTEST_PROP(CaptureFaults, PacketsThatAMirrorDroppedAreCountedAndAreNoLoss, (b
       *rc::gen::inRange<std::size_t>(1, 12),
       rc::gen::resize(100, rc::gen::inRange<std::size_t>(60, frames.size() - 30)));
   std::uint64_t missed = 0;
-  for (auto place = places.rbegin(); place != places.rend(); ++place) {
-    missed += frames[*place].packet().is_ack() ? 0 : 1;
-    frames.erase(frames.begin() + static_cast<std::ptrdiff_t>(*place));
+  for (const std::size_t place : std::vector(places.rbegin(), places.rend())) {
+    missed += frames[place].packet().is_ack() ? 0 : 1;
+    frames.erase(frames.begin() + static_cast<std::ptrdiff_t>(place));
   }
   const analysis::Analysis found = analysis_of(frames);
   RC_ASSERT(findings_of(found) == Words());

@@ -83,7 +83,7 @@ TEST_F(CaptureFiles, MergesFilesByTimeWhateverTheirOrder) {
 
 TEST_F(CaptureFiles, TakesStandardInput) {
   const Finished piped =
-      execute({"sh", "-c", "gzip -c \"$1\" | \"$0\" analyze - --json", program_path(), sample});
+      execute({"sh", "-c", R"(gzip -c "$1" | "$0" analyze - --json)", program_path(), sample});
   EXPECT_EQ(piped.out, rocelab({"analyze", sample, "--json"}).out);
 }
 

@@ -24,6 +24,7 @@ TEST(OtherSenders, SelectiveRepeatIsNamedWithItsPackets) {
   EXPECT_TRUE(found.lacks_for(Absence::unknown_behaviour));
   EXPECT_THAT(found.reason, HasSubstr("selective repeat"));
   std::vector<double> packets;
+  packets.reserve(found.curve.points.size());
   for (const auto& point : found.curve.points) packets.push_back(point[1]);
   EXPECT_THAT(packets, testing::ElementsAre(0, 1, 2, 3, 2));
 }

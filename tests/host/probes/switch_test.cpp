@@ -144,7 +144,7 @@ class OneSwitch : public testing::Test {
 };
 
 TEST_F(OneSwitch, IsLeftCleanByEveryExperiment) {
-  Rig& rig = cable(false);
+  Rig& rig = cable(false);  // NOLINT(misc-const-correctness): the experiments change it
   for (const auto experiment :
        {measure_watchdog, measure_switch_latency, measure_pause_thresholds, measure_switch_latency,
         measure_marking, measure_lossless_classes, measure_watchdog, measure_pause_thresholds})

@@ -234,7 +234,7 @@ TEST_F(Qualifying, TakesAUsersProfileAndListsItsOwn) {
   const nlohmann::json listed = rocelab({"profiles", "--json"}).json()["profiles"];
   EXPECT_EQ(listed.size(), built_in_profiles().size());
   for (const auto& entry : listed.items()) {
-    EXPECT_EQ(entry.value()["source"] == "", entry.key() == "reference");
+    EXPECT_EQ(entry.value()["source"].get<std::string>().empty(), entry.key() == "reference");
     EXPECT_THAT(contents_of(source_path("docs/qualify.md")), HasSubstr("`" + entry.key() + "`"));
   }
 }

@@ -24,9 +24,12 @@ class TalkingTestbed final : public Testbed {
   Rate rate_of(const Seat& seat) const override { return inner_.rate_of(seat); }
   std::uint64_t seed() const override { return inner_.seed(); }
   void check(const Cabling& cabling) const override { inner_.check(cabling); }
-  Words commands(const Seat&, const Workload&, std::size_t, bool) const override { return {}; }
-  Rerouting rerouting(const Cabling&) const override { return {}; }
-  HostFacts facts(const Seat&) override { return said; }
+  Words commands(const Seat& /*seat*/, const Workload& /*workload*/, std::size_t /*first_qp*/,
+                 bool /*rping*/) const override {
+    return {};
+  }
+  Rerouting rerouting(const Cabling& /*cabling*/) const override { return {}; }
+  HostFacts facts(const Seat& /*seat*/) override { return said; }
   std::unique_ptr<Rig> cable(const Cabling& cabling) override {
     if (said.counters["cablings"] == fails_at) throw RunError("the host does not answer");
     ++said.counters["cablings"];
