@@ -206,8 +206,9 @@ TEST(Ston, KeepsItsPrinciplesUnderEveryPolicy) {
 
 TEST(Best, IsNoWorseThanStonOrTheSpreadBaselineAndWaitsNoLonger) {
   std::vector<Workload> workloads;
-  for (const Mix::Sizes sizes : {Mix::Sizes::uniform, Mix::Sizes::powers})
-    workloads.push_back({synthetic_jobs({sizes, 0.9, 60}, usual().gpus())});
+  // The first is long enough for ston to run short of ports, which is its known weakness.
+  workloads.push_back({synthetic_jobs({Mix::Sizes::uniform, 0.9}, usual().gpus())});
+  workloads.push_back({synthetic_jobs({Mix::Sizes::powers, 0.9, 60}, usual().gpus())});
   workloads.push_back({read_jobs(test::source_path("examples/jobs.csv"))});
   for (const auto& [name, phases, outcomes] :
        compare_policies(workloads, usual(), {}, {Phases::apart, Phases::together}, false).rows) {
