@@ -16,7 +16,8 @@ void Bottlenecks::add(std::uint32_t flow, double work) {
   paths_.for_each_link(flow, [&](Link link) {
     Group& group = groups_[link];
     if (group.crossing.size() > 2 * std::size_t{group.present} + 8)
-      std::erase_if(group.crossing, [&](std::uint32_t other) { return flows_[other].owner == nowhere; });
+      std::erase_if(group.crossing,
+                    [&](std::uint32_t other) { return flows_[other].owner == nowhere; });
     group.crossing.push_back(flow);
     ++group.present;
     if (!std::exchange(group.listed, true)) busy_.push_back(link);
@@ -132,7 +133,8 @@ const std::vector<std::uint32_t>& Bottlenecks::advance(double time) {
     // Rounding must not part flows that end together.
     const double limit = group.clock * (1 + 1e-11);
     if (group.first_end > limit) continue;
-    std::ranges::copy_if(group.members, std::back_inserter(ended_), [&](std::uint32_t flow) { return flows_[flow].end <= limit; });
+    std::ranges::copy_if(group.members, std::back_inserter(ended_),
+                         [&](std::uint32_t flow) { return flows_[flow].end <= limit; });
   }
   for (const std::uint32_t flow : ended_) {
     leave(flow);

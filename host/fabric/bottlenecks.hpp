@@ -6,20 +6,26 @@ namespace rocelab::fabric {
 
 /// Max-min fair sharing among flows that come and go, on links whose capacity is 1.
 ///
-/// Each flow belongs to the link that holds it back, and a link's flows have one rate and one clock. A
-/// start or an end moves few flows to another link, so the work of an event goes by links and not by
-/// flows. A link can be settled as soon as none that its flows cross is fuller, so the last order
-/// of the links nearly always serves again, and nothing is sorted.
+/// Each flow belongs to the link that holds it back, and a link's flows have one rate and one
+/// clock. A start or an end moves few flows to another link, so the work of an event goes by links
+/// and not by flows. A link can be settled as soon as none that its flows cross is fuller, so the
+/// last order of the links nearly always serves again, and nothing is sorted.
 class Bottlenecks {
  public:
   /// `paths` must outlive it.
-  Bottlenecks(const FlowSet& paths, std::size_t links) : paths_(paths), flows_(paths.paths().size()), shares_(links), groups_(links), tally_(links) {}
+  Bottlenecks(const FlowSet& paths, std::size_t links)
+      : paths_(paths),
+        flows_(paths.paths().size()),
+        shares_(links),
+        groups_(links),
+        tally_(links) {}
 
   /// `work` is the time that it would take alone. It must cross a link.
   void add(std::uint32_t flow, double work);
   /// Gives each flow its rate. Returns the time until the first ends, which is infinite with none.
   double share();
-  /// Lets no more than that time pass, and takes away the flows that end. They last until the next call.
+  /// Lets no more than that time pass, and takes away the flows that end. They last until the next
+  /// call.
   const std::vector<std::uint32_t>& advance(double time);
 
  private:

@@ -15,23 +15,28 @@ namespace {
 
 /// The time that a transfer takes with a link to itself.
 Nanoseconds work_of(const Transfer& transfer, Rate rate) {
-  return Nanoseconds(8e9 * static_cast<double>(transfer.size.count) / static_cast<double>(rate.bits_per_second));
+  return Nanoseconds(8e9 * static_cast<double>(transfer.size.count) /
+                     static_cast<double>(rate.bits_per_second));
 }
 
-/// Equal flows that start together keep their first rates: the first to end are those that hold no other
-/// back.
-std::vector<Nanoseconds> times_of_equals(const FlowSet& paths, std::size_t links, Nanoseconds work) {
+/// Equal flows that start together keep their first rates: the first to end are those that hold no
+/// other back.
+std::vector<Nanoseconds> times_of_equals(const FlowSet& paths, std::size_t links,
+                                         Nanoseconds work) {
   Sharing sharing(links);
   const std::vector<Sharing::Tier>& tiers = sharing.share(std::array{Sharing::Party{&paths}});
   std::vector<Nanoseconds> times(paths.paths().size());
-  for (std::size_t flow = 0; flow < times.size(); ++flow) times[flow] = work / tiers[sharing.tier_of(0, flow)].level;
+  for (std::size_t flow = 0; flow < times.size(); ++flow)
+    times[flow] = work / tiers[sharing.tier_of(0, flow)].level;
   return times;
 }
 
-std::vector<Nanoseconds> times_by_events(std::span<const Transfer> transfers, const FlowSet& paths, std::size_t links, Rate rate) {
+std::vector<Nanoseconds> times_by_events(std::span<const Transfer> transfers, const FlowSet& paths,
+                                         std::size_t links, Rate rate) {
   std::vector<std::uint32_t> waiting(transfers.size());
   std::iota(waiting.rbegin(), waiting.rend(), 0);
-  std::ranges::stable_sort(waiting, std::greater(), [&](std::uint32_t flow) { return transfers[flow].start; });
+  std::ranges::stable_sort(waiting, std::greater(),
+                           [&](std::uint32_t flow) { return transfers[flow].start; });
   std::vector<Nanoseconds> times(transfers.size());
   Bottlenecks network(paths, links);
   for (Nanoseconds now{};;) {
@@ -45,19 +50,25 @@ std::vector<Nanoseconds> times_by_events(std::span<const Transfer> transfers, co
     const bool starts = !waiting.empty() && transfers[waiting.back()].start - now <= to_end;
     const Nanoseconds step = starts ? transfers[waiting.back()].start - now : to_end;
     now = starts ? transfers[waiting.back()].start : now + step;
-    for (const std::uint32_t flow : network.advance(step.count())) times[flow] = now - transfers[flow].start;
+    for (const std::uint32_t flow : network.advance(step.count()))
+      times[flow] = now - transfers[flow].start;
   }
 }
 
 }  // namespace
 
-std::vector<Nanoseconds> completion_times(std::span<const Transfer> transfers, const FlowSet& paths, std::size_t links, const LinkTerms& terms) {
-  const auto differ = [](const Transfer& one, const Transfer& other) { return one.size != other.size || one.start != other.start; };
-  std::vector<Nanoseconds> times = !transfers.empty() && std::ranges::adjacent_find(transfers, differ) == transfers.end()
-                                       ? times_of_equals(paths, links, work_of(transfers.front(), terms.rate))
-                                       : times_by_events(transfers, paths, links, terms.rate);
+std::vector<Nanoseconds> completion_times(std::span<const Transfer> transfers, const FlowSet& paths,
+                                          std::size_t links, const LinkTerms& terms) {
+  const auto differ = [](const Transfer& one, const Transfer& other) {
+    return one.size != other.size || one.start != other.start;
+  };
+  std::vector<Nanoseconds> times =
+      !transfers.empty() && std::ranges::adjacent_find(transfers, differ) == transfers.end()
+          ? times_of_equals(paths, links, work_of(transfers.front(), terms.rate))
+          : times_by_events(transfers, paths, links, terms.rate);
   for (std::size_t flow = 0; flow < times.size(); ++flow) {
-    for (const FlowSet::Stretch stretch : paths.paths()[flow]) times[flow] += paths.stretches()[stretch].size() * Nanoseconds(terms.latency);
+    for (const FlowSet::Stretch stretch : paths.paths()[flow])
+      times[flow] += paths.stretches()[stretch].size() * Nanoseconds(terms.latency);
   }
   return times;
 }

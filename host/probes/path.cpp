@@ -27,7 +27,7 @@ std::vector<Duration> round_trips(Rig& rig, Role device) {
   answering.acknowledge = sends;
   port.connect(qp.local, answering);
   rig.loop().run_until(port.earliest(0));
-  Trace trace(rig, 0);
+  Trace trace(rig, 0);  // NOLINT(misc-const-correctness): its own listener fills it
   session.job().go(Time());
   std::optional<TrainId> train;
   if (!sends) {

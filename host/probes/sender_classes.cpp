@@ -26,7 +26,7 @@ Fingerprint measure_work_conserving(Rig& sender) {
     throw OutOfReach("it takes two traffic classes, and tester.dscp allows one");
   if (sender.network().in_place || sender.through_os())
     throw OutOfReach("the way to the tester sets the sender's pace, and hides what it could send");
-  Loop& loop = sender.loop();
+  const Loop& loop = sender.loop();
   Outflow first(sender, {.mtu = 1024});
   first.settle();
   const double alone = mean_rate(first, loop.now() + window);
@@ -50,7 +50,7 @@ Fingerprint measure_work_conserving(Rig& sender) {
   const double throttled = mean_rate(notified, end);
   const double rest = mean_rate(first, end);
   // A sender whose CNPs slow both classes alike shows nothing here.
-  return verdict(!(throttled < 0.15 * alone && rest > 0.35 * alone && held_to_share(rest)));
+  return verdict(throttled >= 0.15 * alone || rest <= 0.35 * alone || !held_to_share(rest));
 }
 
 }  // namespace rocelab

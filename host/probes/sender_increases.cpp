@@ -176,15 +176,47 @@ Measurement measure_increase_period(Rig& sender, const Cuts& cuts) {
   return read_sparingly(Duration(), trial, sender.tolerance(Trait::sender_increase_period));
 }
 
+namespace {
+
+Unmeasurable unlike_dcqcn(const TargetWatcher& watcher) {
+  return Unmeasurable("its target rate does not grow in steps as DCQCN's does",
+                      Absence::unknown_behaviour, watcher.curve());
+}
+
+/// The growth of the target at one increase. Empty if more trials show that there is none.
+std::optional<Measurement> read_step(TargetWatcher& watcher, std::size_t increase, bool precise,
+                                     const Tolerance& tolerance) {
+  std::size_t trial = 0;
+  const auto read = [&]() -> Reading {
+    for (int tries = 0; tries < 8; ++tries) {
+      const std::optional<Growth> growth = watcher.growth(trial++, increase);
+      if (!growth || growth->capped) continue;
+      // Errors too wide to state in full differ from trial to trial, and so show in the spread.
+      const double stated = 16 * growth->error < tolerance.at(growth->size) ? 4 : 0.25;
+      return {growth->size - stated * growth->error, growth->size + stated * growth->error,
+              growth->evidence};
+    }
+    throw unlike_dcqcn(watcher);
+  };
+  const Reading rough = read();
+  trial = 0;
+  if (!precise) {
+    std::vector<Reading> some{rough};
+    for (++trial; some.size() < 8;) some.push_back(read());
+    if (magnitude(median_of(Rate(), some).value.value_or(Rate())) < least_growth) return {};
+    trial = 0;
+    return read_until_tight(Rate(), [&] { return std::vector{read()}; }, tolerance);
+  }
+  return read_sparingly(Rate(), read, tolerance);
+}
+
+}  // namespace
+
 Measurement measure_additive_step(Rig& sender, const Cuts& cuts, Duration cut_period,
                                   Duration increase_period) {
   const Tolerance tolerance = sender.tolerance(Trait::sender_additive_step);
   TargetWatcher watcher(sender, cuts, cut_period, increase_period);
   watcher.choose_cuts();
-  const auto unlike_dcqcn = [&] {
-    return Unmeasurable("its target rate does not grow in steps as DCQCN's does",
-                        Absence::unknown_behaviour, watcher.curve());
-  };
   // The fast steps leave the target alone, and the first one that raises it is the additive one.
   for (std::size_t increase = 0; increase < most_steps; ++increase) {
     const std::optional<Growth> first = watcher.growth(0, increase);
@@ -198,31 +230,11 @@ Measurement measure_additive_step(Rig& sender, const Cuts& cuts, Duration cut_pe
     }
     if (first && first->size + 5 * first->error < least_growth) continue;
 
-    std::size_t trial = 0;
-    const auto read = [&]() -> Reading {
-      for (int tries = 0; tries < 8; ++tries) {
-        const std::optional<Growth> growth = watcher.growth(trial++, increase);
-        if (!growth || growth->capped) continue;
-        // Errors too wide to state in full differ from trial to trial, and so show in the spread.
-        const double stated = 16 * growth->error < tolerance.at(growth->size) ? 4 : 0.25;
-        return {growth->size - stated * growth->error, growth->size + stated * growth->error,
-                growth->evidence};
-      }
-      throw unlike_dcqcn();
-    };
-    const Reading rough = read();
-    trial = 0;
     const bool precise = first && 16 * first->error < tolerance.at(first->size);
-    if (!precise) {
-      std::vector<Reading> some{rough};
-      for (++trial; some.size() < 8;) some.push_back(read());
-      if (magnitude(median_of(Rate(), some).value.value_or(Rate())) < least_growth) continue;
-      trial = 0;
-      return read_until_tight(Rate(), [&] { return std::vector{read()}; }, tolerance);
-    }
-    return read_sparingly(Rate(), read, tolerance);
+    if (std::optional<Measurement> step = read_step(watcher, increase, precise, tolerance))
+      return *step;
   }
-  throw unlike_dcqcn();
+  throw unlike_dcqcn(watcher);
 }
 
 }  // namespace rocelab::dcqcn

@@ -63,7 +63,8 @@ void fabric_placement(benchmark::State& state) {
     std::ranges::sort(times);
     state.SetIterationTime(times[times.size() / 2]);
     state.counters["longest_ms"] = 1000 * times.back();
-    state.counters["longest/switch"] = times.back() / std::chrono::duration<double>(Terms().reconfiguration).count();
+    state.counters["longest/switch"] =
+        times.back() / std::chrono::duration<double>(Terms().reconfiguration).count();
   }
 }
 

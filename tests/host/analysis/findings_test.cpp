@@ -16,9 +16,9 @@ struct Case {
 };
 
 Frames run_of(const Case& one) {
-  return played(fmt::format("play = '{}'\nduration = '1s'\nflow = [{}]\nevent = [{}]",
-                                  one.play, one.flows, one.events),
-                      one.bench);
+  return played(fmt::format("play = '{}'\nduration = '1s'\nflow = [{}]\nevent = [{}]", one.play,
+                            one.flows, one.events),
+                one.bench);
 }
 
 constexpr const char* few = "{messages = 6, message_size = '16KiB'}";
@@ -140,7 +140,7 @@ TEST(Finding, OfUnfairnessNamesTheSlowerFlow) {
             std::min(found.flows[0].goodput(), found.flows[1].goodput()));
   EXPECT_FALSE(
       analysis_of(played(contents_of(example + "scenario.toml"),
-                               "link.rate = '25Gbps'\nsender = [{name = 'old'}, {name = 'new'}]"))
+                         "link.rate = '25Gbps'\nsender = [{name = 'old'}, {name = 'new'}]"))
           .has(Kind::unfairness));
 }
 
@@ -155,7 +155,8 @@ TEST(Finding, OfALossNeedsOnlyOneDirection) {
 }
 
 TEST(Capture, RevealsTraitsWithinTheirTolerance) {
-  const analysis::Analysis found = analysis_of(run_of({"", "none", many,
+  const analysis::Analysis found = analysis_of(run_of(
+      {"", "none", many,
        "{action = 'drop', packet = 70}, {action = 'mark', at = '150us', until = '400us'}",
        "sender = {nak_reaction = '37us', recovery = 'go-back-0'}\n"
        "receiver = {nak_delay = '11us', ack_delay = '5us', cnp_interval = '23us', cnp_dscp = 41}",
