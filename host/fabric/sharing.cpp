@@ -10,6 +10,32 @@ constexpr std::uint32_t left_out = rising - 1;
 
 }  // namespace
 
+void Sharing::load_party(std::size_t index, const Party& party) {
+  const auto& [flows, weight, absent] = party;
+  StretchState* const own = &stretches_[first_stretches_[index]];
+  for (std::uint32_t stretch = 1; stretch < flows->stretches().size(); ++stretch)
+    own[stretch].rising = static_cast<std::uint32_t>(flows->members()[stretch].size());
+  for (std::size_t flow = 0; flow < absent.size(); ++flow) {
+    if (absent[flow] == 0) continue;
+    tiers_of_[first_flows_[index] + flow] = left_out;
+    for (const FlowSet::Stretch stretch : flows->paths()[flow]) --own[stretch].rising;
+  }
+  own[FlowSet::none].rising = 0;
+  for (std::uint32_t stretch = 1; stretch < flows->stretches().size(); ++stretch) {
+    const std::uint32_t count = own[stretch].rising;
+    if (count == 0) continue;
+    for (const Link link : flows->stretches()[stretch]) {
+      LinkState& state = links_[link];
+      if (state.flows == 0) {
+        state.place = static_cast<std::uint32_t>(busy_.size());
+        busy_.push_back(link);
+      }
+      state.flows += count;
+      state.weight += count * weight;
+    }
+  }
+}
+
 void Sharing::load(std::span<const Party> parties) {
   first_stretches_.assign(1, 0);
   first_flows_.assign(1, 0);
@@ -22,30 +48,7 @@ void Sharing::load(std::span<const Party> parties) {
   for (const Link link : busy_) links_[link] = {};
   busy_.clear();
 
-  for (std::size_t index = 0; index < parties.size(); ++index) {
-    const auto& [flows, weight, absent] = parties[index];
-    StretchState* const own = &stretches_[first_stretches_[index]];
-    for (std::uint32_t stretch = 1; stretch < flows->stretches().size(); ++stretch)
-      own[stretch].rising = static_cast<std::uint32_t>(flows->members()[stretch].size());
-    for (std::size_t flow = 0; flow < absent.size(); ++flow) {
-      if (absent[flow] == 0) continue;
-      tiers_of_[first_flows_[index] + flow] = left_out;
-      for (const FlowSet::Stretch stretch : flows->paths()[flow]) --own[stretch].rising;
-    }
-    own[FlowSet::none].rising = 0;
-    for (std::uint32_t stretch = 1; stretch < flows->stretches().size(); ++stretch) {
-      const std::uint32_t count = own[stretch].rising;
-      for (const Link link : count > 0 ? flows->stretches()[stretch] : std::span<const Link>()) {
-        LinkState& state = links_[link];
-        if (state.flows == 0) {
-          state.place = static_cast<std::uint32_t>(busy_.size());
-          busy_.push_back(link);
-        }
-        state.flows += count;
-        state.weight += count * weight;
-      }
-    }
-  }
+  for (std::size_t index = 0; index < parties.size(); ++index) load_party(index, parties[index]);
   stretches_on_.assign(busy_.size(), [&](auto put) {
     for (std::size_t index = 0; index < parties.size(); ++index) {
       const Lists& own = parties[index].flows->stretches();

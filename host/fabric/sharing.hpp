@@ -48,6 +48,7 @@ class Sharing {
   };
 
   void load(std::span<const Party> parties);
+  void load_party(std::size_t index, const Party& party);
   void saturate(Link link, double level, std::span<const Party> parties);
   /// Holds the party's flows on these of its stretches, and returns how many there were.
   std::uint32_t hold(std::uint32_t party, const FlowSet& flows,

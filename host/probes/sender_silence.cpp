@@ -104,8 +104,8 @@ class Silence {
     for (const auto& [qp, copies] : copies_) {
       if (copies.size() < 3) continue;
       const std::size_t last = copies.size() - 1;
-      const auto silence = [&, &copies = copies](std::size_t copy) {
-        return static_cast<double>((copies[copy].first_bit - copies[copy - 1].last_bit).count());
+      const auto silence = [&sent = copies](std::size_t copy) {
+        return static_cast<double>((sent[copy].first_bit - sent[copy - 1].last_bit).count());
       };
       const auto ratio = [&](double bias) {
         return std::pow(std::max(silence(last) + bias, 0.0) / std::max(silence(1) - bias, 1.0),

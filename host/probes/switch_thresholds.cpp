@@ -133,7 +133,7 @@ class Thresholds {
 
   Measurement find_xon(const Measurement& xoff) {
     const std::size_t frames = count_of(xoff.interval.high) / size_;
-    const Measurement rough = read_xon(brim_, xoff);
+    Measurement rough = read_xon(brim_, xoff);
     if (!queue_.holds()) return rough;
     constexpr std::size_t spare = 8;
     const std::size_t low = count_of(rough.interval.low) / size_;

@@ -46,6 +46,7 @@ std::string to_text(const Comparison& comparison) {
                     marks.at(static_cast<std::size_t>(row.relation))});
   }
   std::vector<Words> hosts;
+  hosts.reserve(comparison.hosts.size());
   for (const auto& [device, name, texts] : comparison.hosts) {
     hosts.push_back({device.title() + ": " + name, texts[0].empty() ? "-" : texts[0],
                      texts[1].empty() ? "-" : texts[1]});

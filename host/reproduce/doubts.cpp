@@ -21,6 +21,14 @@ Rate pace_of(const Flow& flow) {
   return flow.pace.value_or(analysis::rate_of(flow.wire_bytes.count, flow.span.length()));
 }
 
+void keep_pace(Shape& shape, const Flow& flow) {
+  // Three digits let like flows share a table.
+  const std::uint64_t bits = pace_of(flow).bits_per_second;
+  std::uint64_t unit = 1;
+  while (bits / unit >= 1000) unit *= 10;
+  if (flow.packets > 1 && bits >= 1'000'000) shape.rate = Rate{bits / unit * unit};
+}
+
 double code_for(Duration timeout) { return std::log2(analysis::ratio(timeout, 4096ns)); }
 
 }  // namespace
@@ -112,36 +120,32 @@ void Doubts::add_restraints() {
     load += analysis::ratio(pace_of(flow), stage_.network.rate);
   }
   const bool calm = load < 0.9 && capture_.totals.cnps + capture_.totals.pfc_frames == 0;
-  for (const auto& [sort, flows] : sorts) {
-    const auto each = [this, of = sort](auto change) -> Way {
-      return [this, of, change](Draft& draft) {
-        for (Strand& strand : draft.strands) {
-          const Flow& flow = flow_of(strand);
-          if (Sort::of(flow) == of) change(strand.shape, flow);
-        }
-      };
-    };
-    const Flow& first = *flows.front();
-    Doubt& doubt = doubts_.emplace_back(Doubt{.price = restraint_price});
-    doubt.ways.push_back(each([](Shape& shape, const Flow& flow) {
-      // Three digits let like flows share a table.
-      const std::uint64_t bits = pace_of(flow).bits_per_second;
-      std::uint64_t unit = 1;
-      while (bits / unit >= 1000) unit *= 10;
-      if (flow.packets > 1 && bits >= 1'000'000) shape.rate = Rate{bits / unit * unit};
-    }));
-    if (calm && first.pace) doubt.guess = 1;
-    if (first.service != Service::rc || first.messages < 2) continue;
-    const std::uint32_t seen =
-        first.answers_seen ? std::ranges::max(flows, {}, &Flow::depth)->depth : 1;
-    const std::uint64_t deepest =
-        std::min<std::uint64_t>(first.messages - 1, needs_response(first.verb) ? 128 : 64);
-    for (std::uint32_t depth = std::max(seen, 1U); depth <= deepest;
-         depth = 2 * std::bit_floor(depth))
-      doubt.ways.push_back(
-          each([depth](Shape& shape, const Flow& /*flow*/) { shape.depth = depth; }));
-    if (seen == 1 && first.answers_seen && !first.pace) doubt.guess = 2;
-  }
+  for (const auto& [sort, flows] : sorts) add_restraint(flows, calm);
+}
+
+Doubts::Way Doubts::for_each_of(const Sort& sort, const Change& change) const {
+  return [this, sort, change](Draft& draft) {
+    for (Strand& strand : draft.strands) {
+      if (Sort::of(flow_of(strand)) == sort) change(strand.shape, flow_of(strand));
+    }
+  };
+}
+
+void Doubts::add_restraint(const std::vector<const Flow*>& flows, bool calm) {
+  const Flow& first = *flows.front();
+  Doubt& doubt = doubts_.emplace_back(Doubt{.price = restraint_price});
+  doubt.ways.push_back(for_each_of(Sort::of(first), keep_pace));
+  if (calm && first.pace) doubt.guess = 1;
+  if (first.service != Service::rc || first.messages < 2) return;
+  const std::uint32_t seen =
+      first.answers_seen ? std::ranges::max(flows, {}, &Flow::depth)->depth : 1;
+  const std::uint64_t deepest =
+      std::min<std::uint64_t>(first.messages - 1, needs_response(first.verb) ? 128 : 64);
+  for (std::uint32_t depth = std::max(seen, 1U); depth <= deepest;
+       depth = 2 * std::bit_floor(depth))
+    doubt.ways.push_back(for_each_of(
+        Sort::of(first), [depth](Shape& shape, const Flow& /*flow*/) { shape.depth = depth; }));
+  if (seen == 1 && first.answers_seen && !first.pace) doubt.guess = 2;
 }
 
 std::vector<Doubts::Answers> Doubts::guesses() const {

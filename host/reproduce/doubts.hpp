@@ -29,6 +29,7 @@ class Doubts {
 
  private:
   using Way = std::function<void(Draft&)>;
+  using Change = std::function<void(Shape&, const analysis::Flow&)>;
   struct Doubt {
     std::vector<Way> ways;
     std::size_t guess = 0;
@@ -41,6 +42,10 @@ class Doubts {
   }
   void add_cues(const std::vector<std::vector<Cue>>& ways, std::size_t guess);
   void add_restraints();
+  /// Of the flows of one sort. They are `calm` if nothing but their applications can have paced
+  /// them.
+  void add_restraint(const std::vector<const analysis::Flow*>& flows, bool calm);
+  Way for_each_of(const Sort& sort, const Change& change) const;
   void add_starts();
   void add_timeouts();
   void add_turns();
