@@ -15,7 +15,7 @@ Stencil::Stencil(const Route& route, Packet packet, IcrcPatches& patches) {
   long_headers_ = headers > line;
   length_ = static_cast<std::uint16_t>(whole.size());
   word_at_ = static_cast<std::uint8_t>(headers - info(packet.opcode).extension_bytes - 4);
-  icrc_at_ = static_cast<std::uint16_t>(headers + (packet.payload_bytes + 3U) / 4 * 4);
+  icrc_at_ = static_cast<std::uint16_t>(headers + (std::size_t{packet.payload_bytes} + 3) / 4 * 4);
   std::memcpy(&icrc_, &whole[icrc_at_], sizeof icrc_);
   icrc_ = le32toh(icrc_);
 
