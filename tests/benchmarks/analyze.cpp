@@ -28,7 +28,8 @@ void write_capture(const std::string& path, std::int64_t frames, std::uint16_t m
     frame = build_frame(route, packet, blank_payload(), std::move(frame));
     file.write(++count * 700ns, Octets(frame).first(std::min(frame.size(), snap)), frame.size());
   };
-  for (std::uint32_t turn = 0; count < frames; ++turn) {
+  const auto is_full = [&] { return count == frames; };
+  for (std::uint32_t turn = 0; !is_full(); ++turn) {
     const Qpn qp{0x100 + turn % qps};
     const std::uint32_t index = turn / qps;
     const Packet data{.opcode = opcode_of(Verb::write, index % 16 == 0, index % 16 == 15),
