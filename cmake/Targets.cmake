@@ -17,6 +17,24 @@ function(rocelab_library name)
   rocelab_warnings(rocelab_${name})
 endfunction()
 
+# rocelab_embed(TARGET FUNCTION FOLDER [file...]) defines a function that returns the texts of the
+# folder's files by their paths in it, and of any others by their names. So the program needs no
+# file beside it, wherever it is installed.
+function(rocelab_embed target function folder)
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS ${folder}/*)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${files} ${ARGN})
+  foreach(path IN LISTS files ARGN)
+    string(REPLACE ${folder}/ "" name ${path})
+    if(name STREQUAL path)
+      cmake_path(GET path FILENAME name)
+    endif()
+    file(READ ${path} text)
+    string(APPEND entries "      {\"${name}\", R\"embedded(${text})embedded\"},\n")
+  endforeach()
+  configure_file(${PROJECT_SOURCE_DIR}/cmake/embedded.cpp.in ${function}.cpp @ONLY)
+  target_sources(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${function}.cpp)
+endfunction()
+
 # The SystemVerilog files that a folder's sources.f lists, in compilation order.
 function(rocelab_read_sources variable folder)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${folder}/sources.f)

@@ -10,7 +10,8 @@ packages_for() {
     build)
         echo g++ make cmake ninja-build ccache pkg-config verilator libboost-dev \
             libboost-program-options-dev libboost-filesystem-dev libfmt-dev nlohmann-json3-dev \
-            libtomlplusplus-dev libisal-dev libpcap-dev libtinyxml2-dev zlib1g-dev libzstd-dev
+            libtomlplusplus-dev libisal-dev libpcap-dev libtinyxml2-dev zlib1g-dev libzstd-dev \
+            libyaml-cpp-dev libmetis-dev libkainjow-mustache-dev
         ;;
     campaign) echo python3 ;;
     xrt) echo libxrt-dev uuid-dev ;;
@@ -20,7 +21,8 @@ packages_for() {
     mpi) echo libopenmpi-dev openmpi-bin ;;
     test)
         echo libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev tshark gtkwave \
-            qemu-system-x86 iproute2 ethtool procps python3 tcl git zstd libsimgrid-dev
+            qemu-system-x86 iproute2 ethtool procps python3 tcl git zstd libsimgrid-dev frr lldpd \
+            iputils-ping graphviz
         ;;
     lint) echo clang-format-19 clang-tidy-19 shellcheck flake8 mypy git ;;
     esac

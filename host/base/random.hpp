@@ -22,6 +22,9 @@ class Random {
     return low + static_cast<std::int64_t>(next() % static_cast<std::uint64_t>(high - low + 1));
   }
 
+  /// Above 0 and below 1.
+  constexpr double uniform() { return (static_cast<double>(next() >> 11) + 0.5) / 0x1p53; }
+
   /// A generator whose draws do not disturb this one's.
   constexpr Random fork() { return Random(next()); }
 

@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <cctype>
+#include <charconv>
+#include <cmath>
 #include <numeric>
+#include <optional>
 
 #include "base/error.hpp"
 
@@ -34,6 +37,15 @@ std::string shell_word(const std::string& word) {
   return quoted + "'";
 }
 
+template <typename Number>
+std::optional<Number> number_in(std::string_view text) {
+  text = trim(text);
+  Number number{};
+  const char* const last = text.data() + text.size();
+  const auto [end, error] = std::from_chars(text.data(), last, number);
+  return error == std::errc{} && end == last ? std::optional(number) : std::nullopt;
+}
+
 }  // namespace
 
 std::string lowercase(std::string_view text) {
@@ -49,6 +61,33 @@ std::string_view trim(std::string_view text) {
   const std::size_t first = text.find_first_not_of(blanks);
   if (first == std::string_view::npos) return {};
   return text.substr(first, text.find_last_not_of(blanks) - first + 1);
+}
+
+Words split(std::string_view text, char separator) {
+  Words pieces;
+  for (std::size_t start = 0; start <= text.size();) {
+    const std::size_t end = std::min(text.find(separator, start), text.size());
+    pieces.emplace_back(trim(text.substr(start, end - start)));
+    start = end + 1;
+  }
+  return pieces;
+}
+
+Words words_of(std::string_view text) {
+  Words words;
+  for (text = trim(text); !text.empty(); text = trim(text.substr(words.back().size())))
+    words.emplace_back(text.substr(0, text.find_first_of(" \t\r\n")));
+  return words;
+}
+
+std::vector<std::string_view> lines_of(std::string_view text) {
+  std::vector<std::string_view> lines;
+  for (std::size_t start = 0; start <= text.size();) {
+    const std::size_t end = std::min(text.find_first_of("\r\n", start), text.size());
+    lines.push_back(text.substr(start, end - start));
+    start = end + (text.substr(end).starts_with("\r\n") ? 2 : 1);
+  }
+  return lines;
 }
 
 std::string join(const Words& words, std::string_view separator) {
@@ -82,6 +121,30 @@ std::size_t choose(std::string_view word, const Words& known) {
     throw InputError("\"{}\" is not a choice here; {}", word, suggest(word, known));
   }
   return static_cast<std::size_t>(found - known.begin());
+}
+
+std::uint64_t parse_whole(std::string_view text, std::uint64_t least, std::uint64_t most) {
+  const std::optional<std::uint64_t> number = number_in<std::uint64_t>(text);
+  if (!number || *number < least || *number > most)
+    throw InputError("\"{:.60}\" will not do; use a whole number from {} to {}", text, least, most);
+  return *number;
+}
+
+double parse_number(std::string_view text, double least, double most) {
+  const std::optional<double> number = number_in<double>(text);
+  if (!number || std::isnan(*number) || *number < least || *number > most)
+    throw InputError("\"{:.60}\" will not do; use a number from {:g} to {:g}", text, least, most);
+  return *number;
+}
+
+std::string csv_text(std::string_view text) {
+  std::string cell(text);
+  std::ranges::replace_if(cell, [](unsigned char c) { return c < ' '; }, ' ');
+  if (trim(cell).find_first_of("=+-@") == 0) cell.insert(0, "'");
+  if (cell.find_first_of(",;\" ") == std::string::npos) return cell;
+  std::string quoted = "\"";
+  for (const char letter : cell) quoted.append(letter == '"' ? 2 : 1, letter);
+  return quoted + '"';
 }
 
 std::string shell_line(const Words& command) {

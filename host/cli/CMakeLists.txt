@@ -1,7 +1,8 @@
 rocelab_library(cli
   SOURCES doctor.cpp invocation.cpp localize.cpp probe.cpp program.cpp run.cpp sweep.cpp
           analyze.cpp capture.cpp compare.cpp profiles.cpp qualify.cpp repeating.cpp reproduce.cpp surveying.cpp
-          fabric.cpp ston_flags.cpp ston_plan.cpp ston_simulate.cpp
+          fabric_deploy.cpp fabric_flags.cpp fabric_simulate.cpp fabric_topology.cpp
+          ston_flags.cpp ston_plan.cpp ston_simulate.cpp
   PUBLIC rocelab::bench rocelab::probes rocelab::qualify rocelab::report
   PRIVATE Boost::program_options rocelab::sweep)
 target_compile_definitions(rocelab_cli PRIVATE ROCELAB_VERSION="${PROJECT_VERSION}")

@@ -1,9 +1,7 @@
 #include "cli/invocation.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <filesystem>
-#include <ranges>
 
 #include <boost/program_options/options_description.hpp>
 #include <boost/program_options/parsers.hpp>
@@ -57,17 +55,12 @@ bool repeats(const Command& command, const std::string& name) {
   return flag != command.flags.end() && flag->repeats;
 }
 
-std::uint64_t parse_seed(const std::string& text) {
-  std::uint64_t seed = 0;
-  const char* const last = text.data() + text.size();
-  const auto [end, error] = std::from_chars(text.data(), last, seed);
-  if (error != std::errc{} || end != last) {
-    throw InputError("--seed: \"{}\" is not a seed; use a whole number from 0 to 2^64 - 1", text);
-  }
-  return seed;
-}
-
 }  // namespace
+
+std::vector<Option> operator+(std::vector<Option> some, const std::vector<Option>& more) {
+  some.insert(some.end(), more.begin(), more.end());
+  return some;
+}
 
 std::string help_for(const Command& command) {
   std::string text = fmt::format("usage: rocelab {} {} [FLAG]...\n\n{}\n\n", command.name,
@@ -108,7 +101,7 @@ Invocation::Invocation(const Command& command, const Words& arguments, CardStand
                      operands_[1], command.name);
   }
 
-  provenance_.seed = parse_seed(flag("seed").value_or("1"));
+  provenance_.seed = count("seed", 0, ~std::uint64_t{0}).value_or(1);
   if (const auto name = flag("engine")) {
     engine_ =
         static_cast<Engine>(at_place("--engine", [&] { return choose(*name, engine_names()); }));
@@ -129,23 +122,14 @@ Words Invocation::flags(const std::string& name) const {
 
 Words Invocation::list(const std::string& name) const {
   Words items;
-  for (const std::string& value : flags(name)) {
-    for (const auto item : std::views::split(value, ','))
-      items.emplace_back(trim({item.begin(), item.end()}));
-  }
+  for (const std::string& value : flags(name))
+    std::ranges::move(split(value, ','), std::back_inserter(items));
   return items;
 }
 
 std::optional<std::uint64_t> Invocation::count(const std::string& name, std::uint64_t least,
                                                std::uint64_t most) const {
-  return parsed(name, [&](std::string_view text) {
-    std::uint64_t number = 0;
-    const char* const last = text.data() + text.size();
-    const auto [end, error] = std::from_chars(text.data(), last, number);
-    if (error != std::errc{} || end != last || number < least || number > most)
-      throw InputError("\"{}\" will not do; use a whole number from {} to {}", text, least, most);
-    return number;
-  });
+  return parsed(name, [&](std::string_view text) { return parse_whole(text, least, most); });
 }
 
 std::string Invocation::output_path(const std::string& name, Words inputs,

@@ -26,6 +26,8 @@ struct Option {
   bool repeats = false;
 };
 
+std::vector<Option> operator+(std::vector<Option> some, const std::vector<Option>& more);
+
 class Invocation;
 
 struct Command {
@@ -53,7 +55,9 @@ Command qualify_command();
 Command reproduce_command();
 Command run_command();
 Command sweep_command();
-std::vector<Command> fabric_commands();
+std::vector<Command> fabric_deployment_commands();
+std::vector<Command> fabric_simulation_commands();
+std::vector<Command> fabric_topology_commands();
 std::vector<Command> ston_planning_commands();
 std::vector<Command> ston_simulation_commands();
 

@@ -30,7 +30,9 @@ std::vector<Command> all_commands() {
                                 compare_command(),   profiles_command(), run_command(),
                                 sweep_command(),     capture_command(),  analyze_command(),
                                 reproduce_command(), doctor_command()};
-  for (const auto group : {fabric_commands, ston_simulation_commands, ston_planning_commands})
+  for (const auto group :
+       {fabric_topology_commands, fabric_simulation_commands, fabric_deployment_commands,
+        ston_simulation_commands, ston_planning_commands})
     std::ranges::move(group(), std::back_inserter(commands));
   return commands;
 }

@@ -62,9 +62,4 @@ Terms terms_of(const Invocation& invocation) {
   return terms;
 }
 
-std::vector<Option> operator+(std::vector<Option> some, const std::vector<Option>& more) {
-  some.insert(some.end(), more.begin(), more.end());
-  return some;
-}
-
 }  // namespace rocelab::cli

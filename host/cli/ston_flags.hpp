@@ -16,6 +16,4 @@ std::optional<fabric::Phases> phases_of(const Invocation& invocation, const std:
 std::vector<Option> traffic_flags();
 fabric::Terms terms_of(const Invocation& invocation);
 
-std::vector<Option> operator+(std::vector<Option> some, const std::vector<Option>& more);
-
 }  // namespace rocelab::cli

@@ -2,8 +2,10 @@
 
 #include "base/folder_lock.hpp"
 #include "cli/ston_flags.hpp"
+#include "fabric/ston/export.hpp"
 #include "fabric/ston/state_json.hpp"
 #include "report/fabric.hpp"
+#include "report/ston.hpp"
 
 namespace rocelab::cli {
 namespace {

@@ -1,7 +1,7 @@
 #include "cli/ston_flags.hpp"
 #include "fabric/ston/event_log.hpp"
 #include "fabric/ston/state_json.hpp"
-#include "report/fabric.hpp"
+#include "report/ston.hpp"
 
 namespace rocelab::cli {
 namespace {

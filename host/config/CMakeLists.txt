@@ -1,4 +1,4 @@
 rocelab_library(config
-  SOURCES document.cpp override.cpp
-  PUBLIC rocelab::wire
+  SOURCES document.cpp json.cpp override.cpp
+  PUBLIC rocelab::wire nlohmann_json::nlohmann_json
   PRIVATE tomlplusplus::tomlplusplus)

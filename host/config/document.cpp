@@ -14,16 +14,6 @@ namespace {
 // toml++ recurses once for each part of a dotted key, with no limit.
 constexpr std::ptrdiff_t most_dots_in_line = 200;
 
-std::vector<std::string_view> lines_of(std::string_view text) {
-  std::vector<std::string_view> lines;
-  for (std::size_t start = 0; start <= text.size();) {
-    const std::size_t end = std::min(text.find('\n', start), text.size());
-    lines.push_back(text.substr(start, end - start));
-    start = end + 1;
-  }
-  return lines;
-}
-
 /// The usual reasons for which a typed line is not TOML.
 std::string cure_for(std::string_view line) {
   if (line.find("\u201c") != std::string_view::npos ||

@@ -1,8 +1,9 @@
 #pragma once
 
 #include <algorithm>
+#include <vector>
 
-#include "fabric/flow_simulation.hpp"
+#include "fabric/numbers.hpp"
 
 namespace rocelab::fabric {
 
@@ -15,6 +16,10 @@ class Distribution {
     weight_ += weight;
     if (points_.empty() || points_.back().first != time) points_.emplace_back(time, 0);
     points_.back().second += weight;
+  }
+
+  void add(const Distribution& other) {
+    for (const auto& [time, weight] : other.points_) add(time, weight);
   }
 
   double weight() const { return weight_; }

@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
 #include "fabric/ston/state_json.hpp"
-#include "report/fabric.hpp"
 #include "report/json.hpp"
+#include "report/ston.hpp"
 #include "report/table.hpp"
 
 namespace rocelab {

@@ -1,32 +1,36 @@
 #pragma once
 
-#include "fabric/ston/comparison.hpp"
-#include "fabric/ston/export.hpp"
+#include "fabric/deploy/check.hpp"
+#include "fabric/planning/contest.hpp"
+#include "fabric/planning/migration.hpp"
+#include "fabric/scenario_export.hpp"
+#include "fabric/simulation/drill.hpp"
 #include "report/document.hpp"
 
 namespace rocelab {
 
-Document document_of(const fabric::Description& description);
+Document document_of(const fabric::Topology& topology, const fabric::Description& description);
+/// `claim` is a multiple of a fat-tree's bisection, for which each is tested.
+Document document_of(const fabric::Contest& contest, const fabric::ContestTerms& terms,
+                     std::optional<double> claim);
+
 /// With `listed`, the JSON has every flow.
-Document document_of(std::span<const fabric::Nanoseconds> times,
-                     std::span<const fabric::Transfer> transfers, bool listed);
-Document document_of(const fabric::Performance& outcome, const fabric::JobList& list,
-                     const fabric::Policy& policy, const fabric::Terms& terms);
-Document document_of(const fabric::PolicyComparison& comparison);
-Document document_of(const fabric::Exported& exported, const std::string& path);
+Document document_of(const fabric::Topology& topology, fabric::Played& played,
+                     const fabric::PlayTerms& terms, bool listed);
+Document document_of(const fabric::Topology& topology, const fabric::RouteAudit& audit,
+                     fabric::RoutingKind routing);
+/// Of one flow.
+Document document_of(const fabric::Topology& topology, std::span<const fabric::Use> route);
+Document document_of(const fabric::Topology& topology, const fabric::Drill& drill);
+/// `link` is of a topology, where there is one.
+Document document_of(const fabric::Exported& exported, const std::string& path,
+                     const std::string& link = "");
 
-/// What `ston plan` or `ston init` did to a cluster.
-struct ClusterChange {
-  /// The job that arrived, or that left.
-  std::optional<std::string> arrived;
-  std::optional<std::string> left;
-  /// Why the job that was to arrive could not.
-  std::optional<std::string> refusal;
-  fabric::Mending mending;
-  /// Empty on a dry run.
-  std::optional<std::string> path;
-};
-
-Document document_of(const ClusterChange& change, const fabric::Cluster& cluster);
+Document document_of(const fabric::Deployment& deployment, const std::string& folder);
+Document document_of(const fabric::Check& check);
+Document document_of(const fabric::Topology& from, const fabric::Topology& to,
+                     std::span<const fabric::MigrationStage> stages);
+/// `lost` is what the format could not hold.
+Document document_of_file(const std::string& path, const std::string& format, const Words& lost);
 
 }  // namespace rocelab

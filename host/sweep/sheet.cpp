@@ -98,16 +98,6 @@ std::map<std::string, std::size_t> count_outcomes(const Sheet& sheet) {
   return counts;
 }
 
-std::string csv_text(std::string_view text) {
-  std::string cell(text);
-  std::ranges::replace_if(cell, [](unsigned char c) { return c < ' '; }, ' ');
-  if (trim(cell).find_first_of("=+-@") == 0) cell.insert(0, "'");
-  if (cell.find_first_of(",;\" ") == std::string::npos) return cell;
-  std::string quoted = "\"";
-  for (const char letter : cell) quoted.append(letter == '"' ? 2 : 1, letter);
-  return quoted + '"';
-}
-
 std::string to_csv(const Sheet& sheet) {
   const Cells cells(sheet);
   std::string text;

@@ -17,9 +17,6 @@ struct Sheet {
 /// How many points had each outcome.
 std::map<std::string, std::size_t> count_outcomes(const Sheet& sheet);
 
-/// One cell, which a spreadsheet takes for neither a formula nor two cells.
-std::string csv_text(std::string_view text);
-
 std::string to_csv(const Sheet& sheet);
 /// A summary of the file; or without one, the CSV itself.
 std::string to_text(const Sheet& sheet, const Provenance& provenance);

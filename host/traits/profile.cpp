@@ -30,7 +30,8 @@ Value nearest_to_reference(Trait trait, const Expectation& expectation) {
 
 std::vector<ProfileFile> read_built_ins() {
   std::vector<ProfileFile> files;
-  for (const auto& [name, text] : built_in_profile_texts()) {
+  for (const auto& [path, text] : built_in_profile_texts()) {
+    const std::string name = path.substr(0, path.rfind('.'));
     ProfileFile& file = files.emplace_back(read_profile(Setting::parse(text, name), name));
     // A standard's bounds are met exactly by a device, and only nearly by a measurement of it.
     for (auto& entry : file.stated) entry.second.nominal = true;

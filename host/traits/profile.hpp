@@ -41,7 +41,7 @@ struct ProfileFile {
 /// Throws InputError.
 ProfileFile read_profile(const Setting& file, std::string name);
 
-/// By name, as the folder profiles/ held them when the program was built.
+/// By file name, as the folder profiles/ held them when the program was built.
 std::map<std::string, std::string_view> built_in_profile_texts();
 /// `reference` and `spec`, and then the documented faults.
 const std::vector<ProfileFile>& built_in_profiles();

@@ -9,7 +9,6 @@
 namespace rocelab {
 namespace {
 
-constexpr std::size_t largest_result_mib = 64;
 constexpr const char* cure = "write a fingerprint with rocelab probe --json";
 
 /// Null if `json` is no object or lacks the key.
@@ -183,20 +182,6 @@ void keep_only(const std::string& name, Survey& survey) {
 
 }  // namespace
 
-Json read_json_file(const std::string& path) {
-  static constexpr int deepest = 64;
-  const std::string text = read_text_file(path, largest_result_mib);
-  try {
-    return Json::parse(text, [&](int depth, Json::parse_event_t, const Json&) {
-      if (depth > deepest) throw InputError("{}: is nested more than {} deep", path, deepest);
-      return true;
-    });
-  } catch (const Json::exception& error) {
-    const std::string_view cause = error.what();
-    throw InputError("{}: is not JSON: {}; {}", path, cause.substr(cause.find(' ') + 1, 200), cure);
-  }
-}
-
 Survey survey_from(const Json& json) {
   if (const Json& format = member(json, "format"); !format.is_null() && format != format_version)
     throw InputError("has format {:.40}, and this release reads 1; upgrade rocelab", format.dump());
@@ -225,7 +210,7 @@ std::string survey_file(const std::string& path) {
 
 Survey read_survey(const std::string& path) {
   const std::string file = survey_file(path);
-  const Json json = read_json_file(file);
+  const Json json = read_json_file(file, cure);
   return at_place(file, [&] {
     Survey survey = survey_from(json);
     if (file != path) keep_only(path.substr(file.size() + 1), survey);

@@ -42,10 +42,6 @@ Json json_of(const ScenarioRecord& record) {
 
 }  // namespace
 
-std::string dump(const Json& json) {
-  return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
-}
-
 Json nanoseconds(Duration duration) {
   if (duration % 1ns == Duration::zero()) return duration / 1ns;
   return std::chrono::duration<double, std::nano>(duration).count();

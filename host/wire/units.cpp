@@ -74,7 +74,7 @@ struct Quantity {
   std::string_view unit;
 };
 
-Quantity split(std::string_view typed, const Dimension& dimension) {
+Quantity quantity_in(std::string_view typed, const Dimension& dimension) {
   const std::string_view text = trim(typed);
   const std::size_t end = std::min(text.find_first_not_of("0123456789.,_"), text.size());
   const std::string_view number = text.substr(0, end);
@@ -145,7 +145,7 @@ std::string format(std::int64_t value, std::span<const Unit> units) {
 }  // namespace
 
 Duration parse_duration(std::string_view text) {
-  return Duration(scaled(split(text, time_dimension), text, time_dimension));
+  return Duration(scaled(quantity_in(text, time_dimension), text, time_dimension));
 }
 
 double parse_share(std::string_view text) {
@@ -160,7 +160,7 @@ double parse_share(std::string_view text) {
 }
 
 Rate parse_rate(std::string_view text) {
-  const Quantity quantity = split(text, rate_dimension);
+  const Quantity quantity = quantity_in(text, rate_dimension);
   if (quantity.unit.ends_with("Bps") || quantity.unit.ends_with("B/s")) {
     throw InputError(R"("{}" could mean bytes or bits; give bits, as in "100Gbps")", text);
   }
@@ -170,7 +170,7 @@ Rate parse_rate(std::string_view text) {
 }
 
 Bytes parse_bytes(std::string_view text) {
-  const Quantity quantity = split(text, size_dimension);
+  const Quantity quantity = quantity_in(text, size_dimension);
   const std::string_view unit = quantity.unit;
   if (unit.size() == 2 && std::isupper(static_cast<unsigned char>(unit[0])) != 0 &&
       unit[1] == 'b') {

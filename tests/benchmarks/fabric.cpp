@@ -5,6 +5,8 @@
 #include <benchmark/benchmark.h>
 
 #include "base/random.hpp"
+#include "fabric/catalogue.hpp"
+#include "fabric/simulation/play.hpp"
 #include "fabric/ston/simulation.hpp"
 #include "support/simgrid.hpp"
 
@@ -19,18 +21,17 @@ double seconds_for(Action action) {
 }
 
 void fabric_unequal_alltoall(benchmark::State& state) {
-  const Torus torus(8, 8);
-  std::vector<Transfer> transfers = alltoall(torus.gpus(), {});
+  const Topology torus = open_topology("torus:8x8");
+  Traffic traffic = traffic_of(Iterations{{{"job", torus.gpus(), {}, {{}}}}}, 1);
   Random random(1);
-  for (Transfer& transfer : transfers)
+  for (Transfer& transfer : traffic.flows)
     transfer.size = {static_cast<std::uint64_t>(random.between(100'000, 2'000'000))};
   for ([[maybe_unused]] const auto iteration : state) {
     std::vector<Nanoseconds> times;
-    const double own = seconds_for([&] {
-      times = completion_times(transfers, paths_on(torus, transfers), torus.links(), {});
-    });
+    const double own = seconds_for([&] { times = play(torus, traffic, {}).each; });
+    Routing routing(torus, RoutingTerms());
     const test::SimGridRun other =
-        test::in_simgrid(transfers, paths_on(torus, transfers), LinkTerms().rate);
+        test::in_simgrid(traffic.flows, test::links_of(routing, traffic.flows), LinkTerms().rate);
     double apart = 0;
     for (std::size_t flow = 0; flow < times.size(); ++flow)
       apart = std::max(apart, std::abs(times[flow] / other.times[flow] - 1));
@@ -38,6 +39,31 @@ void fabric_unequal_alltoall(benchmark::State& state) {
     state.counters["simgrid/own"] = other.seconds / own;
     state.counters["most_apart"] = apart;
   }
+}
+
+/// The whole command, on 1,024 and on 10,240 GPUs.
+void fabric_simulate(benchmark::State& state) {
+  const std::string topology = state.range(0) == 1024 ? "rail:32,32,32" : "rail:160,64,64";
+  const std::string pattern = pattern_names()[static_cast<std::size_t>(state.range(1))];
+  const std::string routing = routing_names()[static_cast<std::size_t>(state.range(2))];
+  state.SetLabel(fmt::format("{}, {}, {}", topology, pattern, routing));
+  for ([[maybe_unused]] const auto iteration : state) {
+    test::Finished finished;
+    state.SetIterationTime(seconds_for([&] {
+      finished = test::rocelab(
+          {"fabric", "simulate", topology, "--traffic", pattern, "--routing", routing});
+    }));
+    if (finished.status != 0) state.SkipWithError(finished.err.c_str());
+  }
+}
+
+void fabric_describe(benchmark::State& state) {
+  const std::string topology =
+      std::array{"zcube:128,2", "hypercube:14", "torus:128x128", "fat-tree:64,16", "zcube:4,7"}.at(
+          static_cast<std::size_t>(state.range(0)));
+  state.SetLabel(topology);
+  for ([[maybe_unused]] const auto iteration : state)
+    state.SetIterationTime(seconds_for([&] { test::rocelab({"fabric", "describe", topology}); }));
 }
 
 /// Of each job that arrives at 256 supernodes, which stay about 80% full.
@@ -69,6 +95,17 @@ void fabric_placement(benchmark::State& state) {
 }
 
 BENCHMARK(fabric_unequal_alltoall)->UseManualTime()->Iterations(1)->Unit(benchmark::kMillisecond);
+BENCHMARK(fabric_simulate)
+    ->ArgsProduct({{1024, 10'240}, {0}, {0}})
+    ->ArgsProduct({{1024, 10'240}, {1, 5, 8}, {0, 1, 2}})
+    ->UseManualTime()
+    ->Iterations(1)
+    ->Unit(benchmark::kMillisecond);
+BENCHMARK(fabric_describe)
+    ->DenseRange(0, 4)
+    ->UseManualTime()
+    ->Iterations(1)
+    ->Unit(benchmark::kMillisecond);
 BENCHMARK(fabric_placement)
     ->Args({2, 0})
     ->Args({3, 0})

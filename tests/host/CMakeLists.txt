@@ -78,6 +78,14 @@ rocelab_tests(capture_tests SOURCES
   capture/reader_test.cpp
   reproduce/reproduce_test.cpp)
 
+rocelab_tests(topology_tests SOURCES
+  fabric/deploy_test.cpp
+  fabric/failures_test.cpp
+  fabric/formats_test.cpp
+  fabric/planning_test.cpp
+  fabric/routing_test.cpp
+  fabric/topologies_test.cpp)
+
 rocelab_tests(fabric_tests SOURCES
   fabric/flows_test.cpp
   fabric/job_file_test.cpp

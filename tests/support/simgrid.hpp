@@ -4,10 +4,28 @@
 
 #include <fmt/format.h>
 
-#include "fabric/flow_simulation.hpp"
+#include "fabric/simulation/flow_simulation.hpp"
 #include "support/program.hpp"
 
 namespace rocelab::test {
+
+using LinkLists = std::vector<std::vector<fabric::Link>>;
+
+inline fabric::Traffic in_one_stage(const std::vector<fabric::Transfer>& transfers) {
+  return {transfers, {{static_cast<std::uint32_t>(transfers.size())}}, {"job"}};
+}
+
+/// SimGrid cannot split a flow, so the routing must not.
+inline LinkLists links_of(fabric::Routing& routing, std::span<const fabric::Transfer> transfers) {
+  LinkLists paths;
+  for (const fabric::Transfer& flow : transfers) {
+    paths.emplace_back();
+    for (const fabric::Use& use :
+         routing.route({flow.source, flow.destination, flow.qp}).uses_from(flow.source))
+      paths.back().push_back(use.link);
+  }
+  return paths;
+}
 
 struct SimGridRun {
   /// Of the simulation alone, without reading the flows or building the platform.
@@ -15,15 +33,13 @@ struct SimGridRun {
   std::vector<fabric::Nanoseconds> times;
 };
 
-inline SimGridRun in_simgrid(std::span<const fabric::Transfer> transfers,
-                             const fabric::FlowSet& paths, Rate rate) {
+inline SimGridRun in_simgrid(std::span<const fabric::Transfer> transfers, const LinkLists& paths,
+                             Rate rate) {
   std::string text = fmt::format("{}\n", rate.bits_per_second / 8);
   for (std::size_t flow = 0; flow < transfers.size(); ++flow) {
-    std::vector<fabric::Link> links;
-    paths.for_each_link(flow, [&](fabric::Link link) { links.push_back(link); });
-    const auto& [source, destination, size, start] = transfers[flow];
-    text += fmt::format("g{} g{} {} {} {} {}\n", source, destination, start / 1s, size.count,
-                        links.size(), fmt::join(links, " "));
+    const fabric::Transfer& one = transfers[flow];
+    text += fmt::format("g{} g{} {} {} {} {}\n", one.source, one.destination, one.start / 1s,
+                        one.size.count, paths[flow].size(), fmt::join(paths[flow], " "));
   }
   const Scratch scratch;
   const Finished finished =

@@ -1,28 +1,8 @@
 #include "fabric/ston/comparison.hpp"
 
-#include <atomic>
-#include <future>
-#include <thread>
+#include "base/parallel.hpp"
 
 namespace rocelab::fabric {
-namespace {
-
-void run_all(const std::vector<std::function<void()>>& tasks) {
-  std::atomic<std::size_t> next = 0;
-  const auto work = [&] {
-    try {
-      for (std::size_t task = next++; task < tasks.size(); task = next++) tasks[task]();
-    } catch (...) {
-      next = tasks.size();
-      throw;
-    }
-  };
-  std::vector<std::future<void>> workers(std::max(std::thread::hardware_concurrency(), 1U));
-  for (std::future<void>& worker : workers) worker = std::async(std::launch::async, work);
-  for (std::future<void>& worker : workers) worker.get();
-}
-
-}  // namespace
 
 PolicyComparison compare_policies(const std::vector<Workload>& workloads, const Hardware& hardware,
                                   const Terms& terms, const std::vector<Phases>& phases,
@@ -50,7 +30,7 @@ PolicyComparison compare_policies(const std::vector<Workload>& workloads, const 
       }
     }
   }
-  run_all(tasks);
+  in_parallel(tasks.size(), [&](std::size_t task) { tasks[task](); });
   return comparison;
 }
 

@@ -4,13 +4,11 @@
 #include <cmath>
 
 #include "base/error.hpp"
-#include "fabric/sharing.hpp"
 #include "fabric/ston/exchange.hpp"
+#include "fabric/ston/sharing.hpp"
 
 namespace rocelab::fabric {
 namespace {
-
-constexpr std::uint64_t most_qps = 1024;
 
 Link link_between(const Cluster& cluster, Gpu from, Gpu to) {
   const Hardware& hardware = cluster.hardware();
@@ -44,12 +42,6 @@ struct Passing {
   /// Its flows that pass the spot.
   std::vector<std::uint32_t> flows;
   std::map<long, Band> bands;
-
-  double rate() const {
-    double sum = 0;
-    for (const auto& [step, band] : bands) sum += band.rate;
-    return sum;
-  }
 };
 
 std::vector<Passing> jobs_at(const Cluster& cluster, const Spot& spot) {
@@ -87,11 +79,6 @@ void share_out(std::span<Passing> jobs, Sharing& sharing) {
   }
 }
 
-std::string plain(std::string text) {
-  std::ranges::replace_if(text, [](char letter) { return letter < ' ' || letter > '~'; }, '?');
-  return text;
-}
-
 }  // namespace
 
 Exported export_traffic(const Cluster& cluster, const Spot& spot, const Terms& terms, Rate tester) {
@@ -104,53 +91,21 @@ Exported export_traffic(const Cluster& cluster, const Spot& spot, const Terms& t
                                     : fmt::format("out of GPU {}", spot.gpu);
   if (jobs.empty()) throw InputError("no running job sends anything {}; choose another", where);
 
-  Exported exported;
-  double load = 0;
-  std::uint64_t bands = 0;
+  std::vector<Stream> streams;
+  Nanoseconds start{};
   for (Passing& job : jobs) {
     if (!together) share_out({&job, 1}, sharing);
-    load += job.rate();
-    bands += job.bands.size();
-    exported.flows += job.flows.size();
-  }
-  if (bands > most_qps / 2)
-    throw InputError("too many unlike flows go {} for one scenario; choose another", where);
-  // A scenario's paced QPs must fit on its link all at once, even if they take turns. Their rates
-  // are of the wire, and are written with four digits.
-  const auto link_bits = static_cast<double>(terms.rate.bits_per_second);
-  exported.scale =
-      std::min(1.0, 0.999 * static_cast<double>(tester.bits_per_second) / (load * link_bits));
-  const std::uint64_t each = (exported.flows + most_qps - bands - 1) / (most_qps - bands);
-  exported.scenario = fmt::format(
-      "# The AlltoAll traffic {}: {} flows, at {:.3g} times their fair rates.\n{}play = "
-      "\"sender\"\n",
-      where, exported.flows, exported.scale,
-      each > 1 ? fmt::format("# Each QP stands for up to {} flows.\n", each) : "");
-
-  Duration start{};
-  for (const Passing& job : jobs) {
-    const std::uint64_t size = std::max<std::uint64_t>(terms.volume.count / job.exchange.gpus(), 1);
-    Duration longest{};
+    const Bytes size{std::max<std::uint64_t>(terms.volume.count / job.exchange.gpus(), 1)};
+    Nanoseconds longest{};
     for (const auto& [step, band] : job.bands) {
-      const double bits = band.rate / static_cast<double>(band.flows) * link_bits * exported.scale;
-      for (const auto& [qps, messages] :
-           {std::pair{band.flows / each, each}, {1, band.flows % each}}) {
-        if (qps * messages == 0) continue;
-        const Rate rate{static_cast<std::uint64_t>(bits * static_cast<double>(messages)) + 1};
-        exported.scenario += fmt::format(
-            "\n# Job {}\n[[flow]]\nqps = {}\nmessages = {}\nmessage_size = \"{}B\"\nmtu = "
-            "4096\nrate = \"{}\"\n{}",
-            plain(job.id), qps, messages, size, to_text(rate),
-            start > Duration::zero() ? fmt::format("start = \"{}\"\n", to_text(start)) : "");
-        exported.qps += qps;
-        longest = std::max(longest, rate.time_of(size * messages));
-      }
-      exported.bytes.count += band.flows * size;
+      const double rate = band.rate / static_cast<double>(band.flows) * bytes_per_ns(terms.rate);
+      streams.push_back({job.id, band.flows, size, 8e9 * rate, start});
+      longest = std::max(longest, Nanoseconds(static_cast<double>(size.count) / rate));
     }
     // Headers add a fiftieth.
     if (!together) start += longest + longest / 32;
   }
-  return exported;
+  return scenario_of(streams, "The AlltoAll traffic " + where, tester);
 }
 
 }  // namespace rocelab::fabric

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "fabric/scenario_export.hpp"
 #include "fabric/ston/simulation.hpp"
 
 namespace rocelab::fabric {
@@ -9,15 +10,6 @@ namespace rocelab::fabric {
 struct Spot {
   Gpu gpu = 0;
   std::optional<Gpu> to;
-};
-
-struct Exported {
-  std::string scenario;
-  std::uint64_t flows = 0;
-  std::uint64_t qps = 0;
-  Bytes bytes;
-  /// What the rates were multiplied by, so as to fit the tester's link.
-  double scale = 1;
 };
 
 /// One exchange of each running job that passes the spot, as a scenario for a tester on a link of

@@ -3,7 +3,8 @@
 #include <map>
 #include <set>
 
-#include "fabric/flow_simulation.hpp"
+#include "fabric/ston/flow_set.hpp"
+#include "fabric/topology/torus.hpp"
 
 namespace rocelab::fabric {
 

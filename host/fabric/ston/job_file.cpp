@@ -3,8 +3,9 @@
 #include <filesystem>
 #include <unordered_map>
 
-#include "fabric/dates.hpp"
-#include "fabric/sheet.hpp"
+#include "fabric/formats/dates.hpp"
+#include "fabric/formats/formats.hpp"
+#include "fabric/formats/sheet.hpp"
 #include "fabric/ston/jobs.hpp"
 
 namespace rocelab::fabric {
@@ -92,7 +93,8 @@ class JobReader {
 JobList read_jobs(const std::string& path) {
   JobList list{std::filesystem::path(path).filename().string()};
   JobReader reader(list);
-  read_sheet(path, {"job_id", "gpu_num", "submit_time"}, [&](const Row& row) { reader.take(row); });
+  read_sheet(path, read_source(path).text, {"job_id", "gpu_num", "submit_time"},
+             [&](const Row& row) { reader.take(row); });
   if (list.jobs.empty())
     throw InputError("{}: has no job that ran on a GPU; check that it is the right file", path);
   std::ranges::stable_sort(list.jobs, {}, &Submission::submitted);

@@ -3,12 +3,9 @@
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "base/files.hpp"
 
 namespace rocelab::fabric {
 namespace {
-
-constexpr int format_version = 1;
 
 Words deal_names() { return {"in-turn", "by-source", "by-destination"}; }
 
@@ -195,15 +192,10 @@ std::string state_text(const Cluster& cluster) {
 }
 
 Cluster read_state(const std::string& path) {
-  constexpr std::size_t most_mib = 512;
-  const std::string text = read_text_file(path, most_mib);
+  const Json json = read_json_file(path, "restore it from a copy");
   return at_place(path, [&] {
-    const auto refuse_depth = [](int depth, Json::parse_event_t /*event*/, const Json& /*value*/) {
-      require(depth < 16, "is nested too deeply");
-      return true;
-    };
     try {
-      return cluster_from(Json::parse(text, refuse_depth));
+      return cluster_from(json);
     } catch (const Json::exception& error) {
       const std::string_view what = error.what();
       throw InputError("is not a cluster's state: {}; restore it from a copy",

@@ -1,12 +1,9 @@
 #pragma once
 
-#include <nlohmann/json.hpp>
-
+#include "config/json.hpp"
 #include "fabric/ston/cluster.hpp"
 
 namespace rocelab::fabric {
-
-using Json = nlohmann::ordered_json;
 
 Json json_of(const Circuit& circuit);
 Json gpus_json(const Job& job);

@@ -21,7 +21,7 @@ JobList synthetic_jobs(const Mix& mix, std::uint32_t gpus) {
   Random random(mix.seed);
   // Whole milliseconds keep the last bits of a logarithm out of the result.
   const auto exponential = [&](double mean_s) -> TraceTime {
-    const double draw = (static_cast<double>(random.next() >> 11) + 0.5) / 0x1p53;
+    const double draw = random.uniform();
     return std::chrono::milliseconds(std::llround(-1000 * mean_s * std::log(draw)) + 1);
   };
   JobList list{fmt::format("{} at {:.0f}%", Mix::sizes_names()[static_cast<std::size_t>(mix.sizes)],

@@ -1,9 +1,9 @@
 #pragma once
 
 #include "fabric/distribution.hpp"
-#include "fabric/sharing.hpp"
 #include "fabric/ston/bound.hpp"
 #include "fabric/ston/exchange.hpp"
+#include "fabric/ston/sharing.hpp"
 #include "fabric/ston/simulation.hpp"
 
 namespace rocelab::fabric {

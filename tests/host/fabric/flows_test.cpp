@@ -2,8 +2,9 @@
 #include <nlohmann/json.hpp>
 
 #include "base/random.hpp"
-#include "fabric/sharing.hpp"
+#include "fabric/catalogue.hpp"
 #include "fabric/ston/exchange.hpp"
+#include "fabric/ston/sharing.hpp"
 #include "fabric/ston/simulation.hpp"
 #include "support/checks.hpp"
 #include "support/simgrid.hpp"
@@ -44,8 +45,8 @@ TEST(Tori, AddLatencyOnceForEachLink) {
 TEST(Tori, ThatCannotBeAreRefused) {
   for (const char* name : {"torus:2x8", "torus:8", "torus:200x200", "ring:8", "torus:8x8x8"})
     EXPECT_EQ(rocelab({"fabric", "describe", name}).status, 2) << name;
-  EXPECT_THAT(rocelab({"fabric", "alltoall", "torus:100x100"}).err,
-              testing::HasSubstr("limit of 4096"));
+  EXPECT_THAT(rocelab({"fabric", "alltoall", "torus:100x100", "--routing", "ecmp"}).err,
+              testing::HasSubstr("limit of 20000000 flows"));
   EXPECT_THAT(rocelab({"fabric", "descibe"}).err, testing::HasSubstr("did you mean describe"));
 }
 
@@ -60,7 +61,7 @@ TEST(Flows, FromAFileShareALinkAndThenHaveIt) {
 }
 
 void expect_as_in_simgrid(const std::vector<Nanoseconds>& times,
-                          std::span<const Transfer> transfers, const FlowSet& paths) {
+                          std::span<const Transfer> transfers, const test::LinkLists& paths) {
   const std::vector<Nanoseconds> theirs =
       test::in_simgrid(transfers, paths, LinkTerms().rate).times;
   for (std::size_t flow = 0; flow < times.size(); ++flow)
@@ -68,25 +69,29 @@ void expect_as_in_simgrid(const std::vector<Nanoseconds>& times,
 }
 
 TEST(Flows, OfAnySizeAndStartEndWhenSimGridSays) {
-  for (std::uint64_t seed = 0; seed < seeds(12); ++seed) {
+  for (std::uint64_t seed = 0; seed < seeds(16); ++seed) {
     SCOPED_TRACE(seed);
     Random random(seed);
     const auto draw = [&](std::int64_t low, std::int64_t high) {
       return static_cast<std::uint32_t>(random.between(low, high));
     };
-    const Torus torus(draw(3, 7), draw(3, 7));
+    const std::array names{fmt::format("torus:{}x{}", draw(3, 7), draw(3, 7)),
+                           std::string("fat-tree:4"), std::string("zcube:3,3"),
+                           std::string("hypercube:4")};
+    const Topology topology = open_topology(names.at(seed % 4));
     // Few sizes and starts make ties, and many make none.
-    const std::uint32_t kinds = seed % 2 == 0 ? 3 : 1000;
+    const std::uint32_t kinds = seed / 4 % 2 == 0 ? 3 : 1000;
     std::vector<Transfer> transfers(draw(20, 400));
     for (Transfer& transfer : transfers) {
-      const Gpu source = draw(0, torus.gpus() - 1);
+      const Gpu source = draw(0, topology.gpus() - 1);
       transfer = {source,
-                  (source + draw(1, torus.gpus() - 1)) % torus.gpus(),
+                  (source + draw(1, topology.gpus() - 1)) % topology.gpus(),
                   {std::uint64_t{draw(1, kinds)} * 900'000'000 / kinds},
                   Nanoseconds(draw(0, kinds) * static_cast<double>(seed % 3) * 2e8 / kinds)};
     }
-    const FlowSet paths = paths_on(torus, transfers);
-    expect_as_in_simgrid(completion_times(transfers, paths, torus.links(), {}), transfers, paths);
+    Routing routing(topology, {seed % 4 == 0 ? RoutingKind::shortest : RoutingKind::ecmp, seed});
+    expect_as_in_simgrid(play_flows(routing, test::in_one_stage(transfers), {}).each, transfers,
+                         test::links_of(routing, transfers));
   }
 }
 
@@ -102,11 +107,13 @@ TEST(Flows, OfAJobsExchangeEndWhenSimGridSays) {
     const auto& tiers = sharing.share(std::array{Sharing::Party{&exchange.flows()}});
     std::vector<Transfer> transfers;
     std::vector<Nanoseconds> times;
+    test::LinkLists paths(std::size_t{41} * 40);
     for (Gpu flow = 0; flow < 41 * 40; ++flow) {
       transfers.push_back({flow / 41, 100 + flow % 41, {25'000'000}});
+      exchange.flows().for_each_link(flow, [&](Link link) { paths[flow].push_back(link); });
       times.emplace_back(1ms / tiers[sharing.tier_of(0, flow)].level);
     }
-    expect_as_in_simgrid(times, transfers, exchange.flows());
+    expect_as_in_simgrid(times, transfers, paths);
   }
 }
 

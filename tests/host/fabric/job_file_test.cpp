@@ -2,7 +2,7 @@
 #include <nlohmann/json.hpp>
 #include <rapidcheck/gtest.h>
 
-#include "fabric/dates.hpp"
+#include "fabric/formats/dates.hpp"
 #include "fabric/ston/jobs.hpp"
 #include "support/checks.hpp"
 #include "support/program.hpp"

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <filesystem>
+#include <string_view>
+
+namespace rocelab {
+
+/// A new folder that is written whole or not at all.
+class OutputFolder {
+ public:
+  /// Throws InputError if `path` holds anything, or cannot be made.
+  explicit OutputFolder(const std::string& path);
+  OutputFolder(const OutputFolder&) = delete;
+  OutputFolder& operator=(const OutputFolder&) = delete;
+  ~OutputFolder();
+
+  /// Both throw RunError. A file that starts with #! can be run.
+  void write(const std::string& name, std::string_view text);
+  void commit();
+
+ private:
+  [[noreturn]] void fail(const std::string& cause) const;
+
+  std::filesystem::path path_;
+  std::filesystem::path partial_;
+};
+
+}  // namespace rocelab

@@ -1,0 +1,137 @@
+#include <cmath>
+#include <map>
+
+#include "fabric/formats/topology_formats.hpp"
+#include "fabric/topology/clos.hpp"
+
+namespace rocelab::fabric {
+namespace {
+
+/// The header, or one tier's block.
+class Block {
+ public:
+  Block(std::string place, std::string title)
+      : place_(std::move(place)), title_(std::move(title)) {}
+
+  void add(const Lines& lines, const Words& words, const Words& keys) {
+    const std::string& key = keys[lines.parsed(
+        "key", words[0], [&](std::string_view word) { return choose(word, keys); })];
+    const std::uint32_t value = lines.count(key, words[1], key.ends_with("_ns") ? 0 : 1,
+                                            key.ends_with("_ns") ? 1'000'000'000 : 100'000);
+    if (!values_.try_emplace(key, value, lines.place()).second)
+      lines.refuse("{} is given twice; keep one", words[0]);
+  }
+
+  std::uint32_t get(const std::string& key, std::optional<std::uint32_t> usual = {}) const {
+    if (const auto found = values_.find(key); found != values_.end()) return found->second.first;
+    if (!usual) throw InputError("{}: {} has no {}; add it", place_, title_, key);
+    return *usual;
+  }
+  std::uint32_t divided(const std::string& key, std::uint32_t by, const char* what) const {
+    if (get(key) % by != 0) refuse(key, fmt::format("a multiple of {}, {}", what, by));
+    return get(key) / by;
+  }
+  void expect(const std::string& key, double value, std::optional<std::uint32_t> usual = {}) const {
+    if (std::abs(get(key, usual) - value) > 1e-9)
+      refuse(key, fmt::format("{:g}, as the other numbers have it", value));
+  }
+
+ private:
+  [[noreturn]] void refuse(const std::string& key, const std::string& cure) const {
+    const auto found = values_.find(key);
+    throw InputError("{}: {} does not fit; make it {}",
+                     found == values_.end() ? place_ : found->second.second, key, cure);
+  }
+
+  std::string place_;
+  std::string title_;
+  std::map<std::string, std::pair<std::uint32_t, std::string>> values_;
+};
+
+Clos clos_of(const Block& head, const std::vector<Block>& tiers) {
+  Clos clos;
+  // A path takes two cables of each switch that it crosses, so each bears half of its latency.
+  for (std::size_t tier = 0; tier < tiers.size(); ++tier) {
+    const std::int64_t switches = tiers[tier].get("switch_latency_ns", 0) +
+                                  (tier > 0 ? tiers[tier - 1].get("switch_latency_ns", 0) : 0);
+    clos.terms.at(tier) = {
+        gbps(tiers[tier].get("downlink_speed_gbps")),
+        tiers[tier].get("downlink_latency_ns") * Duration(1ns) + switches * Duration(500)};
+    clos.bundles.at(tier) = tiers[tier].get("bundle", 1);
+  }
+  tiers[0].expect("bundle", 1, 1);
+  clos.gpus_per_leaf = tiers[0].get("radix_down");
+  clos.pods = head.divided("nodes", head.get("podsize"), "the pod's size");
+  clos.leaves_per_pod = head.divided("podsize", clos.gpus_per_leaf, "tier 0's radix down");
+  clos.spines_per_pod = tiers[0].divided("radix_up", clos.bundles[1], "the bundle above");
+  if (tiers.size() == 3)
+    clos.cores_per_plane = tiers[1].divided("radix_up", clos.bundles[2], "the bundle above");
+  else
+    head.expect("podsize", head.get("nodes"));
+  for (std::size_t tier = 1; tier < tiers.size(); ++tier) {
+    tiers[tier].expect("radix_down", clos.downlinks(tier));
+    tiers[tier - 1].expect("oversubscribed", clos.oversubscription(tier - 1), 1);
+  }
+  return clos;
+}
+
+}  // namespace
+
+Blueprint read_htsim_topology(const Source& source) {
+  Lines lines(source);
+  Block head(source.path, "the header");
+  std::vector<Block> tiers;
+  for (Words words = lines.next(); !words.empty(); words = lines.next()) {
+    if (words.size() != 2) lines.refuse("is not a key and a number; write one of each");
+    if (lowercase(words[0]) == "tier") {
+      tiers.emplace_back(lines.place(),
+                         fmt::format("tier {}", lines.count("the next tier", words[1], tiers.size(),
+                                                            tiers.size())));
+    } else if (tiers.empty()) {
+      head.add(lines, words, {"nodes", "tiers", "podsize"});
+    } else {
+      tiers.back().add(lines, words,
+                       {"downlink_speed_gbps", "radix_up", "radix_down", "oversubscribed", "bundle",
+                        "downlink_latency_ns", "switch_latency_ns", "queue_up", "queue_down"});
+    }
+  }
+  if (tiers.size() < 2 || tiers.size() > 3)
+    lines.refuse("the file ends with {} tiers; describe 2 or 3", tiers.size());
+  head.expect("tiers", static_cast<double>(tiers.size()));
+  const Clos clos = clos_of(head, tiers);
+  return at_place(source.path, [&] { return blueprint_of(clos); });
+}
+
+Written write_htsim_topology(const Topology& topology) {
+  const std::optional<Clos> found = as_clos(topology);
+  if (!found)
+    throw InputError(
+        "htsim holds only regular fat-trees with GPUs numbered leaf by leaf, and {} is none; write "
+        "HPCC's format",
+        topology.name());
+  const Clos& clos = *found;
+  std::string text = fmt::format("Nodes {}\nTiers {}\nPodsize {}\n", clos.gpus(), clos.tiers(),
+                                 clos.gpus() / clos.pods);
+  for (std::size_t tier = 0; tier < clos.tiers(); ++tier) {
+    const auto& [rate, latency] = clos.terms.at(tier);
+    if (rate.bits_per_second % gbps(1).bits_per_second != 0 || latency < 1ns ||
+        latency % 1ns != Duration())
+      throw InputError(
+          "htsim needs whole Gb/s, and whole nanoseconds above zero; give them, as in --rate "
+          "100Gbps --latency 1us");
+    text += fmt::format(
+        "\nTier {}\nDownlink_speed_Gbps {}\nRadix_Down {}\nDownlink_Latency_ns "
+        "{}\nSwitch_Latency_ns 0\nBundle {}\n",
+        tier, in_gbps(rate), clos.downlinks(tier), in_ns(latency), clos.bundles.at(tier));
+    if (tier + 1 == clos.tiers()) break;
+    const double ratio = clos.oversubscription(tier);
+    if (std::abs(ratio - std::round(ratio)) > 1e-9)
+      throw InputError(
+          "htsim needs a whole oversubscription, and tier {} has {:.3g}; write HPCC's format", tier,
+          ratio);
+    text += fmt::format("Radix_Up {}\nOversubscribed {:.0f}\n", clos.uplinks(tier), ratio);
+  }
+  return {text};
+}
+
+}  // namespace rocelab::fabric
