@@ -1,6 +1,7 @@
 cmake_minimum_required(VERSION 3.22)
 project(rocelab VERSION 0.1.0 LANGUAGES CXX)
 
+include(GNUInstallDirs)
 include(cmake/Toolchain.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
@@ -9,6 +10,7 @@ option(ROCELAB_TESTS "Build the tests" OFF)
 option(ROCELAB_FUZZ "Build the fuzzer; see scripts/fuzz" OFF)
 
 add_subdirectory(hw)
+add_subdirectory(include)
 
 # Each target links only targets above it. Only bench joins host/ to sim/.
 add_subdirectory(host/base)
@@ -33,6 +35,7 @@ add_subdirectory(host/sweep)
 add_subdirectory(host/cli)
 
 add_subdirectory(bitstreams)
+include(cmake/Install.cmake)
 
 if(ROCELAB_TESTS OR ROCELAB_FUZZ)
   add_subdirectory(tests/fuzz)

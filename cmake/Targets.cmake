@@ -2,7 +2,16 @@ function(rocelab_warnings target)
   # Designated initialisers leave defaulted members out on purpose.
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wshadow -Wconversion
                          -Wno-sign-conversion -Wno-missing-field-initializers)
-  if(ROCELAB_WERROR)
+  # Verilator's code is left as it is. The sanitizers also make GCC warn of what cannot happen.
+  if(ROCELAB_SANITIZE)
+    target_compile_options(${target} PRIVATE -fsanitize=address,undefined,float-cast-overflow
+                           -fno-sanitize=vptr -fno-sanitize-recover=all)
+    if(NOT CMAKE_CURRENT_SOURCE_DIR MATCHES "^${PROJECT_SOURCE_DIR}/tests")
+      target_compile_options(${target} PRIVATE -O1)
+    endif()
+    target_compile_options(${target} PRIVATE -w)
+    target_link_options(${target} PRIVATE -fsanitize=address,undefined)
+  elseif(ROCELAB_WERROR)
     target_compile_options(${target} PRIVATE -Werror)
   endif()
 endfunction()
@@ -22,6 +31,9 @@ endfunction()
 # file beside it, wherever it is installed.
 function(rocelab_embed target function folder)
   file(GLOB_RECURSE files CONFIGURE_DEPENDS ${folder}/*)
+  # What users build or run among the examples is none of them.
+  list(FILTER files INCLUDE REGEX "[.](toml|csv|mustache|yml|html|js|sv|cpp)$|/CMakeLists[.]txt$")
+  list(FILTER files EXCLUDE REGEX "/vendor-nic/.*/")
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${files} ${ARGN})
   foreach(path IN LISTS files ARGN)
     string(REPLACE ${folder}/ "" name ${path})

@@ -11,6 +11,8 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 
 option(ROCELAB_WERROR "Treat compiler warnings as errors" OFF)
 
+option(ROCELAB_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+
 option(ROCELAB_COVERAGE "Count the lines of the design that run; see scripts/coverage" OFF)
 
 find_program(CCACHE ccache)

@@ -3,7 +3,8 @@
 
 ROOT=$(cd -- "$(dirname -- "${BASH_SOURCE[0]}")/.." && pwd)
 CACHE=${XDG_CACHE_HOME:-${HOME:-/tmp}/.cache}/rocelab
-export ROOT CACHE
+BUILD=$ROOT/build
+export ROOT CACHE BUILD
 
 packages_for() {
     case $1 in
@@ -11,8 +12,9 @@ packages_for() {
         echo g++ make cmake ninja-build ccache pkg-config verilator libboost-dev \
             libboost-program-options-dev libboost-filesystem-dev libfmt-dev nlohmann-json3-dev \
             libtomlplusplus-dev libisal-dev libpcap-dev libtinyxml2-dev zlib1g-dev libzstd-dev \
-            libyaml-cpp-dev libmetis-dev libkainjow-mustache-dev
+            libyaml-cpp-dev libmetis-dev libkainjow-mustache-dev libjs-chart.js
         ;;
+    package) echo dpkg-dev file ;;
     campaign) echo python3 ;;
     xrt) echo libxrt-dev uuid-dev ;;
     dpdk) echo libdpdk-dev ;;
@@ -22,7 +24,7 @@ packages_for() {
     test)
         echo libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev tshark gtkwave \
             qemu-system-x86 iproute2 ethtool procps python3 tcl git zstd libsimgrid-dev frr lldpd \
-            iputils-ping graphviz
+            iputils-ping graphviz chromium dpkg-dev file groff-base
         ;;
     lint) echo clang-format-19 clang-tidy-19 shellcheck flake8 mypy git ;;
     esac
@@ -62,11 +64,11 @@ install_packages() {
 # build [CMAKE_OPTION]...
 build() {
     local generator=()
-    if [[ ! -f $ROOT/build/CMakeCache.txt ]] && command -v ninja >/dev/null; then
+    if [[ ! -f $BUILD/CMakeCache.txt ]] && command -v ninja >/dev/null; then
         generator=(-G Ninja)
     fi
-    cmake -S "$ROOT" -B "$ROOT/build" "${generator[@]}" --log-level=WARNING "$@" >&2
-    cmake --build "$ROOT/build" --parallel "$(nproc)" >&2
+    cmake -S "$ROOT" -B "$BUILD" "${generator[@]}" --log-level=WARNING "$@" >&2
+    cmake --build "$BUILD" --parallel "$(nproc)" >&2
 }
 
 hash_of() { sha256sum | cut -d ' ' -f 1; }

@@ -44,7 +44,8 @@ def main(build: Path, cache: Path, files: list[str]) -> int:
                for entry in json.loads((build / "compile_commands.json").read_text())}
     units = {os.path.abspath(file): os.path.abspath(file) for file in files}
     for unity in (path for path in entries if "/Unity/" in path):
-        units.update((part, unity) for part in re.findall('"(.*)"', Path(unity).read_text()))
+        parts = re.findall('"(.*)"', Path(unity).read_text())
+        units.update((part, unity) for part in parts if part in units)
     if unbuilt := [path for path in units.values() if path not in entries]:
         print("not part of the build:", *unbuilt)
         return 1

@@ -7,6 +7,7 @@
 #include "roles/switch.hpp"
 #include "sim/cable.hpp"
 #include "sim/devices.hpp"
+#include "sim/hub.hpp"
 #include "wire/jitter.hpp"
 
 namespace rocelab::sim {
@@ -16,15 +17,14 @@ namespace rocelab::sim {
 /// A port has a queue for each priority, and another for its lossless DSCPs. Priorities 6 and 7 go
 /// first, and the other queues take turns. Marks follow the depth of the queue, and pauses and
 /// drops the bytes held for the port that a frame came in by.
-class NetworkSwitch {
+class NetworkSwitch final : public Hub {
  public:
   NetworkSwitch(World& world, const DeviceModel& model, Random random);
-  ~NetworkSwitch();
+  ~NetworkSwitch() override;
 
-  /// It learns addresses and floods, but knows `behind` from the start.
-  void plug(Cable::End& end, const std::vector<Mac>& behind);
-
-  const FabricCounts& counts() const { return counts_; }
+  /// It also learns addresses, and floods.
+  void plug(Cable::End& end, const std::vector<Mac>& behind) override;
+  std::optional<FabricCounts> counts() const override { return counts_; }
 
  private:
   class SwitchPort;

@@ -49,8 +49,9 @@ function(rocelab_tests name)
   rocelab_warnings(${name})
   # Most of a test file's time, in the compiler and in clang-tidy, goes into GoogleTest's headers.
   set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 8)
+  cmake_path(GET CMAKE_CURRENT_SOURCE_DIR FILENAME folder)
   gtest_discover_tests(${name} NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST
-                       PROPERTIES TIMEOUT 900 ${ARG_PROPERTIES})
+                       PROPERTIES TIMEOUT 900 LABELS ${folder} ${ARG_PROPERTIES})
 endfunction()
 
 add_subdirectory(benchmarks)
@@ -60,3 +61,4 @@ add_subdirectory(frr)
 add_subdirectory(host)
 add_subdirectory(hw)
 add_subdirectory(sim)
+add_subdirectory(users)

@@ -233,10 +233,12 @@ Analyzer::~Analyzer() = default;
 void Analyzer::add(const CapturedFrame& frame) { pass_->add(frame); }
 Analysis Analyzer::finish(const Reading& reading) { return pass_->finish(reading); }
 
-Analysis analyze(const Words& paths) {
+Analysis analyze(const Words& paths, const FrameVisitor& also) {
   Analyzer analyzer;
-  return analyzer.finish(
-      read_captures(paths, [&](const CapturedFrame& frame) { analyzer.add(frame); }));
+  return analyzer.finish(read_captures(paths, [&](const CapturedFrame& frame) {
+    analyzer.add(frame);
+    if (also) also(frame);
+  }));
 }
 
 }  // namespace rocelab::analysis

@@ -26,7 +26,7 @@ class Analyzer {
   std::unique_ptr<Pass> pass_;
 };
 
-/// Throws InputError.
-Analysis analyze(const Words& paths);
+/// `also` is shown each frame. Throws InputError.
+Analysis analyze(const Words& paths, const FrameVisitor& also = {});
 
 }  // namespace rocelab::analysis

@@ -9,6 +9,7 @@ void catch_interrupts();
 /// Acts as such a signal does, on every thread.
 void interrupt();
 
+bool is_interrupted();
 void throw_if_interrupted();
 
 }  // namespace rocelab

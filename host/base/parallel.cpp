@@ -7,11 +7,17 @@
 
 namespace rocelab {
 
-void in_parallel(std::size_t count, const std::function<void(std::size_t)>& task) {
+void in_parallel(std::size_t count, const std::function<void(std::size_t)>& task,
+                 const Headway& headway) {
   std::atomic<std::size_t> next = 0;
+  std::atomic<std::size_t> done = 0;
+  if (headway) headway(0, count);
   const auto work = [&] {
     try {
-      for (std::size_t index = next++; index < count; index = next++) task(index);
+      for (std::size_t index = next++; index < count; index = next++) {
+        task(index);
+        if (headway) headway(++done, count);
+      }
     } catch (...) {
       next = count;
       throw;

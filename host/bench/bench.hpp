@@ -13,6 +13,7 @@
 #include "port/dpdk/timing.hpp"
 #include "port/fpga/alveo_card.hpp"
 #include "sim/devices.hpp"
+#include "sim/vendor_design.hpp"
 
 namespace rocelab {
 
@@ -29,12 +30,15 @@ struct RealSwitch {
 };
 
 struct Device {
-  std::variant<sim::DeviceModel, HostSettings, RealSwitch> kind;
+  std::variant<sim::DeviceModel, HostSettings, RealSwitch, sim::DesignLibrary> kind;
   std::string name;
   /// Of its own cable, if that is not the bench's.
   std::optional<Rate> rate;
 
-  bool real() const { return !std::holds_alternative<sim::DeviceModel>(kind); }
+  /// It lies outside the simulation.
+  bool real() const { return !is_model() && !std::holds_alternative<sim::DesignLibrary>(kind); }
+  /// It is made of traits, and so is expected to have the reference's.
+  bool is_model() const { return std::holds_alternative<sim::DeviceModel>(kind); }
 };
 
 /// For the `xrt` engine.

@@ -141,7 +141,7 @@ const Device& Bench::device(const Seat& seat) const {
 }
 
 Profile Bench::expected(const Seat& seat) const {
-  return criteria.profile_for(DeviceId::of(seat.role, device(seat).name), device(seat).real());
+  return criteria.profile_for(DeviceId::of(seat.role, device(seat).name), !device(seat).is_model());
 }
 
 Bench read_bench(const Setting& file, const std::string& folder) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <deque>
 
+#include "sim/design_host.hpp"
 #include "sim/linux_wire.hpp"
 #include "sim/network_switch.hpp"
 #include "sim/splice.hpp"
@@ -75,9 +76,12 @@ class BenchRig final : public Rig {
   }
 
   std::optional<FabricCounts> fabric() const override {
-    if (switches_.empty()) return {};
-    FabricCounts counts;
-    for (const sim::NetworkSwitch& each : switches_) counts += each.counts();
+    std::optional<FabricCounts> counts;
+    for (const std::unique_ptr<sim::Hub>& hub : switches_) {
+      const std::optional<FabricCounts> own = hub->counts();
+      if (!own) return {};
+      (counts ? *counts : counts.emplace()) += *own;
+    }
     return counts;
   }
 
@@ -132,9 +136,12 @@ class BenchRig final : public Rig {
                                 network_.live ? Duration() : bench_.delay.value_or(Duration()));
   }
 
-  sim::NetworkSwitch& add_switch() {
-    const auto& model = std::get<sim::DeviceModel>(bench_.device({Role::network_switch}).kind);
-    return switches_.emplace_back(world_, model, random_.fork());
+  sim::Hub& add_switch() {
+    const auto& kind = bench_.device({Role::network_switch}).kind;
+    if (const auto* const library = std::get_if<sim::DesignLibrary>(&kind))
+      return *switches_.emplace_back(std::make_unique<sim::DesignHub>(world_, *library));
+    return *switches_.emplace_back(std::make_unique<sim::NetworkSwitch>(
+        world_, std::get<sim::DeviceModel>(kind), random_.fork()));
   }
 
   void tap(End& end) {
@@ -152,11 +159,15 @@ class BenchRig final : public Rig {
         own = &stub.far();
       }
     }
+    if (const auto* const library = std::get_if<sim::DesignLibrary>(&device_of(seat).kind)) {
+      hosts_[seat] = std::make_unique<sim::DesignHost>(*own, *library, number_of(seat));
+      return;
+    }
     hosts_[seat] = std::make_unique<sim::SimulatedHost>(
         *own, std::get<sim::DeviceModel>(device_of(seat).kind), number_of(seat), random_.fork());
   }
 
-  void seat_on_switch(sim::NetworkSwitch& hub, const Seats& seats) {
+  void seat_on_switch(sim::Hub& hub, const Seats& seats) {
     for (const std::size_t seat : seats) {
       sim::Cable& cable = add_cable(rate_of(seat));
       seat_host(seat, cable.far());
@@ -190,9 +201,11 @@ class BenchRig final : public Rig {
     sim::Cable& second = add_cable({bench_.rate.bits_per_second / (cabling_.slow_exit ? 2 : 1)});
     ports_ = {{&first.near(), tester_mac(0)}, {&second.near(), tester_mac(1)}};
     if (!network_.live) {
-      sim::NetworkSwitch& hub = add_switch();
-      hub.plug(first.far(), {});
-      hub.plug(second.far(), {});
+      sim::Hub& hub = add_switch();
+      // A model learns, and a design may not.
+      const bool is_told = !device_of(0).is_model();
+      hub.plug(first.far(), std::vector(is_told ? 1 : 0, tester_mac(0)));
+      hub.plug(second.far(), std::vector(is_told ? 1 : 0, tester_mac(1)));
     }
     make_tester(0);
     if (!network_.live) return;
@@ -225,7 +238,7 @@ class BenchRig final : public Rig {
     std::vector<Mac> behind{mac};
     for (const std::size_t seat : seats_of({}))
       behind.push_back(mac_for(sim::simulated_address(number_of(seat), IpVersion::v4)));
-    sim::NetworkSwitch& hub = add_switch();
+    sim::Hub& hub = add_switch();
     hub.plug(cable.far(), behind);
     if (!network_.live) {
       seat_on_switch(hub, seats);
@@ -286,7 +299,7 @@ class BenchRig final : public Rig {
 
   std::deque<sim::Cable> cables_;
   std::optional<sim::Tap> tap_;
-  std::deque<sim::NetworkSwitch> switches_;
+  std::vector<std::unique_ptr<sim::Hub>> switches_;
   std::deque<sim::Splice> splices_;
   std::vector<TesterPort> ports_;
   std::unique_ptr<Tester> tester_;

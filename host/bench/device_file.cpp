@@ -1,6 +1,7 @@
 #include "bench/device_file.hpp"
 
 #include <algorithm>
+#include <filesystem>
 
 #include "connect/sysfs.hpp"
 #include "traits/personality_file.hpp"
@@ -116,7 +117,7 @@ bool is_real_host(const Setting& table, Role role) {
   const Words real_keys{"address", "launch", "device", "gid_index", "qp"};
   Words keys = model_keys;
   keys.insert(keys.end(), real_keys.begin(), real_keys.end());
-  keys.emplace_back(host ? "name" : "real");
+  keys.insert(keys.end(), {host ? "name" : "real", "design"});
   table.allow_only(keys, "a trait or a key");
 
   const auto present = [&](const std::string& key) { return table.find(key).has_value(); };
@@ -133,7 +134,14 @@ bool is_real_host(const Setting& table, Role role) {
 Device read_device(const Setting& table, Role role, const std::string& folder,
                    const SharedSettings& shared, const Bench& bench) {
   Device device;
-  if (is_real_host(table, role)) {
+  if (const std::optional<Setting> design = table.find("design")) {
+    table.allow_only(
+        role == Role::network_switch ? Words{"design"} : Words{"design", "name", "rate"},
+        "a key of a design");
+    device.kind = design->parsed([&](const std::string& path) {
+      return sim::DesignLibrary(std::filesystem::path(folder) / path);
+    });
+  } else if (is_real_host(table, role)) {
     device.kind = read_real_host(table, shared, bench);
   } else if (is_real_switch(table)) {
     device.kind = read_real_switch(table, shared, bench);

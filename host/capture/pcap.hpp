@@ -18,6 +18,8 @@ class PcapWriter {
   void write(Time time, Octets frame);
   /// `length` is that of the frame before it was cut.
   void write(std::chrono::nanoseconds since_epoch, Octets frame, std::size_t length);
+  /// Then `commit` will throw, and there is no point in going on.
+  bool has_failed() const { return std::ferror(file_.stream()) != 0; }
   void commit() { file_.commit(); }
 
  private:

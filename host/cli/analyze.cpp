@@ -1,5 +1,4 @@
-#include "analysis/analyzer.hpp"
-#include "cli/invocation.hpp"
+#include "cli/repeating.hpp"
 #include "report/capture.hpp"
 #include "report/table.hpp"
 
@@ -8,7 +7,7 @@ namespace {
 
 Status run(Invocation& invocation) {
   invocation.open_result("");
-  const analysis::Analysis found = analysis::analyze(invocation.operands());
+  const analysis::Analysis found = analyze_captures(invocation.operands(), invocation);
   // The text has them in it.
   for (const std::string& warning : invocation.flag("json") ? found.warnings : Words())
     fmt::print(stderr, "rocelab: warning: {}\n", printable(warning));

@@ -1,8 +1,7 @@
-#include <unistd.h>
-
 #include "bench/mirror.hpp"
 #include "capture/pcap.hpp"
 #include "cli/invocation.hpp"
+#include "cli/terminal.hpp"
 #include "report/recording.hpp"
 #include "scenario/run.hpp"
 
@@ -73,8 +72,7 @@ Status run(Invocation& invocation) {
     if (scenario) {
       feed(mirror, *scenario, bench, done, invocation);
     } else {
-      if (::isatty(STDERR_FILENO) != 0)
-        fmt::print(stderr, "capturing; Ctrl-C ends it, and keeps the ring\n");
+      if (shows_progress()) fmt::print(stderr, "capturing; Ctrl-C ends it, and keeps the ring\n");
       while (!done()) mirror.loop().run_until(done, std::min(end, mirror.loop().now() + 50ms));
     }
   } catch (const RunError& error) {

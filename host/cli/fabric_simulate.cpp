@@ -1,8 +1,10 @@
 #include <algorithm>
 
 #include "cli/fabric_flags.hpp"
+#include "cli/terminal.hpp"
 #include "fabric/planning/hot_link.hpp"
 #include "report/fabric.hpp"
+#include "report/page/fabric_pictures.hpp"
 
 namespace rocelab::cli {
 namespace {
@@ -15,6 +17,7 @@ Status play_and_report(Invocation& invocation) {
   const PlayTerms terms = play_terms_of(invocation, topology);
   invocation.open_result("");
   Played played = play(topology, demand, terms);
+  if (invocation.wants_page()) invocation.illustrate(pictures_of(topology, played));
   invocation.publish(document_of(topology, played, terms, invocation.flag("flows").has_value()));
   return played.unfinished > 0 ? Status::fault : Status::done;
 }
@@ -86,7 +89,9 @@ Status break_each(Invocation& invocation) {
     return lowercase(text) == "all" ? all : parse_whole(text, 1, all);
   });
   invocation.open_result("");
-  const Drill result = drill(topology, routing, recovery, most.value_or(200));
+  const Drill result = with_progress("failures", [&](const Headway& headway) {
+    return drill(topology, routing, recovery, most.value_or(200), headway);
+  });
   invocation.publish(document_of(topology, result));
   return std::ranges::any_of(result.trials,
                              [](const fabric::Trial& trial) { return trial.audit.stranded > 0; })

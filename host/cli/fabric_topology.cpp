@@ -4,6 +4,7 @@
 #include "fabric/built_in.hpp"
 #include "fabric/formats/formats.hpp"
 #include "report/fabric.hpp"
+#include "report/page/fabric_pictures.hpp"
 
 namespace rocelab::cli {
 namespace {
@@ -13,6 +14,7 @@ using namespace fabric;
 Status describe_topology(Invocation& invocation) {
   const Topology topology = topology_of(invocation);
   invocation.open_result("");
+  if (invocation.wants_page()) invocation.illustrate(pictures_of(topology));
   invocation.publish(document_of(topology, describe(topology)));
   return Status::done;
 }

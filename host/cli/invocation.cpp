@@ -7,28 +7,17 @@
 #include <boost/program_options/parsers.hpp>
 #include <boost/program_options/value_semantic.hpp>
 
+#include "cli/terminal.hpp"
+
 namespace rocelab::cli {
 namespace {
 
 namespace po = boost::program_options;
 
-std::vector<Option> flags_of(const Command& command) {
-  std::vector<Option> flags = command.flags;
-  flags.insert(
-      flags.end(),
-      {{"engine", "NAME", "rtl (the default), model, dpdk or xrt; overrides the bench"},
-       {"seed", "N", "seeds everything random; 1 by default"},
-       {"json", "", "print one JSON document and nothing else"},
-       {"out", "DIR", "also write result.json, and a run's tap.pcap, into DIR"},
-       {"waves", "FILE", "rtl: write an FST trace; each further experiment gets FILE-2, and so on"},
-       {"no-idle-skip", "", "rtl: simulate idle cycles too; slower, with the same frames"}});
-  return flags;
-}
-
 std::vector<po::option> parse(const Command& command, const Words& arguments) {
   po::options_description description;
   Words names;
-  for (const Option& flag : flags_of(command)) {
+  for (const Option& flag : command.flags + engine_flags() + common_flags()) {
     names.push_back("--" + flag.name);
     const std::string forms = flag.letter == 0 ? flag.name : flag.name + "," + flag.letter;
     if (flag.value_name.empty()) {
@@ -57,24 +46,9 @@ bool repeats(const Command& command, const std::string& name) {
 
 }  // namespace
 
-std::vector<Option> operator+(std::vector<Option> some, const std::vector<Option>& more) {
-  some.insert(some.end(), more.begin(), more.end());
-  return some;
-}
-
-std::string help_for(const Command& command) {
-  std::string text = fmt::format("usage: rocelab {} {} [FLAG]...\n\n{}\n\n", command.name,
-                                 command.operands, command.summary);
-  for (const Option& flag : flags_of(command)) {
-    const std::string letter = flag.letter == 0 ? "" : fmt::format("-{}, ", flag.letter);
-    text +=
-        fmt::format("  {:<21} {}\n", letter + "--" + flag.name + " " + flag.value_name, flag.help);
-  }
-  return text + fmt::format("\nexample: {}\n", command.example);
-}
-
 Invocation::Invocation(const Command& command, const Words& arguments, CardStandIn* stand_in)
-    : stand_in_(stand_in) {
+    : stand_in_(stand_in), recipe_{command.name, words_of(command.name), {}, ROCELAB_VERSION} {
+  recipe_.arguments.insert(recipe_.arguments.end(), arguments.begin(), arguments.end());
   for (const po::option& option : parse(command, arguments)) {
     const std::string value = option.value.empty() ? "" : option.value.front();
     if (option.string_key.empty()) {
@@ -176,8 +150,21 @@ TestbedOptions Invocation::testbed_options() {
           .timed = timed};
 }
 
+void Invocation::note_inputs() {
+  constexpr std::uintmax_t largest = 64 << 10;
+  Words paths = operands_;
+  for (const auto& [name, value] : flags_) paths.push_back(name == "output" ? "" : value);
+  for (const std::string& path : paths) {
+    std::error_code absent;
+    if (lowercase(path).ends_with(".toml") && std::filesystem::file_size(path, absent) <= largest)
+      recipe_.files[path] = read_text_file(path);
+  }
+}
+
 void Invocation::open_result(const std::string& engine) {
   if (const auto path = out_path("result.json")) result_file_.emplace(*path);
+  if (const auto path = out_path("report.html")) page_file_.emplace(*path);
+  if (page_file_) note_inputs();
   provenance_.engine = engine;
 }
 
@@ -198,11 +185,14 @@ BenchTestbed Invocation::testbed(Bench bench, sim::Tap::Sink tap) {
 
 void Invocation::publish(const std::string& text, const std::string& json) {
   for (OutputFile& file : wave_files_) file.commit();
-  if (result_file_) {
+  // The larger goes first, so that a full disk leaves both as they were.
+  if (result_file_ && page_file_) {
     result_file_->write(json);
-    result_file_->commit();
+    page_file_->write(page_of({text, json}, pictures_, recipe_));
+    for (OutputFile* file : {&*page_file_, &*result_file_}) file->commit();
   }
-  if (std::fputs((flag("json") ? json : text).c_str(), stdout) < 0 || std::fflush(stdout) != 0) {
+  if (std::fputs((flag("json") ? json : coloured(text)).c_str(), stdout) < 0 ||
+      std::fflush(stdout) != 0) {
     throw RunError("the result could not be printed: {}; send it elsewhere", error_text(errno));
   }
 }

@@ -9,59 +9,11 @@
 
 #include "base/files.hpp"
 #include "bench/bench_testbed.hpp"
-#include "report/document.hpp"
+#include "cli/command.hpp"
+#include "report/page/page.hpp"
 #include "report/report.hpp"
 
 namespace rocelab::cli {
-
-enum class Status : std::uint8_t { done = 0, fault = 1, bad_input = 2, inconclusive = 3 };
-
-struct Option {
-  std::string name;
-  /// Empty for a flag that takes no value.
-  std::string value_name;
-  std::string help;
-  /// Its short form, as in -o, if it has one.
-  char letter = 0;
-  bool repeats = false;
-};
-
-std::vector<Option> operator+(std::vector<Option> some, const std::vector<Option>& more);
-
-class Invocation;
-
-struct Command {
-  /// One word, or two.
-  std::string name;
-  std::string operands;
-  /// What the first operand is. Empty if there need be none.
-  std::string first_operand;
-  bool takes_more_operands = false;
-  std::string summary;
-  std::string example;
-  /// Besides those that every command has.
-  std::vector<Option> flags;
-  Status (*run)(Invocation&) = nullptr;
-};
-
-Command analyze_command();
-Command capture_command();
-Command compare_command();
-Command doctor_command();
-Command localize_command();
-Command probe_command();
-Command profiles_command();
-Command qualify_command();
-Command reproduce_command();
-Command run_command();
-Command sweep_command();
-std::vector<Command> fabric_deployment_commands();
-std::vector<Command> fabric_simulation_commands();
-std::vector<Command> fabric_topology_commands();
-std::vector<Command> ston_planning_commands();
-std::vector<Command> ston_simulation_commands();
-
-std::string help_for(const Command& command);
 
 /// A command's arguments, and what the common flags make of them.
 class Invocation {
@@ -111,17 +63,26 @@ class Invocation {
   }
   void publish(const std::string& text, const std::string& json);
   void publish(const Document& document) { publish(document.text, document.json); }
+  /// Whether `publish` will write a page; and pictures for it that the JSON cannot give.
+  bool wants_page() const { return flags_.contains("out"); }
+  void illustrate(const Pictures& pictures) {
+    pictures_.insert(pictures_.end(), pictures.begin(), pictures.end());
+  }
   const Provenance& provenance() const { return provenance_; }
 
  private:
+  void note_inputs();
   std::string next_waves(std::filesystem::path path);
 
   CardStandIn* stand_in_;
+  Recipe recipe_;
+  Pictures pictures_;
   Words operands_;
   std::multimap<std::string, std::string> flags_;
   std::optional<Engine> engine_;
   Provenance provenance_;
   std::optional<OutputFile> result_file_;
+  std::optional<OutputFile> page_file_;
   std::deque<OutputFile> wave_files_;
 };
 

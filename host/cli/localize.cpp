@@ -1,10 +1,9 @@
 #include <algorithm>
 
-#include <unistd.h>
-
 #include "bench/twins.hpp"
 #include "cli/repeating.hpp"
 #include "cli/surveying.hpp"
+#include "cli/terminal.hpp"
 #include "diagnosis/captured.hpp"
 #include "scenario/run.hpp"
 
@@ -12,7 +11,7 @@ namespace rocelab::cli {
 namespace {
 
 void tell(const std::string& step) {
-  if (::isatty(STDERR_FILENO) != 0) fmt::print(stderr, "{}\n", step);
+  if (shows_progress()) fmt::print(stderr, "{}\n", step);
 }
 
 Scenario read_symptom(const std::string& path) {

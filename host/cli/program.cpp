@@ -4,37 +4,15 @@
 #include <cstdio>
 
 #include "base/interrupt.hpp"
+#include "cli/help.hpp"
 #include "cli/invocation.hpp"
+#include "report/table.hpp"
 
 namespace rocelab::cli {
 namespace {
 
-std::string overview(const std::vector<Command>& commands) {
-  std::string text = "rocelab tests RoCEv2 senders, switches and receivers, one at a time.\n\n";
-  for (const Command& command : commands) {
-    text += fmt::format("  rocelab {:<33} {}\n", command.name + " " + command.operands,
-                        command.summary);
-  }
-  return text +
-         "\nrocelab COMMAND --help lists a command's flags.\n"
-         "Exit status: 0 healthy or done, 1 a fault, 2 bad usage or input, 3 inconclusive or not "
-         "run.\n";
-}
-
 bool has(const Words& arguments, std::string_view word) {
   return std::ranges::find(arguments, word) != arguments.end();
-}
-
-std::vector<Command> all_commands() {
-  std::vector<Command> commands{localize_command(),  probe_command(),    qualify_command(),
-                                compare_command(),   profiles_command(), run_command(),
-                                sweep_command(),     capture_command(),  analyze_command(),
-                                reproduce_command(), doctor_command()};
-  for (const auto group :
-       {fabric_topology_commands, fabric_simulation_commands, fabric_deployment_commands,
-        ston_simulation_commands, ston_planning_commands})
-    std::ranges::move(group(), std::back_inserter(commands));
-  return commands;
 }
 
 /// Makes one argument of a command's two words. Throws InputError if the second is wrong or
@@ -58,7 +36,7 @@ void join_group(Words& arguments, const std::vector<Command>& commands, bool wan
 Status dispatch(Words arguments, CardStandIn* stand_in) {
   const std::vector<Command> commands = all_commands();
   if (arguments.empty()) {
-    fmt::print(stderr, "{}", overview(commands));
+    fmt::print(stderr, "{}", overview());
     return Status::bad_input;
   }
   if (arguments.front() == "--version") {
@@ -72,12 +50,15 @@ Status dispatch(Words arguments, CardStandIn* stand_in) {
   join_group(arguments, commands, wants_help);
   const auto command = std::ranges::find(commands, arguments.front(), &Command::name);
   if (wants_help) {
-    fmt::print("{}", command == commands.end() ? overview(commands) : help_for(*command));
+    fmt::print("{}", command == commands.end() ? overview(arguments.front()) : help_for(*command));
     return Status::done;
   }
   if (command == commands.end()) {
     Words names;
-    std::ranges::transform(commands, std::back_inserter(names), &Command::name);
+    for (const Command& one : commands) {
+      if (const std::string first = words_of(one.name).front(); !has(names, first))
+        names.push_back(first);
+    }
     throw InputError("{} is not a command, and a command comes first; {}", arguments.front(),
                      suggest(arguments.front(), names));
   }
@@ -86,7 +67,7 @@ Status dispatch(Words arguments, CardStandIn* stand_in) {
 }
 
 Status fail(const Words& arguments, const std::string& message, Status status) {
-  std::fputs(("rocelab: " + message + "\n").c_str(), stderr);
+  std::fputs(("rocelab: " + printable(message) + "\n").c_str(), stderr);
   if (has(arguments, "--json")) std::fputs(error_to_json(message).c_str(), stdout);
   return status;
 }

@@ -167,7 +167,8 @@ std::string name_of_standard(const Bench& bench, const std::vector<Subject>& sub
   if (bench.criteria.standard) return bench.criteria.standard->name;
   Words names;
   for (const Subject& subject : subjects) {
-    const char* const name = default_profile(bench.device({subject.id.role, subject.index}).real());
+    const char* const name =
+        default_profile(!bench.device({subject.id.role, subject.index}).is_model());
     if (std::ranges::count(names, name) == 0) names.emplace_back(name);
   }
   return names.empty() ? "its scenarios" : join(names, " and ");

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/analyzer.hpp"
+#include "report/page/sketch.hpp"
 
 namespace rocelab::cli {
 namespace {
@@ -82,9 +83,17 @@ reproduce::Player player_on(Bench bench, Invocation& invocation) {
 
 }  // namespace
 
+analysis::Analysis analyze_captures(const Words& paths, Invocation& invocation) {
+  Sketch sketch;
+  const FrameVisitor draw = [&](const CapturedFrame& frame) { sketch.add(frame); };
+  analysis::Analysis found = analysis::analyze(paths, invocation.wants_page() ? draw : nullptr);
+  invocation.illustrate(sketch.pictures());
+  return found;
+}
+
 Repeat repeat_capture(const Words& paths, const std::optional<Bench>& bench,
                       Invocation& invocation) {
-  Repeat repeat{.capture = analysis::analyze(paths), .on_bench = bench.has_value()};
+  Repeat repeat{.capture = analyze_captures(paths, invocation), .on_bench = bench.has_value()};
   Words names;
   for (const std::string& path : paths)
     names.push_back(path == "-" ? "standard input"

@@ -13,4 +13,7 @@ void shrink(Repeat& repeat, const Bench& bench, Invocation& invocation);
 
 Option play_flag();
 
+/// Also draws them for the page, if there is to be one.
+analysis::Analysis analyze_captures(const Words& paths, Invocation& invocation);
+
 }  // namespace rocelab::cli

@@ -1,7 +1,9 @@
 #include "scenario/run.hpp"
 
+#include "base/interrupt.hpp"
 #include "capture/pcap.hpp"
 #include "cli/invocation.hpp"
+#include "report/page/sketch.hpp"
 
 namespace rocelab::cli {
 namespace {
@@ -29,20 +31,34 @@ Status run(Invocation& invocation) {
         "--tap: a card's cable has no tap; capture on the far end, or use --engine rtl");
   }
   std::optional<PcapWriter> capture;
+  Sketch sketch;
   sim::Tap::Sink tap;
   // A NIC at its full rate outruns any file, so it is tapped only on request.
   const bool on_nic = bench.engine == Engine::dpdk && !invocation.flag("tap") &&
                       std::ranges::any_of(bench.dpdk.devices, &DeviceName::is_pci);
   if (tap_path && !on_card && !on_nic)
-    tap = [&file = capture.emplace(*tap_path)](Time time, Octets frame) {
+    tap = [&sketch, draws = invocation.wants_page(), &file = capture.emplace(*tap_path)](
+              Time time, Octets frame) {
       file.write(time, frame);
+      // A tap may be flushed by a destructor, so it cannot throw.
+      if (file.has_failed()) interrupt();
+      if (draws)
+        sketch.add({std::chrono::round<std::chrono::nanoseconds>(time.time_since_epoch()), frame,
+                    static_cast<std::uint32_t>(frame.size())});
     };
 
   BenchTestbed testbed = invocation.testbed(bench, tap);
   const Plan plan = make_plan(scenario, testbed);
   if (!plan.rerouting.set.empty()) fmt::print(stderr, "{}", to_text(plan.rerouting));
-  const RunResult result = run_plan(scenario, plan, *testbed.cable(plan.cabling), testbed.seed());
+  RunResult result;
+  try {
+    result = run_plan(scenario, plan, *testbed.cable(plan.cabling), testbed.seed());
+  } catch (const CutShort& cut) {
+    result = cut.partial();
+  }
   if (capture) capture->commit();
+  if (is_interrupted()) fmt::print(stderr, "rocelab: interrupted\nThe result may be partial.\n");
+  invocation.illustrate(sketch.pictures());
   invocation.report(result);
   switch (result.outcome) {
     case Outcome::complete: return Status::done;

@@ -5,6 +5,7 @@
 #include "fabric/ston/export.hpp"
 #include "fabric/ston/state_json.hpp"
 #include "report/fabric.hpp"
+#include "report/page/cluster_history.hpp"
 #include "report/ston.hpp"
 
 namespace rocelab::cli {
@@ -74,6 +75,7 @@ void conclude(ClusterChange& change, const Cluster& cluster, const std::string& 
       throw RunError("{}: cannot be written: {}; it is as it was", path, error_text(errno));
     change.path = path;
   }
+  if (invocation.wants_page()) invocation.illustrate(pictures_of(cluster, "The cluster"));
   invocation.publish(document_of(change, cluster));
   if (file) file->commit();
 }

@@ -1,6 +1,9 @@
 #include "cli/ston_flags.hpp"
+#include "cli/terminal.hpp"
 #include "fabric/ston/event_log.hpp"
 #include "fabric/ston/state_json.hpp"
+#include "report/page/cluster_history.hpp"
+#include "report/page/fabric_pictures.hpp"
 #include "report/ston.hpp"
 
 namespace rocelab::cli {
@@ -53,8 +56,12 @@ Status run_simulation(Invocation& invocation) {
   if (invocation.flag("events") || invocation.flag("out"))
     observers.push_back(
         &log.emplace(invocation.output_path("events.jsonl", invocation.flags("trace"), "events")));
+  ClusterHistory history;
+  if (invocation.wants_page()) observers.push_back(&history);
 
   const fabric::Performance outcome = simulate(list, hardware, policy, terms, observers);
+  invocation.illustrate(history.pictures());
+  invocation.illustrate(completion_curve(outcome.fct_quantiles));
   if (log) log->commit();
   if (const std::optional<Cluster>& cluster = snapshot.cluster(); state && cluster) {
     state->write(state_text(*cluster));
@@ -85,10 +92,12 @@ Status run_comparison(Invocation& invocation) {
     throw InputError("with no seeds there are no jobs; name a trace, or use more --seeds");
   const std::optional<Phases> only = phases_of(invocation, "phases");
   invocation.open_result("");
-  invocation.publish(document_of(
-      compare_policies(workloads, hardware, terms_of(invocation),
-                       only ? std::vector{*only} : std::vector{Phases::apart, Phases::together},
-                       !invocation.flag("no-ablation"))));
+  invocation.publish(document_of(with_progress("simulations", [&](const Headway& headway) {
+    return compare_policies(
+        workloads, hardware, terms_of(invocation),
+        only ? std::vector{*only} : std::vector{Phases::apart, Phases::together},
+        !invocation.flag("no-ablation"), headway);
+  })));
   return Status::done;
 }
 

@@ -5,6 +5,8 @@
 
 #include <unistd.h>
 
+#include "cli/terminal.hpp"
+#include "probes/probe.hpp"
 #include "qualify/checkpoint.hpp"
 
 namespace rocelab::cli {
@@ -14,11 +16,14 @@ bool has(const Words& words, const std::string& word) {
   return std::ranges::count(words, word) > 0;
 }
 
-/// A model's file can change while the bench's does not.
+/// A model's file, or a design's, can change while the bench's does not.
 std::string digest_of(const Bench& bench) {
   std::string all = bench.text;
   for (const auto& [role, devices] : bench.devices) {
     for (const Device& device : devices) {
+      if (const auto* const library = std::get_if<sim::DesignLibrary>(&device.kind))
+        all += fmt::format(
+            " {}", std::filesystem::last_write_time(library->path()).time_since_epoch().count());
       const auto* const model = std::get_if<sim::DeviceModel>(&device.kind);
       if (model == nullptr) continue;
       for (const Declaration& declared : declarations()) {
@@ -36,7 +41,8 @@ std::optional<std::string> checkpoint_path(const Invocation& invocation) {
 
 /// A run that is killed leaves the files that it had begun.
 void remove_leftovers(const std::filesystem::path& folder) {
-  const std::regex begun("(result[.]json|checkpoint[.]json|junit[.]xml)[.]([0-9]+)[.]part");
+  const std::regex begun(
+      "(result[.]json|checkpoint[.]json|junit[.]xml|report[.]html)[.]([0-9]+)[.]part");
   std::error_code ignored;
   for (const auto& entry : std::filesystem::directory_iterator(folder, ignored)) {
     const std::string name = entry.path().filename();
@@ -150,12 +156,13 @@ Survey survey(Campaign campaign, BenchTestbed& testbed, const Invocation& invoca
     }
     campaign.keep = [checkpoint](const Survey& progress) { checkpoint.save(progress); };
   }
-  const bool on_terminal = ::isatty(STDERR_FILENO) != 0;
-  if (on_terminal)
-    campaign.starting = [](const std::string& step) { fmt::print(stderr, "{}\n", step); };
-  Survey found = conduct(campaign, testbed);
-  if (on_terminal) fmt::print(stderr, "\n");
-  return found;
+  std::size_t steps = campaign.trials.size();
+  for (const Subject& subject : campaign.subjects) steps += count_experiments(subject.traits);
+  Progress progress;
+  campaign.starting = [&, done = std::size_t{0}](const std::string& step) mutable {
+    progress.show(done++, steps, step);
+  };
+  return conduct(campaign, testbed);
 }
 
 void conclude(const Survey& survey, const Invocation& invocation) {

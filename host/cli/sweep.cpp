@@ -1,8 +1,7 @@
 #include "sweep/sweep.hpp"
 
-#include <unistd.h>
-
 #include "cli/invocation.hpp"
+#include "cli/terminal.hpp"
 #include "sweep/journal.hpp"
 #include "sweep/sheet.hpp"
 
@@ -55,38 +54,15 @@ std::optional<std::string> journal_path(const std::string& csv, const Invocation
          ".progress";
 }
 
-/// Counts points on a terminal.
-class Progress {
- public:
-  Progress(std::size_t done, std::size_t all) : done_(done), all_(all) { show(); }
-  Progress(const Progress&) = delete;
-  Progress& operator=(const Progress&) = delete;
-  ~Progress() {
-    if (visible_) std::fputs("\r\033[K", stderr);
-  }
-
-  void advance() {
-    ++done_;
-    show();
-  }
-
- private:
-  void show() const {
-    if (visible_) fmt::print(stderr, "\r\033[K{} of {} points\r", done_, all_);
-  }
-
-  bool visible_ = ::isatty(STDERR_FILENO) != 0;
-  std::size_t done_;
-  std::size_t all_;
-};
-
 /// Fills in the rows that are empty. Returns whether a real device's point may go better next time.
 bool measure(Sheet& sheet, const Crew& crew, Journal* journal) {
   std::vector<std::size_t> points;
   for (std::size_t point = 0; point < sheet.rows.size(); ++point) {
     if (sheet.rows[point].empty()) points.push_back(point);
   }
-  Progress progress(sheet.rows.size() - points.size(), sheet.rows.size());
+  Progress progress;
+  std::size_t done = sheet.rows.size() - points.size();
+  progress.show(done, sheet.rows.size(), "points");
   bool worth_repeating = false;
   run_points(sheet.grid, points, crew, [&](std::size_t point, Row row) {
     const std::string outcome = sheet.grid.live() ? outcome_of(row, sheet.grid) : "";
@@ -96,7 +72,7 @@ bool measure(Sheet& sheet, const Crew& crew, Journal* journal) {
       journal->add(point, row);
     }
     sheet.rows[point] = std::move(row);
-    progress.advance();
+    progress.show(++done, sheet.rows.size(), "points");
   });
   return worth_repeating;
 }

@@ -30,6 +30,28 @@ std::string cure_for(std::string_view line) {
   return "correct the TOML on that line";
 }
 
+/// Every key is in lower case, however it was typed.
+void fold_keys(toml::node& node, const std::string& path) {
+  if (toml::array* const list = node.as_array()) {
+    for (toml::node& item : *list) fold_keys(item, path);
+  }
+  toml::table* const table = node.as_table();
+  if (table == nullptr) return;
+  Words odd;
+  for (auto&& [key, value] : *table) {
+    fold_keys(value, path);
+    if (lowercase(key.str()) != key.str()) odd.emplace_back(key.str());
+  }
+  for (const std::string& key : odd) {
+    toml::node& value = table->at(key);
+    if (table->contains(lowercase(key)))
+      throw InputError("{}:{}: {} is there twice, in unlike letter case; spell it one way", path,
+                       value.source().begin.line, key);
+    value.visit([&](auto& own) { table->insert(lowercase(key), std::move(own)); });
+    table->erase(key);
+  }
+}
+
 }  // namespace
 
 struct Setting::Node {
@@ -63,6 +85,7 @@ Setting Setting::parse(std::string_view text, const std::string& path,
   }
   try {
     auto file = std::make_shared<toml::table>(toml::parse(text));
+    fold_keys(*file, path);
     for (const Override& each : overrides) at_place(path, [&] { apply_override(each, *file); });
     const toml::node* top = file.get();
     return Setting(std::make_shared<Node>(Node{std::move(file), top, path, ""}));

@@ -10,20 +10,31 @@ namespace rocelab::cycles {
 inline constexpr std::int64_t per_span = 33;
 inline constexpr std::int64_t span_picoseconds = 102'400;
 
-/// When a cycle starts, rounded down to a picosecond.
-constexpr Time start_of(std::uint64_t cycle) {
-  const auto spans = static_cast<std::int64_t>(cycle / per_span);
-  const auto rest = static_cast<std::int64_t>(cycle % per_span);
-  return Time(Duration(spans * span_picoseconds + rest * span_picoseconds / per_span));
-}
+/// Any clock of which a whole number of cycles last a whole number of picoseconds.
+struct Clock {
+  std::int64_t per_span = 1;
+  std::int64_t span_picoseconds = 1;
 
-/// The first cycle that starts at or after `time`.
-constexpr std::uint64_t first_from(Time time) {
-  const std::int64_t picoseconds = time.time_since_epoch().count();
-  const std::int64_t rest = picoseconds % span_picoseconds;
-  return static_cast<std::uint64_t>(picoseconds / span_picoseconds * per_span +
-                                    (rest * per_span + span_picoseconds - 1) / span_picoseconds);
-}
+  /// When a cycle starts, rounded down to a picosecond.
+  constexpr Time start_of(std::uint64_t cycle) const {
+    const auto spans = static_cast<std::int64_t>(cycle / per_span);
+    const auto rest = static_cast<std::int64_t>(cycle % per_span);
+    return Time(Duration(spans * span_picoseconds + rest * span_picoseconds / per_span));
+  }
+
+  /// The first cycle that starts at or after `time`.
+  constexpr std::uint64_t first_from(Time time) const {
+    const std::int64_t picoseconds = time.time_since_epoch().count();
+    const std::int64_t rest = picoseconds % span_picoseconds;
+    return static_cast<std::uint64_t>(picoseconds / span_picoseconds * per_span +
+                                      (rest * per_span + span_picoseconds - 1) / span_picoseconds);
+  }
+};
+
+inline constexpr Clock of_mac{per_span, span_picoseconds};
+
+constexpr Time start_of(std::uint64_t cycle) { return of_mac.start_of(cycle); }
+constexpr std::uint64_t first_from(Time time) { return of_mac.first_from(time); }
 
 /// The nearest number of cycles with `places` binary places, and not below zero.
 constexpr std::uint64_t nearest(FineTime time, unsigned places = 0) {

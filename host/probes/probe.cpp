@@ -55,13 +55,7 @@ Fingerprint all_as(const Experiment& experiment, const Measurement& absent) {
 Fingerprint perform_on(const Cabling& cabling, const Experiment& experiment, Testbed& testbed,
                        const ProbeOptions& options) {
   const Role role = cabling.seats.front().role;
-  std::unique_ptr<Rig> rig;
-  try {
-    rig = testbed.cable(cabling);
-  } catch (const Unreachable& why) {
-    return all_as(experiment, Measurement::failed(fmt::format("skipped: {}", why.what()),
-                                                  Absence::unreachable));
-  }
+  const std::unique_ptr<Rig> rig = testbed.cable(cabling);
   // In place, other traffic is expected, and is allowed for as part of the path.
   const bool in_place = rig->network().in_place;
   const Interference interference(*rig, in_place ? 0 : role == Role::network_switch ? 2 : 1);
@@ -88,10 +82,15 @@ Fingerprint perform_on(const Cabling& cabling, const Experiment& experiment, Tes
 Fingerprint perform(const Experiment& experiment, Testbed& testbed, const ProbeOptions& options) {
   Cabling cabling = Cabling::alone(declaration(experiment.traits.front()).role, options.device);
   try {
-    return perform_on(cabling, experiment, testbed, options);
-  } catch (const NeedsSlowExit&) {
-    cabling.slow_exit = true;
-    return perform_on(cabling, experiment, testbed, options);
+    try {
+      return perform_on(cabling, experiment, testbed, options);
+    } catch (const NeedsSlowExit&) {
+      cabling.slow_exit = true;
+      return perform_on(cabling, experiment, testbed, options);
+    }
+  } catch (const Unreachable& why) {
+    return all_as(experiment, Measurement::failed(fmt::format("skipped: {}", why.what()),
+                                                  Absence::unreachable));
   }
 }
 
@@ -134,6 +133,14 @@ Fingerprint probe(Testbed& testbed, const std::vector<Trait>& traits, const Prob
   mark_hidden(fingerprint);
   std::erase_if(fingerprint, [&](const auto& entry) { return !is_among(entry.first, traits); });
   return fingerprint;
+}
+
+std::size_t count_experiments(const std::vector<Trait>& traits) {
+  return static_cast<std::size_t>(
+      std::ranges::count_if(experiments(), [&](const Experiment& experiment) {
+        return std::ranges::any_of(experiment.traits,
+                                   [&](Trait trait) { return is_among(trait, traits); });
+      }));
 }
 
 std::vector<Trait> all_traits(const Testbed& testbed) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/interrupt.hpp"
 #include "scenario/event_player.hpp"
 #include "scenario/tally.hpp"
 
@@ -45,7 +46,22 @@ class Run {
 
   RunResult play() {
     start();
-    await_end();
+    try {
+      await_end();
+    } catch (const RunError&) {
+      const std::optional<Time> first = tally_.first_frame();
+      if (!is_interrupted() || !first) throw;
+      // The engine is asked nothing more, since each question would be interrupted too.
+      RunResult partial{
+          .play = scenario_.play,
+          .outcome = Outcome::invalid,
+          .problems = {"the run was interrupted, and these figures are of what came before"},
+          .notes = plan_.notes,
+          .events = events_.results(first)};
+      tally_.report(partial, std::clamp(loop_.now() - *first, Duration(1),
+                                        std::max(scenario_.duration, Duration(1))));
+      throw CutShort(std::move(partial));
+    }
     return result();
   }
 

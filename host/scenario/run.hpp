@@ -6,6 +6,18 @@
 
 namespace rocelab {
 
+/// A run was interrupted after its first frame.
+class CutShort : public RunError {
+ public:
+  explicit CutShort(RunResult partial)
+      : RunError("interrupted"), partial_(std::make_shared<RunResult>(std::move(partial))) {}
+  /// Without the engine's counters.
+  const RunResult& partial() const { return *partial_; }
+
+ private:
+  std::shared_ptr<const RunResult> partial_;
+};
+
 /// Throws InputError, before anything is sent, if the testbed cannot meet the scenario; and
 /// RunError if the engine cannot be as quick as it asks, or a host cannot be connected.
 RunResult run_scenario(const Scenario& scenario, Testbed& testbed);

@@ -5,9 +5,9 @@
 #include <span>
 #include <vector>
 
-#include "sim/card/cycle.hpp"
 #include "sim/card/design.hpp"
 #include "sim/card/pages.hpp"
+#include "sim/cycle.hpp"
 
 namespace rocelab::sim {
 

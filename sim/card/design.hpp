@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 
+#include "sim/mac_pins.hpp"
 #include "wire/units.hpp"
 
 namespace rocelab::sim {
@@ -23,12 +24,6 @@ struct MemoryPins {
   std::uint8_t &arvalid, &arready, &arlen, &rvalid, &rresp, &rlast;
   std::uint64_t &awaddr, &araddr;
   std::uint32_t *wdata, *rdata;
-};
-
-struct MacPins {
-  std::uint8_t &tx_valid, &tx_ready, &tx_last, &rx_valid, &rx_last, &rx_bad;
-  std::uint64_t &tx_keep, &rx_keep;
-  std::uint32_t *tx_data, *rx_data;
 };
 
 struct ControlPins {

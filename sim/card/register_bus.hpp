@@ -3,8 +3,8 @@
 #include <deque>
 #include <optional>
 
-#include "sim/card/cycle.hpp"
 #include "sim/card/design.hpp"
+#include "sim/cycle.hpp"
 
 namespace rocelab::sim {
 

@@ -6,8 +6,9 @@
 
 #include "port/fpga/card.hpp"
 #include "sim/card/axi_memory.hpp"
-#include "sim/card/mac_model.hpp"
+#include "sim/card/design.hpp"
 #include "sim/card/register_bus.hpp"
+#include "sim/mac_model.hpp"
 
 namespace rocelab::sim {
 

@@ -97,7 +97,8 @@ void fabric_placement(benchmark::State& state) {
 BENCHMARK(fabric_unequal_alltoall)->UseManualTime()->Iterations(1)->Unit(benchmark::kMillisecond);
 BENCHMARK(fabric_simulate)
     ->ArgsProduct({{1024, 10'240}, {0}, {0}})
-    ->ArgsProduct({{1024, 10'240}, {1, 5, 8}, {0, 1, 2}})
+    ->ArgsProduct({{1024, 10'240}, {5}, {0, 1, 2}})
+    ->ArgsProduct({{1024, 10'240}, {1, 8}, {1}})
     ->UseManualTime()
     ->Iterations(1)
     ->Unit(benchmark::kMillisecond);

@@ -13,6 +13,8 @@ rocelab_tests(host_tests SOURCES
   wire/frame_test.cpp
   wire/units_test.cpp)
 
+rocelab_tests(user_tests SOURCES cli/users_test.cpp)
+
 rocelab_tests(probe_tests SOURCES
   probes/in_place_test.cpp
   probes/probe_test.cpp

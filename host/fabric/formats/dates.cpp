@@ -1,5 +1,7 @@
 #include "fabric/formats/dates.hpp"
 
+#include <algorithm>
+#include <array>
 #include <cmath>
 #include <regex>
 
@@ -25,6 +27,22 @@ year_month_day date_of(const std::smatch& parts, const std::string& text) {
          day(part(day_first ? 1 : 3));
 }
 
+/// "17-may-2023 ..." and "wed, may 17, 2023 ..." become "2023-5-17 ...".
+std::string without_month_name(const std::string& typed) {
+  static const std::regex form(
+      R"((?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?:(\d{1,2})[-. /]+([a-z]{3,9})|([a-z]{3,9})[-. /]+(\d{1,2}))[-., /]+(\d{4})(?: at)?([ ,].*))");
+  constexpr std::array<std::string_view, 12> months{
+      "january", "february", "march",     "april",   "may",      "june",
+      "july",    "august",   "september", "october", "november", "december"};
+  std::smatch parts;
+  if (typed.size() > 64 || !std::regex_match(typed, parts, form)) return typed;
+  const std::string name = parts.str(2) + parts.str(3);
+  const auto* const month =
+      std::ranges::find_if(months, [&](std::string_view full) { return full.starts_with(name); });
+  return fmt::format("{}-{}-{}{}{}", parts.str(5), month - months.begin() + 1, parts.str(1),
+                     parts.str(4), parts.str(6));
+}
+
 }  // namespace
 
 nanoseconds parse_date(const std::string& text) {
@@ -34,7 +52,7 @@ nanoseconds parse_date(const std::string& text) {
     return InputError(
         "\"{}\" is not a time; write it as in 2023-05-17 11:00:58+00:00, or in seconds", text);
   };
-  const std::string typed = lowercase(text);
+  const std::string typed = without_month_name(lowercase(text));
   std::smatch parts;
   if (typed.size() > 64 || !std::regex_match(typed, parts, form)) throw refuse();
   const auto part = [&](std::size_t index) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <ranges>
+
 #include "fabric/routing/router.hpp"
 
 namespace rocelab::fabric {
@@ -39,10 +41,10 @@ class Funnel {
   /// Calls `visit(link, amount)` once for each link that carries any of what was fed.
   template <typename Visit>
   void pour(Visit visit) {
-    for (auto node = order_.rbegin(); node != order_.rend(); ++node) {
-      const double amount = std::exchange(amounts_[*node], 0);
+    for (const Node node : order_ | std::views::reverse) {
+      const double amount = std::exchange(amounts_[node], 0);
       if (amount == 0) continue;
-      for (const Step& step : steps(*node)) {
+      for (const Step& step : steps(node)) {
         amounts_[step.to] += amount * step.share;
         visit(step.link, amount * step.share);
       }

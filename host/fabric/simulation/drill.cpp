@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <map>
 
-#include "base/parallel.hpp"
-
 namespace rocelab::fabric {
 namespace {
 
@@ -33,23 +31,26 @@ std::vector<Outage::Part> parts_of(const Topology& topology, Random random) {
 }  // namespace
 
 Drill drill(const Topology& topology, const RoutingTerms& routing, const RecoveryTerms& recovery,
-            std::size_t most) {
+            std::size_t most, const Headway& headway) {
   const std::vector<Outage::Part> parts = parts_of(topology, Random(routing.seed));
   Routing intact(topology, routing);
   Drill result{parts.size(), !audit_routes(intact).buffer_cycle.empty(),
                std::vector<Trial>(std::min(most, parts.size()))};
-  in_parallel(result.trials.size(), [&](std::size_t index) {
-    const Outage::Part part = parts[index];
-    Condition condition(topology, perfect_health(topology));
-    condition[part] = 0;
-    const Health health = condition.health();
-    Routing rebuilt(topology, routing);
-    const Nanoseconds spreading =
-        reconvergence_of(part, health, rebuilt.paths(), recovery, Random(routing.seed + index));
-    rebuilt.paths().set_health(health);
-    result.trials[index] = {part, detection_of({part}, recovery, routing.seed), spreading,
-                            audit_routes(rebuilt)};
-  });
+  in_parallel(
+      result.trials.size(),
+      [&](std::size_t index) {
+        const Outage::Part part = parts[index];
+        Condition condition(topology, perfect_health(topology));
+        condition[part] = 0;
+        const Health health = condition.health();
+        Routing rebuilt(topology, routing);
+        const Nanoseconds spreading =
+            reconvergence_of(part, health, rebuilt.paths(), recovery, Random(routing.seed + index));
+        rebuilt.paths().set_health(health);
+        result.trials[index] = {part, detection_of({part}, recovery, routing.seed), spreading,
+                                audit_routes(rebuilt)};
+      },
+      headway);
   return result;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/parallel.hpp"
 #include "fabric/routing/audit.hpp"
 #include "fabric/simulation/recovery.hpp"
 
@@ -24,6 +25,6 @@ struct Drill {
 /// Fails each cable and each switch or relaying GPU in turn; or, if they are more than `most`, a
 /// seeded sample that has some of each kind.
 Drill drill(const Topology& topology, const RoutingTerms& routing, const RecoveryTerms& recovery,
-            std::size_t most);
+            std::size_t most, const Headway& headway = {});
 
 }  // namespace rocelab::fabric

@@ -1,12 +1,10 @@
 #include "fabric/ston/comparison.hpp"
 
-#include "base/parallel.hpp"
-
 namespace rocelab::fabric {
 
 PolicyComparison compare_policies(const std::vector<Workload>& workloads, const Hardware& hardware,
                                   const Terms& terms, const std::vector<Phases>& phases,
-                                  bool ablate) {
+                                  bool ablate, const Headway& headway) {
   using enum Policy::Kind;
   PolicyComparison comparison{{{fixed}, {fixed_spread}, {ston}, {best}}};
   for (std::size_t part = 0; ablate && part < Policy::part_names().size(); ++part)
@@ -30,7 +28,7 @@ PolicyComparison compare_policies(const std::vector<Workload>& workloads, const 
       }
     }
   }
-  in_parallel(tasks.size(), [&](std::size_t task) { tasks[task](); });
+  in_parallel(tasks.size(), [&](std::size_t task) { tasks[task](); }, headway);
   return comparison;
 }
 

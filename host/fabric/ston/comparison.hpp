@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/parallel.hpp"
 #include "fabric/ston/simulation.hpp"
 
 namespace rocelab::fabric {
@@ -23,6 +24,6 @@ struct PolicyComparison {
 /// Plays the same jobs under every policy, on all the cores. Throws as `simulate` does.
 PolicyComparison compare_policies(const std::vector<Workload>& workloads, const Hardware& hardware,
                                   const Terms& terms, const std::vector<Phases>& phases,
-                                  bool ablate);
+                                  bool ablate, const Headway& headway = {});
 
 }  // namespace rocelab::fabric

@@ -25,6 +25,7 @@ struct Performance {
   Nanoseconds p50_fct{};
   Nanoseconds p95_fct{};
   Nanoseconds p99_fct{};
+  std::vector<Nanoseconds> fct_quantiles;
   Nanoseconds lower_bound{};
   /// The plain mean of the jobs' means, of those that have flows.
   Nanoseconds mean_job_fct{};

@@ -152,6 +152,7 @@ void Timing::report(Performance& outcome) {
   outcome.p50_fct = flows_.quantile(0.5);
   outcome.p95_fct = flows_.quantile(0.95);
   outcome.p99_fct = flows_.quantile(0.99);
+  outcome.fct_quantiles = flows_.quantiles();
   outcome.mean_job_fct = jobs_.mean();
   if (flows_.weight() > 0) outcome.lower_bound = terms_.unit() * bound_sum_ / flows_.weight();
   if (balance_weights_[0] > 0) outcome.torus_balance = balance_sums_[0] / balance_weights_[0];

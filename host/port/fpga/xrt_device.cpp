@@ -164,11 +164,19 @@ class XrtDevice final : public AlveoDevice {
   xrt::ip kernel_;
 };
 
+/// An installed program has its own, since the build's may be gone.
+std::filesystem::path xrt_root() {
+  std::error_code absent;
+  const std::filesystem::path own =
+      std::filesystem::read_symlink("/proc/self/exe", absent).parent_path() / "../lib/rocelab/xrt";
+  return std::filesystem::exists(own, absent) ? own : ROCELAB_XRT_ROOT;
+}
+
 }  // namespace
 
 unsigned AlveoDevice::count() {
   // XRT finds its driver's library through this alone, even when it is Debian's.
-  ::setenv("XILINX_XRT", ROCELAB_XRT_ROOT, 0);  // NOLINT(concurrency-mt-unsafe)
+  ::setenv("XILINX_XRT", xrt_root().c_str(), 0);  // NOLINT(concurrency-mt-unsafe)
   const unsigned cards = attempt("XRT cannot be started", "check that XILINX_XRT names its folder",
                                  [] { return xrt::system::enumerate_devices(); });
   if (cards > 0) return cards;

@@ -115,7 +115,7 @@ TEST(Formats, ThatAreDamagedAreReadOrRefusedAndNoMore) {
   Words texts;
   for (const Format format : {Format::graphml, Format::hpcc, Format::simai, Format::htsim})
     texts.push_back(write_topology(open_topology("fat-tree:4", {.latency = 1us}), format).text);
-  texts.push_back(
+  texts.emplace_back(
       "topology: [Ring, Switch, FullyConnected]\nnpus_count: [3, 2, 4]\nbandwidth: [1, 2, "
       "3]\nlatency: [0, 1, 2]\n");
   Random random(1);
@@ -135,20 +135,21 @@ TEST(Formats, ThatAreDamagedAreReadOrRefusedAndNoMore) {
 TEST(Formats, NameTheLineOrTheNodeAtFault) {
   const Scratch scratch;
   const std::string link = " 100Gbps 1us 0\n";
-  for (const auto& [text, error] : std::vector<std::pair<std::string, std::string>>{
-           {"6 2 4\n4 5\n0 4" + link + "1 4" + link + "2 5" + link + "3 5" + link,
-            "t: gpu2 cannot reach gpu0"},
-           {"4 1 2\n3\n0 3" + link + "1 3" + link, "t: gpu2 has no cable"},
-           {"3 1 2\n2\n0 2" + link + "1 7" + link, "t:4: node: "},
-           {"3 1 2\n2\n0 2" + link + "1 2 fast 1us 0\n", "t:4: rate: "},
-           {"3 1 3\n2\n0 2" + link + "1 2" + link, "t:4: the file ends after 2 links of 3"},
-           {"3 1 2\n0 2" + link + "1 2" + link, "t:2: the first line promises 1 switches"},
-           {"topology: [Ring]\nnpus_count: [4, 2]\nbandwidth: [1]\nlatency: [1]\n",
-            "t:2: npus_count: must be a list"},
-           {"Nodes 32\nTiers 2\nPodsize 32\nTier 0\nRadix_Dwn 8\n", "did you mean radix_down"},
-           {"<graphml><graph>\n<node id='a'/>\n<edge source='a' target='b'/></graph></graphml>",
-            "t:3: the edge's target"},
-           {"source,destination,bytes\n0,1,5\n", "t:1: does not begin as a topology can"}})
+  const std::vector<std::pair<std::string, std::string>> faults{
+      {"6 2 4\n4 5\n0 4" + link + "1 4" + link + "2 5" + link + "3 5" + link,
+       "t: gpu2 cannot reach gpu0"},
+      {"4 1 2\n3\n0 3" + link + "1 3" + link, "t: gpu2 has no cable"},
+      {"3 1 2\n2\n0 2" + link + "1 7" + link, "t:4: node: "},
+      {"3 1 2\n2\n0 2" + link + "1 2 fast 1us 0\n", "t:4: rate: "},
+      {"3 1 3\n2\n0 2" + link + "1 2" + link, "t:4: the file ends after 2 links of 3"},
+      {"3 1 2\n0 2" + link + "1 2" + link, "t:2: the first line promises 1 switches"},
+      {"topology: [Ring]\nnpus_count: [4, 2]\nbandwidth: [1]\nlatency: [1]\n",
+       "t:2: npus_count: must be a list"},
+      {"Nodes 32\nTiers 2\nPodsize 32\nTier 0\nRadix_Dwn 8\n", "did you mean radix_down"},
+      {"<graphml><graph>\n<node id='a'/>\n<edge source='a' target='b'/></graph></graphml>",
+       "t:3: the edge's target"},
+      {"source,destination,bytes\n0,1,5\n", "t:1: does not begin as a topology can"}};
+  for (const auto& [text, error] : faults)
     EXPECT_THAT(refusal_of("describe " + scratch.write("t", text)), HasSubstr(error));
 }
 

@@ -19,7 +19,7 @@ std::vector<double> plain_rates(const Topology& topology,
     std::vector<double> weights(topology.links());
     for (std::size_t flow = 0; flow < routes.size(); ++flow) {
       for (const auto& [link, share] : routes[flow]) {
-        room[link] -= rising[flow] ? 0 : share * rates[flow];
+        room[link] -= share * rates[flow];
         weights[link] += rising[flow] ? share : 0;
       }
     }

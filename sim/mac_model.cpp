@@ -1,28 +1,27 @@
-#include "sim/card/mac_model.hpp"
+#include "sim/mac_model.hpp"
 
 #include <bit>
 #include <cstring>
-#include <stdexcept>
 
-#include "port/cycles.hpp"
 #include "wire/ethernet.hpp"
 
 namespace rocelab::sim {
 namespace {
 
-constexpr std::size_t beat_bytes = 64;
 // How far the transmit side may be filled ahead of the wire.
-constexpr std::size_t transmit_buffer = 4 * beat_bytes;
+constexpr std::size_t transmit_buffer = 256;
 
 void require(bool holds, const char* broken) {
-  if (!holds) throw std::logic_error(std::string("the design broke a rule of the MAC: ") + broken);
+  if (!holds) throw BrokenMacRule(broken);
 }
 
 }  // namespace
 
-MacModel::MacModel(const MacPins& pins, Cable::End& end) : pins_(pins), end_(end) {
+MacModel::MacModel(const MacPins& pins, Cable::End& end, const MacBus& bus)
+    : pins_(pins), end_(end), bus_(bus) {
   end.on_incoming([this](const std::shared_ptr<const Transit>& transit, Time first_bit) {
     incoming_.push_back({transit, first_bit});
+    if (on_arrival) on_arrival();
   });
 }
 
@@ -30,12 +29,12 @@ Cycle MacModel::next_work() const {
   if (incoming_.empty()) return no_cycle;
   // A beat is known not to be the last once a byte after it has come that cannot be the FCS.
   const auto& [transit, first_bit] = incoming_.front();
-  const std::size_t next = received_bytes_ + beat_bytes + 1;
+  const std::size_t next = received_bytes_ + bus_.beat_bytes + 1;
   if (!transit->whole || transit->bytes.size() >= next) {
-    return cycles::first_from(first_bit + ethernet::first_to_last_bit(next, end_.rate()));
+    return bus_.clock.first_from(first_bit + ethernet::first_to_last_bit(next, end_.rate()));
   }
-  return cycles::first_from(first_bit +
-                            ethernet::first_to_last_bit(transit->bytes.size(), end_.rate())) +
+  return bus_.clock.first_from(first_bit +
+                               ethernet::first_to_last_bit(transit->bytes.size(), end_.rate())) +
          1;
 }
 
@@ -50,10 +49,10 @@ void MacModel::transmit(Cycle cycle) {
   pins_.tx_ready = 0;
   if (!valid) return;
 
-  const Time cycle_end = cycles::start_of(cycle + 1);
+  const Time cycle_end = bus_.clock.start_of(cycle + 1);
   if (!outgoing_) {
     if (end_.free_at() >= cycle_end) return;
-    outgoing_first_bit_ = std::max(cycles::start_of(cycle), end_.free_at());
+    outgoing_first_bit_ = std::max(bus_.clock.start_of(cycle), end_.free_at());
     outgoing_ = std::make_shared<Transit>(Transit{.whole = false});
     end_.send(outgoing_, outgoing_first_bit_);
   } else if (const std::size_t held = outgoing_->bytes.size();
@@ -66,8 +65,9 @@ void MacModel::transmit(Cycle cycle) {
   const std::uint64_t keep = pins_.tx_keep;
   const bool last = pins_.tx_last != 0;
   const auto size = static_cast<std::size_t>(std::countr_one(keep));
-  require(size > 0 && size == static_cast<std::size_t>(std::popcount(keep)) &&
-              (last || size == beat_bytes),
+  require(size > 0 && size <= bus_.beat_bytes &&
+              size == static_cast<std::size_t>(std::popcount(keep)) &&
+              (last || size == bus_.beat_bytes),
           "a beat's bytes are not contiguous");
   Frame& bytes = outgoing_->bytes;
   bytes.resize(bytes.size() + size);
@@ -75,6 +75,7 @@ void MacModel::transmit(Cycle cycle) {
   if (!last) return;
   require(bytes.size() >= ethernet::shortest, "a runt");
   outgoing_->whole = true;
+  if (on_frame) on_frame(true, *outgoing_, outgoing_first_bit_);
   outgoing_.reset();
 }
 
@@ -84,16 +85,18 @@ void MacModel::receive(Cycle cycle) {
   if (!due) return;
 
   const Transit& transit = *incoming_.front().transit;
-  const std::size_t size = std::min(beat_bytes, transit.bytes.size() - received_bytes_);
+  const std::size_t size = std::min(bus_.beat_bytes, transit.bytes.size() - received_bytes_);
   const bool last = transit.whole && received_bytes_ + size == transit.bytes.size();
   // What lies past a frame's end is undefined, and the design must not depend on it.
-  std::memset(pins_.rx_data, 0xa5, beat_bytes);
+  std::memset(pins_.rx_data, 0xa5, bus_.beat_bytes);
   std::memcpy(pins_.rx_data, transit.bytes.data() + received_bytes_, size);
-  pins_.rx_keep = size == beat_bytes ? ~std::uint64_t{0} : (std::uint64_t{1} << size) - 1;
+  pins_.rx_keep = size == 64 ? ~std::uint64_t{0} : (std::uint64_t{1} << size) - 1;
   pins_.rx_last = last ? 1 : 0;
   pins_.rx_bad = last && transit.bad_fcs ? 1 : 0;
   received_bytes_ = last ? 0 : received_bytes_ + size;
-  if (last) incoming_.pop_front();
+  if (!last) return;
+  if (on_frame) on_frame(false, transit, incoming_.front().first_bit);
+  incoming_.pop_front();
 }
 
 }  // namespace rocelab::sim

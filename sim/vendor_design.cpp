@@ -1,0 +1,157 @@
+#include "sim/vendor_design.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <filesystem>
+
+#include <dlfcn.h>
+
+#include "base/error.hpp"
+
+namespace rocelab::sim {
+namespace {
+
+template <typename Value>
+void get(const design::Signal& signal, Value& value) {
+  value = {};
+  std::memcpy(&value, signal.data, std::min(signal.bytes, sizeof value));
+}
+
+template <typename Value>
+void set(const design::Signal& signal, const Value& value) {
+  std::memcpy(signal.data, &value, std::min(signal.bytes, sizeof value));
+}
+
+}  // namespace
+
+DesignLibrary::DesignLibrary(std::string path) : path_(std::move(path)) {
+  // It is never unloaded: Verilator's runtime leaves objects in each thread's storage.
+  void* const library = ::dlopen(std::filesystem::absolute(path_).c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (library == nullptr)
+    throw InputError("{}; build it with rocelab_add_design, and give its path from the bench",
+                     ::dlerror());  // NOLINT(concurrency-mt-unsafe)
+  make_ = reinterpret_cast<decltype(make_)>(::dlsym(library, "rocelab_design_1"));
+  if (make_ == nullptr)
+    throw InputError("{} has no design that this release knows; name its class in ROCELAB_DESIGN",
+                     path_);
+}
+
+/// A MAC's pins, and their copying to and from the design's.
+class VendorDesign::Socket {
+ public:
+  Socket(const design::Port& port, Cable::End& end, const MacBus& bus)
+      : port_(port),
+        mac_({tx_valid_, tx_ready_, tx_last_, rx_valid_, rx_last_, rx_bad_, tx_keep_, rx_keep_,
+              tx_data_.data(), rx_data_.data()},
+             end, bus) {}
+
+  MacModel& mac() { return mac_; }
+  bool is_offered() const { return *static_cast<const std::uint8_t*>(port_.tx.tvalid.data) != 0; }
+
+  void drive(Cycle cycle) {
+    get(port_.tx.tvalid, tx_valid_);
+    get(port_.tx.tlast, tx_last_);
+    get(port_.tx.tkeep, tx_keep_);
+    get(port_.tx.tdata, tx_data_);
+    mac_.drive(cycle);
+    set(port_.tx.tready, tx_ready_);
+    set(port_.rx.tvalid, rx_valid_);
+    set(port_.rx.tlast, rx_last_);
+    set(port_.rx.tuser, rx_bad_);
+    set(port_.rx.tkeep, rx_keep_);
+    set(port_.rx.tdata, rx_data_);
+  }
+
+  /// So that a driver's own cycles move no beat.
+  void rest() const {
+    set(port_.tx.tready, std::uint8_t{0});
+    set(port_.rx.tvalid, std::uint8_t{0});
+  }
+
+ private:
+  const design::Port& port_;
+  std::uint8_t tx_valid_ = 0, tx_ready_ = 0, tx_last_ = 0, rx_valid_ = 0, rx_last_ = 0, rx_bad_ = 0;
+  std::uint64_t tx_keep_ = 0, rx_keep_ = 0;
+  std::array<std::uint32_t, 16> tx_data_{}, rx_data_{};
+  MacModel mac_;
+};
+
+VendorDesign::VendorDesign(World& world, const DesignLibrary& library)
+    : world_(world),
+      path_(library.path()),
+      design_(library.make()),
+      ports_(design_->ports()),
+      clock_{1, design_->clock_period_ps()},
+      timer_(world, [this] { run_cycle(); }) {
+  if (clock_.span_picoseconds < 100)
+    throw InputError("{}: its clock's period is under 100 ps; give it in picoseconds", path_);
+  for (const design::Port& port : ports_) {
+    const std::size_t bytes = port.rx.tdata.bytes;
+    if (bytes < 4 || bytes > 64 || port.tx.tdata.bytes != bytes ||
+        8 * std::min(port.rx.tkeep.bytes, port.tx.tkeep.bytes) < bytes)
+      throw InputError(
+          "{}: a port's tdata must have 32 to 512 bits both ways, and tkeep one for each byte; "
+          "check the order of its signals",
+          path_);
+    // A port with no cable throws away what it sends.
+    set(port.tx.tready, std::uint8_t{1});
+  }
+  timer_.set(world.now());
+}
+
+VendorDesign::~VendorDesign() = default;
+
+MacModel& VendorDesign::plug(Cable::End& end) {
+  if (sockets_.size() == ports_.size())
+    throw InputError("{}: has {} ports, and this run needs more; use fewer devices", path_,
+                     ports_.size());
+  const design::Port& port = ports_[sockets_.size()];
+  const Rate most = Rate::of({port.rx.tdata.bytes}, Duration(clock_.span_picoseconds));
+  if (most < end.rate())
+    throw InputError("{}: its bus carries {}, and its cable {}; lower the bench's link.rate", path_,
+                     to_text(most), to_text(end.rate()));
+  Socket& socket = *sockets_.emplace_back(
+      std::make_unique<Socket>(port, end, MacBus{port.rx.tdata.bytes, clock_}));
+  socket.rest();
+  socket.mac().on_arrival = [this] { schedule(); };
+  return socket.mac();
+}
+
+void VendorDesign::catch_up() {
+  const Cycle now = std::min(clock_.first_from(world_.now()), wakes_);
+  if (now > cycle_) design_->skip(now - std::exchange(cycle_, now));
+}
+
+design::Design& VendorDesign::awake() {
+  catch_up();
+  wakes_ = cycle_;
+  schedule();
+  return *design_;
+}
+
+void VendorDesign::run_cycle() {
+  catch_up();
+  try {
+    for (const std::unique_ptr<Socket>& socket : sockets_) socket->drive(cycle_);
+  } catch (const BrokenMacRule& error) {
+    throw RunError("{}: at {}, {}; mend the design", path_,
+                   to_text(world_.now().time_since_epoch()), error.what());
+  }
+  design_->tick();
+  ++cycle_;
+  for (const std::unique_ptr<Socket>& socket : sockets_) socket->rest();
+  const auto longest = static_cast<Cycle>(Duration(240h).count() / clock_.span_picoseconds);
+  wakes_ = cycle_ + (std::ranges::any_of(sockets_, &Socket::is_offered)
+                         ? 0
+                         : std::min(design_->idle_cycles(), longest));
+  schedule();
+}
+
+void VendorDesign::schedule() {
+  Cycle next = wakes_;
+  for (const std::unique_ptr<Socket>& socket : sockets_)
+    next = std::min(next, socket->mac().next_work());
+  timer_.set(clock_.start_of(std::max(next, cycle_)));
+}
+
+}  // namespace rocelab::sim
