@@ -59,6 +59,12 @@ install_packages() {
         echo "  apt-get update && apt-get install ${missing[*]}" >&2
         return 1
     fi
+    # Debian starts these, and the tests want them only in namespaces of their own.
+    for package in "${missing[@]}"; do
+        if [[ $package =~ ^(frr|lldpd)$ && -d /run/systemd/system ]]; then
+            as_root systemctl --quiet disable --now "$package" || true
+        fi
+    done
 }
 
 # build [CMAKE_OPTION]...

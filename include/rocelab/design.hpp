@@ -102,8 +102,10 @@ class Design {
 
 }  // namespace rocelab::design
 
+// NOLINTBEGIN(bugprone-macro-parentheses)
 /// The number in the symbol is that of this interface, which later releases keep.
 #define ROCELAB_DESIGN(Class)                                                                     \
   extern "C" __attribute__((visibility("default"))) rocelab::design::Design* rocelab_design_1() { \
     return new (Class)();                                                                         \
   }
+// NOLINTEND(bugprone-macro-parentheses)

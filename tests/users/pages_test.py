@@ -16,7 +16,7 @@ SLOW = "examples/gallery/slow-resend"
 MODEL = "--engine model"
 
 # The least of each kind of picture that a page must have.
-REPORTS = {
+REPORTS: dict[str, dict[str, int]] = {
     f"localize {SLOW}/bench.toml --scenario {SLOW}/scenario.toml {MODEL}": {"ladder": 1, "bars": 4},
     f"probe examples/healthy.toml switch {MODEL}": {"curves": 1},
     f"qualify nasty.toml --quick {MODEL}": {"ladder": 1, "bars": 1},

@@ -31,7 +31,6 @@ class CommandRing {
   CommandRing(Card& card, std::uint32_t port_registers, std::uint32_t words);
 
   void add(const Word& word) { unsent_.push_back(word); }
-  std::size_t unsent() const { return unsent_.size(); }
 
   /// Sends as many as the ring has room for.
   void flush();
