@@ -1,15 +1,11 @@
 #include "base/output_folder.hpp"
+#include "cli/examples.hpp"
 #include "cli/invocation.hpp"
 #include "report/catalogue.hpp"
 #include "report/json.hpp"
 #include "report/table.hpp"
 
-namespace rocelab {
-
-/// By their paths in the folder examples/, as it was when the program was built.
-std::map<std::string, std::string_view> built_in_examples();
-
-namespace cli {
+namespace rocelab::cli {
 namespace {
 
 Status say_written(Invocation& invocation, const std::string& path, const Words& next) {
@@ -99,5 +95,4 @@ std::vector<Command> learning_commands() {
            .run = explain}};
 }
 
-}  // namespace cli
-}  // namespace rocelab
+}  // namespace rocelab::cli

@@ -100,10 +100,16 @@ xrt::memory_group bank_of(const xrt::xclbin& image, const std::string& path) {
   throw RunError("{}: links its kernel to no memory; build it again", path);
 }
 
+// XRT hands a buffer's size to aligned_alloc, which takes only multiples of the alignment.
+std::size_t whole_pages(std::size_t size) {
+  constexpr std::size_t kPage = 4096;
+  return (size + kPage - 1) / kPage * kPage;
+}
+
 class XrtBuffer final : public CardBuffer {
  public:
   XrtBuffer(const xrt::device& device, std::size_t size, xrt::memory_group bank)
-      : buffer_(device, size, bank),
+      : buffer_(device, whole_pages(size), bank),
         host_copy_(buffer_.map<std::uint8_t*>(), size),
         address_(buffer_.address()) {}
 

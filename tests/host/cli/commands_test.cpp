@@ -171,7 +171,7 @@ TEST(Run, PlaysTheExamplesAndWritesItsOutputs) {
     const Finished run = rocelab({"run", example(name), "--out", scratch.path("")});
     EXPECT_EQ(run.status, 0);
     EXPECT_THAT(run.out, HasSubstr("Run: complete"));
-    EXPECT_THAT(scratch.names(), ElementsAre("result.json", "tap.pcap"));
+    EXPECT_THAT(scratch.names(), ElementsAre("report.html", "result.json", "tap.pcap"));
   }
 }
 
