@@ -159,9 +159,12 @@ TEST_F(Crews, NeverShareRealHosts) {
 
 #ifdef ROCELAB_MPIRUN
 
-/// On this machine alone, through shared memory and loopback.
+/// On this machine alone, through shared memory and loopback. Open MPI leaks from modules that it
+/// has unloaded by the exit, which no suppression can name.
 Words mpirun(int ranks) {
-  return {ROCELAB_MPIRUN,
+  return {"env",
+          "LSAN_OPTIONS=detect_leaks=0",
+          ROCELAB_MPIRUN,
           "--allow-run-as-root",
           "--oversubscribe",
           "--mca",
