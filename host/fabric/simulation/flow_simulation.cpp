@@ -188,12 +188,13 @@ class Simulation {
       stalled_.emplace(flow, now_);
     } else if (flows_[flow].bytes_left == 0) {
       finish(flow, now_);
-    } else if ((uses_in_play_ += route.size()) > most_uses) {
+    } else if (uses_in_play_ + route.size() > most_uses) {
       throw InputError(
           "the running flows' routes are past the limit of {} links in all; use --routing ecmp, "
           "whose flows are not split, or fewer GPUs",
           most_uses);
     } else {
+      uses_in_play_ += route.size();
       network_.add(flow, std::move(route), flows_[flow].bytes_left);
       ++running_;
       placed_.push_back(flow);

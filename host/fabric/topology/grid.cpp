@@ -43,7 +43,7 @@ void note_what_is_known(Blueprint& blueprint, const Grid& grid) {
   const auto [narrow, wide] = std::minmax({torus.width(), torus.height()});
   // With an odd longer side the cut has a step in it, which crosses two more cables.
   blueprint.bisection_floor =
-      Rate{(2 * std::uint64_t{narrow} + wide % 2 * 2) * slowest.bits_per_second};
+      Rate{(2 * std::uint64_t{narrow} + std::uint64_t{wide} % 2 * 2) * slowest.bits_per_second};
   for (Gpu place = 0; place < torus.gpus() / 2; ++place) {
     blueprint.narrow_half.push_back(
         torus.width() > torus.height() ? place % narrow * wide + place / narrow : place);

@@ -17,7 +17,7 @@ void note_bisection(Blueprint& blueprint, std::int64_t side, Rate rate) {
     for (std::int64_t columns = 0; columns <= side; ++columns) {
       const std::int64_t inside = rows * columns;
       const std::int64_t outside = (side - rows) * (side - columns);
-      const auto taken = std::max<std::int64_t>({0, inside - half, outside - (side * side - half)});
+      const auto taken = std::max({std::int64_t{0}, inside - half, outside - (side * side - half)});
       best = std::min(best, {2 * (side * side - inside - outside + taken), rows, columns});
     }
   }

@@ -102,8 +102,8 @@ xrt::memory_group bank_of(const xrt::xclbin& image, const std::string& path) {
 
 // XRT hands a buffer's size to aligned_alloc, which takes only multiples of the alignment.
 std::size_t whole_pages(std::size_t size) {
-  constexpr std::size_t kPage = 4096;
-  return (size + kPage - 1) / kPage * kPage;
+  constexpr std::size_t page = 4096;
+  return (size + page - 1) / page * page;
 }
 
 class XrtBuffer final : public CardBuffer {
