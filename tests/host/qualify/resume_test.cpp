@@ -145,7 +145,7 @@ TEST_F(Resuming, WorksAfterASignalAndOnlyForTheSameRun) {
 
   EXPECT_EQ(signalled("KILL", command).status, 137);
   EXPECT_EQ(resumed({}).out, whole);
-  EXPECT_EQ(execute({"ls", scratch.path("out")}).out, "junit.xml\nresult.json\n");
+  EXPECT_EQ(execute({"ls", scratch.path("out")}).out, "junit.xml\nreport.html\nresult.json\n");
 }
 
 }  // namespace
