@@ -92,8 +92,9 @@ void Ladders::add(const Glimpse& frame) {
         return window.event.event;
       }) < most_of_a_kind) {
     Window& window = windows_.emplace_back(Window{frame, {}, frames_after});
-    std::ranges::copy_if(recent_, std::back_inserter(window.frames),
-                         [&](const Glimpse& one) { return belongs(one, frame); });
+    std::ranges::copy_if(
+        recent_, std::back_inserter(window.frames),
+        [&](const Glimpse& earlier_frame) { return belongs(earlier_frame, window.event); });
     window.frames.push_back(frame);
   }
   recent_.push_back(frame);
