@@ -37,7 +37,9 @@ struct Side {
   }
 
   void send() {
-    if (tx_valid != 0 && tx_ready != 0 && (sent += 4) >= going.front().size()) {
+    const bool taken = tx_valid != 0 && tx_ready != 0;
+    if (taken) sent += 4;
+    if (taken && sent >= going.front().size()) {
       going.pop_front();
       sent = 0;
     }
