@@ -25,10 +25,6 @@ constexpr std::uint8_t protocol_gre = 47;
 constexpr std::size_t udp_bytes = 8;
 constexpr std::size_t icrc_bytes = 4;
 
-std::uint16_t word_at(Octets bytes, std::size_t at) {
-  return static_cast<std::uint16_t>(bytes[at] << 8 | bytes[at + 1]);
-}
-
 std::uint32_t long_at(Octets bytes, std::size_t at) {
   return std::uint32_t{word_at(bytes, at)} << 16 | word_at(bytes, at + 2);
 }

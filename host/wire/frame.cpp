@@ -86,10 +86,6 @@ void append_payload(Frame& frame, const Packet& packet, Octets given) {
   }
 }
 
-std::uint16_t word_at(Octets octets, std::size_t at) {
-  return static_cast<std::uint16_t>(octets[at] << 8 | octets[at + 1]);
-}
-
 Packet packet_in(const Envelope& envelope) {
   Packet packet{.traffic_class = envelope.traffic_class()};
   read_transport(packet, envelope.transport, envelope.transport.size());

@@ -16,6 +16,10 @@ constexpr std::uint64_t big_endian(Octets octets) {
   return value;
 }
 
+constexpr std::uint16_t word_at(Octets octets, std::size_t at) {
+  return static_cast<std::uint16_t>(octets[at] << 8 | octets[at + 1]);
+}
+
 /// Fills `octets` with the value's lowest.
 constexpr void put_big_endian(std::span<std::uint8_t> octets, std::uint64_t value) {
   for (std::size_t left = octets.size(); left > 0; --left, value >>= 8)

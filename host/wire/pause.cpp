@@ -9,10 +9,6 @@ constexpr std::uint64_t pause_mac = 0x0180'c200'0001;
 constexpr std::uint16_t pause_link = 0x0001;
 constexpr std::uint16_t pause_by_priority = 0x0101;
 
-std::uint16_t word_at(Octets frame, std::size_t at) {
-  return static_cast<std::uint16_t>(big_endian(frame.subspan(at, 2)));
-}
-
 }  // namespace
 
 Pause Pause::of(Priorities priorities, std::uint16_t quanta) {

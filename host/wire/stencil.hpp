@@ -43,11 +43,11 @@ class alignas(64) Stencil {
   void print(std::uint8_t* frame, std::uint32_t word) const {
     const std::uint32_t big = htobe32(word);
     const std::uint32_t icrc = htole32(icrc_ ^ patch_->of(word));
-    const std::size_t word_at = word_at_;
+    const std::size_t word_offset = word_at_;
     const std::size_t icrc_at = icrc_at_;
     if (long_headers_) std::memcpy(frame + line, &headers_[line], header_room - line);
     std::memcpy(frame, headers_.data(), line);
-    std::memcpy(frame + word_at, &big, sizeof big);
+    std::memcpy(frame + word_offset, &big, sizeof big);
     std::memcpy(frame + icrc_at, &icrc, sizeof icrc);
   }
 
