@@ -13,8 +13,9 @@ rocelab_library(fabric
           simulation/flow_simulation.cpp simulation/outages.cpp simulation/play.cpp
           simulation/recovery.cpp simulation/watch.cpp
           ston/as_topology.cpp ston/best_mapping.cpp ston/best_placement.cpp ston/best_routes.cpp
-          ston/bound.cpp ston/cluster.cpp ston/comparison.cpp ston/event_log.cpp ston/exchange.cpp
-          ston/export.cpp ston/hardware.cpp ston/job_file.cpp ston/planner.cpp ston/published.cpp
+          ston/bound.cpp ston/cluster.cpp ston/comparison.cpp ston/draft.cpp ston/event_log.cpp
+          ston/exchange.cpp ston/export.cpp ston/hardware.cpp ston/job_file.cpp ston/planner.cpp
+          ston/prospects.cpp ston/published.cpp
           ston/schedule.cpp ston/sharing.cpp ston/simulation.cpp ston/state_json.cpp
           ston/synthetic_jobs.cpp ston/timing.cpp ston/wiring.cpp
           topology/clos.cpp topology/graph.cpp topology/grid.cpp topology/topology.cpp

@@ -1,199 +1,224 @@
 #include <algorithm>
-#include <numeric>
+#include <cmath>
+#include <queue>
 
 #include "fabric/ston/best.hpp"
 
 namespace rocelab::fabric {
 namespace {
 
+/// A way between two shares, and the load that takes it.
+struct Trunk {
+  std::vector<Hop> hops;
+  double load = 0;
+
+  double stiffness() const { return 1 + relay_toll * static_cast<double>(hops.size() - 1); }
+};
+
+struct Pairing {
+  Supernode one = 0;
+  Supernode other = 0;
+  double load = 0;
+  std::vector<Trunk> trunks;
+};
+
 class Mapper {
  public:
-  Mapper(const Cluster& cluster, std::span<const Share> shares, std::uint32_t shared)
-      : cluster_(cluster),
-        hardware_(cluster.hardware()),
-        shares_(shares),
-        shared_(shared),
-        wiring_(cluster.wiring()),
-        kept_(wiring_.port(hardware_.supernodes(), 0)),
-        places_(hardware_.supernodes(), shares.size()),
-        circuits_(shares.size() * shares.size()),
-        degrees_(shares.size()) {
-    for (std::size_t place = 0; place < shares.size(); ++place) {
-      places_[shares[place].supernode] = place;
-      gpus_ += shares[place].gpus;
+  Mapper(const Prospects& prospects, std::span<const Share> shares)
+      : prospects_(prospects), shares_(shares), draft_(prospects, shares) {}
+
+  std::optional<Mapping> map_pairs(bool by_tournament) {
+    for (std::size_t other = 1; other < shares_.size(); ++other) {
+      for (std::size_t one = 0; one < other; ++one)
+        pairings_.push_back({shares_[one].supernode, shares_[other].supernode,
+                             1.0 * shares_[one].gpus * shares_[other].gpus / prospects_.gpus()});
     }
+    const auto pairing_of = [&](std::size_t one, std::size_t other) -> Pairing& {
+      return pairings_[other * (other - 1) / 2 + one];
+    };
+    if (by_tournament) {
+      hold_tournament([&](std::size_t one, std::size_t other, const Hop& hop) {
+        pairing_of(one, other).trunks.push_back({{hop}});
+      });
+      for (Pairing& pairing : pairings_) level(pairing);
+    }
+    // No share may be left out when the ports have gone.
+    for (std::size_t other = 1; other < shares_.size(); ++other) {
+      if (Pairing& pairing = pairing_of(0, other); pairing.trunks.empty() && !add_trunk(pairing))
+        return {};
+    }
+    return finish(0);
   }
 
-  /// A tournament is exact for equal shares, and takes no search.
-  std::optional<Mapping> map(bool by_tournament) {
-    for (Ocs ocs = hardware_.ports() - shared_; ocs < hardware_.ports(); ++ocs) share_switch(ocs);
-    for (Ocs ocs = 0; ocs + shared_ < hardware_.ports(); ++ocs) {
-      std::vector<Supernode> members;
-      for (std::size_t place = 0; place < shares_.size(); ++place) {
-        if (degrees_[place] < shares_[place].claim && is_spare(shares_[place].supernode, ocs))
-          members.push_back(shares_[place].supernode);
-      }
-      for (const auto& [one, other] :
-           by_tournament ? tournament_round(members, ocs) : neediest_pairs(members))
-        join(one, other, ocs);
-      pair_loose_ports(ocs);
+  /// For too many pairs to route each. A tournament carries their load as evenly as it can, and
+  /// only the shares that it leaves out get trunks.
+  std::optional<Mapping> map_in_bulk() {
+    std::vector<Hop> circuits;
+    hold_tournament([&](std::size_t /*one*/, std::size_t /*other*/, const Hop& hop) {
+      circuits.push_back(hop);
+    });
+    const Supernode hub = circuits.empty() ? shares_.front().supernode : circuits.front().from;
+    const std::vector<std::uint32_t> distances = draft_.taken().distances_from(hub);
+    std::vector<Share> joined;
+    std::vector<Share> left_out;
+    double lengths = 0;
+    for (const Share& share : shares_) {
+      const bool is_joined = distances[share.supernode] != Wiring::unreachable;
+      (is_joined ? joined : left_out).push_back(share);
+      lengths += is_joined ? distances[share.supernode] : 0;
     }
-    if (!bridge_gaps()) return {};
-    const double cost = guess_cost();
-    return Mapping{std::move(wiring_), cost};
+    const double stretch = lengths / std::max(static_cast<double>(joined.size()) - 1, 1.0);
+    std::vector<double> port_loads(distances.size());
+    double cost = 0;
+    for (const Share& share : joined) {
+      port_loads[share.supernode] =
+          stretch * outward(share) / std::max(draft_.ports_at(share.supernode), 1U);
+      cost += outward(share) / 2 * port_loads[share.supernode] * (1 + relay_toll * (stretch - 1));
+    }
+    for (const Hop& hop : circuits)
+      draft_.add_load(hop, std::max(port_loads[hop.from], port_loads[hop.to]));
+    for (const Share& share : left_out) {
+      const Supernode partner = joined[pairings_.size() % joined.size()].supernode;
+      if (!add_trunk(pairings_.emplace_back(Pairing{share.supernode, partner, outward(share)})))
+        return {};
+    }
+    return finish(cost);
   }
+
+  std::uint64_t effort() const { return draft_.effort(); }
 
  private:
-  bool is_spare(Supernode supernode, Ocs ocs) const {
-    return !cluster_.is_used(supernode, ocs) && !kept_[wiring_.port(supernode, ocs)] &&
-           hardware_.works(supernode, ocs);
+  double outward(const Share& share) const {
+    return share.gpus * (1 - 1.0 * share.gpus / prospects_.gpus());
   }
 
-  /// As far as running jobs let it, the switch goes back to its first wiring.
-  void share_switch(Ocs ocs) {
-    std::vector<Supernode> all(hardware_.supernodes());
-    std::iota(all.begin(), all.end(), 0);
-    for (const auto& [one, other] : tournament_round(all, ocs)) {
-      if (is_spare(one, ocs) && is_spare(other, ocs)) wiring_.join(one, other, ocs);
-    }
-    pair_loose_ports(ocs);
-  }
-
-  /// Each switch pairs them in another way, so that the idle circuits have short paths too.
-  void pair_loose_ports(Ocs ocs) {
-    std::vector<Supernode> loose;
-    for (Supernode supernode = 0; supernode < hardware_.supernodes(); ++supernode) {
-      if (wiring_.peer(supernode, ocs) == Wiring::loose && hardware_.works(supernode, ocs))
-        loose.push_back(supernode);
-    }
-    for (const auto& [one, other] : tournament_round(loose, ocs)) wiring_.join(one, other, ocs);
-  }
-
-  double flows(std::size_t one, std::size_t other) const {
-    return 1.0 * shares_[one].gpus * shares_[other].gpus;
-  }
-  std::uint8_t& circuits(std::size_t one, std::size_t other) {
-    return circuits_[one * shares_.size() + other];
-  }
-
-  void join(Supernode one, Supernode other, Ocs ocs) {
-    wiring_.join(one, other, ocs);
-    kept_[wiring_.port(one, ocs)] = kept_[wiring_.port(other, ocs)] = true;
-    if (std::max(places_[one], places_[other]) == shares_.size()) return;
-    for (const auto& [from, to] :
-         {std::pair{places_[one], places_[other]}, {places_[other], places_[one]}}) {
-      ++circuits(from, to);
-      ++degrees_[from];
-    }
-  }
-
-  Pairs neediest_pairs(const std::vector<Supernode>& members) {
-    std::vector<std::pair<double, Pairs::value_type>> needs;
-    for (auto one = members.begin(); one != members.end(); ++one) {
-      for (auto other = one + 1; other != members.end(); ++other) {
-        const double had = circuits(places_[*one], places_[*other]);
-        needs.push_back({-flows(places_[*one], places_[*other]) / (had + 0.4), {*one, *other}});
+  /// It leaves no port of equal shares unmatched, which taking pair after pair may. Calls
+  /// `visit(one, other, hop)` for each circuit, with the places of its shares.
+  template <typename Visit>
+  void hold_tournament(Visit visit) {
+    for (Ocs ocs = 0; ocs < draft_.taken().ports(); ++ocs) {
+      std::vector<Supernode> places;
+      for (Supernode place = 0; place < shares_.size(); ++place) {
+        const Supernode supernode = shares_[place].supernode;
+        const double load = outward(shares_[place]) / (draft_.ports_at(supernode) + 1);
+        if (draft_.is_spare(supernode, ocs) && 2 * draft_.price_at(supernode) < load * load)
+          places.push_back(place);
+      }
+      for (const auto& [one, other] : tournament_round(places, ocs)) {
+        const Hop hop{shares_[one].supernode, ocs, shares_[other].supernode};
+        draft_.take(hop);
+        visit(std::min(one, other), std::max(one, other), hop);
       }
     }
-    std::ranges::sort(needs);
-    Pairs pairs;
-    std::vector<bool> matched(shares_.size());
-    for (const auto& [need, pair] : needs) {
-      if (matched[places_[pair.first]] || matched[places_[pair.second]]) continue;
-      matched[places_[pair.first]] = matched[places_[pair.second]] = true;
-      pairs.push_back(pair);
-    }
-    return pairs;
   }
 
-  /// Joins the parts that are still apart by any two spare ports of one switch, whosever they are.
-  bool bridge_gaps() {
-    for (;;) {
-      const std::vector<std::uint32_t> distances =
-          wiring_.distances_from(shares_.front().supernode);
-      const auto is_apart = [&](const Share& share) {
-        return distances[share.supernode] == Wiring::unreachable;
-      };
-      const auto apart = std::ranges::find_if(shares_, is_apart);
-      if (apart == shares_.end()) return true;
-      if (!bridge(distances, wiring_.distances_from(apart->supernode))) return false;
+  /// Gives the neediest pairing one more trunk, for as long as any gains by that.
+  Mapping finish(double other_costs) {
+    std::priority_queue<std::pair<double, std::size_t>> needs;
+    for (std::size_t index = 0; index < pairings_.size(); ++index)
+      needs.emplace(need_of(pairings_[index]), index);
+    while (!needs.empty()) {
+      const std::size_t index = needs.top().second;
+      needs.pop();
+      if (add_trunk(pairings_[index])) needs.emplace(need_of(pairings_[index]), index);
+    }
+    for (Pairing& pairing : pairings_) level(pairing);
+    return {draft_.taken(), other_costs + cost()};
+  }
+
+  /// Half of what one more unit of load would cost on it.
+  double margin_of(const Trunk& trunk) const {
+    double margin = trunk.stiffness() * trunk.load;
+    for (const Hop& hop : trunk.hops) margin += draft_.load_on(hop) - trunk.load;
+    return margin;
+  }
+
+  double need_of(const Pairing& pairing) const {
+    constexpr double without_trunk = 2.5;
+    double need = pairing.trunks.empty() ? without_trunk * pairing.load : 0;
+    for (const Trunk& trunk : pairing.trunks) need += margin_of(trunk) * trunk.load / pairing.load;
+    return need;
+  }
+
+  /// Moves the load among the trunks, towards equal margins.
+  void level(Pairing& pairing) {
+    std::vector<double> wanted;
+    double give = 0;
+    double missing = pairing.load;
+    for (const Trunk& trunk : pairing.trunks) {
+      missing -= wanted.emplace_back(trunk.load - margin_of(trunk) / trunk.stiffness());
+      give += 1 / trunk.stiffness();
+    }
+    double sum = 0;
+    for (std::size_t index = 0; index < wanted.size(); ++index)
+      sum += wanted[index] =
+          std::max(0.0, wanted[index] + missing / give / pairing.trunks[index].stiffness());
+    for (std::size_t index = 0; index < wanted.size(); ++index) {
+      Trunk& trunk = pairing.trunks[index];
+      const double more = wanted[index] * pairing.load / sum - trunk.load;
+      trunk.load += more;
+      for (const Hop& hop : trunk.hops) draft_.add_load(hop, more);
     }
   }
 
-  bool bridge(const std::vector<std::uint32_t>& near, const std::vector<std::uint32_t>& far) {
-    // A supernode of neither part will do as a stepping stone.
-    constexpr std::uint64_t elsewhere = Hardware::most_supernodes;
-    std::optional<std::tuple<std::uint64_t, Ocs, Supernode, Supernode>> best;
-    for (Ocs ocs = 0; ocs < hardware_.ports(); ++ocs) {
-      std::optional<std::pair<std::uint64_t, Supernode>> inside;
-      std::optional<std::pair<std::uint64_t, Supernode>> outside;
-      for (Supernode supernode = 0; supernode < near.size(); ++supernode) {
-        if (!is_spare(supernode, ocs)) continue;
-        const bool is_near = near[supernode] != Wiring::unreachable;
-        const std::pair<std::uint64_t, Supernode> end{
-            is_near ? near[supernode] : std::min<std::uint64_t>(far[supernode], elsewhere),
-            supernode};
-        auto& side = is_near ? inside : outside;
-        side = std::min(side.value_or(end), end);
-      }
-      if (!inside || !outside) continue;
-      const std::tuple found{inside->first + outside->first, ocs, inside->second, outside->second};
-      best = std::min(best.value_or(found), found);
-    }
-    if (!best) return false;
-    const auto [length, ocs, one, other] = *best;
-    join(one, other, ocs);
-    pair_loose_ports(ocs);
+  /// Returns false if none would gain anything.
+  bool add_trunk(Pairing& pairing) {
+    if (pairing.trunks.size() >= draft_.taken().ports()) return false;
+    const auto count = static_cast<double>(pairing.trunks.size());
+    const double load = pairing.load / (count + 1);
+    const double relief = count > 0 ? 2 * need_of(pairing) * load - load * load / count : INFINITY;
+    std::vector<Hop> hops = draft_.cheapest_way(pairing.one, pairing.other, load,
+                                                relief - (1 - relay_toll) * load * load);
+    if (hops.empty()) return false;
+    for (const Hop& hop : hops) draft_.take(hop);
+    pairing.trunks.push_back({std::move(hops)});
+    level(pairing);
     return true;
   }
 
-  /// A pair's flows wait for the busier of their two ends, where a flow with no circuit of its own
-  /// counts twice. Flows inside a torus wait for what it carries.
-  double guess_cost() {
-    const std::size_t count = shares_.size();
-    const double side = hardware_.torus().width();
-    std::vector<double> per_port(count);
-    double sum = 0;
-    for (std::size_t one = 0; one < count; ++one) {
-      double load = 0;
-      for (std::size_t other = 0; other < count; ++other)
-        load += one == other ? 0 : flows(one, other) * (circuits(one, other) > 0 ? 1 : 2);
-      per_port[one] = load / std::max(degrees_[one] + shared_ / 3.0, 0.5);
-      sum += flows(one, one) * (flows(one, one) + load) / (8 * side);
+  /// A trunk's flows wait for its busiest circuit, and delay the others' on each. Flows inside a
+  /// torus wait for what it carries.
+  double cost() const {
+    double sum = draft_.loss();
+    for (const Pairing& pairing : pairings_) {
+      for (const Trunk& trunk : pairing.trunks) {
+        double busiest = 0;
+        for (const Hop& hop : trunk.hops) {
+          busiest = std::max(busiest, draft_.load_on(hop));
+          sum += trunk.load * prospects_.loads()[prospects_.pinned().port(hop.from, hop.ocs)];
+        }
+        sum += trunk.load * busiest * trunk.stiffness();
+      }
     }
-    for (std::size_t one = 0; one < count; ++one) {
-      for (std::size_t other = 0; other < count; ++other)
-        sum += one == other ? 0 : flows(one, other) * std::max(per_port[one], per_port[other]);
-    }
-    return sum / (gpus_ * gpus_);
+    const double side = prospects_.cluster().hardware().torus().width();
+    for (const Share& share : shares_)
+      sum += (share.gpus - outward(share)) * share.gpus / (16 * side);
+    return sum;
   }
 
-  const Cluster& cluster_;
-  const Hardware& hardware_;
+  const Prospects& prospects_;
   std::span<const Share> shares_;
-  std::uint32_t shared_;
-  Wiring wiring_;
-  /// For each port: it has been given to this job.
-  std::vector<bool> kept_;
-  /// Of each supernode among the shares, or past their end.
-  std::vector<std::size_t> places_;
-  std::vector<std::uint8_t> circuits_;
-  std::vector<std::uint32_t> degrees_;
-  double gpus_ = 0;
+  Draft draft_;
+  std::vector<Pairing> pairings_;
 };
 
 }  // namespace
 
-std::optional<Mapping> map_by_demand(const Cluster& cluster, std::span<const Share> shares,
-                                     std::uint32_t shared) {
-  constexpr std::size_t most_to_search = 20;
-  std::optional<Mapping> even = Mapper(cluster, shares, shared).map(true);
-  if (shares.size() < 3 || shares.size() > most_to_search) return even;
-  std::optional<Mapping> searched = Mapper(cluster, shares, shared).map(false);
-  // The guess does not see how circuits are shared among the pairs, which the search does better.
-  const bool equal = std::ranges::max(shares, {}, &Share::gpus).gpus <=
-                     std::ranges::min(shares, {}, &Share::gpus).gpus + 1;
-  return searched && (!even || searched->cost < even->cost * (equal ? 1 : 1.1)) ? searched : even;
+std::optional<Mapping> map_by_demand(const Prospects& prospects, std::span<const Share> shares,
+                                     std::uint64_t& effort) {
+  constexpr std::size_t most_in_pairs = 20;
+  const bool are_alike = shares.size() >= 4 && 5 * shares.back().gpus >= 3 * shares.front().gpus;
+  // A tournament may use up the ports of parts that it has not joined.
+  for (const bool by_tournament : {true, false}) {
+    const bool in_bulk = by_tournament && shares.size() > most_in_pairs;
+    if (by_tournament && !in_bulk && !are_alike) continue;
+    Mapper mapper(prospects, shares);
+    std::optional<Mapping> mapping =
+        in_bulk ? mapper.map_in_bulk() : mapper.map_pairs(by_tournament);
+    effort += mapper.effort();
+    if (mapping) return mapping;
+  }
+  return {};
 }
 
 }  // namespace rocelab::fabric

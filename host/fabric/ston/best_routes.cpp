@@ -13,7 +13,7 @@ constexpr std::uint8_t unchosen = 0xff;
 /// Loads are counted in the job's own flows.
 class Balancer {
  public:
-  Balancer(const Cluster& cluster, const Placement& placement)
+  Balancer(const Cluster& cluster, const Wiring& usable, const Placement& placement)
       : cluster_(cluster),
         hardware_(cluster.hardware()),
         placement_(placement),
@@ -22,7 +22,7 @@ class Balancer {
     load_inner_flows();
     if (cluster.policy().phases == Phases::together) load_others();
     for (std::uint32_t to = 0; to < placement.size(); ++to) {
-      RouteSearch search(cluster.wiring(), placement[to].supernode);
+      RouteSearch search(usable, placement[to].supernode);
       for (std::uint32_t from = 0; from < placement.size(); ++from) {
         if (from != to) add_passage(from, to, search);
       }
@@ -58,30 +58,12 @@ class Balancer {
     }
   }
 
-  /// A circuit that a route takes cannot be changed for later jobs. So two sorts are a last resort:
-  /// an idle one that leads out of the job, and one that stands in the way of a shared switch's
-  /// first wiring.
   void load_others() {
     const std::uint32_t gpus = size_of(placement_);
-    const std::uint32_t shared = shared_switches(cluster_, gpus);
-    const Wiring first = first_wiring(hardware_);
-    std::vector<bool> own(hardware_.supernodes());
-    double busiest = 0;
-    for (const Piece& piece : placement_) {
-      own[piece.supernode] = true;
-      busiest = std::max<double>(busiest, piece.size() * (gpus - piece.size()));
-    }
-    for (Supernode supernode = 0; supernode < own.size(); ++supernode) {
-      for (Ocs ocs = 0; ocs < hardware_.ports(); ++ocs) {
-        const Supernode peer = cluster_.wiring().peer(supernode, ocs);
-        if (peer == Wiring::loose) continue;
-        const bool is_shared = ocs + shared >= hardware_.ports();
-        const bool avoided =
-            is_shared ? first.peer(supernode, ocs) != peer
-                      : !cluster_.is_used(supernode, ocs) && !(own[supernode] && own[peer]);
+    for (Supernode supernode = 0; supernode < hardware_.supernodes(); ++supernode) {
+      for (Ocs ocs = 0; ocs < hardware_.ports(); ++ocs)
         loads_[hardware_.link_out(supernode, ocs)] =
-            static_cast<float>(cluster_.load_on(supernode, ocs) * gpus + (avoided ? busiest : 0));
-      }
+            static_cast<float>(cluster_.load_on(supernode, ocs) * gpus);
     }
   }
 
@@ -193,9 +175,10 @@ class Balancer {
 
 }  // namespace
 
-std::vector<Passage> balanced_routes(const Cluster& cluster, const Placement& placement) {
+std::vector<Passage> balanced_routes(const Cluster& cluster, const Wiring& usable,
+                                     const Placement& placement) {
   if (placement.size() < 2) return {};
-  return Balancer(cluster, placement).balance();
+  return Balancer(cluster, usable, placement).balance();
 }
 
 }  // namespace rocelab::fabric

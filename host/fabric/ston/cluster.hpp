@@ -104,7 +104,7 @@ class Cluster {
   void restore(const Circuit& circuit);
   std::uint64_t next_circuit = 0;
   /// The most GPUs that were busy of late. It starts at all of them, and fades with each
-  /// departure.
+  /// departure, as far as that leaves the cluster empty.
   double recent_peak = 0;
 
  private:

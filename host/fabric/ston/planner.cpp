@@ -1,6 +1,7 @@
 #include "fabric/ston/planner.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "fabric/ston/best.hpp"
 #include "fabric/ston/published.hpp"
@@ -11,11 +12,11 @@ namespace {
 using Kind = Policy::Kind;
 using Part = Policy::Part;
 
-Job routed(const Cluster& cluster, const Placement& placement) {
+Job routed(const Cluster& cluster, const Wiring& usable, const Placement& placement) {
   const Kind kind = cluster.policy().kind;
   return {placement, kind == Kind::best
-                         ? balanced_routes(cluster, placement)
-                         : routes_in_turn(cluster.wiring(), placement, kind == Kind::fixed_spread)};
+                         ? balanced_routes(cluster, usable, placement)
+                         : routes_in_turn(usable, placement, kind == Kind::fixed_spread)};
 }
 
 bool lost_a_gpu(const Job& job, const Hardware& hardware) {
@@ -48,16 +49,20 @@ std::optional<Proposal> propose(const Cluster& cluster, std::uint32_t gpus) {
 
 Cluster::Rewiring admit(Cluster& cluster, const std::string& id, const Proposal& proposal) {
   Cluster::Rewiring rewiring = cluster.rewire(proposal.wiring);
-  cluster.add(id, routed(cluster, proposal.placement));
+  cluster.add(id, routed(cluster, proposal.usable ? *proposal.usable : proposal.wiring,
+                         proposal.placement));
   cluster.recent_peak =
       std::max<double>(cluster.recent_peak, cluster.hardware().gpus() - cluster.free());
   return rewiring;
 }
 
 Job release(Cluster& cluster, const std::string& id) {
+  // A lull, in which some jobs still run, says little of the load to come.
   constexpr double fading = 0.95;
-  cluster.recent_peak *= fading;
-  return cluster.remove(id);
+  Job job = cluster.remove(id);
+  const double idle = 1.0 * cluster.free() / cluster.hardware().gpus();
+  cluster.recent_peak *= 1 - (1 - fading) * std::pow(idle, 12);
+  return job;
 }
 
 Mending mend(Cluster& cluster, const Hardware& hardware) {
@@ -91,7 +96,7 @@ Mending mend(Cluster& cluster, const Hardware& hardware) {
     (connected ? mending.rerouted : mending.partitioned).push_back(id);
     if (!connected) continue;
     cluster.remove(id);
-    cluster.add(id, routed(cluster, placement));
+    cluster.add(id, routed(cluster, wiring, placement));
   }
   return mending;
 }

@@ -11,6 +11,9 @@ Cluster new_cluster(Hardware hardware, const Policy& policy);
 struct Proposal {
   Placement placement;
   Wiring wiring;
+  /// Those of them that its routes may take, if not all. A circuit on a route is lost to later
+  /// jobs.
+  std::optional<Wiring> usable;
 };
 
 /// Empty if too few GPUs are free, or if they cannot be connected without disturbing a running job.

@@ -5,8 +5,8 @@
 namespace rocelab::fabric {
 namespace {
 
-constexpr std::uint32_t rising = ~0U;
-constexpr std::uint32_t left_out = rising - 1;
+constexpr std::uint32_t still_rising = ~0U;
+constexpr std::uint32_t not_present = still_rising - 1;
 
 }  // namespace
 
@@ -17,7 +17,7 @@ void Sharing::load_party(std::size_t index, const Party& party) {
     own[stretch].rising = static_cast<std::uint32_t>(flows->members()[stretch].size());
   for (std::size_t flow = 0; flow < absent.size(); ++flow) {
     if (absent[flow] == 0) continue;
-    tiers_of_[first_flows_[index] + flow] = left_out;
+    tiers_of_[first_flows_[index] + flow] = not_present;
     for (const FlowSet::Stretch stretch : flows->paths()[flow]) --own[stretch].rising;
   }
   own[FlowSet::none].rising = 0;
@@ -44,7 +44,7 @@ void Sharing::load(std::span<const Party> parties) {
     first_flows_.push_back(first_flows_.back() + party.flows->paths().size());
   }
   stretches_.assign(first_stretches_.back(), {});
-  tiers_of_.assign(first_flows_.back(), rising);
+  tiers_of_.assign(first_flows_.back(), still_rising);
   for (const Link link : busy_) links_[link] = {};
   busy_.clear();
 
@@ -125,7 +125,7 @@ std::uint32_t Sharing::hold(std::uint32_t party, const FlowSet& flows,
   for (const std::uint32_t number : stretches) {
     if (stretches_[number].rising == stretches_[number].just_held) continue;
     for (const std::uint32_t flow : flows.members()[number - first]) {
-      if (tiers_of[flow] != rising) continue;
+      if (tiers_of[flow] != still_rising) continue;
       tiers_of[flow] = tier;
       ++held;
       for (const FlowSet::Stretch stretch : flows.paths()[flow]) {

@@ -206,8 +206,10 @@ TEST(Ston, KeepsItsPrinciplesUnderEveryPolicy) {
 
 TEST(Best, IsNoWorseThanStonOrTheSpreadBaselineAndWaitsNoLonger) {
   std::vector<Workload> workloads;
-  // The first is long enough for ston to run short of ports, which is its known weakness.
+  // The first is long enough for ston to run short of ports, which is its known weakness. The
+  // second ends before that, where ston is at its best.
   workloads.push_back({synthetic_jobs({Mix::Sizes::uniform, 0.9}, usual().gpus())});
+  workloads.push_back({synthetic_jobs({Mix::Sizes::uniform, 0.9, 60}, usual().gpus())});
   workloads.push_back({synthetic_jobs({Mix::Sizes::powers, 0.9, 60}, usual().gpus())});
   workloads.push_back({read_jobs(test::source_path("examples/jobs.csv"))});
   for (const auto& [name, phases, outcomes] :
