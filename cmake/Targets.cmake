@@ -23,6 +23,8 @@ function(rocelab_library name)
   add_library(rocelab::${name} ALIAS rocelab_${name})
   target_include_directories(rocelab_${name} PUBLIC ${PROJECT_SOURCE_DIR}/host)
   target_link_libraries(rocelab_${name} PUBLIC ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
+  set_target_properties(rocelab_${name} PROPERTIES UNITY_BUILD ${ROCELAB_UNITY}
+                        UNITY_BUILD_BATCH_SIZE 14)
   rocelab_warnings(rocelab_${name})
 endfunction()
 

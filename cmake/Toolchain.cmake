@@ -11,6 +11,10 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 
 option(ROCELAB_WERROR "Treat compiler warnings as errors" OFF)
 
+# Most of a file's time, in the compiler and in clang-tidy, goes into its headers. So the names that
+# are private to a file must differ within its library.
+option(ROCELAB_UNITY "Compile several files at once; a whole build is faster, and a change slower" ON)
+
 option(ROCELAB_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 
 option(ROCELAB_COVERAGE "Count the lines of the design that run; see scripts/coverage" OFF)

@@ -73,6 +73,10 @@ Words split(std::string_view text, char separator) {
   return pieces;
 }
 
+bool has(const Words& words, std::string_view word) {
+  return std::ranges::find(words, word) != words.end();
+}
+
 Words words_of(std::string_view text) {
   Words words;
   for (text = trim(text); !text.empty(); text = trim(text.substr(words.back().size())))

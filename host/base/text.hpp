@@ -15,6 +15,7 @@ std::string_view trim(std::string_view text);
 Words split(std::string_view text, char separator);
 /// The pieces between runs of blanks.
 Words words_of(std::string_view text);
+bool has(const Words& words, std::string_view word);
 /// With any line ends. The views are into `text`.
 std::vector<std::string_view> lines_of(std::string_view text);
 std::string join(const Words& words, std::string_view separator);

@@ -5,7 +5,7 @@
 namespace rocelab::cli {
 namespace {
 
-Status run(Invocation& invocation) {
+Status run_analyze(Invocation& invocation) {
   invocation.open_result("");
   const analysis::Analysis found = analyze_captures(invocation.operands(), invocation);
   // The text has them in it.
@@ -25,7 +25,7 @@ Command analyze_command() {
           .takes_more_operands = true,
           .summary = "Says what a capture shows.",
           .example = "rocelab analyze incident.pcapng.gz",
-          .run = run};
+          .run = run_analyze};
 }
 
 }  // namespace rocelab::cli

@@ -39,7 +39,7 @@ void feed(Mirror& mirror, const Scenario& scenario, Bench bench, const std::func
   mirror.drain();
 }
 
-Status run(Invocation& invocation) {
+Status run_capture(Invocation& invocation) {
   Bench bench = read_bench(invocation.operands().front());
   bench.engine = invocation.engine_for(bench);
   const RingTerms terms = terms_of(invocation);
@@ -114,7 +114,7 @@ Command capture_command() {
                 {"cnp-burst", "N", "this many CNPs within 1ms are a burst; 8 by default"},
                 {"duration", "TIME", "end then; by default at the trigger, or at Ctrl-C"},
                 {"scenario", "FILE", "mirror this scenario on the bench's simulated devices"}},
-      .run = run};
+      .run = run_capture};
 }
 
 }  // namespace rocelab::cli

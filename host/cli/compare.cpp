@@ -3,7 +3,7 @@
 namespace rocelab::cli {
 namespace {
 
-Status run(Invocation& invocation) {
+Status run_compare(Invocation& invocation) {
   const Words& paths = invocation.operands();
   if (paths.size() != 2)
     throw InputError("compare takes two files, and has {}; see rocelab compare --help",
@@ -26,7 +26,7 @@ Command compare_command() {
           .takes_more_operands = true,
           .summary = "Shows where two fingerprints or results differ.",
           .example = "rocelab compare old.json new.json",
-          .run = run};
+          .run = run_compare};
 }
 
 }  // namespace rocelab::cli

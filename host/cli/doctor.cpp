@@ -5,7 +5,7 @@
 namespace rocelab::cli {
 namespace {
 
-Status run(Invocation& invocation) {
+Status run_doctor(Invocation& invocation) {
   const auto loop = static_cast<CableLoop>(at_place("--loop", [&] {
     return choose(invocation.flag("loop").value_or("none"), {"none", "ports", "plug"});
   }));
@@ -30,7 +30,7 @@ Command doctor_command() {
       .flags =
           {{"loop", "HOW",
             "also measure a cable: ports, if it joins the card's two; plug, if it ends in one"}},
-      .run = run};
+      .run = run_doctor};
 }
 
 }  // namespace rocelab::cli

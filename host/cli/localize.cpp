@@ -85,7 +85,7 @@ void explain_into(Localization& localization, Incident incident, const Bench& be
   }
 }
 
-Status run(Invocation& invocation) {
+Status run_localize(Invocation& invocation) {
   const Bench bench = read_bench(invocation.operands().front());
   const Campaign campaign{.subjects = subjects_of(bench, invocation)};
   // A baseline that lacks a device is refused before the work.
@@ -140,7 +140,7 @@ Command localize_command() {
           .summary = "Names the role and the trait at fault.",
           .example = "rocelab localize examples/slow-cnp.toml",
           .flags = std::move(flags),
-          .run = run};
+          .run = run_localize};
 }
 
 }  // namespace rocelab::cli

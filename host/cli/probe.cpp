@@ -20,7 +20,7 @@ bool is_settled(const DeviceRecord& device, const Selection& selection) {
   return any_answer;
 }
 
-Status run(Invocation& invocation) {
+Status run_probe(Invocation& invocation) {
   const Bench bench = read_bench(invocation.operands().front());
   Campaign campaign{.subjects = subjects_of(bench, invocation)};
   const Selection selection(invocation, bench, campaign);
@@ -45,7 +45,7 @@ Command probe_command() {
           .summary = "Measures the traits of a bench's devices; all of them by default.",
           .example = "rocelab probe examples/healthy.toml receiver sender.recovery",
           .flags = survey_flags(),
-          .run = run};
+          .run = run_probe};
 }
 
 }  // namespace rocelab::cli

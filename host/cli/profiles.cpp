@@ -3,7 +3,7 @@
 namespace rocelab::cli {
 namespace {
 
-Status run(Invocation& invocation) {
+Status run_profiles(Invocation& invocation) {
   Words names;
   for (const ProfileFile& file : built_in_profiles()) names.push_back(file.name);
   std::vector<ProfileFile> chosen;
@@ -22,7 +22,7 @@ Command profiles_command() {
           .takes_more_operands = true,
           .summary = "Lists the built-in profiles, which serve as models too.",
           .example = "rocelab profiles go-back-0",
-          .run = run};
+          .run = run_profiles};
 }
 
 }  // namespace rocelab::cli

@@ -11,10 +11,6 @@
 namespace rocelab::cli {
 namespace {
 
-bool has(const Words& arguments, std::string_view word) {
-  return std::ranges::find(arguments, word) != arguments.end();
-}
-
 /// Makes one argument of a command's two words. Throws InputError if the second is wrong or
 /// missing.
 void join_group(Words& arguments, const std::vector<Command>& commands, bool wants_help) {

@@ -192,7 +192,7 @@ Words junit_paths(const Invocation& invocation) {
   return paths;
 }
 
-Status run(Invocation& invocation) {
+Status run_qualify(Invocation& invocation) {
   Bench bench = read_bench(invocation.operands().front());
   apply_flags(invocation, bench.criteria);
   Campaign campaign{.subjects = subjects_of(bench, invocation)};
@@ -245,7 +245,7 @@ Command qualify_command() {
           .summary = "Holds devices to a profile or a baseline, for CI.",
           .example = "rocelab qualify examples/healthy.toml --quick --out results",
           .flags = std::move(flags),
-          .run = run};
+          .run = run_qualify};
 }
 
 }  // namespace rocelab::cli

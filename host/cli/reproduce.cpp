@@ -3,7 +3,7 @@
 namespace rocelab::cli {
 namespace {
 
-Status run(Invocation& invocation) {
+Status run_reproduce(Invocation& invocation) {
   const std::string path = invocation.output_path("scenario.toml", invocation.flags("bench"));
   std::optional<Bench> bench;
   if (const std::optional<std::string> bench_path = invocation.flag("bench"))
@@ -36,7 +36,7 @@ Command reproduce_command() {
                     {"bench", "BENCH", "fit the scenario to these devices, and shrink it"},
                     {"no-shrink", "", "keep all the flows and events"},
                     play_flag()},
-          .run = run};
+          .run = run_reproduce};
 }
 
 }  // namespace rocelab::cli

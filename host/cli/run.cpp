@@ -8,7 +8,7 @@
 namespace rocelab::cli {
 namespace {
 
-Status run(Invocation& invocation) {
+Status run_on_bench(Invocation& invocation) {
   const Scenario scenario = read_scenario(Setting::read(invocation.operands().front()));
   const std::optional<std::string> bench_path = invocation.flag("bench");
   Bench bench = bench_path ? read_bench(*bench_path) : Bench();
@@ -82,7 +82,7 @@ Command run_command() {
       .flags = {{"bench", "BENCH", "the devices to play against; reference devices by default"},
                 {"dry-run", "", "list the commands, the traffic and the time, and send nothing"},
                 {"tap", "FILE", "write every frame on the tester's cable as a nanosecond pcap"}},
-      .run = run};
+      .run = run_on_bench};
 }
 
 }  // namespace rocelab::cli

@@ -80,7 +80,7 @@ void conclude(ClusterChange& change, const Cluster& cluster, const std::string& 
   if (file) file->commit();
 }
 
-Status init(Invocation& invocation) {
+Status init_cluster(Invocation& invocation) {
   const std::string& path = invocation.operands().front();
   const FolderLock lock(path);
   if (std::error_code unknown; std::filesystem::exists(path, unknown))
@@ -161,7 +161,7 @@ std::vector<Command> ston_planning_commands() {
        .summary = "Makes the state of an empty cluster.",
        .example = "rocelab ston init cluster.json --supernodes 38 --policy best",
        .flags = hardware_flags() + policy_flags() + failures,
-       .run = init},
+       .run = init_cluster},
       {.name = "ston plan",
        .operands = "STATE",
        .first_operand = "a cluster's state",

@@ -12,10 +12,6 @@
 namespace rocelab::cli {
 namespace {
 
-bool has(const Words& words, const std::string& word) {
-  return std::ranges::count(words, word) > 0;
-}
-
 /// A model's file, or a design's, can change while the bench's does not.
 std::string digest_of(const Bench& bench) {
   std::string all = bench.text;

@@ -11,14 +11,14 @@ namespace {
 
 constexpr std::uint32_t trips = 128;
 /// No shorter than the frames that experiments time, which a switch stores before it forwards.
-constexpr Bytes message{256};
+constexpr Bytes probe_message{256};
 
 /// Lets one small WRITE at a time pass, either way, and times each turn at the device.
 std::vector<Duration> round_trips(Rig& rig, Role device) {
   Port& port = rig.port(0);
   const Session session(rig, {.role = device,
                               .messages = trips + 1,
-                              .message_size = message,
+                              .message_size = probe_message,
                               .depth = 1,
                               .timeout_code = no_timeout_code});
   const Session::Qp& qp = session.qps().front();

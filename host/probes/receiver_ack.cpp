@@ -9,7 +9,7 @@ namespace {
 constexpr int refusals = 3;
 
 /// Sends one packet at a time, so that no ACK is coalesced or waits behind another.
-Measurement measure_delay(ReceiverLink& link) {
+Measurement measure_ack_delay(ReceiverLink& link) {
   const auto trial = [&]() -> std::optional<Sample> {
     link.rest();
     const Seen request = link.play({link.new_writes()});
@@ -79,7 +79,7 @@ Fingerprint measure_acks(Rig& receiver) {
   ReceiverLink link(receiver, {});
   link.warm_up();
   Fingerprint measured{
-      {Trait::receiver_ack_delay, attempt([&] { return measure_delay(link); })},
+      {Trait::receiver_ack_delay, attempt([&] { return measure_ack_delay(link); })},
       {Trait::receiver_acks_duplicates, attempt([&] { return measure_duplicates(link); })},
       {Trait::receiver_checks_icrc, attempt([&] { return measure_icrc_check(link); })}};
   link.finish();

@@ -7,7 +7,7 @@ namespace {
 
 /// Marks one packet after a long quiet, so that no limit on CNPs delays the answer. It asks for no
 /// ACK, behind which the CNP might wait; the next packet's ACK shows that it arrived.
-Measurement measure_delay(ReceiverLink& link, const std::function<void(const Seen&)>& on_cnp) {
+Measurement measure_cnp_delay(ReceiverLink& link, const std::function<void(const Seen&)>& on_cnp) {
   const auto trial = [&]() -> std::optional<Sample> {
     link.rest(ReceiverLink::quiet);
     Train unanswered = link.new_writes();
@@ -40,7 +40,7 @@ Fingerprint measure_cnps(Rig& receiver) {
   std::optional<Seen> cnp;
   Fingerprint measured;
   const Measurement& delay = measured[receiver_cnp_delay] =
-      measure_delay(link, [&](const Seen& seen) { cnp = seen; });
+      measure_cnp_delay(link, [&](const Seen& seen) { cnp = seen; });
   Measurement& interval = measured[receiver_cnp_interval];
   if (delay.value == Value(Beyond{})) {
     interval = measured[receiver_cnp_scope] = Measurement::failed("no mark drew a CNP");

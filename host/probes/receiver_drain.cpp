@@ -73,7 +73,7 @@ Burst burst(ReceiverLink& link, std::uint32_t packets) {
           lost};
 }
 
-Measurement measure(ReceiverLink& link) {
+Measurement measure_drain(ReceiverLink& link) {
   constexpr Trait trait = Trait::receiver_drain_rate;
   Rig& rig = link.rig();
   const Rate offered = link.top_rate();
@@ -120,7 +120,7 @@ Fingerprint measure_drain_rate(Rig& receiver) {
   require_leave_to_strain(receiver);
   ReceiverLink link(receiver, {.message_size = payload});
   link.warm_up();
-  const Measurement rate = measure(link);
+  const Measurement rate = measure_drain(link);
   link.finish();
   return {{Trait::receiver_drain_rate, rate}};
 }

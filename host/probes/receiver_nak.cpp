@@ -12,7 +12,7 @@ Seen skip_a_psn(ReceiverLink& link) {
   return link.play({past_gap});
 }
 
-Measurement measure_delay(ReceiverLink& link) {
+Measurement measure_nak_delay(ReceiverLink& link) {
   const auto trial = [&]() -> std::optional<Sample> {
     link.rest();
     const Seen past_gap = skip_a_psn(link);
@@ -53,7 +53,7 @@ Fingerprint measure_naks(Rig& receiver) {
   ReceiverLink link(receiver, {});
   link.warm_up();
   Fingerprint measured{
-      {Trait::receiver_nak_delay, attempt([&] { return measure_delay(link); })},
+      {Trait::receiver_nak_delay, attempt([&] { return measure_nak_delay(link); })},
       {Trait::receiver_cnp_on_loss, attempt([&] { return measure_cnp_on_loss(link); })}};
   link.finish();
   return measured;

@@ -8,7 +8,7 @@
 namespace rocelab {
 namespace {
 
-constexpr std::uint32_t mtu = 4096;
+constexpr std::uint32_t test_mtu = 4096;
 constexpr Duration gap(500'500);
 constexpr const char* suspects =
     "try another cable or FEC, and check that the image met timing and that the card is cool";
@@ -23,7 +23,7 @@ SelfTest::SelfTest(Loop& loop, Port& from, Port& to) : loop_(loop), from_(from),
                     .destination_mac = to.mac(),
                     .source = address,
                     .destination = address};
-  from.connect(qp_, {.route = route, .peer_qp = peer, .mtu = mtu});
+  from.connect(qp_, {.route = route, .peer_qp = peer, .mtu = test_mtu});
   to.record({.check_payloads = true});
   const auto ours = [peer](const Record& record) {
     return record.packet && record.packet->destination_qp == peer;
@@ -43,7 +43,7 @@ void SelfTest::send(Train train) {
   train.connection = qp_;
   train.verb = Verb::send;
   train.start = from_.earliest(4) + from_.round_trip();
-  const std::uint64_t frames = train.messages * packets_in(train.message_size, mtu);
+  const std::uint64_t frames = train.messages * packets_in(train.message_size, test_mtu);
   const TrainId id = from_.start(train);
   loop_.run_until([&] { return sent_.size() >= frames && came_.size() >= frames; },
                   train.start + 500ms);
@@ -62,7 +62,7 @@ std::string SelfTest::frames() {
   // The check must be seen to fail, too.
   from_.add_rule({.nth = 5, .repeats = true, .action = Action::corrupt});
   std::size_t count = 0;
-  for (std::uint64_t size = 0; size <= mtu; size += size < 64 ? 4 : 63) {
+  for (std::uint64_t size = 0; size <= test_mtu; size += size < 64 ? 4 : 63) {
     send({.messages = 5, .message_size = {size}});
     for (std::size_t index = 0; index < came_.size(); ++index, ++count) {
       const Record& came = came_[index];
@@ -82,7 +82,7 @@ std::string SelfTest::frames() {
 std::string SelfTest::line_rate() {
   double least = 1;
   for (const auto& [size, messages] :
-       {std::pair<std::uint64_t, std::uint64_t>{0, 20'000}, {mtu, 400}}) {
+       {std::pair<std::uint64_t, std::uint64_t>{0, 20'000}, {test_mtu, 400}}) {
     send({.messages = messages, .message_size = {size}});
     const std::size_t length = came_.front().length;
     const double share = 1.0 * from_.rate().time_of((messages - 1) * ethernet::wire_bytes(length)) /
@@ -98,7 +98,9 @@ std::string SelfTest::line_rate() {
 }
 
 /// Long and short frames by turns, at a gap that walks through every phase of the clock.
-void SelfTest::send_paced() { send({.messages = 250, .message_size = {mtu + 3}, .pace = gap}); }
+void SelfTest::send_paced() {
+  send({.messages = 250, .message_size = {test_mtu + 3}, .pace = gap});
+}
 
 std::string SelfTest::pacing() {
   // What a trait's time is allowed.

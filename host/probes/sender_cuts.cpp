@@ -11,7 +11,7 @@ namespace {
 
 // Each a fifth more than the top of its trait's range.
 constexpr Duration slowest_reaction = 1200us;
-constexpr Duration longest_period = 240us;
+constexpr Duration longest_cut_period = 240us;
 constexpr Duration longest_increase = 6ms;
 /// A cut may wait for the next CNP, so they come this closely.
 constexpr Duration dense = 40ns;
@@ -52,7 +52,8 @@ class CutFinder {
       if (trial.cuts.empty()) return false;
       second_cut_ = trial.cuts.size() > 1;
       // A rate that a floor may have stopped is looked at in another way.
-      if (second_cut_ || burst_ > longest_period || may_be_floor(trial.cuts[0].after.rate())) break;
+      if (second_cut_ || burst_ > longest_cut_period || may_be_floor(trial.cuts[0].after.rate()))
+        break;
     }
     if (!second_cut_) burst_ = {};
     return true;
@@ -94,7 +95,7 @@ class CutFinder {
     if (!trial.cuts.empty() && burst_ > Duration::zero()) {
       const Duration reaction = trial.cuts[0].latest.at - at;
       trial.cuts = cuts_among(
-          watch_steps(flow, at + reaction, burst_ + longest_period,
+          watch_steps(flow, at + reaction, burst_ + longest_cut_period,
                       [](const std::vector<Step>& steps) { return cuts_among(steps).size() > 1; }));
       trial.deferred = trial.cuts.size() > 1 && trial.cuts[1].earliest.at > end + reaction + dense;
     }
@@ -152,7 +153,7 @@ class CutFinder {
     Duration span = rough ? std::max<Duration>(4 * *rough, 60us) : Duration(60us);
     return sample_until_tight(
         [&] {
-          for (; span < 16 * longest_period; span *= 2) {
+          for (; span < 16 * longest_cut_period; span *= 2) {
             if (const std::optional<Sample> sample = climb_down(cuts, span))
               return std::vector{*sample};
           }
@@ -191,7 +192,7 @@ class CutFinder {
   bool goes_lower(const Cuts& cuts) {
     Outflow flow(sender_, {});
     settle(flow);
-    const Time end = flow.notify(port_.earliest(3), 2 * longest_period);
+    const Time end = flow.notify(port_.earliest(3), 2 * longest_cut_period);
     flow.watch_until(end + cuts.slowest);
     const std::vector<Beat>& beats = flow.beats();
     constexpr std::size_t run = 8;

@@ -9,7 +9,7 @@ namespace rocelab::dcqcn {
 namespace {
 
 // A tenth more than the top of the trait's range.
-constexpr Duration longest_period = 5500us;
+constexpr Duration longest_increase_period = 5500us;
 /// Half the least additive step in its range, in bit/s.
 constexpr double least_growth = 2.5e6;
 /// How many fast steps are waited out.
@@ -160,7 +160,7 @@ Measurement measure_increase_period(Rig& sender, const Cuts& cuts) {
     const Time at = sender.port(0).earliest(3);
     flow.notify(at);
     const std::vector<Step> steps = watch_steps(
-        flow, at + cuts.slowest, 2 * longest_period,
+        flow, at + cuts.slowest, 2 * longest_increase_period,
         [](const std::vector<Step>& found) { return second_by_timer(found).has_value(); });
     const std::optional<std::size_t> second = second_by_timer(steps);
     if (!second || !steps[0].down() || !halves(steps[1], steps[2])) {

@@ -10,7 +10,7 @@ namespace {
 constexpr std::size_t harmed_qps = 12;
 constexpr std::size_t unharmed = harmed_qps;
 // Twice the longest stall in the trait's range.
-constexpr Duration patience = 1s;
+constexpr Duration stall_patience = 1s;
 
 /// QPs that each READ two packets at a time. The host serves them, so that the second packets,
 /// which are tiny, leave when it chooses.
@@ -125,7 +125,7 @@ class Reads {
           ++found;
         return found < received.size();
       };
-      if (!sender_.await(came, patience))
+      if (!sender_.await(came, stall_patience))
         throw Unmeasurable(
             session_.job().failure().value_or("the sender stopped its READs for over a second"));
     }
@@ -170,7 +170,7 @@ Fingerprint measure_loss_stall(Rig& sender) {
           if (std::exchange(lead, Duration()) <= Duration::zero())
             throw Unmeasurable(
                 "the answer came sooner than the cables allow; lower the bench's link.delay");
-          sender.loop().run_for(patience);  // for any stall that it escaped
+          sender.loop().run_for(stall_patience);  // for any stall that it escaped
           return {};
         }
         Sample sample = delay_between(trigger, request, sender);

@@ -7,21 +7,21 @@
 namespace rocelab {
 namespace {
 
-constexpr std::uint16_t longest_pause = 0xffff;
 // Twice the slowest reaction in the trait's range.
-constexpr Duration patience = 200us;
+constexpr Duration pause_patience = 200us;
 
 /// Pauses a stream once. The reaction lies between its last frame and the one that never came.
 std::optional<Sample> pause_once(Rig& sender, Outflow& flow, Duration gap, Time at) {
-  const Duration silence = sender.port(0).rate().time_of(longest_pause * Pause::quantum_bytes) / 2;
-  flow.pause(at, longest_pause);
+  const Duration silence =
+      sender.port(0).rate().time_of(Pause::most_quanta * Pause::quantum_bytes) / 2;
+  flow.pause(at, Pause::most_quanta);
   const Seen pause = flow.sent_from(at);
   const std::vector<Beat>& beats = flow.beats();
   auto next = std::max<std::size_t>(beats_between(beats, Time(), at).size(), 1);
   for (;; ++next) {
     flow.await_beats(next + 1);
     if (beats[next].at - beats[next - 1].at > silence) break;
-    if (beats[next].at > pause.last_bit + patience + 2 * sender.cable_delay()) return {};
+    if (beats[next].at > pause.last_bit + pause_patience + 2 * sender.cable_delay()) return {};
   }
   const Beat last = beats[next - 1];
   Sample sample = delay_between(pause, {.first_bit = last.at + gap + flow.noise()}, sender);

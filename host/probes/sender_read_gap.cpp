@@ -12,7 +12,7 @@ constexpr std::uint32_t packets_per_read = 4;
 // The READ behind a harmed one is asked for twice, so losses keep clear of each other.
 constexpr std::uint32_t reads_per_loss = 4;
 // Twice the slowest reaction in the trait's range.
-constexpr Duration patience = 200ms;
+constexpr Duration gap_patience = 200ms;
 
 /// The engine serves the sender's READs, two at a time, and loses a middle response of some.
 std::vector<Sample> lose_responses(Rig& sender) {
@@ -43,18 +43,19 @@ std::vector<Sample> lose_responses(Rig& sender) {
   for (std::uint32_t loss = 0; loss < losses; ++loss) {
     const Psn first = harmed(loss);
     const std::optional<Seen> past_gap = trace.await(
-        Direction::sent, [&](const Packet& packet) { return packet.psn == first + 2; }, patience);
+        Direction::sent, [&](const Packet& packet) { return packet.psn == first + 2; },
+        gap_patience);
     if (!past_gap) throw Wedged(session.job().failure().value_or("the sender stopped its READs"));
     // Whether it resumes at the gap or starts the READ again, this is its second request there.
     int requests = 0;
     const auto asks_again = [&](const Packet& packet) {
       return (packet.psn == first || packet.psn == first + 1) && ++requests >= 2;
     };
-    const std::optional<Seen> request = trace.await(Direction::received, asks_again, patience);
+    const std::optional<Seen> request = trace.await(Direction::received, asks_again, gap_patience);
     if (!request) {
       throw Unmeasurable(
           session.job().failure().value_or(fmt::format(
-              "the sender did not ask again for a lost response within {}", to_text(patience))),
+              "the sender did not ask again for a lost response within {}", to_text(gap_patience))),
           Absence::unknown_behaviour);
     }
     samples.push_back(delay_between(*past_gap, *request, sender));

@@ -10,7 +10,7 @@ namespace rocelab {
 namespace {
 
 // Only a fresh QP shows a first timeout, so each is one sample.
-constexpr std::uint32_t qps = 12;
+constexpr std::uint32_t silenced_qps = 12;
 // Five times the longest timeout in the trait's range.
 constexpr Duration longest_timeout = 10s;
 // Resends that would take longer are counted again, at a lower timeout code.
@@ -22,8 +22,9 @@ class Silence {
  public:
   explicit Silence(Rig& sender, unsigned timeout_code = standard_timeout_code)
       : sender_(sender),
-        session_(sender,
-                 {.role = Role::sender, .qps = qps, .depth = 1, .timeout_code = timeout_code}),
+        session_(
+            sender,
+            {.role = Role::sender, .qps = silenced_qps, .depth = 1, .timeout_code = timeout_code}),
         trace_(sender, 0) {
     sender.loop().run_until(sender.port(0).earliest(0));
     sender.forget_lag();
@@ -82,7 +83,7 @@ class Silence {
     return resumed;
   }
 
-  std::size_t fewest_copies() const { return copies_.size() < qps ? 0 : by_count().min; }
+  std::size_t fewest_copies() const { return copies_.size() < silenced_qps ? 0 : by_count().min; }
   std::size_t most_copies() const { return by_count().max; }
 
   std::vector<Sample> first_timeouts() const {

@@ -7,15 +7,15 @@
 namespace rocelab {
 namespace {
 
-constexpr std::uint32_t depth = 128;
+constexpr std::uint32_t posted = 128;
 
 /// Acknowledges nothing, and counts a fresh QP's messages until it falls silent. Only the first
 /// window counts, because perftest refills its queue in batches.
 Measurement count_window(Rig& sender) {
   const Duration silence = sender.live() ? Duration(100ms) : Duration(1ms);
   const Session session(sender, {.role = Role::sender,
-                                 .messages = std::uint64_t{2} * depth,
-                                 .depth = depth,
+                                 .messages = std::uint64_t{2} * posted,
+                                 .depth = posted,
                                  .timeout_code = no_timeout_code});
   const Psn first = session.qps().front().first_psn;
   const Trace trace(sender, 0);

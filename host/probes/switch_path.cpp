@@ -11,8 +11,7 @@
 namespace rocelab {
 namespace {
 
-constexpr std::uint32_t mtu = 1024;
-constexpr std::uint16_t longest_pause = 0xffff;
+constexpr std::uint32_t path_mtu = 1024;
 
 Frame pause_of(const Port& port, std::uint16_t quanta) {
   return build_pause(port.mac(), Pause::of(all_priorities, quanta));
@@ -28,7 +27,7 @@ Evidence Passage::evidence(std::size_t index) const {
 
 SwitchPath::SwitchPath(Rig& rig) : rig_(rig) {
   const Network& network = rig.network();
-  const Workload workload{.mtu = mtu,
+  const Workload workload{.mtu = path_mtu,
                           .traffic_class = network.traffic_class(),
                           .ip = network.ip.value_or(IpVersion::v4),
                           .vlan = network.vlan};
@@ -50,7 +49,7 @@ SwitchPath::SwitchPath(Rig& rig) : rig_(rig) {
         frame_length(workload.ip, workload.vlan.has_value(), Opcode::send_only, payload) +
         ethernet::fcs);
   };
-  sizes_ = {size_with(mtu) - mtu, size_with(4), size_with(mtu)};
+  sizes_ = {size_with(path_mtu) - path_mtu, size_with(4), size_with(path_mtu)};
   records_ = {rig.port(0).listen([this](const Record& record) { on_first_port(record); }),
               rig.port(1).listen([this](const Record& record) { on_second_port(record); })};
   introduce();
@@ -145,10 +144,11 @@ void SwitchPath::stop_trains(std::size_t sent) {
 
 void SwitchPath::hold(Time from, Time until) {
   Port& port = rig_.port(1);
-  const Duration refresh = port.rate().time_of(longest_pause * Pause::quantum_bytes * 3 / 4);
+  const Duration refresh = port.rate().time_of(Pause::most_quanta * Pause::quantum_bytes * 3 / 4);
   // No copy may be so near the end that it delays the release.
   const auto copies = std::max(until - from - pause_reaction, Duration::zero()) / refresh + 1;
-  port.send(pause_of(port, longest_pause), from, {static_cast<std::uint64_t>(copies), refresh});
+  port.send(pause_of(port, Pause::most_quanta), from,
+            {static_cast<std::uint64_t>(copies), refresh});
   port.send(pause_of(port, 0), until);
   busy_until_ = std::max(busy_until_, until);
 }

@@ -86,7 +86,7 @@ Json job_json(const std::string& id, const fabric::Cluster& cluster) {
           {"routes", routes_json(job)}};
 }
 
-std::string text_of(const ClusterChange& change, const fabric::Cluster& cluster) {
+std::string change_text(const ClusterChange& change, const fabric::Cluster& cluster) {
   const auto& [rewiring, rerouted, partitioned, evicted] = change.mending;
   std::string text;
   if (change.left)
@@ -139,7 +139,7 @@ Document document_of(const ClusterChange& change, const fabric::Cluster& cluster
       json["steps"].emplace_back(Json{{"action", action}}).update(json_of(circuit));
   }
   for (const std::string& id : rerouted) json["rerouted"].push_back(job_json(id, cluster));
-  return {printable(text_of(change, cluster)), dump(json)};
+  return {printable(change_text(change, cluster)), dump(json)};
 }
 
 }  // namespace rocelab

@@ -13,7 +13,6 @@ using Deed = Event::Deed;
 
 // That of a reference receiver's NAKs and CNPs.
 constexpr Duration usual_answer_delay = 2us;
-constexpr std::uint16_t most_quanta = 0xffff;
 
 Duration quantum_of(const Port& port) { return port.rate().time_of(Pause::quantum_bytes); }
 Time time_of(const Record& record) { return record.sent() ? record.first_bit : record.last_bit; }
@@ -265,12 +264,12 @@ Frame EventPlayer::pause_frame(const Event& event, const Port& port, Duration le
   const std::int64_t quanta = (length + quantum_of(port) - Duration(1)) / quantum_of(port);
   constexpr Mac splice{0x0200'0000'00fc};
   return build_pause(port.mac() == Mac{} ? splice : port.mac(),
-                     Pause::of(priorities, static_cast<std::uint16_t>(
-                                               std::min<std::int64_t>(quanta, most_quanta))));
+                     Pause::of(priorities, static_cast<std::uint16_t>(std::min<std::int64_t>(
+                                               quanta, Pause::most_quanta))));
 }
 
 void EventPlayer::renew_pause(const Event& event, Port& port, Time sent, Time end) {
-  const Duration longest = most_quanta * quantum_of(port);
+  const Duration longest = Pause::most_quanta * quantum_of(port);
   if (end - sent <= longest) return;
   const Time next = sent + longest / 2;
   ahead_of(next, [this, &event, &port, next, end] {

@@ -12,8 +12,6 @@
 namespace rocelab {
 namespace {
 
-using Json = nlohmann::json;
-
 // The first line is this mark and the Terms; each other line is a point's number and its Row.
 constexpr std::string_view mark = "rocelab sweep 1 ";
 
@@ -43,7 +41,7 @@ Journal::Journal(std::string path, const Grid& grid, bool resume)
   const std::size_t whole = lines.size() > 1 ? join(lines, "\n").size() + 1 : 0;
   if (::ftruncate(::fileno(file_.get()), static_cast<off_t>(whole)) != 0)
     throw InputError("{}: cannot be written: {}; choose another path", path_, error_text(errno));
-  if (whole == 0) append(std::string(mark) + Json(grid.terms()).dump());
+  if (whole == 0) append(std::string(mark) + nlohmann::json(grid.terms()).dump());
 }
 
 Journal::~Journal() {
@@ -74,8 +72,8 @@ Words Journal::read_lines() {
 void Journal::load(const Words& lines, const Grid& grid) {
   Terms terms;
   try {
-    terms = Json::parse(lines.front().substr(mark.size())).get<Terms>();
-  } catch (const Json::exception&) {
+    terms = nlohmann::json::parse(lines.front().substr(mark.size())).get<Terms>();
+  } catch (const nlohmann::json::exception&) {
     throw InputError("{}:1: is damaged; remove the file to start afresh", path_);
   }
   if (const Words changed = differences(grid.terms(), terms); !changed.empty()) {

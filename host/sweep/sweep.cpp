@@ -11,7 +11,7 @@
 namespace rocelab {
 namespace {
 
-using Kind = Ranks::Message::Kind;
+using MessageKind = Ranks::Message::Kind;
 
 /// MPI cannot wake a thread that waits for Workers, and its own waits keep a core busy.
 constexpr std::chrono::milliseconds between_polls = 1ms;
@@ -30,9 +30,9 @@ std::size_t jobs_of(const Crew& crew) {
 /// Throws a follower's error as its own.
 std::optional<Ranks::Message> hear_follower(Ranks& ranks) {
   std::optional<Ranks::Message> message = ranks.receive();
-  if (message && message->kind == Kind::refusal)
+  if (message && message->kind == MessageKind::refusal)
     throw InputError("rank {}: {}", message->rank, message->text);
-  if (message && message->kind == Kind::failure)
+  if (message && message->kind == MessageKind::failure)
     throw RunError("rank {}: {}", message->rank, message->text);
   return message;
 }
@@ -104,7 +104,7 @@ void run_points(const Grid& grid, const std::vector<std::size_t>& points, const 
       if (free.front() == 0) {
         workers.start(points[started++]);
       } else {
-        crew.ranks->send({Kind::point, free.front(), points[started++]});
+        crew.ranks->send({MessageKind::point, free.front(), points[started++]});
       }
     }
     const auto patience = crew.ranks != nullptr ? between_polls : between_interrupt_checks;
@@ -117,16 +117,16 @@ void run_points(const Grid& grid, const std::vector<std::size_t>& points, const 
 }
 
 void serve_points(const Grid& grid, const Crew& crew) {
-  crew.ranks->send({Kind::ready, 0, jobs_of(crew), nlohmann::json(grid.terms()).dump()});
+  crew.ranks->send({MessageKind::ready, 0, jobs_of(crew), nlohmann::json(grid.terms()).dump()});
   Workers workers(grid);
   for (;;) {
     throw_if_interrupted();
     while (const auto message = crew.ranks->receive()) {
-      if (message->kind == Kind::farewell) return;
+      if (message->kind == MessageKind::farewell) return;
       workers.start(message->number);
     }
     if (const auto done = workers.take(between_polls))
-      crew.ranks->send({Kind::row, 0, done->point, done->row});
+      crew.ranks->send({MessageKind::row, 0, done->point, done->row});
   }
 }
 
@@ -134,9 +134,9 @@ void reporting_to_leader(Ranks& ranks, const std::function<void()>& work) {
   try {
     work();
   } catch (const InputError& error) {
-    ranks.send({.kind = Kind::refusal, .text = error.what()});
+    ranks.send({.kind = MessageKind::refusal, .text = error.what()});
   } catch (const std::exception& error) {
-    ranks.send({.kind = Kind::failure, .text = error.what()});
+    ranks.send({.kind = MessageKind::failure, .text = error.what()});
   }
 }
 

@@ -11,12 +11,12 @@ constexpr Value kb(std::uint64_t count) { return Bytes{count * 1000}; }
 
 constexpr Range either{Flag{false}, Flag{true}};
 
-constexpr Value frame = Bytes{1100};
+constexpr Value one_frame = Bytes{1100};
 constexpr Tolerance of_time{2, time(50ns)};
 // Where only a change in a stream of frames shows the time.
 constexpr Tolerance in_a_stream{2, time(200ns)};
 constexpr Tolerance of_rate{5, Rate()};
-constexpr Tolerance of_bytes{5, frame};
+constexpr Tolerance of_bytes{5, one_frame};
 constexpr Tolerance of_share{0, Share{0.02}};
 
 Hiding when(Trait by, const Value& value) {
@@ -27,7 +27,7 @@ Hiding never(Trait by) { return when(by, Beyond{}); }
 
 double frames_in(const Value& depth) {
   return magnitude(depth).value_or(std::numeric_limits<double>::infinity()) /
-         static_cast<double>(std::get<Bytes>(frame).count);
+         static_cast<double>(std::get<Bytes>(one_frame).count);
 }
 
 // In the order of the Trait enumeration.
@@ -198,7 +198,7 @@ std::vector<Declaration> declare() {
        .reference = kb(400),
        .range = {kb(0), kb(16'000)},
        .range_includes_beyond = true,
-       .tolerance = {10, frame}},
+       .tolerance = {10, one_frame}},
       {.trait = switch_ecn_kmax,
        .role = Role::network_switch,
        .key = "ecn_kmax",

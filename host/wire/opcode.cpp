@@ -9,7 +9,7 @@ enum Flag : std::uint8_t {
   none = 0,
   starts = 1,
   ends = 2,
-  only = starts | ends,
+  whole = starts | ends,
   deth = 4,
   reth = 8,
   atomic = 16,
@@ -51,29 +51,29 @@ constexpr std::array<OpcodeInfo, 256> make_table() {
   row(send_middle, data, Verb::send, none);
   row(send_last, data, Verb::send, ends);
   row(send_last_immediate, data, Verb::send_immediate, ends | immediate);
-  row(send_only, data, Verb::send, only);
-  row(send_only_immediate, data, Verb::send_immediate, only | immediate);
+  row(send_only, data, Verb::send, whole);
+  row(send_only_immediate, data, Verb::send_immediate, whole | immediate);
   row(write_first, data, Verb::write, starts | reth);
   row(write_middle, data, Verb::write, none);
   row(write_last, data, Verb::write, ends);
   row(write_last_immediate, data, Verb::write_immediate, ends | immediate);
-  row(write_only, data, Verb::write, only | reth);
-  row(write_only_immediate, data, Verb::write_immediate, only | reth | immediate);
+  row(write_only, data, Verb::write, whole | reth);
+  row(write_only_immediate, data, Verb::write_immediate, whole | reth | immediate);
   for (std::size_t code = 0; code < static_cast<std::size_t>(read_request); ++code)
     table[code | static_cast<std::size_t>(Service::uc)] = table[code];
-  row(read_request, request, Verb::read, only | reth);
+  row(read_request, request, Verb::read, whole | reth);
   row(read_response_first, response, Verb::read_response, aeth);
   row(read_response_middle, response, Verb::read_response, none);
   row(read_response_last, response, Verb::read_response, aeth);
   row(read_response_only, response, Verb::read_response, aeth);
   row(acknowledge, PacketKind::ack, Verb::acknowledge, aeth);
   row(atomic_acknowledge, response, Verb::atomic_acknowledge, aeth | original);
-  row(compare_swap, request, Verb::compare_swap, only | atomic);
-  row(fetch_add, request, Verb::fetch_add, only | atomic);
+  row(compare_swap, request, Verb::compare_swap, whole | atomic);
+  row(fetch_add, request, Verb::fetch_add, whole | atomic);
   row(send_last_invalidate, data, Verb::send_invalidate, ends | immediate);
-  row(send_only_invalidate, data, Verb::send_invalidate, only | immediate);
-  row(datagram, data, Verb::send, only | deth);
-  row(datagram_immediate, data, Verb::send_immediate, only | deth | immediate);
+  row(send_only_invalidate, data, Verb::send_invalidate, whole | immediate);
+  row(datagram, data, Verb::send, whole | deth);
+  row(datagram_immediate, data, Verb::send_immediate, whole | deth | immediate);
   row(cnp, PacketKind::cnp, Verb::acknowledge, none);
   return table;
 }

@@ -21,6 +21,7 @@ constexpr Priorities only(Priority priority) { return static_cast<Priorities>(1U
 /// A PFC frame. It replaces the timers of the priorities that it names; a time of zero resumes.
 struct Pause {
   static constexpr std::size_t quantum_bytes = 64;
+  static constexpr std::uint16_t most_quanta = 0xffff;
 
   Priorities priorities = 0;
   std::array<std::uint16_t, priority_count> quanta{};

@@ -5,7 +5,7 @@
 namespace rocelab::fabric {
 namespace {
 
-constexpr std::uint64_t most = 1'000'000'000'000;
+constexpr std::uint64_t most_in_field = 1'000'000'000'000;
 enum class Peers : std::uint8_t { by_pass, expert, expert_data };
 
 struct Named {
@@ -67,10 +67,11 @@ SimAiWorkload read_simai_workload(const Source& source) {
     for (std::size_t pass = 0; pass < 3; ++pass) {
       const std::size_t first = 2 + 3 * pass;
       lines.parsed("collective", words[first + 1], parse_collective);
-      layer.passes.at(pass) = {lines.whole("compute time", words[first], 0, most), words[first + 1],
-                               lines.whole("bytes", words[first + 2], 0, most)};
+      layer.passes.at(pass) = {lines.whole("compute time", words[first], 0, most_in_field),
+                               words[first + 1],
+                               lines.whole("bytes", words[first + 2], 0, most_in_field)};
     }
-    layer.update_ns = lines.whole("update time", words[11], 0, most);
+    layer.update_ns = lines.whole("update time", words[11], 0, most_in_field);
   }
   return workload;
 }

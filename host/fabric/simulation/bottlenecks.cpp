@@ -7,7 +7,7 @@
 namespace rocelab::fabric {
 namespace {
 
-constexpr double never = std::numeric_limits<double>::infinity();
+constexpr double endless = std::numeric_limits<double>::infinity();
 
 }  // namespace
 
@@ -81,7 +81,7 @@ double Bottlenecks::leave(std::uint32_t flow) {
 
 void Bottlenecks::refresh(Group& group) {
   group.stale = false;
-  group.first_end = never;
+  group.first_end = endless;
   group.crossings.clear();
   for (const std::uint32_t flow : group.members) {
     group.first_end = std::min(group.first_end, flows_[flow].end);
@@ -159,7 +159,7 @@ double Bottlenecks::share() {
       }
     }
   }
-  double soonest = never;
+  double soonest = endless;
   for (const Link link : order_) {
     const Group& group = groups_[link];
     soonest = std::min(soonest, (group.first_end - group.clock) / group.rate);

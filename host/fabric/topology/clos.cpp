@@ -26,7 +26,7 @@ std::vector<std::uint32_t> heights_of(const Topology& topology) {
 
 /// The cables between two heights, if they make equal blocks in which each lower node joins each
 /// upper one alike.
-struct Stage {
+struct Cabling {
   std::uint32_t lower = 0;
   std::uint32_t upper = 0;
   std::uint32_t bundle = 0;
@@ -35,9 +35,10 @@ struct Stage {
   std::map<std::vector<Node>, std::vector<Node>> blocks;
 };
 
-std::optional<Stage> stage_above(const Topology& topology,
-                                 const std::vector<std::uint32_t>& heights, std::uint32_t height) {
-  Stage stage;
+std::optional<Cabling> stage_above(const Topology& topology,
+                                   const std::vector<std::uint32_t>& heights,
+                                   std::uint32_t height) {
+  Cabling stage;
   for (Node node = 0; node < topology.nodes(); ++node) {
     if (heights[node] != height) continue;
     std::map<Node, std::uint32_t> above;
@@ -68,7 +69,7 @@ std::optional<Stage> stage_above(const Topology& topology,
 
 /// Each leaf must have a run of GPUs, each pod a run of leaves, and each plane one spine of each
 /// pod.
-bool is_in_order(const Topology& topology, const Clos& clos, const std::vector<Stage>& stages) {
+bool is_in_order(const Topology& topology, const Clos& clos, const std::vector<Cabling>& stages) {
   std::vector<std::uint32_t> pods(topology.nodes());
   for (const auto& [leaf, gpus] : stages[0].blocks) {
     if (gpus.front() / clos.gpus_per_leaf != gpus.back() / clos.gpus_per_leaf) return false;
@@ -142,13 +143,13 @@ std::optional<Clos> as_clos(const Topology& topology) {
   const std::vector<std::uint32_t> heights = heights_of(topology);
   const std::uint32_t tiers = std::ranges::max(heights);
   if (tiers < 2 || tiers > 3) return {};
-  std::vector<Stage> stages;
+  std::vector<Cabling> stages;
   Clos clos;
   std::uint64_t cables = 0;
   for (std::uint32_t tier = 0; tier < tiers; ++tier) {
-    std::optional<Stage> found = stage_above(topology, heights, tier);
+    std::optional<Cabling> found = stage_above(topology, heights, tier);
     if (!found) return {};
-    const Stage& stage = stages.emplace_back(std::move(*found));
+    const Cabling& stage = stages.emplace_back(std::move(*found));
     clos.terms.at(tier) = stage.terms;
     clos.bundles.at(tier) = stage.bundle;
     cables += stage.blocks.size() * stage.lower * stage.upper * stage.bundle;

@@ -56,7 +56,7 @@ void draw_latencies(const Json& result, Pictures& pictures) {
        pictures);
 }
 
-std::string text_of(const Json& value) {
+std::string cell_text(const Json& value) {
   return value.is_string() ? value.get<std::string>() : value.dump();
 }
 
@@ -70,7 +70,7 @@ void draw_sweep(const Json& result, const char* figure, const char* title, const
   for (const Json& point : member_of(result, "points")) {
     Words others;
     for (std::size_t key = 1; key < varied.size(); ++key)
-      others.push_back(text_of(varied[key]) + " " + text_of(member_of(point, varied[key])));
+      others.push_back(cell_text(varied[key]) + " " + cell_text(member_of(point, varied[key])));
     const std::string name = join(others, ", ");
     Json x = member_of(point, across);
     for (const auto& [ending, own] :
@@ -80,7 +80,7 @@ void draw_sweep(const Json& result, const char* figure, const char* title, const
     }
     if (!member_of(point, figure).is_number()) continue;
     if (!x.is_number()) {
-      bars.rows.push_back(text_of(point[across]) + (name.empty() ? "" : ", " + name));
+      bars.rows.push_back(cell_text(point[across]) + (name.empty() ? "" : ", " + name));
       bars.series[0].values.push_back(point[figure]);
       continue;
     }

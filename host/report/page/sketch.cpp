@@ -11,48 +11,46 @@
 namespace rocelab {
 namespace {
 
-using Event = Glimpse::Event;
-
 constexpr std::size_t most_drawn = 8;
 constexpr std::size_t most_followed = 100'000;
 constexpr std::size_t most_steps = 600;
 
-/// What one flow did in one step of time.
-struct Step {
-  double bits = 0;
-  /// Its packets of the lowest and the highest PSN: each a time and a PSN.
-  Points corners;
-
-  void take(const std::array<double, 2>& point) {
-    if (corners.empty()) corners.assign(2, point);
-    if (point[1] < corners[0][1]) corners[0] = point;
-    if (point[1] > corners[1][1]) corners[1] = point;
-  }
-};
-
-struct Flow {
-  Psn last;
-  /// Of `last`, from the flow's first.
-  std::int64_t index = 0;
-  /// Its place among those that are drawn, or past their end.
-  std::size_t place = 0;
-  bool read_last = false;
-};
-
-Event event_of(const Dissection& frame) {
+Glimpse::Event event_of(const Dissection& frame) {
   const Packet& packet = frame.packet;
-  if (frame.icrc == Dissection::Icrc::bad) return Event::bad_icrc;
-  if (packet.is_cnp()) return Event::cnp;
+  if (frame.icrc == Dissection::Icrc::bad) return Glimpse::Event::bad_icrc;
+  if (packet.is_cnp()) return Glimpse::Event::cnp;
   if (packet.kind() == PacketKind::nak)
-    return packet.aeth.is_rnr_nak() ? Event::rnr_nak
-           : packet.aeth.is_fatal() ? Event::fatal_nak
-                                    : Event::nak;
-  return packet.is_marked() ? Event::mark : Event::none;
+    return packet.aeth.is_rnr_nak() ? Glimpse::Event::rnr_nak
+           : packet.aeth.is_fatal() ? Glimpse::Event::fatal_nak
+                                    : Glimpse::Event::nak;
+  return packet.is_marked() ? Glimpse::Event::mark : Glimpse::Event::none;
 }
 
 }  // namespace
 
 struct Sketch::Parts {
+  /// What one flow did in one step of time.
+  struct Step {
+    double bits = 0;
+    /// Its packets of the lowest and the highest PSN: each a time and a PSN.
+    Points corners;
+
+    void take(const std::array<double, 2>& point) {
+      if (corners.empty()) corners.assign(2, point);
+      if (point[1] < corners[0][1]) corners[0] = point;
+      if (point[1] > corners[1][1]) corners[1] = point;
+    }
+  };
+
+  struct Flow {
+    Psn last;
+    /// Of `last`, from the flow's first.
+    std::int64_t index = 0;
+    /// Its place among those that are drawn, or past their end.
+    std::size_t place = 0;
+    bool read_last = false;
+  };
+
   std::uint64_t frames = 0;
   std::optional<std::chrono::nanoseconds> origin;
   Ladders ladders;
@@ -92,8 +90,8 @@ struct Sketch::Parts {
     Flow& flow = entry->second;
     const std::int64_t advance = packet.psn.distance_from(std::exchange(flow.last, packet.psn));
     const bool may_skip = std::exchange(flow.read_last, packet.opcode == Opcode::read_request);
-    if (!is_new && advance <= 0) glimpse.event = Event::resend;
-    if (advance > 1 && !may_skip) glimpse.event = Event::gap;
+    if (!is_new && advance <= 0) glimpse.event = Glimpse::Event::resend;
+    if (advance > 1 && !may_skip) glimpse.event = Glimpse::Event::gap;
     flow.index += advance;
     if (flow.place < most_drawn)
       step_of(flow.place, glimpse.time_ns).take({glimpse.time_ns, static_cast<double>(flow.index)});
@@ -110,7 +108,7 @@ void Sketch::add(const CapturedFrame& frame) {
   Glimpse glimpse{++parts_->frames,
                   std::max(0.0, static_cast<double>((frame.since_epoch - origin).count()))};
   if (seen.kind == Dissection::Kind::pause && std::ranges::max(seen.pause.quanta) > 0) {
-    glimpse.event = Event::pause;
+    glimpse.event = Glimpse::Event::pause;
   } else if (seen.kind == Dissection::Kind::roce && !seen.packet.manages()) {
     glimpse = {glimpse.number, glimpse.time_ns, IpAddress(seen.source), IpAddress(seen.destination),
                seen.packet,    event_of(seen)};
@@ -135,7 +133,7 @@ Pictures Sketch::pictures() {
   for (std::size_t line = 0; line < parts_->names.size(); ++line) {
     Points& points =
         psns.series.emplace_back(Plot::Series{parts_->names[line], {}, "steps"}).points;
-    for (Step& step : parts_->lines.at(line)) {
+    for (Parts::Step& step : parts_->lines.at(line)) {
       std::ranges::sort(step.corners);
       points.insert(points.end(), step.corners.begin(), step.corners.end());
     }
@@ -143,7 +141,7 @@ Pictures Sketch::pictures() {
   draw(psns, pictures);
 
   // A step must hold several frames, or the rate would be only on and off.
-  const std::vector<Step>& all = parts_->lines.back();
+  const std::vector<Parts::Step>& all = parts_->lines.back();
   const std::size_t merged = all.size() / std::clamp<std::size_t>(parts_->frames / 8, 1, 150) + 1;
   Points rates;
   for (std::size_t index = 0; index < all.size() / merged * merged; ++index) {
