@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "fabric/ston/best.hpp"
 #include "fabric/ston/exchange.hpp"
@@ -111,41 +112,87 @@ class Balancer {
     return fan.emplace(std::move(counted));
   }
 
-  /// Calls `visit(link, flows)` for what one GPU's flows would add on one route.
-  template <typename Visit>
-  void for_each_link(std::size_t index, std::size_t gpu, std::size_t choice, Visit visit) {
-    const Passage& passage = passages_[index];
-    const Route& route = passage.routes[choice];
-    const bool by_source = passage.deal == Passage::Deal::by_source;
-    const Piece& own = placement_[by_source ? passage.from : passage.to];
-    const std::uint32_t far = by_source ? passage.to : passage.from;
-    const auto flows = static_cast<float>(placement_[far].size());
-    const Gpu port = hardware_.gpu_at(own.supernode, by_source ? route.front() : route.back());
+  /// One GPU's flows to or from all of another piece.
+  struct Bundle {
+    Supernode supernode;
+    Gpu gpu;
+    bool outward;
+    std::uint32_t far_piece;
+    float flows;
+
+    Ocs near_end(const Route& route) const { return outward ? route.front() : route.back(); }
+    Ocs far_end(const Route& route) const { return outward ? route.back() : route.front(); }
+  };
+
+  Bundle bundle_of(const Passage& passage, std::size_t gpu) const {
+    const bool outward = passage.deal == Passage::Deal::by_source;
+    const Piece& own = placement_[outward ? passage.from : passage.to];
+    const std::uint32_t far = outward ? passage.to : passage.from;
+    return {own.supernode, own.gpus[gpu], outward, far, static_cast<float>(placement_[far].size())};
+  }
+
+  /// Holds until `links_` is next used.
+  std::span<const Link> leg_of(const Bundle& bundle, Ocs ocs) {
+    const Gpu port = hardware_.gpu_at(bundle.supernode, ocs);
     links_.clear();
-    hardware_.add_leg(by_source ? own.gpus[gpu] : port, by_source ? port : own.gpus[gpu], links_);
-    for (const Link link : links_) visit(link, flows);
-    for (const Link link : middles_[first_middles_[index] + choice]) visit(link, flows);
-    for (const auto& [link, count] :
-         fan_of(far, by_source ? route.back() : route.front(), !by_source))
-      visit(link, count);
+    hardware_.add_leg(bundle.outward ? bundle.gpu : port, bundle.outward ? port : bundle.gpu,
+                      links_);
+    return links_;
+  }
+
+  /// What the sum of the loads' fourth powers would gain.
+  float cost_of(Link link, float flows) const {
+    const float load = loads_[link] + flows / 2;
+    return flows * load * load * load;
+  }
+
+  float cost_of(std::span<const Link> links, float flows) const {
+    float cost = 0;
+    for (const Link link : links) cost += cost_of(link, flows);
+    return cost;
+  }
+
+  float cost_of(const Fan& fan) const {
+    return std::transform_reduce(fan.begin(), fan.end(), 0.0F, std::plus(),
+                                 [&](const auto& rib) { return cost_of(rib.first, rib.second); });
+  }
+
+  /// `sign` is 1, or -1 to take it off again.
+  void load(const Bundle& bundle, std::size_t index, std::size_t choice, float sign) {
+    const Route& route = passages_[index].routes[choice];
+    for (const Link link : leg_of(bundle, bundle.near_end(route)))
+      loads_[link] += sign * bundle.flows;
+    for (const Link link : middles_[first_middles_[index] + choice])
+      loads_[link] += sign * bundle.flows;
+    for (const auto& [link, flows] :
+         fan_of(bundle.far_piece, bundle.far_end(route), !bundle.outward))
+      loads_[link] += sign * flows;
   }
 
   void choose(std::size_t index, std::size_t gpu) {
+    const std::vector<Route>& routes = passages_[index].routes;
+    const Bundle bundle = bundle_of(passages_[index], gpu);
     std::uint8_t& chosen = passages_[index].choices[gpu];
-    if (chosen != unchosen)
-      for_each_link(index, gpu, chosen, [&](Link link, float flows) { loads_[link] -= flows; });
+    if (chosen != unchosen) load(bundle, index, chosen, -1);
+    // Routes share their ends, and those cost the most to work out.
+    end_costs_.assign(hardware_.ports(), {-1, -1});
     float least = INFINITY;
-    for (std::size_t choice = 0; choice < passages_[index].routes.size(); ++choice) {
-      // What the sum of the loads' fourth powers would gain.
-      float cost = 0;
-      for_each_link(index, gpu, choice, [&](Link link, float flows) {
-        const float load = loads_[link] + flows / 2;
-        cost += flows * load * load * load;
-      });
+    for (std::size_t choice = 0; choice < routes.size(); ++choice) {
+      const Ocs near = bundle.near_end(routes[choice]);
+      const Ocs far = bundle.far_end(routes[choice]);
+      float cost = cost_of(middles_[first_middles_[index] + choice], bundle.flows);
+      if (cost >= least) continue;
+      float& leg = end_costs_[near].first;
+      if (leg < 0) leg = cost_of(leg_of(bundle, near), bundle.flows);
+      cost += leg;
+      if (cost >= least) continue;
+      float& fan = end_costs_[far].second;
+      if (fan < 0) fan = cost_of(fan_of(bundle.far_piece, far, !bundle.outward));
+      cost += fan;
       if (cost < least)
         std::tie(least, chosen) = std::pair{cost, static_cast<std::uint8_t>(choice)};
     }
-    for_each_link(index, gpu, chosen, [&](Link link, float flows) { loads_[link] += flows; });
+    load(bundle, index, chosen, 1);
   }
 
   static void drop_unchosen(Passage& passage) {
@@ -171,6 +218,8 @@ class Balancer {
   Lists middles_;
   std::vector<std::uint32_t> first_middles_;
   std::vector<Link> links_;
+  /// For each port, of one bundle's leg and of its fan; negative until known.
+  std::vector<std::pair<float, float>> end_costs_;
 };
 
 }  // namespace
