@@ -1,7 +1,7 @@
 rocelab_library(sweep
   SOURCES axis.cpp grid.cpp journal.cpp point.cpp sheet.cpp sweep.cpp workers.cpp
   PUBLIC rocelab::bench rocelab::report
-  PRIVATE nlohmann_json::nlohmann_json PkgConfig::ISAL Threads::Threads)
+  PRIVATE nlohmann_json::nlohmann_json Threads::Threads)
 target_compile_definitions(rocelab_sweep PRIVATE ROCELAB_VERSION="${PROJECT_VERSION}")
 if(ROCELAB_HAS_MPI)
   target_sources(rocelab_sweep PRIVATE mpi_ranks.cpp)

@@ -3,10 +3,9 @@
 #include <algorithm>
 #include <filesystem>
 
-#include <isa-l/crc64.h>
-
 #include "base/files.hpp"
 #include "base/interrupt.hpp"
+#include "wire/crc.hpp"
 
 namespace rocelab {
 namespace {
@@ -19,7 +18,7 @@ bool among(const Words& words, const std::string& word) {
 
 std::string digest(const std::string& text) {
   const std::vector<unsigned char> bytes(text.begin(), text.end());
-  return fmt::format("{:016x}", crc64_ecma_refl(0, bytes.data(), bytes.size()));
+  return fmt::format("{:016x}", crc64_of(bytes));
 }
 
 /// flow[1].qps is flow.1.qps.

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include <isa-l/crc.h>
+#include "wire/crc.hpp"
 
 namespace rocelab {
 namespace {
@@ -50,7 +50,7 @@ std::uint32_t start_for(Octets packet, const std::array<VariantBits, count>& var
 std::uint32_t icrc(Octets packet, IpVersion version) {
   const std::uint32_t start =
       version == IpVersion::v4 ? start_for(packet, variant_v4) : start_for(packet, variant_v6);
-  return crc32_gzip_refl(start, packet.data(), packet.size());
+  return crc32_of(packet, start);
 }
 
 }  // namespace rocelab

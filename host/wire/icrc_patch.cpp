@@ -1,7 +1,6 @@
 #include "wire/icrc_patch.hpp"
 
-#include <isa-l/crc.h>
-
+#include "wire/crc.hpp"
 #include "wire/octets.hpp"
 
 namespace rocelab {
@@ -10,7 +9,7 @@ IcrcPatch::IcrcPatch(std::size_t following) {
   Frame tail(4 + following);
   const auto crc_with = [&](std::uint32_t word) {
     put_big_endian(std::span(tail).first(4), word);
-    return crc32_gzip_refl(0, tail.data(), tail.size());
+    return crc32_of(tail);
   };
   const std::uint32_t unchanged = crc_with(0);
   for (unsigned bit = 0; bit < 32; ++bit) {

@@ -10,6 +10,7 @@ rocelab_tests(host_tests SOURCES
   roles/requester_test.cpp
   roles/responder_qp_test.cpp
   roles/transport_test.cpp
+  wire/crc_test.cpp
   wire/frame_test.cpp
   wire/units_test.cpp)
 
