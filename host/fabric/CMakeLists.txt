@@ -21,8 +21,8 @@ rocelab_library(fabric
           topology/clos.cpp topology/graph.cpp topology/grid.cpp topology/topology.cpp
           topology/torus.cpp topology/zcube.cpp
           traffic/patterns.cpp
-  PUBLIC rocelab::config
-  PRIVATE Boost::headers tinyxml2::tinyxml2 yaml-cpp ${METIS_LIBRARY})
+  PUBLIC rocelab::config Boost::headers
+  PRIVATE tinyxml2::tinyxml2 yaml-cpp ${METIS_LIBRARY})
 target_include_directories(rocelab_fabric SYSTEM PRIVATE ${METIS_INCLUDE_DIR} ${MUSTACHE_INCLUDE_DIR})
 rocelab_embed(rocelab_fabric built_in_templates ${PROJECT_SOURCE_DIR}/templates)
 # GCC 12 misreads the optional in Boost.Graph's edge iterator.

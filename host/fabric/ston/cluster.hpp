@@ -1,5 +1,7 @@
 #pragma once
 
+#include <boost/container/small_vector.hpp>
+
 #include "fabric/ston/policy.hpp"
 #include "fabric/ston/wiring.hpp"
 
@@ -21,8 +23,9 @@ std::uint32_t size_of(const Placement& placement);
 /// `gpus` ascend.
 Placement placement_of(std::span<const Gpu> gpus, const Hardware& hardware);
 
-/// The switches that a flow goes through, one for each circuit.
-using Route = std::vector<std::uint8_t>;
+/// The switches that a flow goes through, one for each circuit. A wide job has tens of thousands of
+/// these, which the heap would take milliseconds to gather up again.
+using Route = boost::container::small_vector<std::uint8_t, 8>;
 
 /// How a job's flows go from one of its pieces to another.
 struct Passage {
