@@ -38,12 +38,14 @@ class LoadAware final : public Router {
   }
 
  private:
-  /// Up to 1 by its use. A link with a queue is full whatever its counters say, and scores up to 2
-  /// by the wait.
+  /// Use counts only as a link nears full, or a flow would stay in a queue to spare links that have
+  /// room. A link with a queue is full whatever its counters say, and scores up to 1 more by the
+  /// wait.
   double score_of(Link link, const LinkSample& sample) const {
-    if (sample.queue_bytes <= 0) return sample.utilization;
+    constexpr double full = 0.5;
+    if (sample.queue_bytes <= 0) return full * std::pow(sample.utilization, 4);
     const Nanoseconds wait = sample.latency - topology_.terms_of(link).latency;
-    return 1 + wait / (wait + base_round_trip);
+    return full + wait / (wait + base_round_trip);
   }
 
   const Topology& topology_;

@@ -146,8 +146,9 @@ double tail_of(const std::string& words, const std::string& routing,
 }
 
 TEST(LoadAware, HalvesTheTailOfCollidingFlows) {
-  for (const char* topology : {"fat-tree:8", "leaf-spine:8,8,8", "zcube:12,2", "hypercube:7"}) {
-    for (std::uint64_t seed = 1; seed <= seeds(2); ++seed) {
+  for (const char* topology :
+       {"fat-tree:8", "leaf-spine:8,8,8", "zcube:12,2", "zcube:32,2", "hypercube:7"}) {
+    for (std::uint64_t seed = 1; seed <= seeds(4); ++seed) {
       const std::string words = fmt::format("{} --traffic permutation --seed {}", topology, seed);
       EXPECT_LE(tail_of(words, "load-aware"), tail_of(words, "ecmp") / 2 * (1 + 1e-9)) << words;
     }
