@@ -73,6 +73,8 @@ class Ends {
                                 .acknowledge = true,
                                 .nak_gaps = true});
       }
+      // This waits for the core to obey, so that no frame comes before its QP is known.
+      port(side).counters();
     }
   }
 
@@ -101,10 +103,14 @@ class Ends {
     std::this_thread::sleep_for(span);
     const Counters after = port(side).counters();
     const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
-    if (after.ahead + after.duplicates + after.bad_icrc + after.foreign + after.lost_reflexes +
-            live_.engine().exactness().empty_pool >
-        0)
-      throw std::runtime_error("frames were lost, damaged or out of order");
+    for (const auto& [harm, count] : {std::pair{"came early", after.ahead},
+                                      {"came twice", after.duplicates},
+                                      {"were damaged", after.bad_icrc},
+                                      {"were foreign", after.foreign},
+                                      {"went unanswered", after.lost_reflexes},
+                                      {"found no buffer", live_.engine().exactness().empty_pool}}) {
+      if (count > 0) throw std::runtime_error(fmt::format("{} frames {}", count, harm));
+    }
     return static_cast<double>(after.*counter - before) / elapsed.count();
   }
 
@@ -285,7 +291,14 @@ Race memif_responding(std::uint32_t mtu) {
 void dpdk(benchmark::State& state, Race (*run)(std::uint32_t)) {
   const auto mtu = static_cast<std::uint32_t>(state.range(0));
   for ([[maybe_unused]] const auto iteration : state) {
-    const auto [own, testpmd] = run(mtu);
+    Race result;
+    try {
+      result = run(mtu);
+    } catch (const std::runtime_error& error) {
+      state.SkipWithError(error.what());
+      break;
+    }
+    const auto [own, testpmd] = result;
     state.counters["Mpps"] = own / 1e6;
     state.counters["Gb/s"] = own * static_cast<double>(ethernet::wire_bytes(length_at(mtu))) * 8e-9;
     state.counters["testpmd_Mpps"] = testpmd / 1e6;
