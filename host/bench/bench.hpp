@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <string>
 #include <variant>
@@ -90,6 +91,10 @@ struct Bench {
   /// Throws InputError as Criteria does.
   Profile expected(const Seat& seat) const;
   bool has_real_switch() const { return device({Role::network_switch}).real(); }
+  /// Such a NIC at its full rate outruns any tap.
+  bool runs_on_physical_nic() const {
+    return engine == Engine::dpdk && std::ranges::any_of(dpdk.devices, &DeviceName::is_pci);
+  }
 };
 
 /// Paths in the bench are relative to `folder`. Throws InputError.

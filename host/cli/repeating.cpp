@@ -62,9 +62,7 @@ reproduce::Stage stage_of(const std::optional<Bench>& bench, const analysis::Ana
 
 reproduce::Player player_on(Bench bench, Invocation& invocation) {
   bench.engine = invocation.engine_for(bench);
-  const bool untapped =
-      bench.engine == Engine::xrt || (bench.engine == Engine::dpdk &&
-                                      std::ranges::any_of(bench.dpdk.devices, &DeviceName::is_pci));
+  const bool untapped = bench.engine == Engine::xrt || bench.runs_on_physical_nic();
   return [bench = std::move(bench), untapped, &invocation](const Scenario& scenario,
                                                            std::uint64_t draw) {
     if (untapped && scenario.play == Play::network_switch)

@@ -33,10 +33,7 @@ Status run_on_bench(Invocation& invocation) {
   std::optional<PcapWriter> capture;
   Sketch sketch;
   sim::Tap::Sink tap;
-  // A NIC at its full rate outruns any file, so it is tapped only on request.
-  const bool on_nic = bench.engine == Engine::dpdk && !invocation.flag("tap") &&
-                      std::ranges::any_of(bench.dpdk.devices, &DeviceName::is_pci);
-  if (tap_path && !on_card && !on_nic)
+  if (tap_path && !on_card && (invocation.flag("tap") || !bench.runs_on_physical_nic()))
     tap = [&sketch, draws = invocation.wants_page(), &file = capture.emplace(*tap_path)](
               Time time, Octets frame) {
       file.write(time, frame);

@@ -6,8 +6,8 @@ set(example ${PROJECT_SOURCE_DIR}/examples/vendor-nic)
 rocelab_add_design(tiny_nic TOP tiny_nic RTL ${example}/tiny_nic.sv SOURCES ${example}/tiny_nic.cpp)
 add_dependencies(sim_tests tiny_nic)
 # A shared library needs its own position-independent copy of the frame builder.
-set(wire_parts base/text.cpp wire/address.cpp wire/extension.cpp wire/frame.cpp wire/icrc.cpp
-               wire/opcode.cpp)
+set(wire_parts base/text.cpp wire/address.cpp wire/crc.cpp wire/extension.cpp wire/frame.cpp
+               wire/icrc.cpp wire/opcode.cpp)
 list(TRANSFORM wire_parts PREPEND ${PROJECT_SOURCE_DIR}/host/)
 add_library(wire_for_designs STATIC ${wire_parts})
 set_target_properties(wire_for_designs PROPERTIES POSITION_INDEPENDENT_CODE ON)
@@ -18,6 +18,8 @@ foreach(kind bridge leaky_bridge sender)
   set_target_properties(${kind} PROPERTIES PREFIX "")
   target_compile_definitions(${kind} PRIVATE KIND=${kind})
   target_link_libraries(${kind} PRIVATE rocelab::design wire_for_designs)
+  # A part that the list above lacks is then an error here, and not when the design is loaded.
+  target_link_options(${kind} PRIVATE LINKER:--no-undefined)
   rocelab_warnings(${kind})
   add_dependencies(sim_tests ${kind})
 endforeach()
