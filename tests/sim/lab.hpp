@@ -19,6 +19,12 @@ inline Words lab_command(const Words& arguments) {
 
 inline Words in_guest(const std::string& guest = "a") { return lab_command({"run", guest}); }
 
+/// A measured trait's value. If it has none, the failure quotes the probe's reason.
+inline double number_of(const json& trait) {
+  if (!trait.at("value").is_number()) throw std::runtime_error("not measured: " + trait.dump());
+  return trait.at("value");
+}
+
 /// A guest as a bench has it, and the keys of `[tester]` that lead to it.
 struct Guest {
   std::string address = "192.0.2.1";

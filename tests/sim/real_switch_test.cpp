@@ -32,7 +32,7 @@ class LinuxSwitch : public Lab {
   static void expect_red(const Finished& finished, double min, double max, double probability) {
     SCOPED_TRACE(finished.out + finished.err);
     const json traits = finished.json()["traits"];
-    const auto value = [&](const char* trait) { return traits[trait]["value"].get<double>(); };
+    const auto value = [&](const char* trait) { return number_of(traits[trait]); };
     fmt::print("kmin {} for {}, kmax {} for {}, pmax {} for probability {}\n",
                value("switch.ecn_kmin"), min, value("switch.ecn_kmax"), max,
                value("switch.ecn_pmax"), probability);
@@ -46,7 +46,8 @@ class LinuxSwitch : public Lab {
 };
 
 TEST_F(LinuxSwitch, ShowsRedAsABridgeToTheRtl) {
-  forward("bridge", "4mbit", 30'000, 90'000, 0.2);
+  // A slow machine's RTL cannot fill a queue that drains at twice this rate.
+  forward("bridge", "2mbit", 30'000, 90'000, 0.2);
   expect_red(probe("rtl"), 30'000, 90'000, 0.2);
 }
 

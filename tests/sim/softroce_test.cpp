@@ -74,11 +74,10 @@ TEST_F(SoftRoce, ShowsGoBackNAndTheTimeoutThatItsQpReallyHad) {
     const json traits = finished.json()["traits"];
     const double timeout = 4096.0 * (1 << code);
     EXPECT_EQ(traits["sender.recovery"]["value"], "go-back-n");
-    EXPECT_NEAR(traits["sender.ack_timeout"]["value"].get<double>(), timeout,
-                0.15 * timeout + 10e6);
+    EXPECT_NEAR(number_of(traits["sender.ack_timeout"]), timeout, 0.15 * timeout + 10e6);
     EXPECT_EQ(traits["sender.retry_count"]["value"], "unlimited");
     if (code != 14) continue;
-    EXPECT_NEAR(traits["sender.timeout_backoff"]["value"].get<double>(), 1, 0.05);
+    EXPECT_NEAR(number_of(traits["sender.timeout_backoff"]), 1, 0.05);
     EXPECT_EQ(traits["sender.messages_in_flight"]["value"], 128);
     EXPECT_EQ(traits["sender.cnp_reaction"]["value"], "never");
     EXPECT_EQ(traits["sender.pfc_reaction"]["why"], "unreachable");
