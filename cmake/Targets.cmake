@@ -46,7 +46,10 @@ function(rocelab_embed target function folder)
     string(APPEND entries "      {\"${name}\", R\"embedded(${text})embedded\"},\n")
   endforeach()
   configure_file(${PROJECT_SOURCE_DIR}/cmake/embedded.cpp.in ${function}.cpp @ONLY)
-  target_sources(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${function}.cpp)
+  set(source ${CMAKE_CURRENT_BINARY_DIR}/${function}.cpp)
+  target_sources(${target} PRIVATE ${source})
+  # Alone, so that a changed text rebuilds no code, and clang-tidy reads only what was written.
+  set_source_files_properties(${source} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 endfunction()
 
 # The SystemVerilog files that a folder's sources.f lists, in compilation order.
