@@ -9,7 +9,7 @@ namespace rocelab {
 namespace {
 
 constexpr std::uint32_t test_mtu = 4096;
-constexpr Duration gap(500'500);
+constexpr Duration test_gap(500'500);
 constexpr const char* suspects =
     "try another cable or FEC, and check that the image met timing and that the card is cool";
 
@@ -99,7 +99,7 @@ std::string SelfTest::line_rate() {
 
 /// Long and short frames by turns, at a gap that walks through every phase of the clock.
 void SelfTest::send_paced() {
-  send({.messages = 250, .message_size = {test_mtu + 3}, .pace = gap});
+  send({.messages = 250, .message_size = {test_mtu + 3}, .pace = test_gap});
 }
 
 std::string SelfTest::pacing() {
@@ -109,7 +109,7 @@ std::string SelfTest::pacing() {
   std::vector<Duration> errors;
   errors.reserve(came_.size());
   for (const Record& came : came_)
-    errors.push_back(came.first_bit - came_[0].first_bit - std::ssize(errors) * gap);
+    errors.push_back(came.first_bit - came_[0].first_bit - std::ssize(errors) * test_gap);
   const auto [earliest, latest] = std::ranges::minmax(errors);
   if (latest - earliest > most) {
     throw RunError("paced frames came back up to {} apart from their times; {}",

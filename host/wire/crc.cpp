@@ -14,7 +14,7 @@ namespace {
 /// stalls at the next SSE instruction, for several times as long as a frame's CRC takes.
 void release_vectors() {
 #ifdef __x86_64__
-  if (__builtin_cpu_supports("avx") != 0) zero_upper_halves();
+  if (__builtin_cpu_supports("avx")) zero_upper_halves();
 #endif
 }
 

@@ -116,7 +116,7 @@ class Packer {
       for (const std::vector<Supernode>* const order : {&ported, &roomy_})
         consider(first_of(cluster_, *order, count, gpus));
     }
-    while (best_ && improve()) {
+    while (improve()) {
     }
     if (!best_) return {};
     Wiring wiring = cluster_.wiring();
@@ -138,10 +138,12 @@ class Packer {
     return {cluster_.free_in(supernode), prospects_.spare()[supernode]};
   }
 
+  double least_cost() const { return best_ ? best_->cost : INFINITY; }
+
   /// Swaps one supernode for another, the smallest share first. Returns whether that gained.
   bool improve() {
-    const double before = best_->cost;
-    for (std::size_t place = shares_.size(); place-- > 0 && best_->cost == before;) {
+    const double before = least_cost();
+    for (std::size_t place = shares_.size(); place-- > 0 && least_cost() == before;) {
       std::vector<Supernode> chosen;
       std::ranges::transform(shares_, std::back_inserter(chosen), &Share::supernode);
       std::set sorts{sort_of(chosen[place])};
@@ -153,7 +155,7 @@ class Packer {
         consider(swapped);
       }
     }
-    return best_->cost < before;
+    return least_cost() < before;
   }
 
   void consider(std::span<const Supernode> supernodes) {

@@ -153,8 +153,9 @@ class Balancer {
   }
 
   float cost_of(const Fan& fan) const {
-    return std::transform_reduce(fan.begin(), fan.end(), 0.0F, std::plus(),
-                                 [&](const auto& rib) { return cost_of(rib.first, rib.second); });
+    return std::transform_reduce(
+        fan.begin(), fan.end(), 0.0F, std::plus(),
+        [this](const Fan::value_type& rib) { return cost_of(rib.first, rib.second); });
   }
 
   /// `sign` is 1, or -1 to take it off again.

@@ -105,6 +105,12 @@ double Draft::entry_to(Supernode supernode, double load) const {
   return least;
 }
 
+/// Without the port by which the way came in.
+PortSet Draft::spare_onward(Supernode at, Supernode start) const {
+  const Node& node = nodes_[at];
+  return at == start ? node.spare : node.spare & ~(PortSet{1} << node.by.ocs);
+}
+
 /// Dijkstra's. It leaves the way in the nodes.
 bool Draft::search(Supernode from, Supernode to, double load, double budget,
                    std::span<const Supernode> relays) {
@@ -135,7 +141,7 @@ bool Draft::search(Supernode from, Supernode to, double load, double budget,
     open_.pop_back();
     const Node& node = nodes_[at];
     if (distance > node.distance) continue;
-    const PortSet spare = node.spare & ~(at == from ? 0 : PortSet{1} << node.by.ocs);
+    const PortSet spare = spare_onward(at, from);
     const auto try_new = [&](Supernode next) {
       const double farther = distance + toll + node.price + nodes_[next].price;
       if (const PortSet common = spare & nodes_[next].spare;

@@ -65,6 +65,7 @@ class Draft {
   Ocs choose_switch(PortSet common) const;
   double cost_of_joining(Supernode supernode, Ocs ocs, double load) const;
   double entry_to(Supernode supernode, double load) const;
+  PortSet spare_onward(Supernode at, Supernode start) const;
   bool search(Supernode from, Supernode to, double load, double budget,
               std::span<const Supernode> relays);
 
