@@ -22,9 +22,8 @@ TEST(Crc, GivesTheStandardCheckValues) {
 #ifdef __x86_64__
 bool upper_halves_are_in_use() {
   constexpr unsigned of_ymm_and_zmm = 0x44;
-  unsigned low = 0;
-  unsigned high = 0;
-  asm volatile("xgetbv" : "=a"(low), "=d"(high) : "c"(1));
+  unsigned low = 0;  // NOLINT(misc-const-correctness): the assembly writes it
+  asm volatile("xgetbv" : "=a"(low) : "c"(1) : "edx");
   return (low & of_ymm_and_zmm) != 0;
 }
 
