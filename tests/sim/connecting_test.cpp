@@ -139,13 +139,21 @@ TEST_F(Connecting, UsesTheLargestMtu) {
 }
 
 TEST_F(Connecting, GoesThroughAGateway) {
-  guest_says("sysctl -qw net.ipv4.ip_forward=1", "b");
+  // After an ICMP redirect, guest a would pass the gateway by and overtake its own packets.
+  guest_says(
+      "sysctl -qw net.ipv4.ip_forward=1 net.ipv4.conf.all.send_redirects=0 "
+      "net.ipv4.conf.eth0.send_redirects=0",
+      "b");
+  const auto redirects = [] { return guest_says("grep ^Icmp: /proc/net/snmp | cut -d ' ' -f 9"); };
+  const std::string before = redirects();
+  EXPECT_THAT(before, testing::StartsWith("InRedirects"));
   const auto router = change_guest("b", "address add 203.0.113.2/24 dev eth0",
                                    "address del 203.0.113.2/24 dev eth0");
   const auto route =
       change_guest("a", "route add 203.0.113.0/24 via 192.0.2.2", "route del 203.0.113.0/24");
   expect_both_ways(ten + std::string("message_size = '3001B'"), 10,
                    {.tester = "address = '203.0.113.10'\ngateway = '203.0.113.2'"});
+  EXPECT_EQ(redirects(), before);
 }
 
 TEST_F(Connecting, TakesQpsThatAreGivenByHand) {
