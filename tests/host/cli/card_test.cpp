@@ -88,6 +88,14 @@ TEST_F(OnACard, DoctorCalibratesAndLocalizeThenNamesTheFault) {
   }
 }
 
+TEST_F(OnACard, ACalibrationOfRelease01StillHolds) {
+  write_bench("[switch]", fmt::format("calibration = '{}'",
+                                      source_path("tests/releases/0.1/card.calibration.toml")));
+  const Finished probed = run("probe", {"mac=83ns"}, {"switch.latency", "--json"});
+  ASSERT_EQ(probed.status, 0) << probed.err;
+  EXPECT_NEAR(probed.json()["traits"]["switch.latency"]["value"].get<double>(), 600, 5);
+}
+
 TEST_F(OnACard, DoctorMeasuresACableWhichABenchWithoutADelayThenUses) {
   for (const char* loop : {"ports", "plug"}) {
     write_bench("[link]\ndelay = '40ns'");
