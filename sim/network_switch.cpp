@@ -47,8 +47,10 @@ class NetworkSwitch::SwitchPort {
     const std::uint64_t held = ingress != nullptr ? ingress->lanes_[index].held : lane.depth;
     if (in_storm(lane) || held + bytes > terms_.capacity.count) {
       owner_.counts_.dropped += ingress != nullptr ? 1 : 0;
+      if (ingress == nullptr || in_storm(lane)) return;
       // A frame with no room has crossed the threshold too, however little headroom there is.
-      if (ingress != nullptr && !in_storm(lane)) ingress->set_pausing(index, true);
+      ingress->set_pausing(index, true);
+      owner_.counts_.lossless_dropped += index % 2;
       return;
     }
     if (terms_.marking && terms_.marking->at_enqueue) mark(frame, lane.depth);

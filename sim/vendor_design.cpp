@@ -7,6 +7,7 @@
 #include <dlfcn.h>
 
 #include "base/error.hpp"
+#include "base/file_guard.hpp"
 
 namespace rocelab::sim {
 namespace {
@@ -25,6 +26,7 @@ void set(const design::Signal& signal, const Value& value) {
 }  // namespace
 
 DesignLibrary::DesignLibrary(std::string path) : path_(std::move(path)) {
+  FileGuard::note_input(path_);
   // It is never unloaded: Verilator's runtime leaves objects in each thread's storage.
   void* const library = ::dlopen(std::filesystem::absolute(path_).c_str(), RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr)

@@ -1,7 +1,9 @@
 #include "base/files.hpp"
 
+#include <algorithm>
 #include <cerrno>
 #include <filesystem>
+#include <fstream>
 #include <memory>
 #include <system_error>
 #include <utility>
@@ -35,11 +37,23 @@ std::string from_utf16(std::string_view bytes, bool little_endian) {
   return text;
 }
 
+bool have_same_bytes(const std::string& one, const std::string& other) {
+  std::ifstream first(one, std::ios::binary);
+  std::ifstream second(other, std::ios::binary);
+  using Bytes = std::istreambuf_iterator<char>;
+  return first && second && std::equal(Bytes(first), Bytes(), Bytes(second), Bytes());
+}
+
 }  // namespace
 
 std::string error_text(int number) { return std::generic_category().message(number); }
 
 std::string read_text_file(const std::string& path, std::size_t most_mib) {
+  FileGuard::note_input(path);
+  return peek_text_file(path, most_mib);
+}
+
+std::string peek_text_file(const std::string& path, std::size_t most_mib) {
   const auto unreadable = [&] {
     return InputError("{}: cannot be read: {}; check the path", path, error_text(errno));
   };
@@ -62,37 +76,42 @@ std::string read_text_file(const std::string& path, std::size_t most_mib) {
   return std::string(view.substr(view.starts_with("\xef\xbb\xbf") ? 3 : 0));
 }
 
-OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
+OutputFile::OutputFile(std::string path, FileKind kind, Writing writing) : path_(std::move(path)) {
   namespace fs = std::filesystem;
   std::error_code ignored;
   const fs::file_status status = fs::status(path_, ignored);
-  if (fs::is_regular_file(status)) path_ = fs::canonical(path_).string();  // keeps a link a link
   if (fs::is_regular_file(status) || !fs::exists(status)) {
-    partial_path_ = fmt::format("{}.{}.part", path_, ::getpid());
+    claim_ = FileGuard::claim_output(path_, kind, writing);
+    if (fs::exists(status)) path_ = fs::canonical(path_).string();  // keeps a link a link
+    partial_.emplace(fmt::format("{}.{}.part", path_, ::getpid()));
   }
-  stream_ = std::fopen((partial_path_.empty() ? path_ : partial_path_).c_str(), "wbe");
-  if (stream_ == nullptr) {
+  stream_.reset(std::fopen((partial_ ? partial_->path() : path_).c_str(), "wbe"));
+  if (!stream_) {
     throw InputError("{}: cannot be written: {}; choose another path", path_, error_text(errno));
   }
 }
 
-OutputFile::~OutputFile() {
-  if (stream_ != nullptr) std::fclose(stream_);
-  if (!partial_path_.empty()) std::remove(partial_path_.c_str());
+void OutputFile::write(std::string_view text) const {
+  std::fwrite(text.data(), 1, text.size(), stream());
 }
 
-void OutputFile::write(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stream_); }
+void OutputFile::fail() const {
+  throw RunError("{}: was not written: {}; free some space or choose another path", path_,
+                 error_text(errno));
+}
+
+void OutputFile::prepare() const {
+  if (std::fflush(stream()) != 0 || std::ferror(stream()) != 0) fail();
+  if (!partial_) return;
+  if (::fsync(::fileno(stream())) != 0) fail();
+  if (!claim_.unless_identical.empty() && !have_same_bytes(partial_->path(), path_))
+    throw InputError("{}", claim_.unless_identical);
+}
 
 void OutputFile::commit() {
-  const bool replaces = !partial_path_.empty();
-  const bool written = std::fflush(stream_) == 0 && std::ferror(stream_) == 0 &&
-                       (!replaces || (::fsync(::fileno(stream_)) == 0 &&
-                                      std::rename(partial_path_.c_str(), path_.c_str()) == 0));
-  if (!written) {
-    throw RunError("{}: was not written: {}; free some space or choose another path", path_,
-                   error_text(errno));
-  }
-  partial_path_.clear();
+  prepare();
+  if (partial_ && std::rename(partial_->path().c_str(), path_.c_str()) != 0) fail();
+  partial_.reset();
 }
 
 }  // namespace rocelab

@@ -2,34 +2,76 @@
 
 #include <atomic>
 #include <csignal>
+#include <cstdlib>
+#include <mutex>
+#include <thread>
+
+#include <semaphore.h>
 
 #include "base/error.hpp"
+#include "base/temporary_path.hpp"
 
 namespace rocelab {
 namespace {
 
-// A signal handler can reach nothing but a global.
-std::atomic<int> caught = 0;
+using SteadyTime = std::chrono::steady_clock::time_point;
 
-void remember(int signal) { caught = signal; }
+// A signal handler can reach nothing but globals.
+std::atomic<SteadyTime> first_interrupt{};
+sem_t signal_came;
+
+std::mutex forced_exit_mutex;
+bool stops_in_order = false;
+thread_local int uninterruptible_scopes = 0;
+
+void on_signal(int /*signal*/) {
+  interrupt();
+  ::sem_post(&signal_came);
+}
+
+void force_exit_after_signal(const std::function<int()>& last_words) {
+  while (::sem_wait(&signal_came) != 0) continue;  // NOLINT(readability-redundant-control-flow)
+  std::this_thread::sleep_for(std::chrono::milliseconds(300));
+  const std::scoped_lock lock(forced_exit_mutex);
+  if (stops_in_order) return;
+  TemporaryPath::remove_all();
+  std::_Exit(last_words());
+}
 
 }  // namespace
 
-void catch_interrupts() {
+void catch_interrupts(std::function<int()> last_words) {
+  ::sem_init(&signal_came, 0, 0);
+  std::thread(force_exit_after_signal, std::move(last_words)).detach();
   // A write past the limit of a file's size then fails, as on a full disk.
   std::signal(SIGXFSZ, SIG_IGN);
   for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
     // A signal that the parent ignores, as nohup does, stays ignored.
-    if (std::signal(signal, remember) == SIG_IGN) std::signal(signal, SIG_IGN);
+    if (std::signal(signal, on_signal) == SIG_IGN) std::signal(signal, SIG_IGN);
   }
 }
 
-void interrupt() { remember(SIGINT); }
+void require_orderly_stop() {
+  const std::scoped_lock lock(forced_exit_mutex);
+  stops_in_order = true;
+}
 
-bool is_interrupted() { return caught != 0; }
+void interrupt() {
+  SteadyTime none{};
+  first_interrupt.compare_exchange_strong(none, std::chrono::steady_clock::now());
+}
+
+bool is_interrupted() { return first_interrupt.load() != SteadyTime(); }
 
 void throw_if_interrupted() {
-  if (is_interrupted()) throw RunError("interrupted");
+  if (is_interrupted() && uninterruptible_scopes == 0) throw RunError("interrupted");
 }
+
+std::optional<SteadyTime> interrupted_at() {
+  return is_interrupted() ? std::optional(first_interrupt.load()) : std::nullopt;
+}
+
+Uninterruptible::Uninterruptible() { ++uninterruptible_scopes; }
+Uninterruptible::~Uninterruptible() { --uninterruptible_scopes; }
 
 }  // namespace rocelab

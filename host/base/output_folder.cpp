@@ -14,19 +14,22 @@ namespace rocelab {
 
 namespace fs = std::filesystem;
 
-OutputFolder::OutputFolder(const std::string& path) : path_(fs::absolute(path).lexically_normal()) {
-  if (!path_.has_filename()) path_ = path_.parent_path();
+namespace {
+
+fs::path without_last_slash(const fs::path& path) {
+  return path.has_filename() ? path : path.parent_path();
+}
+
+}  // namespace
+
+OutputFolder::OutputFolder(const std::string& path)
+    : path_(without_last_slash(fs::absolute(path).lexically_normal())),
+      partial_(fmt::format("{}.{}.part", path_.string(), ::getpid())) {
   std::error_code error;
   if (fs::exists(path_, error) && !(fs::is_directory(path_, error) && fs::is_empty(path_, error)))
     throw InputError("{} is there already, and would be lost; name a new folder", path);
-  partial_ = fmt::format("{}.{}.part", path_.string(), ::getpid());
-  fs::create_directories(partial_, error);
+  fs::create_directories(partial_.path(), error);
   if (error) throw InputError("{}: cannot be made: {}; choose another path", path, error.message());
-}
-
-OutputFolder::~OutputFolder() {
-  std::error_code ignored;
-  fs::remove_all(partial_, ignored);
 }
 
 void OutputFolder::fail(const std::string& cause) const {
@@ -36,7 +39,7 @@ void OutputFolder::fail(const std::string& cause) const {
 
 void OutputFolder::write(const std::string& name, std::string_view text) {
   throw_if_interrupted();
-  const fs::path path = partial_ / name;
+  const fs::path path = fs::path(partial_.path()) / name;
   std::error_code error;
   fs::create_directories(path.parent_path(), error);
   if (error) fail(error.message());
@@ -49,13 +52,13 @@ void OutputFolder::write(const std::string& name, std::string_view text) {
 
 void OutputFolder::commit() {
   // One sync serves thousands of files.
-  if (const int folder = ::open(partial_.c_str(), O_RDONLY | O_CLOEXEC); folder >= 0) {
+  if (const int folder = ::open(partial_.path().c_str(), O_RDONLY | O_CLOEXEC); folder >= 0) {
     const int failure = ::syncfs(folder) == 0 ? 0 : errno;
     ::close(folder);
     if (failure != 0) fail(error_text(failure));
   }
   std::error_code error;
-  fs::rename(partial_, path_, error);
+  fs::rename(partial_.path(), path_, error);
   if (error) fail(error.message());
 }
 

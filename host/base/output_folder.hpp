@@ -3,6 +3,8 @@
 #include <filesystem>
 #include <string_view>
 
+#include "base/temporary_path.hpp"
+
 namespace rocelab {
 
 /// A new folder that is written whole or not at all.
@@ -12,7 +14,6 @@ class OutputFolder {
   explicit OutputFolder(const std::string& path);
   OutputFolder(const OutputFolder&) = delete;
   OutputFolder& operator=(const OutputFolder&) = delete;
-  ~OutputFolder();
 
   /// Both throw RunError. A file that starts with #! can be run.
   void write(const std::string& name, std::string_view text);
@@ -22,7 +23,7 @@ class OutputFolder {
   [[noreturn]] void fail(const std::string& cause) const;
 
   std::filesystem::path path_;
-  std::filesystem::path partial_;
+  TemporaryPath partial_;
 };
 
 }  // namespace rocelab

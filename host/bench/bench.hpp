@@ -78,6 +78,12 @@ struct Bench {
   std::vector<IpAddress> addresses;
   /// What the tester must keep to. It always may stall simulated devices.
   Network limits{.may_stall = false};
+  /// Whether the file has `max_rate`, which may be "unlimited".
+  bool states_max_rate = false;
+  /// Whether it has `in_place = false`, and so vouches for a direct cable.
+  bool states_direct_cable = false;
+  /// Why it is in place, as a clause, if it does not say so itself.
+  std::optional<std::string> in_place_reason;
   CardSettings card;
   DpdkSettings dpdk;
   /// No list is empty.
@@ -91,6 +97,12 @@ struct Bench {
   /// Throws InputError as Criteria does.
   Profile expected(const Seat& seat) const;
   bool has_real_switch() const { return device({Role::network_switch}).real(); }
+  bool has_real_host() const;
+  /// Whether frames to real devices pass through an operating system, and not a card or a NIC that
+  /// DPDK drives.
+  bool reaches_devices_through_os() const {
+    return engine != Engine::xrt && !runs_on_physical_nic();
+  }
   /// Such a NIC at its full rate outruns any tap.
   bool runs_on_physical_nic() const {
     return engine == Engine::dpdk && std::ranges::any_of(dpdk.devices, &DeviceName::is_pci);

@@ -55,16 +55,27 @@ std::vector<IpAddress> read_addresses(const Setting& table, const char* key) {
   return addresses;
 }
 
-void read_limits(const Setting& table, Network& limits) {
+void read_in_place(const Setting& table, Bench& bench) {
+  if (const auto in_place = table.find("in_place")) {
+    bench.limits.in_place = in_place->boolean();
+    bench.states_direct_cable = !bench.limits.in_place;
+  }
+}
+
+void read_limits(const Setting& table, Bench& bench) {
+  Network& limits = bench.limits;
   table.read("vlan", limits.vlan, 0, 4094);
   table.read("dscp", limits.dscp, 0, 63);
   if (const auto rate = table.find("max_rate")) {
-    limits.max_rate = rate->rate();
-    if (limits.max_rate < Forwarding::slowest_rate)
+    bench.states_max_rate = true;
+    limits.max_rate = rate->parsed([](std::string_view text) {
+      return lowercase(trim(text)) == "unlimited" ? std::nullopt : std::optional(parse_rate(text));
+    });
+    if (limits.max_rate && limits.max_rate < Forwarding::slowest_rate)
       rate->refuse("is under {}; use more", to_text(Forwarding::slowest_rate));
   }
   if (const auto consent = table.find("allow_stalls")) limits.may_stall = consent->boolean();
-  if (const auto in_place = table.find("in_place")) limits.in_place = in_place->boolean();
+  read_in_place(table, bench);
 }
 
 SharedSettings read_tester(const Setting& table, const std::string& folder, Bench& bench) {
@@ -74,7 +85,7 @@ SharedSettings read_tester(const Setting& table, const std::string& folder, Benc
                     "fec",          "calibration", "device", "cores",   "pacing"});
   read_dpdk(table, bench.dpdk);
   read_card(table, folder, bench.card);
-  read_limits(table, bench.limits);
+  read_limits(table, bench);
   if (const auto engine = table.find("engine"))
     bench.engine = static_cast<Engine>(engine->choice(engine_names()));
   else if (!bench.dpdk.devices.empty() && !table.find("interface"))
@@ -129,6 +140,19 @@ void read_devices(const Setting& file, Role role, const std::string& folder,
   }
 }
 
+/// The files that a bench names are its inputs, even for a command that does not read them.
+void note_named_files(const Bench& bench) {
+  Words paths = bench.criteria.scenarios;
+  paths.insert(paths.end(), {bench.card.image, bench.card.calibration});
+  for (const auto& [role, devices] : bench.devices) {
+    for (const Device& device : devices) {
+      if (const auto* const host = std::get_if<HostSettings>(&device.kind))
+        std::ranges::copy(host->launch.value_or(Words()), std::back_inserter(paths));
+    }
+  }
+  for (const std::string& path : paths) FileGuard::note_input(path);
+}
+
 }  // namespace
 
 Words engine_names() { return {"rtl", "model", "dpdk", "xrt"}; }
@@ -140,8 +164,16 @@ const Device& Bench::device(const Seat& seat) const {
   return found == devices.end() ? reference : found->second.at(seat.device);
 }
 
+bool Bench::has_real_host() const {
+  return std::ranges::any_of(devices, [](const auto& entry) {
+    return entry.first != Role::network_switch && std::ranges::any_of(entry.second, &Device::real);
+  });
+}
+
 Profile Bench::expected(const Seat& seat) const {
-  return criteria.profile_for(DeviceId::of(seat.role, device(seat).name), !device(seat).is_model());
+  const Device& subject = device(seat);
+  return criteria.profile_for(DeviceId::of(seat.role, subject.name), !subject.is_model(),
+                              subject.rate.value_or(rate));
 }
 
 Bench read_bench(const Setting& file, const std::string& folder) {
@@ -151,7 +183,7 @@ Bench read_bench(const Setting& file, const std::string& folder) {
   check_format(file);
   Bench bench{.place = file.place()};
   if (const auto link = file.find("link")) read_link(*link, bench);
-  if (const auto in_place = file.find("in_place")) bench.limits.in_place = in_place->boolean();
+  read_in_place(file, bench);
   const std::optional<Setting> tester = file.find("tester");
   const SharedSettings shared = tester ? read_tester(*tester, folder, bench) : SharedSettings();
   for (const Role role : all_roles) read_devices(file, role, folder, shared, bench);
@@ -162,6 +194,10 @@ Bench read_bench(const Setting& file, const std::string& folder) {
         "bench of its own");
   }
 
+  if (!shared.gateways.empty() && bench.has_real_host() && !bench.limits.in_place) {
+    bench.limits.in_place = true;
+    bench.in_place_reason = "it has a tester.gateway";
+  }
   if (const auto expect = file.find("expect")) bench.criteria = read_criteria(*expect, folder);
   return bench;
 }
@@ -171,6 +207,7 @@ Bench read_bench_at(const Setting& file, const std::string& path) {
   Bench bench = read_bench(file, place.parent_path().string());
   if (bench.card.calibration.empty())
     bench.card.calibration = place.replace_extension(".calibration.toml");
+  note_named_files(bench);
   return bench;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <deque>
 
+#include "connect/switch_signs.hpp"
 #include "sim/design_host.hpp"
 #include "sim/linux_wire.hpp"
 #include "sim/network_switch.hpp"
@@ -145,7 +146,14 @@ class BenchRig final : public Rig {
   }
 
   void tap(End& end) {
-    if (testbed_.options().tap && !tap_) tap_.emplace(end, testbed_.options().tap);
+    if (testbed_.options().tap && !tap_) tap_.emplace(end, tap_sink());
+  }
+
+  sim::Tap::Sink tap_sink() {
+    if (!testbed_.options().tap) return {};
+    return [this](Time first_bit, Octets frame) {
+      if (first_bit <= experiment_end()) testbed_.options().tap(first_bit, frame);
+    };
   }
 
   /// Puts a simulated host at the end of a cable, behind a Splice if it is to have one.
@@ -192,8 +200,8 @@ class BenchRig final : public Rig {
     TesterOptions options = testbed_.options().tester;
     options.seed = random_.next();
     const bool forwards = cabling_.play == Play::network_switch;
-    tester_ = Tester::make(bench_, ports_, options,
-                           {network_.live, first_arm, forwards, testbed_.options().tap});
+    tester_ =
+        Tester::make(bench_, ports_, options, {network_.live, first_arm, forwards, tap_sink()});
   }
 
   void cable_around_switch() {
@@ -269,6 +277,7 @@ class BenchRig final : public Rig {
     for (std::size_t arm = 0; arm < arms.size(); ++arm) {
       if (wire_) wire_->join(*beyond[arm], interface(first_arm + arm));
       Port& port = tester_->port(arm);
+      if (!network_.in_place) watch_for_switch(arms[arm], port, *beyond[arm]);
       const Attachment attachment{io,
                                   tester_->loop(),
                                   port,
@@ -280,6 +289,27 @@ class BenchRig final : public Rig {
         hosts_[seat] =
             std::make_unique<RealHost>(attachment, std::get<HostSettings>(device_of(seat).kind));
     }
+  }
+
+  void watch_for_switch(const Seats& seats, Port& port, End& cable_end) {
+    std::set<IpAddress> addresses;
+    for (const std::size_t seat : seats)
+      addresses.insert(std::get<HostSettings>(device_of(seat).kind).address);
+    SwitchSigns& signs = switch_signs_.emplace_back(addresses, !bench_.states_direct_cable);
+    // A Port gives no TTL of a RoCE frame, so the simulated cable is the better witness.
+    if (wire_) {
+      cable_end.watch([&signs, own = port.mac()](const auto& transit, Time /*first_bit*/) {
+        const Octets frame = transit->bytes;
+        if (transit->whole && Mac{big_endian(frame.subspan(6, 6))} != own) signs.see(frame);
+      });
+    } else {
+      watches_.push_back(port.listen([&signs](const Record& record) {
+        if (record.received() && !record.bad_fcs) signs.see(record.bytes);
+      }));
+    }
+    watches_.push_back(loop().add_poller([this, &signs] {
+      if (const std::optional<std::string>& sign = signs.sign()) testbed_.found_switch(*sign);
+    }));
   }
 
   const std::string& interface(std::size_t arm) const {
@@ -294,6 +324,9 @@ class BenchRig final : public Rig {
   Cabling cabling_;
   Network network_;
   Random random_;
+  std::deque<SwitchSigns> switch_signs_;
+  std::vector<Subscription> watches_;
+
   sim::World world_;
   Loop own_loop_{world_};
 

@@ -5,6 +5,7 @@
 #include "bench/bench_rig.hpp"
 #include "bench/dpdk_tester.hpp"
 #include "port/fpga/alveo_device.hpp"
+#include "port/fpga/fpga_engine.hpp"
 
 namespace rocelab {
 
@@ -13,6 +14,25 @@ Words BenchTestbed::names(Role role) const {
   Words names;
   std::ranges::transform(bench_.devices.at(role), std::back_inserter(names), &Device::name);
   return names;
+}
+
+std::optional<std::string> BenchTestbed::missing_max_rate() const {
+  if (!in_place() || !bench_.has_real_host() || bench_.states_max_rate) return {};
+  const std::optional<std::string>& reason =
+      bench_.limits.in_place ? bench_.in_place_reason : options_.way->switch_sign;
+  return fmt::format(
+      "{}: is in place{}, so the tester's traffic would share a switch with others; add the line "
+      "max_rate = \"1Gbps\" to [tester], with the most that it may send, or max_rate = "
+      "\"unlimited\"",
+      bench_.place, reason ? " (" + *reason + ")" : "");
+}
+
+void BenchTestbed::found_switch(const std::string& sign) const {
+  if (in_place()) return;
+  options_.way->switch_sign = sign;
+  if (const std::optional<std::string> error = missing_max_rate(); error && options_.sends_traffic)
+    throw InputError("{}", *error);
+  if (options_.announce) options_.announce("The bench is treated as in place, since " + sign + ".");
 }
 
 bool BenchTestbed::has_switch_on_way(const Cabling& cabling) const {
@@ -25,6 +45,7 @@ Network BenchTestbed::network(const Cabling& cabling) const {
   Network network = bench_.limits;
   const Device& first = bench_.device(cabling.seats.front());
   network.live = first.real();
+  network.in_place = in_place();
   network.may_stall = network.may_stall || !network.live;
   const bool direct = cabling.seats.size() == 1 && !has_switch_on_way(cabling);
   network.rate = direct ? rate_of(cabling.seats.front()) : bench_.rate;
@@ -58,9 +79,35 @@ void BenchTestbed::check(const Cabling& cabling) const {
           bench_.place);
   }
   if (network(cabling).live) check_real(cabling);
+  check_link_rates(cabling);
+}
+
+void BenchTestbed::check_link_rates(const Cabling& cabling) const {
+  const bool on_fpga = bench_.engine == Engine::rtl || bench_.engine == Engine::xrt;
+  if (!on_fpga || cabling.play == Play::none) return;
+  // The tester's cable has a device's own rate only where it leads straight to that device.
+  const bool in_line = cabling.play == Play::network_switch;
+  for (const Seat& seat : cabling.seats) {
+    const bool direct = std::ranges::count(cabling.seats, seat.role, &Seat::role) == 1 &&
+                        (in_line || !has_switch_on_way(cabling));
+    const Rate rate = direct ? rate_of(seat) : bench_.rate;
+    const std::string key = direct && bench_.device(seat).rate ? name_of(seat.role) : "link";
+    if (bench_.engine == Engine::xrt && rate != FpgaEngine::mac_rate) {
+      throw InputError("{}: a card's ports run at {} alone, and {}.rate is {}; change it",
+                       bench_.place, to_text(FpgaEngine::mac_rate), key, to_text(rate));
+    }
+    if (rate > FpgaEngine::mac_rate) {
+      throw InputError(
+          "{}: the rtl engine's ports run at up to {}, not {}; lower {}.rate, or use --engine "
+          "model",
+          bench_.place, to_text(FpgaEngine::mac_rate), to_text(rate), key);
+    }
+  }
 }
 
 void BenchTestbed::check_real(const Cabling& cabling) const {
+  if (const std::optional<std::string> error = missing_max_rate(); error && options_.sends_traffic)
+    throw InputError("{}", *error);
   if (cabling.play == Play::none)
     throw InputError("{}: the tester cannot see real hosts unless it plays a role; play switch",
                      bench_.place);
@@ -158,14 +205,45 @@ HostFacts BenchTestbed::facts(const Seat& seat) {
   return sysfs != nullptr ? sysfs->facts() : HostFacts();
 }
 
+/// Before the first traffic to a host, pings it for its TTL and listens for as long as a switch
+/// waits between BPDUs. Every Rig goes on watching, since LLDP comes only twice a minute.
+void BenchTestbed::listen_for_switch(const Cabling& cabling) {
+  constexpr Duration hello_time = 2100ms;
+  if (in_place() || bench_.states_direct_cable) return;
+  std::vector<std::size_t> unchecked;
+  for (std::size_t seat = 0; seat < cabling.seats.size(); ++seat) {
+    const auto* const host = std::get_if<HostSettings>(&bench_.device(cabling.seats[seat]).kind);
+    if (host == nullptr) return;
+    // The user's own program may be sending already, and would time out meanwhile.
+    if (!host->given.empty() && cabling.seats[seat].role == Role::sender) return;
+    if (options_.way->checked.insert(host->address).second) unchecked.push_back(seat);
+  }
+  if (unchecked.empty()) return;
+
+  TestbedOptions unrecorded = options_;
+  unrecorded.tap = {};
+  unrecorded.tester.next_waves = {};
+  unrecorded.timed = {};
+  const BenchTestbed listener(bench_, unrecorded);
+  const std::unique_ptr<Rig> rig = make_rig(listener, cabling);
+  const Time start = rig->loop().now();
+  for (const std::size_t seat : unchecked) dynamic_cast<RealHost&>(rig->host(seat)).ping();
+  rig->loop().run_until([&] { return in_place(); }, start + hello_time);
+}
+
 std::unique_ptr<Rig> BenchTestbed::cable(const Cabling& cabling) {
   check(cabling);
   if (bench_.limits.in_place && cabling.seats.front().role == Role::network_switch)
-    throw Unreachable("in place the tester has one port, and a switch is measured between two");
+    throw Unreachable("{}", no_switch_in_place);
   check_engine(cabling);
   for (const Seat& seat : cabling.seats) {
     if (Sysfs* const sysfs = sysfs_of(seat))
       bench_.devices.at(seat.role).at(seat.device).kind = sysfs->completed();
+  }
+  listen_for_switch(cabling);
+  if (!bench_.limits.in_place && in_place()) {
+    bench_.limits.in_place = true;
+    bench_.in_place_reason = options_.way->switch_sign;
   }
   return make_rig(*this, cabling);
 }

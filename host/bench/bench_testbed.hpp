@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "bench/bench.hpp"
 #include "bench/tester.hpp"
 #include "connect/sysfs.hpp"
@@ -7,6 +9,15 @@
 #include "sim/tap.hpp"
 
 namespace rocelab {
+
+/// What frames have shown of the way to a bench's real hosts. All the testbeds of a command share
+/// it.
+struct WayToHosts {
+  /// The hosts whose cables have been listened to.
+  std::set<IpAddress> checked;
+  /// The first sign of a switch on the way, as a clause.
+  std::optional<std::string> switch_sign;
+};
 
 struct TestbedOptions {
   /// Its seed is that of everything random.
@@ -18,17 +29,30 @@ struct TestbedOptions {
   Announce announce;
   /// Told, as each Rig goes, how well its engine kept time, if that can vary.
   std::function<void(const Exactness&)> timed;
+  /// False for a dry run and for the doctor, which send no RoCE traffic and so need no `max_rate`.
+  bool sends_traffic = true;
+  std::shared_ptr<WayToHosts> way = std::make_shared<WayToHosts>();
 };
 
 /// The Testbed that a bench describes. Cabling a role that the bench leaves out gives a reference
 /// device, unless the bench has a real host.
 class BenchTestbed final : public Testbed {
  public:
+  static constexpr const char* no_switch_in_place =
+      "in place the tester has one port, and a switch is measured between two";
+
   BenchTestbed(Bench bench, TestbedOptions options)
       : bench_(std::move(bench)), options_(std::move(options)) {}
 
   const Bench& bench() const { return bench_; }
   const TestbedOptions& options() const { return options_; }
+
+  /// As the bench says, or as frames have shown since.
+  bool in_place() const { return bench_.limits.in_place || options_.way->switch_sign; }
+  /// The error, if the bench's real hosts are in place and it states no `max_rate`.
+  std::optional<std::string> missing_max_rate() const;
+  /// Takes the bench to be in place from now on. Throws InputError if that needs a `max_rate`.
+  void found_switch(const std::string& sign) const;
 
   /// Whether a simulated switch lies between the tester and the devices.
   bool has_switch_on_way(const Cabling& cabling) const;
@@ -50,6 +74,8 @@ class BenchTestbed final : public Testbed {
 
  private:
   void check_real(const Cabling& cabling) const;
+  void check_link_rates(const Cabling& cabling) const;
+  void listen_for_switch(const Cabling& cabling);
   void check_dpdk(const Cabling& cabling) const;
   void check_engine(const Cabling& cabling) const;
   /// Null unless the seat is a real host's.

@@ -40,7 +40,7 @@ Calibration read_calibration(const std::string& path, const Calibrated& subject)
 
 void write_calibration(const std::string& path, const Calibration& calibration) {
   const auto& [subject, loop, spread, cable] = calibration;
-  OutputFile file(path);
+  OutputFile file(path, FileKind::calibration, Writing::update);
   file.write(fmt::format(
       "# Written by rocelab doctor.\nformat = 1\ncard = \"{}\"\nimage = \"{}\"\nfec = \"{}\"\n"
       "loop = \"{}\"\nspread = \"{}\"\n",

@@ -1,11 +1,13 @@
 #include "bench/card_tester.hpp"
 
+#include "base/interrupt.hpp"
 #include "port/cycles.hpp"
 
 namespace rocelab {
 
 CardTester::CardTester(const CardSettings& settings, const std::vector<TesterPort>& ports,
                        CardStandIn* stand_in, const std::optional<CardTrial>& trial) {
+  require_orderly_stop();
   const CardTrial asked = trial.value_or(CardTrial());
   if (stand_in != nullptr) plug_ = stand_in->plug(cables_of(ports), settings.port);
   device_ = AlveoDevice::open(settings.card, settings.image, asked.passed);

@@ -203,15 +203,18 @@ class Doctor {
   }
 
   void examine_hosts() {
-    BenchTestbed testbed(bench_, options_);
+    TestbedOptions options = options_;
+    options.sends_traffic = false;
+    BenchTestbed testbed(bench_, options);
     for (const Seat& seat : real_hosts()) {
       const auto& host = std::get<HostSettings>(bench_.device(seat).kind);
       const Mac mac = testbed.cable({Cabling::alone(seat.role).play, {seat}})->host(0).mac();
+      const std::optional<std::string> refusal = testbed.missing_max_rate();
       const IpAddress asked = host.gateway.value_or(host.address);
       pass(label_of(seat),
-           fmt::format("{} answers {}, from {:012x}", to_text(asked),
+           fmt::format("{} answers {}, from {:012x}{}", to_text(asked),
                        asked.version() == IpVersion::v4 ? "ARP" : "neighbour discovery",
-                       number_of(mac)));
+                       number_of(mac), refusal ? ". No traffic can be sent yet. " + *refusal : ""));
     }
   }
 

@@ -8,6 +8,7 @@
 #include "port/soft/soft_port.hpp"
 
 #ifdef ROCELAB_HAS_RTL
+#include "base/interrupt.hpp"
 #include "sim/card/verilated_card.hpp"
 #endif
 
@@ -70,6 +71,7 @@ std::vector<PortSetup> setups_of(const std::vector<TesterPort>& ports) {
 
 std::unique_ptr<Tester> Tester::make(const Bench& bench, const std::vector<TesterPort>& ports,
                                      const TesterOptions& options, const Use& use) {
+  require_orderly_stop();
   CardSettings card = bench.card;
   card.port += use.first_arm;
   switch (bench.engine) {

@@ -55,6 +55,7 @@ class MemoryInflow final : public Inflow {
 }  // namespace
 
 std::unique_ptr<Inflow> open_inflow(const std::string& path) {
+  FileGuard::note_input(path == "-" ? "/dev/stdin" : path);
   return std::make_unique<FileInflow>(path);
 }
 

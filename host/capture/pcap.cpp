@@ -24,7 +24,7 @@ pcap_dumper* start_file(std::FILE* stream) {
 }  // namespace
 
 PcapWriter::PcapWriter(const std::string& path)
-    : file_(path), dumper_(start_file(file_.stream())) {}
+    : file_(path, FileKind::capture), dumper_(start_file(file_.stream())) {}
 
 void PcapWriter::write(Time time, Octets frame) {
   write(std::chrono::round<std::chrono::nanoseconds>(time.time_since_epoch()), frame, frame.size());

@@ -1,6 +1,6 @@
 rocelab_library(cli
-  SOURCES command.cpp help.cpp learning.cpp terminal.cpp
-          doctor.cpp invocation.cpp localize.cpp probe.cpp program.cpp run.cpp sweep.cpp
+  SOURCES command.cpp help.cpp learning.cpp standard_streams.cpp stored_files.cpp terminal.cpp
+          doctor.cpp dry_run.cpp invocation.cpp localize.cpp probe.cpp program.cpp run.cpp sweep.cpp
           analyze.cpp capture.cpp compare.cpp profiles.cpp qualify.cpp repeating.cpp reproduce.cpp surveying.cpp
           fabric_deploy.cpp fabric_flags.cpp fabric_simulate.cpp fabric_topology.cpp
           ston_flags.cpp ston_plan.cpp ston_simulate.cpp

@@ -1,3 +1,4 @@
+#include "base/interrupt.hpp"
 #include "bench/mirror.hpp"
 #include "capture/pcap.hpp"
 #include "cli/invocation.hpp"
@@ -8,7 +9,7 @@
 namespace rocelab::cli {
 namespace {
 
-RingTerms terms_of(const Invocation& invocation) {
+RingTerms ring_terms_of(const Invocation& invocation) {
   RingTerms terms;
   terms.frames = invocation.count("frames", 2, 20'000'000).value_or(terms.frames);
   terms.cnp_burst = invocation.count("cnp-burst", 1, 100'000).value_or(terms.cnp_burst);
@@ -42,9 +43,9 @@ void feed(Mirror& mirror, const Scenario& scenario, Bench bench, const std::func
 Status run_capture(Invocation& invocation) {
   Bench bench = read_bench(invocation.operands().front());
   bench.engine = invocation.engine_for(bench);
-  const RingTerms terms = terms_of(invocation);
+  const RingTerms terms = ring_terms_of(invocation);
   const std::optional<Duration> duration = invocation.parsed("duration", parse_duration);
-  const std::string path = invocation.output_path("capture.pcap", invocation.flags("scenario"));
+  const std::string path = invocation.output_path("capture.pcap");
   std::optional<Scenario> scenario;
   if (const auto name = invocation.flag("scenario")) scenario = read_scenario(Setting::read(*name));
   if (!scenario && !Mirror::has_real_port(bench)) {
@@ -57,6 +58,7 @@ Status run_capture(Invocation& invocation) {
   PcapWriter file(path);
   invocation.open_result(engine_names()[static_cast<std::size_t>(bench.engine)]);
 
+  require_orderly_stop();
   CaptureRing ring(terms);
   Mirror mirror(bench, invocation.testbed_options().tester, !scenario,
                 [&](Time time, Octets frame) { ring.add(time, frame); });

@@ -11,10 +11,35 @@ namespace {
 
 using namespace fabric;
 
+/// A fingerprint's twin has the reference value of whatever was not measured, and a real fabric
+/// must not be configured with those unawares.
+void require_switch_traits(const Standard& standard) {
+  using enum Trait;
+  const Survey* const survey = standard.baseline();
+  if (survey == nullptr) return;
+  const DeviceRecord* const measured = survey->counterpart(DeviceId::of(Role::network_switch, ""));
+  const Fingerprint traits = measured != nullptr ? measured->traits : Fingerprint();
+  Words lacking;
+  for (const Trait trait :
+       {switch_ecn_kmin, switch_ecn_kmax, switch_ecn_pmax, switch_pfc_xoff, switch_pfc_xon,
+        switch_pfc_headroom, switch_pfc_watchdog, switch_lossless_dscp}) {
+    const auto found = traits.find(trait);
+    const bool known = found != traits.end() && !found->second.is_bound() &&
+                       (found->second.value || found->second.lacks_for(Absence::hidden));
+    if (!known) lacking.push_back(name_of(trait));
+  }
+  if (lacking.empty()) return;
+  throw InputError(
+      "{} has no measured value for {}, which the switches' configuration needs; probe all of the "
+      "switch's traits with a card, or write the values in a .toml profile",
+      standard.name, join(lacking, ", "));
+}
+
 /// A switch that is set up so will qualify against the same profile.
 Qos qos_of(const std::string& profile) {
   using enum Trait;
   const Standard standard = read_standard(profile, "");
+  require_switch_traits(standard);
   const Personality traits = standard.personality_for({Role::network_switch});
   const Personality nic =
       standard.baseline() == nullptr ? standard.personality_for({Role::receiver}) : traits;
@@ -51,7 +76,7 @@ Status deploy(Invocation& invocation) {
     throw InputError("--heartbeat: BFD cannot be set so; use 50ms to 60s");
   terms.port_step =
       static_cast<std::uint32_t>(invocation.count("port-step", 1, 16).value_or(terms.port_step));
-  const std::string path = invocation.output_path("deployment", {});
+  const std::string path = invocation.output_path("deployment");
   OutputFolder folder(path);
   invocation.open_result("");
 
@@ -108,7 +133,7 @@ Status migrate(Invocation& invocation) {
   if (shares.empty()) shares = {0.3, 0.6};
   std::optional<OutputFile> steps;
   if (invocation.flag("output") || invocation.flag("out"))
-    steps.emplace(invocation.output_path("migration.csv", input_files(invocation)));
+    steps.emplace(invocation.output_path("migration.csv"));
   const Demand demand = demand_of(invocation, from);
   invocation.open_result("");
   const std::vector<MigrationStage> stages =

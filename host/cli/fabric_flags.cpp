@@ -189,9 +189,4 @@ PlayTerms play_terms_of(const Invocation& invocation, const Topology& topology) 
   return terms;
 }
 
-Words input_files(const Invocation& invocation) {
-  return {invocation.flag("flows").value_or(""), invocation.flag("jobs").value_or(""),
-          invocation.flag("topology").value_or("")};
-}
-
 }  // namespace rocelab::cli

@@ -28,7 +28,4 @@ fabric::RecoveryTerms recovery_of(const Invocation& invocation);
 std::vector<Option> play_flags();
 fabric::PlayTerms play_terms_of(const Invocation& invocation, const fabric::Topology& topology);
 
-/// The files that those flags name.
-Words input_files(const Invocation& invocation);
-
 }  // namespace rocelab::cli

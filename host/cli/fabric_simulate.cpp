@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "cli/fabric_flags.hpp"
+#include "cli/stored_files.hpp"
 #include "cli/terminal.hpp"
 #include "fabric/planning/hot_link.hpp"
 #include "report/fabric.hpp"
@@ -40,14 +41,12 @@ Status export_hot_link(Invocation& invocation) {
   const Rate tester = invocation.parsed("tester-rate", parse_rate).value_or(gbps(100));
   const auto named =
       invocation.parsed("link", [&](std::string_view text) { return topology.find_link(text); });
-  const std::string path = invocation.output_path("scenario.toml", input_files(invocation));
-  OutputFile file(path);
+  ScenarioOutput output(invocation);
   invocation.open_result("");
   const fabric::Link link = named ? *named : play(topology, demand, terms).hottest(topology);
   const Exported exported = export_link(topology, demand, terms, link, tester);
-  file.write(exported.scenario);
-  file.commit();
-  invocation.publish(document_of(exported, path, topology.name_of(link)));
+  output.save(exported.scenario);
+  invocation.publish(document_of(exported, output.path(), topology.name_of(link)));
   return Status::done;
 }
 

@@ -73,7 +73,7 @@ Written converted(const Invocation& invocation, Format format) {
 }
 
 Status convert(Invocation& invocation) {
-  const std::string path = invocation.output_path("fabric.graphml", input_files(invocation));
+  const std::string path = invocation.output_path("fabric.graphml");
   const auto named = invocation.parsed("to", [](std::string_view name) {
     return static_cast<Format>(choose(name, format_names()));
   });
@@ -90,7 +90,7 @@ Status convert(Invocation& invocation) {
 }
 
 Status write_templates(Invocation& invocation) {
-  const std::string path = invocation.output_path("templates", {});
+  const std::string path = invocation.output_path("templates");
   OutputFolder folder(path);
   invocation.open_result("");
   for (const auto& [name, text] : built_in_templates()) folder.write(name, text);

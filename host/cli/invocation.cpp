@@ -2,11 +2,14 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <set>
 
 #include <boost/program_options/options_description.hpp>
 #include <boost/program_options/parsers.hpp>
 #include <boost/program_options/value_semantic.hpp>
 
+#include "base/interrupt.hpp"
+#include "cli/standard_streams.hpp"
 #include "cli/terminal.hpp"
 
 namespace rocelab::cli {
@@ -106,28 +109,36 @@ std::optional<std::uint64_t> Invocation::count(const std::string& name, std::uin
   return parsed(name, [&](std::string_view text) { return parse_whole(text, least, most); });
 }
 
-std::string Invocation::output_path(const std::string& name, Words inputs,
-                                    const std::string& flag_name) const {
+std::string Invocation::output_path(const std::string& name, const std::string& flag_name) {
   const std::optional<std::string> beside = out_path(name);
   const std::optional<std::string> path = flag(flag_name) ? flag(flag_name) : beside;
   if (!path) throw InputError("there is no file to write; add -o {}", name);
-  inputs.insert(inputs.end(), operands_.begin(), operands_.end());
-  for (const std::string& input : inputs) {
-    if (std::error_code absent; std::filesystem::equivalent(*path, input, absent))
-      throw InputError("{} is an input, and would be written over; name another file", *path);
-  }
   return *path;
 }
 
-std::optional<std::string> Invocation::out_path(const std::string& name) const {
+Words Invocation::output_paths(const std::string& name, const std::string& flag_name) {
+  namespace fs = std::filesystem;
+  std::set<fs::path> seen;
+  Words paths;
+  for (const std::optional<std::string>& path : {out_path(name), flag(flag_name)}) {
+    std::error_code ignored;
+    if (path && seen.insert(fs::weakly_canonical(fs::absolute(*path), ignored)).second)
+      paths.push_back(*path);
+  }
+  return paths;
+}
+
+std::optional<std::string> Invocation::out_path(const std::string& name) {
   const std::optional<std::string> folder = flag("out");
   if (!folder) return {};
-  std::error_code error;
-  std::filesystem::create_directories(*folder, error);
-  if (error)
-    throw InputError("--out: cannot make the folder {}: {}; choose another", *folder,
-                     error.message());
-  return (std::filesystem::path(*folder) / name).string();
+  if (!out_folder_) out_folder_.emplace(*folder);
+  return out_folder_->path_of(name);
+}
+
+Provenance Invocation::provenance() const {
+  Provenance provenance = provenance_;
+  if (way_->switch_sign) provenance.in_place_reason = way_->switch_sign;
+  return provenance;
 }
 
 std::string Invocation::next_waves(std::filesystem::path path) {
@@ -135,7 +146,7 @@ std::string Invocation::next_waves(std::filesystem::path path) {
     path.replace_filename(fmt::format("{}-{}{}", path.stem().string(), wave_files_.size() + 1,
                                       path.extension().string()));
   }
-  const std::string& partial = wave_files_.emplace_back(path.string()).partial_path();
+  const std::string partial = wave_files_.emplace_back(path.string()).partial_path();
   if (partial.empty())
     throw InputError("--waves: {} is a pipe or a device; name a file", path.string());
   return partial;
@@ -147,7 +158,9 @@ TestbedOptions Invocation::testbed_options() {
   };
   return {.tester = {!flag("no-idle-skip"), provenance_.seed, {}, stand_in_},
           .announce = [](const std::string& text) { fmt::print(stderr, "{}\n", text); },
-          .timed = timed};
+          .timed = timed,
+          .sends_traffic = !flag("dry-run"),
+          .way = way_};
 }
 
 void Invocation::note_inputs() {
@@ -157,12 +170,12 @@ void Invocation::note_inputs() {
   for (const std::string& path : paths) {
     std::error_code absent;
     if (lowercase(path).ends_with(".toml") && std::filesystem::file_size(path, absent) <= largest)
-      recipe_.files[path] = read_text_file(path);
+      recipe_.files[path] = peek_text_file(path, 1);
   }
 }
 
 void Invocation::open_result(const std::string& engine) {
-  if (const auto path = out_path("result.json")) result_file_.emplace(*path);
+  if (const auto path = out_path("result.json")) result_file_.emplace(*path, FileKind::result);
   if (const auto path = out_path("report.html")) page_file_.emplace(*path);
   if (page_file_) note_inputs();
   provenance_.engine = engine;
@@ -171,6 +184,7 @@ void Invocation::open_result(const std::string& engine) {
 BenchTestbed Invocation::testbed(Bench bench, sim::Tap::Sink tap) {
   bench.engine = engine_for(bench);
   open_result(engine_names()[static_cast<std::size_t>(bench.engine)]);
+  provenance_.in_place_reason = bench.in_place_reason;
   TestbedOptions options = testbed_options();
   options.tap = std::move(tap);
   if (const auto path = flag("waves")) {
@@ -183,18 +197,42 @@ BenchTestbed Invocation::testbed(Bench bench, sim::Tap::Sink tap) {
   return {std::move(bench), std::move(options)};
 }
 
+void Invocation::prepare_result(const std::string& text, const std::string& json) {
+  if (!result_file_ || !page_file_) return;
+  result_file_->write(json);
+  page_file_->write(page_of({text, json}, pictures_, recipe_));
+  // Neither is replaced until both are on the disk.
+  page_file_->prepare();
+  result_file_->prepare();
+}
+
+void Invocation::commit_result() {
+  if (page_file_) page_file_->commit();
+  if (result_file_) result_file_->commit();
+}
+
+void Invocation::print(const std::string& text, const std::string& json) const {
+  if (print_document(flag("json") ? json : coloured(text))) return;
+  // Whoever closes standard output and gives --out wants the files alone.
+  if (errno == EBADF && result_file_) return;
+  throw RunError("the result could not be printed: {}; send it elsewhere", error_text(errno));
+}
+
 void Invocation::publish(const std::string& text, const std::string& json) {
   for (OutputFile& file : wave_files_) file.commit();
-  // The larger goes first, so that a full disk leaves both as they were.
-  if (result_file_ && page_file_) {
-    result_file_->write(json);
-    page_file_->write(page_of({text, json}, pictures_, recipe_));
-    for (OutputFile* file : {&*page_file_, &*result_file_}) file->commit();
-  }
-  if (std::fputs((flag("json") ? json : coloured(text)).c_str(), stdout) < 0 ||
-      std::fflush(stdout) != 0) {
-    throw RunError("the result could not be printed: {}; send it elsewhere", error_text(errno));
-  }
+  prepare_result(text, json);
+  commit_result();
+  print(text, json);
+}
+
+void Invocation::publish_with_state(const Document& document, OutputFile& state) {
+  state.prepare();
+  prepare_result(document.text, document.json);
+  require_orderly_stop();
+  throw_if_interrupted();
+  print(document.text, document.json);
+  state.commit();
+  commit_result();
 }
 
 }  // namespace rocelab::cli

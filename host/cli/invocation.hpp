@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/files.hpp"
+#include "base/results_folder.hpp"
 #include "bench/bench_testbed.hpp"
 #include "cli/command.hpp"
 #include "report/page/page.hpp"
@@ -38,11 +39,15 @@ class Invocation {
   std::optional<std::uint64_t> count(const std::string& name, std::uint64_t least,
                                      std::uint64_t most) const;
   /// The value of a flag, or else a file of this name under `--out`. Throws InputError without
-  /// either, or if it is one of the inputs.
-  std::string output_path(const std::string& name, Words inputs,
-                          const std::string& flag_name = "output") const;
-  /// A path in the folder of `--out`, if that was given.
-  std::optional<std::string> out_path(const std::string& name) const;
+  /// either.
+  std::string output_path(const std::string& name, const std::string& flag_name = "output");
+  /// Both of those, as far as they were asked for, and once if they are the same.
+  Words output_paths(const std::string& name, const std::string& flag_name);
+  /// A path in the folder of `--out`, if that was given. The first call makes the folder and locks
+  /// it, and throws InputError if another run has it.
+  std::optional<std::string> out_path(const std::string& name);
+  /// For a dry run, which is no reason to replace the results in that folder.
+  void ignore_out() { flags_.erase("out"); }
 
   std::optional<Engine> engine() const { return engine_; }
   Engine engine_for(const Bench& bench) const { return engine_.value_or(bench.engine); }
@@ -59,19 +64,25 @@ class Invocation {
   /// Prints a result as text or JSON, and writes it under `--out`.
   template <typename Result>
   void report(const Result& result) {
-    publish(to_text(result, provenance_), to_json(result, provenance_));
+    publish(to_text(result, provenance()), to_json(result, provenance()));
   }
   void publish(const std::string& text, const std::string& json);
   void publish(const Document& document) { publish(document.text, document.json); }
+  /// The same for a result that tells of a change to stored state. Either the result is printed and
+  /// `state` is replaced, or neither happens.
+  void publish_with_state(const Document& document, OutputFile& state);
   /// Whether `publish` will write a page; and pictures for it that the JSON cannot give.
   bool wants_page() const { return flags_.contains("out"); }
   void illustrate(const Pictures& pictures) {
     pictures_.insert(pictures_.end(), pictures.begin(), pictures.end());
   }
-  const Provenance& provenance() const { return provenance_; }
+  Provenance provenance() const;
 
  private:
   void note_inputs();
+  void prepare_result(const std::string& text, const std::string& json);
+  void commit_result();
+  void print(const std::string& text, const std::string& json) const;
   std::string next_waves(std::filesystem::path path);
 
   CardStandIn* stand_in_;
@@ -81,6 +92,8 @@ class Invocation {
   std::multimap<std::string, std::string> flags_;
   std::optional<Engine> engine_;
   Provenance provenance_;
+  std::shared_ptr<WayToHosts> way_ = std::make_shared<WayToHosts>();
+  std::optional<ResultsFolder> out_folder_;
   std::optional<OutputFile> result_file_;
   std::optional<OutputFile> page_file_;
   std::deque<OutputFile> wave_files_;

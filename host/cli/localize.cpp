@@ -1,7 +1,9 @@
 #include <algorithm>
 
 #include "bench/twins.hpp"
+#include "cli/dry_run.hpp"
 #include "cli/repeating.hpp"
+#include "cli/stored_files.hpp"
 #include "cli/surveying.hpp"
 #include "cli/terminal.hpp"
 #include "diagnosis/captured.hpp"
@@ -22,15 +24,29 @@ Scenario read_symptom(const std::string& path) {
 }
 
 Repeat repeat_on(const Bench& bench, const Words& captures, Invocation& invocation) {
+  std::optional<ScenarioOutput> output;
+  if (invocation.flag("out")) output.emplace(invocation);
   tell("fitting a scenario to the capture");
   Repeat repeat = repeat_capture(captures, bench, invocation);
-  repeat.path = invocation.out_path("scenario.toml");
-  if (repeat.path) {
-    OutputFile file(*repeat.path);
-    file.write(repeat.reproduction.text);
-    file.commit();
+  if (output) {
+    repeat.path = output->path();
+    repeat.reproduction.text = output->save(repeat.reproduction.text);
   }
   return repeat;
+}
+
+Status dry_run(Campaign campaign, const std::optional<Scenario>& scenario,
+               const BenchTestbed& testbed, Invocation& invocation) {
+  Words notes;
+  if (scenario) {
+    campaign.trials.push_back({.name = "the scenario", .play = *scenario});
+    notes.push_back(
+        fmt::format("The scenario is played {} times, before the experiments.", paired_seeds));
+  } else if (invocation.flag("capture")) {
+    notes.emplace_back(
+        "First, scenarios with the capture's flows and events are played until one fits it.");
+  }
+  return report_dry_run(campaign, testbed, std::move(notes), invocation);
 }
 
 /// Plays the scenario on the bench, once for each paired seed.
@@ -98,7 +114,11 @@ Status run_localize(Invocation& invocation) {
   std::optional<Scenario> scenario;
   if (const std::optional<std::string> path = invocation.flag("scenario"))
     scenario = read_symptom(*path);
+  if (invocation.flag("dry-run")) invocation.ignore_out();
   BenchTestbed testbed = invocation.testbed(bench);
+  Surveyor surveyor(campaign, testbed, invocation);
+  if (invocation.flag("dry-run")) return dry_run(campaign, scenario, testbed, invocation);
+
   std::optional<Repeat> repeat;
   if (!captures.empty()) {
     repeat = repeat_on(bench, captures, invocation);
@@ -108,20 +128,21 @@ Status run_localize(Invocation& invocation) {
   if (scenario) incident = play_on_bench(std::move(*scenario), testbed, invocation);
 
   Localization localization;
-  localization.survey = survey(campaign, testbed, invocation);
+  localization.survey = surveyor.survey();
   require_some_value(localization.survey);
   localization.findings = judge_subjects(campaign.subjects, localization.survey, bench);
+  localization.left_out = left_out_of(localization.findings, bench);
   // A device that has stopped working is at fault whatever the scenario, and has no twin.
   if (incident &&
       std::ranges::count(localization.findings, Standing::wedged, &Finding::standing) == 0)
-    explain_into(localization, std::move(*incident), bench, repeat);
-  if (const Provenance& provenance = invocation.provenance(); repeat) {
+    explain_into(localization, std::move(*incident), testbed.bench(), repeat);
+  if (const Provenance provenance = invocation.provenance(); repeat) {
     invocation.publish(to_text(localization, *repeat, provenance),
                        to_json(localization, *repeat, provenance));
   } else {
     invocation.report(localization);
   }
-  conclude(localization.survey, invocation);
+  surveyor.conclude(localization.survey);
   return status_of(localization.explanation ? localization.explanation->verdict
                                             : localization.verdict());
 }

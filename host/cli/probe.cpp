@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "cli/dry_run.hpp"
 #include "cli/surveying.hpp"
 
 namespace rocelab::cli {
@@ -25,11 +26,16 @@ Status run_probe(Invocation& invocation) {
   Campaign campaign{.subjects = subjects_of(bench, invocation)};
   const Selection selection(invocation, bench, campaign);
   selection.narrow(campaign);
+  if (invocation.flag("dry-run")) invocation.ignore_out();
   BenchTestbed testbed = invocation.testbed(bench);
-  const Survey found = survey(campaign, testbed, invocation);
+  Surveyor surveyor(campaign, testbed, invocation);
+  if (invocation.flag("dry-run")) return report_dry_run(campaign, testbed, {}, invocation);
+
+  const Survey found = surveyor.survey();
   require_some_value(found);
   invocation.report(found);
-  conclude(found, invocation);
+  surveyor.conclude(found);
+
   const auto settled = [&](const DeviceRecord& device) { return is_settled(device, selection); };
   return !found.interruption && std::ranges::all_of(found.devices, settled) ? Status::done
                                                                             : Status::inconclusive;

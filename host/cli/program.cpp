@@ -6,6 +6,8 @@
 #include "base/interrupt.hpp"
 #include "cli/help.hpp"
 #include "cli/invocation.hpp"
+#include "cli/standard_streams.hpp"
+#include "cli/stored_files.hpp"
 #include "report/table.hpp"
 
 namespace rocelab::cli {
@@ -64,18 +66,25 @@ Status dispatch(Words arguments, CardStandIn* stand_in) {
 
 Status fail(const Words& arguments, const std::string& message, Status status) {
   std::fputs(("rocelab: " + printable(message) + "\n").c_str(), stderr);
-  if (has(arguments, "--json")) std::fputs(error_to_json(message).c_str(), stdout);
+  if (has(arguments, "--json")) print_document(error_to_json(message));
   return status;
 }
 
 Status run(const Words& arguments, CardStandIn* stand_in) {
+  reserve_closed_streams();
+  const FileGuard guard(recognise_file);
   try {
-    catch_interrupts();
+    catch_interrupts([arguments] {
+      return static_cast<int>(fail(arguments, "interrupted", Status::inconclusive));
+    });
     return dispatch(arguments, stand_in);
   } catch (const InputError& error) {
     return fail(arguments, error.what(), Status::bad_input);
   } catch (const RunError& error) {
     return fail(arguments, error.what(), Status::inconclusive);
+  } catch (const std::bad_alloc&) {
+    return fail(arguments, "there is not enough memory; use a smaller input, or a larger machine",
+                Status::inconclusive);
   } catch (const std::exception& error) {
     return fail(arguments, fmt::format("internal error: {}; please report it", error.what()),
                 Status::inconclusive);

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "cli/dry_run.hpp"
 #include "cli/surveying.hpp"
 #include "qualify/shipped.hpp"
 #include "scenario/plan.hpp"
@@ -55,7 +56,7 @@ Conditions conditions_of(const Subject& subject, const BenchTestbed& testbed) {
                         .cable_delay = bench.delay.value_or(Duration()),
                         .soak = criteria.soak,
                         .expected = bench.expected({subject.id.role, subject.index})};
-  conditions.through_os = conditions.network.live && bench.engine != Engine::xrt;
+  conditions.through_os = conditions.network.live && bench.reaches_devices_through_os();
   // A real device has limits that are no traits, so a baseline's traits foretell nothing of it.
   const bool foretells = !conditions.network.live || criteria.baseline() == nullptr;
   std::erase_if(conditions.expected, [&](const auto& entry) {
@@ -174,34 +175,18 @@ std::string name_of_standard(const Bench& bench, const std::vector<Subject>& sub
   return names.empty() ? "its scenarios" : join(names, " and ");
 }
 
-Words junit_paths(const Invocation& invocation) {
-  const std::optional<std::string> usual = invocation.out_path("junit.xml");
-  const std::optional<std::string> named = invocation.flag("junit");
-  const auto is = [&](const char* name) {
-    const std::optional<std::string> other = invocation.out_path(name);
-    std::error_code ignored;
-    return named && other &&
-           std::filesystem::weakly_canonical(std::filesystem::absolute(*named), ignored) ==
-               std::filesystem::weakly_canonical(std::filesystem::absolute(*other), ignored);
-  };
-  if (is("result.json") || is("checkpoint.json"))
-    throw InputError("--junit: --out writes that file too; choose another");
-  Words paths;
-  if (usual) paths.push_back(*usual);
-  if (named && !is("junit.xml")) paths.push_back(*named);
-  return paths;
-}
-
 Status run_qualify(Invocation& invocation) {
   Bench bench = read_bench(invocation.operands().front());
   apply_flags(invocation, bench.criteria);
   Campaign campaign{.subjects = subjects_of(bench, invocation)};
+  if (invocation.flag("dry-run")) invocation.ignore_out();
   BenchTestbed testbed = invocation.testbed(bench);
   campaign.trials = trials_of(campaign.subjects, testbed);
   campaign.alone = [&](const Subject& subject) {
     return std::make_unique<BenchTestbed>(alone_on(testbed.bench(), subject), testbed.options());
   };
   check_waivers(bench, campaign.trials);
+  const std::vector<Trial> all_trials = campaign.trials;
   const Selection selection(invocation, bench, campaign);
   selection.narrow(campaign);
   require_counterparts(campaign, bench.criteria);
@@ -212,15 +197,22 @@ Status run_qualify(Invocation& invocation) {
   if (qualification.quick) keep_quick(campaign, selection);
 
   std::deque<OutputFile> junit_files;
-  for (const std::string& path : junit_paths(invocation)) junit_files.emplace_back(path);
-  qualification.survey = survey(campaign, testbed, invocation);
+  for (const std::string& path :
+       invocation.flag("dry-run") ? Words() : invocation.output_paths("junit.xml", "junit"))
+    junit_files.emplace_back(path);
+  Surveyor surveyor(campaign, testbed, invocation);
+  if (invocation.flag("dry-run")) return report_dry_run(campaign, testbed, {}, invocation);
+
+  qualification.survey = surveyor.survey();
   judge_all(campaign, bench, qualification);
+  qualification.left_out = left_out_of(qualification.findings, bench, all_trials);
+
   for (OutputFile& file : junit_files) {
     file.write(to_junit(qualification, invocation.provenance()));
     file.commit();
   }
   invocation.report(qualification);
-  conclude(qualification.survey, invocation);
+  surveyor.conclude(qualification.survey);
   return status_of(qualification.verdict());
 }
 

@@ -1,23 +1,22 @@
 #include "cli/repeating.hpp"
+#include "cli/stored_files.hpp"
 
 namespace rocelab::cli {
 namespace {
 
 Status run_reproduce(Invocation& invocation) {
-  const std::string path = invocation.output_path("scenario.toml", invocation.flags("bench"));
   std::optional<Bench> bench;
   if (const std::optional<std::string> bench_path = invocation.flag("bench"))
     bench = read_bench(*bench_path);
-  OutputFile file(path);
+  ScenarioOutput output(invocation);
   const Engine engine = invocation.engine_for(bench.value_or(Bench{.engine = Engine::model}));
   invocation.open_result(engine_names()[static_cast<std::size_t>(engine)]);
 
   Repeat repeat = repeat_capture(invocation.operands(), bench, invocation);
   if (bench && !invocation.flag("no-shrink") && !repeat.reproduction.failing)
     shrink(repeat, *bench, invocation);
-  file.write(repeat.reproduction.text);
-  file.commit();
-  repeat.path = path;
+  repeat.reproduction.text = output.save(repeat.reproduction.text);
+  repeat.path = output.path();
   if (repeat.reproduction.draft.play == Play::none) invocation.name_engine("model");
   invocation.report(repeat);
   return repeat.reproduction.failing ? Status::inconclusive : Status::done;

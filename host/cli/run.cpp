@@ -17,7 +17,11 @@ Status run_on_bench(Invocation& invocation) {
                                                                    : invocation.engine_for(bench));
 
   if (invocation.flag("dry-run")) {
-    invocation.report(make_plan(scenario, invocation.testbed(bench)));
+    const BenchTestbed testbed = invocation.testbed(bench);
+    Plan plan = make_plan(scenario, testbed);
+    if (const std::optional<std::string> refusal = testbed.missing_max_rate())
+      plan.notes.push_back("Without --dry-run this would be refused. " + *refusal);
+    invocation.report(plan);
     return Status::done;
   }
 
@@ -47,6 +51,7 @@ Status run_on_bench(Invocation& invocation) {
   BenchTestbed testbed = invocation.testbed(bench, tap);
   const Plan plan = make_plan(scenario, testbed);
   if (!plan.rerouting.set.empty()) fmt::print(stderr, "{}", to_text(plan.rerouting));
+  require_orderly_stop();
   RunResult result;
   try {
     result = run_plan(scenario, plan, *testbed.cable(plan.cabling), testbed.seed());

@@ -2,6 +2,7 @@
 
 #include "base/folder_lock.hpp"
 #include "cli/ston_flags.hpp"
+#include "cli/stored_files.hpp"
 #include "fabric/ston/export.hpp"
 #include "fabric/ston/state_json.hpp"
 #include "report/fabric.hpp"
@@ -68,16 +69,15 @@ void arrive(Cluster& cluster, const std::string& id, std::uint32_t gpus, Cluster
 /// The state is replaced only once the plan has been printed, so that no change goes untold.
 void conclude(ClusterChange& change, const Cluster& cluster, const std::string& path,
               Invocation& invocation) {
-  std::optional<OutputFile> file;
-  if (!invocation.flag("dry-run") && !change.refusal) {
-    file.emplace(path).write(state_text(cluster));
-    if (std::fflush(file->stream()) != 0)
-      throw RunError("{}: cannot be written: {}; it is as it was", path, error_text(errno));
-    change.path = path;
-  }
   if (invocation.wants_page()) invocation.illustrate(pictures_of(cluster, "The cluster"));
-  invocation.publish(document_of(change, cluster));
-  if (file) file->commit();
+  if (invocation.flag("dry-run") || change.refusal) {
+    invocation.publish(document_of(change, cluster));
+    return;
+  }
+  OutputFile state(path, FileKind::cluster_state, Writing::update);
+  state.write(state_text(cluster));
+  change.path = path;
+  invocation.publish_with_state(document_of(change, cluster), state);
 }
 
 Status init_cluster(Invocation& invocation) {
@@ -135,15 +135,13 @@ Status export_spot(Invocation& invocation) {
   const std::uint32_t gpus = cluster.hardware().gpus();
   const auto [from, to] =
       link ? numbers_in(*link, "link", gpus, gpus) : numbers_in(gpu.value_or(""), "gpu", gpus);
-  const std::string path = invocation.output_path("scenario.toml", {});
-  OutputFile file(path);
+  ScenarioOutput output(invocation);
   invocation.open_result("");
   const Exported exported =
       export_traffic(cluster, {from, link ? std::optional(to) : std::nullopt}, terms_of(invocation),
                      invocation.parsed("tester-rate", parse_rate).value_or(gbps(100)));
-  file.write(exported.scenario);
-  file.commit();
-  invocation.publish(document_of(exported, path));
+  output.save(exported.scenario);
+  invocation.publish(document_of(exported, output.path()));
   return Status::done;
 }
 

@@ -49,24 +49,23 @@ Status run_simulation(Invocation& invocation) {
 
   invocation.open_result("");
   std::optional<OutputFile> state;
-  if (state_at) state.emplace(invocation.output_path("state.json", invocation.flags("trace")));
+  if (state_at) state.emplace(invocation.output_path("state.json"), FileKind::cluster_state);
   Snapshot snapshot(state_at.value_or(""));
   std::vector<Observer*> observers{&snapshot};
   std::optional<EventLog> log;
   if (invocation.flag("events") || invocation.flag("out"))
-    observers.push_back(
-        &log.emplace(invocation.output_path("events.jsonl", invocation.flags("trace"), "events")));
+    observers.push_back(&log.emplace(invocation.output_path("events.jsonl", "events")));
   ClusterHistory history;
   if (invocation.wants_page()) observers.push_back(&history);
 
   const fabric::Performance outcome = simulate(list, hardware, policy, terms, observers);
   invocation.illustrate(history.pictures());
   invocation.illustrate(completion_curve(outcome.fct_quantiles));
-  if (log) log->commit();
   if (const std::optional<Cluster>& cluster = snapshot.cluster(); state && cluster) {
     state->write(state_text(*cluster));
     state->commit();
   }
+  if (log) log->commit();
   invocation.publish(document_of(outcome, list, policy, terms));
   return Status::done;
 }

@@ -1,13 +1,11 @@
 #include "cli/surveying.hpp"
 
 #include <algorithm>
-#include <regex>
+#include <filesystem>
 
-#include <unistd.h>
-
+#include "base/interrupt.hpp"
 #include "cli/terminal.hpp"
-#include "probes/probe.hpp"
-#include "qualify/checkpoint.hpp"
+#include "probes/experiments.hpp"
 
 namespace rocelab::cli {
 namespace {
@@ -31,21 +29,21 @@ std::string digest_of(const Bench& bench) {
   return rocelab::digest_of(all);
 }
 
-std::optional<std::string> checkpoint_path(const Invocation& invocation) {
+std::optional<std::string> checkpoint_path(Invocation& invocation) {
   return invocation.out_path("checkpoint.json");
 }
 
-/// A run that is killed leaves the files that it had begun.
-void remove_leftovers(const std::filesystem::path& folder) {
-  const std::regex begun(
-      "(result[.]json|checkpoint[.]json|junit[.]xml|report[.]html)[.]([0-9]+)[.]part");
-  std::error_code ignored;
-  for (const auto& entry : std::filesystem::directory_iterator(folder, ignored)) {
-    const std::string name = entry.path().filename();
-    std::smatch parts;
-    if (std::regex_match(name, parts, begun) && parts[2] != std::to_string(::getpid()))
-      std::filesystem::remove(entry.path(), ignored);
-  }
+/// Frames have shown a switch on the way, which what was measured so far did not allow for.
+struct FoundInPlace : std::exception {};
+
+/// Whether a checkpoint holds a device or a scenario that a run with fewer of them leaves out.
+bool holds_more_than(const Survey& checkpoint, const Survey& result) {
+  return std::ranges::any_of(
+             checkpoint.devices,
+             [&](const DeviceRecord& device) { return result.find(device.id) == nullptr; }) ||
+         std::ranges::any_of(checkpoint.scenarios, [&](const ScenarioRecord& record) {
+           return result.find(record.name, record.device) == nullptr;
+         });
 }
 
 void refuse_given_qps(const Campaign& campaign, const Bench& bench) {
@@ -61,8 +59,24 @@ void refuse_given_qps(const Campaign& campaign, const Bench& bench) {
 }  // namespace
 
 std::vector<Option> survey_flags() {
-  return {{"device", "NAME", "only the device of this name; may be repeated", 0, true},
-          {"resume", "", "go on from the checkpoint that an interrupted run left under --out"}};
+  return {
+      {"device", "NAME", "only the device of this name; may be repeated", 0, true},
+      {"resume", "", "go on from the checkpoint that an interrupted run left under --out"},
+      {"dry-run", "", "list the experiments, their traffic and their commands, and send nothing"}};
+}
+
+std::vector<Subject> every_subject(const Bench& bench) {
+  std::vector<Subject> subjects;
+  for (const auto& [role, devices] : bench.devices) {
+    for (std::size_t index = 0; index < devices.size(); ++index) {
+      Subject& subject =
+          subjects.emplace_back(Subject{DeviceId::of(role, devices[index].name), index});
+      for (const Declaration& declared : declarations()) {
+        if (declared.role == role) subject.traits.push_back(declared.trait);
+      }
+    }
+  }
+  return subjects;
 }
 
 std::vector<Subject> subjects_of(const Bench& bench, const Invocation& invocation) {
@@ -70,23 +84,17 @@ std::vector<Subject> subjects_of(const Bench& bench, const Invocation& invocatio
     throw InputError("{}: has nothing to test; add a [sender], [switch] or [receiver] table",
                      bench.place);
   }
+  std::vector<Subject> subjects = every_subject(bench);
   const Words wanted = invocation.flags("device");
   Words names;
-  std::vector<Subject> subjects;
-  for (const auto& [role, devices] : bench.devices) {
-    for (std::size_t index = 0; index < devices.size(); ++index) {
-      Subject subject{DeviceId::of(role, devices[index].name), index};
-      names.push_back(subject.id.name);
-      for (const Declaration& declared : declarations()) {
-        if (declared.role == role) subject.traits.push_back(declared.trait);
-      }
-      if (wanted.empty() || has(wanted, subject.id.name)) subjects.push_back(std::move(subject));
-    }
-  }
+  for (const Subject& subject : subjects) names.push_back(subject.id.name);
   for (const std::string& name : wanted) {
     if (!has(names, name))
       throw InputError("--device: the bench has none named \"{}\"; {}", name, suggest(name, names));
   }
+  std::erase_if(subjects, [&](const Subject& subject) {
+    return !wanted.empty() && !has(wanted, subject.id.name);
+  });
   return subjects;
 }
 
@@ -133,43 +141,76 @@ void Selection::narrow(Campaign& campaign) const {
   });
 }
 
-Survey survey(Campaign campaign, BenchTestbed& testbed, const Invocation& invocation) {
-  refuse_given_qps(campaign, testbed.bench());
+Surveyor::Surveyor(Campaign campaign, BenchTestbed& testbed, Invocation& invocation)
+    : campaign_(std::move(campaign)), testbed_(testbed) {
+  refuse_given_qps(campaign_, testbed.bench());
+  for (const Subject& subject : campaign_.subjects) {
+    const bool is_probed = subject.id.role != Role::network_switch || !testbed.in_place();
+    if (is_probed) testbed.check(Cabling::alone(subject.id.role, subject.index));
+  }
+  if (invocation.flag("dry-run")) return;
+
   const std::optional<std::string> path = checkpoint_path(invocation);
   if (invocation.flag("resume") && !path)
     throw InputError("--resume needs the folder of the interrupted run; add --out DIR");
-  if (path) {
-    const Checkpoint checkpoint(*path, {{"bench", digest_of(testbed.bench())},
-                                        {"engine", invocation.provenance().engine},
-                                        {"seed", std::to_string(testbed.seed())},
-                                        {"release", ROCELAB_VERSION}});
-    if (invocation.flag("resume") && checkpoint.exists()) campaign.resumed = checkpoint.load();
-    if (invocation.flag("resume")) {
-      remove_leftovers(std::filesystem::path(*path).parent_path());
-    } else {
-      // An older run's must not outlive the start of this one.
-      checkpoint.remove();
-    }
-    campaign.keep = [checkpoint](const Survey& progress) { checkpoint.save(progress); };
+  if (!path) return;
+  checkpoint_.emplace(*path, Checkpoint::Identity{{"bench", digest_of(testbed.bench())},
+                                                  {"engine", invocation.provenance().engine},
+                                                  {"seed", std::to_string(testbed.seed())},
+                                                  {"release", ROCELAB_VERSION}});
+  checkpoint_->check_writable();
+  if (!checkpoint_->exists()) return;
+  if (!invocation.flag("resume")) {
+    throw InputError(
+        "{}: holds the measurements of an unfinished run; add --resume, or remove it to start "
+        "afresh",
+        *path);
   }
+  campaign_.resumed = checkpoint_->load();
+}
+
+Survey Surveyor::survey() {
+  require_orderly_stop();
+  const bool was_in_place = testbed_.in_place();
+  const auto forget_if_in_place = [&] {
+    if (testbed_.in_place() == was_in_place) return false;
+    if (checkpoint_ && has_saved_) checkpoint_->remove();
+    return true;
+  };
+
+  Campaign campaign = campaign_;
+  campaign.keep = [&](const Survey& progress) {
+    if (forget_if_in_place()) throw FoundInPlace();
+    if (checkpoint_) checkpoint_->save(progress);
+    has_saved_ = true;
+  };
   std::size_t steps = campaign.trials.size();
-  for (const Subject& subject : campaign.subjects) steps += count_experiments(subject.traits);
+  for (const Subject& subject : campaign.subjects) steps += experiments_for(subject.traits).size();
   Progress progress;
   campaign.starting = [&, done = std::size_t{0}](const std::string& step) mutable {
     progress.show(done++, steps, step);
   };
-  return conduct(campaign, testbed);
+  try {
+    return conduct(campaign, testbed_);
+  } catch (const FoundInPlace&) {
+    return survey();
+  } catch (const InputError&) {
+    forget_if_in_place();
+    throw;
+  }
 }
 
-void conclude(const Survey& survey, const Invocation& invocation) {
-  const std::optional<std::string> path = checkpoint_path(invocation);
-  if (!survey.interruption) {
-    if (path) Checkpoint(*path, {}).remove();
-    return;
+void Surveyor::conclude(const Survey& survey) const {
+  if (survey.interruption) {
+    fmt::print(stderr, "rocelab: {}\nThe result is partial. {}\n", *survey.interruption,
+               checkpoint_ ? "To go on, repeat the command with --resume."
+                           : "With --out DIR, a run can be resumed.");
+  } else if (checkpoint_ && holds_more_than(campaign_.resumed, survey)) {
+    fmt::print(stderr, "{} is kept, since it holds measurements that this run left out.\n",
+               checkpoint_->path());
+  } else if (checkpoint_) {
+    checkpoint_->remove();
   }
-  fmt::print(stderr, "rocelab: {}\nThe result is partial. {}\n", *survey.interruption,
-             path ? "To go on, repeat the command with --resume."
-                  : "With --out DIR, a run can be resumed.");
 }
 
 void require_some_value(const Survey& survey) {
@@ -186,11 +227,29 @@ std::vector<Finding> judge_subjects(const std::vector<Subject>& subjects, const 
                                     const Bench& bench) {
   std::vector<Finding> findings;
   for (const Subject& subject : subjects) {
-    std::ranges::move(
-        judge_traits(*survey.find(subject.id), bench.expected({subject.id.role, subject.index})),
-        std::back_inserter(findings));
+    const Seat seat{subject.id.role, subject.index};
+    const Requirements requirements{bench.expected(seat),
+                                    bench.criteria.allowances(!bench.device(seat).is_model()),
+                                    bench.criteria.baseline_of(subject.id)};
+    std::ranges::move(judge_traits(*survey.find(subject.id), requirements),
+                      std::back_inserter(findings));
   }
   return findings;
+}
+
+std::vector<Finding> left_out_of(const std::vector<Finding>& findings, const Bench& bench,
+                                 const std::vector<Trial>& trials) {
+  std::vector<Finding> all;
+  for (const Subject& subject : every_subject(bench)) {
+    for (const Trait trait : subject.traits) all.push_back({name_of(trait), subject.id});
+  }
+  for (const Trial& trial : trials) all.push_back({trial.name, trial.device});
+  std::erase_if(all, [&](const Finding& one) {
+    return std::ranges::any_of(findings, [&](const Finding& made) {
+      return made.name == one.name && made.device == one.device;
+    });
+  });
+  return all;
 }
 
 Status status_of(Verdict verdict) {

@@ -2,13 +2,16 @@
 
 #include "cli/invocation.hpp"
 #include "qualify/campaign.hpp"
+#include "qualify/checkpoint.hpp"
 
 // What probe, localize and qualify share.
 namespace rocelab::cli {
 
-/// `--device` and `--resume`.
+/// `--device`, `--resume` and `--dry-run`.
 std::vector<Option> survey_flags();
 
+/// Every device of the bench, with all its traits.
+std::vector<Subject> every_subject(const Bench& bench);
 /// Every device of the bench, or those of `--device`, with all its traits. Throws InputError if
 /// there is none.
 std::vector<Subject> subjects_of(const Bench& bench, const Invocation& invocation);
@@ -27,17 +30,36 @@ class Selection {
   Words names_;
 };
 
-/// Conducts the campaign, naming each step on a terminal, and keeping a checkpoint under `--out`.
-/// A run that is cut short still gives a survey.
-Survey survey(Campaign campaign, BenchTestbed& testbed, const Invocation& invocation);
-/// Once the result is out: removes the checkpoint, or says why the run was cut short.
-void conclude(const Survey& survey, const Invocation& invocation);
+/// Conducts a campaign, naming each step on a terminal, and keeping a checkpoint under `--out`.
+class Surveyor {
+ public:
+  /// Sends nothing. Throws InputError for a device that the engine cannot be cabled to, and for a
+  /// checkpoint that would be lost or cannot be resumed.
+  Surveyor(Campaign campaign, BenchTestbed& testbed, Invocation& invocation);
+
+  /// A run that is cut short still gives a survey. If frames show a switch on the way, it starts
+  /// again.
+  Survey survey();
+  /// Once the result is out: removes the checkpoint, or says why the run was cut short.
+  void conclude(const Survey& survey) const;
+
+ private:
+  Campaign campaign_;
+  BenchTestbed& testbed_;
+  std::optional<Checkpoint> checkpoint_;
+  bool has_saved_ = false;
+};
+
 /// Throws the interruption as a RunError if it came before any value.
 void require_some_value(const Survey& survey);
 
 /// The findings of every subject's traits.
 std::vector<Finding> judge_subjects(const std::vector<Subject>& subjects, const Survey& survey,
                                     const Bench& bench);
+/// The bench's traits, and those of `trials`, that have no finding.
+std::vector<Finding> left_out_of(const std::vector<Finding>& findings, const Bench& bench,
+                                 const std::vector<Trial>& trials = {});
+
 Status status_of(Verdict verdict);
 
 }  // namespace rocelab::cli

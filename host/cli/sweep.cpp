@@ -1,5 +1,6 @@
 #include "sweep/sweep.hpp"
 
+#include "base/interrupt.hpp"
 #include "cli/invocation.hpp"
 #include "cli/terminal.hpp"
 #include "sweep/journal.hpp"
@@ -37,17 +38,10 @@ Crew crew_of(const Invocation& invocation, Ranks* ranks) {
   return {static_cast<std::size_t>(jobs->count), ranks};
 }
 
-/// Where the progress towards a CSV file is kept, unless that is a pipe or a device. Refuses a path
-/// that could not be written in the end.
-std::optional<std::string> journal_path(const std::string& csv, const Invocation& invocation) {
+/// Where the progress towards a CSV file is kept, unless that is a pipe or a device.
+std::optional<std::string> journal_path(const std::string& csv) {
   std::error_code ignored;
-  for (const std::string& input :
-       {invocation.operands().front(), invocation.flag("bench").value_or("")}) {
-    if (fs::equivalent(csv, input, ignored))
-      throw InputError("{}: is an input of this sweep; choose another -o", csv);
-  }
   if (fs::is_other(csv, ignored)) return {};
-  const OutputFile trial(csv);
   return (fs::is_regular_file(csv, ignored) && fs::is_symlink(csv, ignored)
               ? fs::canonical(csv).string()
               : csv) +
@@ -88,12 +82,9 @@ Status status_of(const Sheet& sheet) {
   return status;
 }
 
-void publish(const Sheet& sheet, Invocation& invocation) {
-  std::set<std::string> paths{sheet.path.value_or(""),
-                              invocation.out_path("sweep.csv").value_or("")};
-  paths.erase("");
-  const std::string csv = paths.empty() ? "" : to_csv(sheet);
-  for (const std::string& path : paths) {
+void publish(const Sheet& sheet, const Words& csv_paths, Invocation& invocation) {
+  const std::string csv = csv_paths.empty() ? "" : to_csv(sheet);
+  for (const std::string& path : csv_paths) {
     OutputFile file(path);
     file.write(csv);
     file.commit();
@@ -102,15 +93,28 @@ void publish(const Sheet& sheet, Invocation& invocation) {
   invocation.report(sheet);
 }
 
+/// A sweep may be killed and resumed, and files that it had kept open would be left behind. So they
+/// are only tried here, before the work.
+void check_outputs(const Words& csv_paths, Invocation& invocation) {
+  std::deque<OutputFile> trials;
+  for (const std::string& path : csv_paths) {
+    if (std::error_code ignored; !fs::is_other(path, ignored)) trials.emplace_back(path);
+  }
+  if (const auto path = invocation.out_path("result.json"))
+    trials.emplace_back(*path, FileKind::result);
+  if (const auto path = invocation.out_path("report.html")) trials.emplace_back(*path);
+}
+
 Status lead(Invocation& invocation, const Crew& crew) {
   const Grid grid = grid_of(invocation);
-  // -o may name a file in the folder of --out, which must then be made first.
-  const std::optional<std::string> in_folder = invocation.out_path("sweep.csv");
-  Sheet sheet{grid, std::vector<Row>(grid.size()),
-              invocation.flag("output") ? invocation.flag("output") : in_folder};
+  const Words csv_paths = invocation.output_paths("sweep.csv", "output");
+  check_outputs(csv_paths, invocation);
+  Sheet sheet{grid, std::vector<Row>(grid.size())};
+  if (!csv_paths.empty()) sheet.path = invocation.output_path("sweep.csv");
+  require_orderly_stop();
   const bool resume = invocation.flag("resume").has_value();
   std::optional<Journal> journal;
-  if (const auto path = sheet.path ? journal_path(*sheet.path, invocation) : std::nullopt) {
+  if (const auto path = sheet.path ? journal_path(*sheet.path) : std::nullopt) {
     sheet.rows = journal.emplace(*path, grid, resume).take_rows();
   } else if (resume) {
     throw InputError("--resume: progress is kept beside a file; add -o FILE or --out DIR");
@@ -124,7 +128,7 @@ Status lead(Invocation& invocation, const Crew& crew) {
   };
   try {
     const bool worth_repeating = measure(sheet, crew, journal ? &*journal : nullptr);
-    publish(sheet, invocation);
+    publish(sheet, csv_paths, invocation);
     if (journal && !worth_repeating) journal->discard();
   } catch (const RunError& error) {
     if (kept().empty()) throw;
@@ -136,6 +140,7 @@ Status lead(Invocation& invocation, const Crew& crew) {
 
 Status sweep(Invocation& invocation) {
   const std::unique_ptr<Ranks> ranks = join_ranks();
+  if (ranks) require_orderly_stop();
   if (!ranks || ranks->own() == 0) return lead(invocation, crew_of(invocation, ranks.get()));
   reporting_to_leader(*ranks,
                       [&] { serve_points(grid_of(invocation), crew_of(invocation, ranks.get())); });

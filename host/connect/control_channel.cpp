@@ -76,6 +76,11 @@ bool ControlChannel::connected() const { return socket_->connected; }
 bool ControlChannel::closed() const { return socket_->closed; }
 std::size_t ControlChannel::available() const { return socket_->received.size(); }
 
+void ControlChannel::stop_sending() {
+  error_code ignored;
+  socket_->socket.shutdown(tcp::socket::shutdown_send, ignored);
+}
+
 std::string ControlChannel::take(std::size_t size) {
   std::string taken = socket_->received.substr(0, size);
   socket_->received.erase(0, size);

@@ -20,6 +20,8 @@ class ControlChannel final : public Channel {
 
   std::uint16_t port() const;
   bool connected() const;
+  /// The peer reads an end of file, and `closed` goes on to show when it has closed its own end.
+  void stop_sending();
   bool closed() const override;
   std::size_t available() const override;
   std::string take(std::size_t size) override;

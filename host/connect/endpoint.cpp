@@ -124,8 +124,12 @@ class Endpoint::Work final : public Job {
     Train train = train_of(workload_, keys_[index], peers_[index], start);
     train.window = workload_.window;
     if (!train.window) train.depth = workload_.depth;
+    train.ack_every = workload_.ack_every;
     // A window that is shorter than a message must still draw ACKs.
-    if (train.window) train.ack_every = std::bit_floor(std::max(*train.window / 2, 1U));
+    if (train.window) {
+      const std::uint32_t half = std::bit_floor(std::max(*train.window / 2, 1U));
+      train.ack_every = std::min(half, workload_.ack_every.value_or(half));
+    }
     return train;
   }
 

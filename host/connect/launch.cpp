@@ -1,15 +1,36 @@
 #include "connect/launch.hpp"
 
+#include <algorithm>
+#include <utility>
+
 #include "base/error.hpp"
+#include "base/interrupt.hpp"
 
 namespace rocelab {
 
+namespace {
+
+/// A pkill for this one run of the tool, which its name and its port identify. The words mean
+/// nothing to a shell, and after "--" a flag that a wrapper appends is an error that kills nothing.
+/// The "+" keeps the pattern from matching its own text, in the command line of the shell that runs
+/// it.
+Words kill_command(const Words& tool) {
+  const std::string& name = tool.front();
+  const Words from_port(std::ranges::find(tool, "-p"), tool.end());
+  return {"pkill", "-f", "--",
+          fmt::format("{}+{}.+{}", name.front(), name.substr(1), join(from_port, "."))};
+}
+
+}  // namespace
+
 Launch::Launch(const Attachment& attachment, const HostSettings& settings, std::string tool,
-               const Words& command)
+               const Words& command, bool uses_cm)
     : loop_(attachment.loop),
       settings_(settings),
       tool_(std::move(tool)),
-      command_(settings.launch.value_or(Words())) {
+      command_(settings.launch.value_or(Words())),
+      announce_(attachment.announce),
+      uses_cm_(uses_cm) {
   command_.insert(command_.end(), command.begin(), command.end());
   if (!settings.launch) {
     attachment.announce(
@@ -18,6 +39,11 @@ Launch::Launch(const Attachment& attachment, const HostSettings& settings, std::
   }
   try {
     process_.emplace(attachment.io, command_);
+    // With no launcher the tool is a child of this process, and ends with it.
+    if (Words kill = *settings.launch; !kill.empty()) {
+      std::ranges::move(kill_command(command), std::back_inserter(kill));
+      reaper_.emplace(kill);
+    }
   } catch (const RunError& error) {
     throw RunError("{}: launch failed: {}; correct the bench's launch", settings.place,
                    error.what());
@@ -46,6 +72,44 @@ void Launch::await_bytes(const std::string& step, const Channel& channel, std::s
 
 void Launch::await_exit() {
   if (process_) await("exit cleanly", [&] { return process_->status() == 0; });
+  is_over_ = true;
+}
+
+void Launch::end(const std::function<void()>& ask,
+                 const std::function<bool()>& has_exited) noexcept {
+  // A tool that has not connected yet exits when it finds nobody listening.
+  if (std::exchange(is_over_, true) || (fresh_ && !uses_cm_) || (process_ && !reaper_)) return;
+  const auto is_gone = [&] { return has_returned() || (has_exited && has_exited()); };
+  try {
+    if (ask) await_on_wall_clock(is_interrupted() ? 200ms : 1s, is_gone, ask);
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): pkill needs no engine
+  }
+  if (is_gone()) return;
+  try {
+    if (reaper_) {
+      reaper_->fire();
+      await_on_wall_clock(settings_.timeout, [&] { return is_gone() || reaper_->finished(); }, ask);
+    } else if (announce_) {
+      announce_(fmt::format("If {} still runs on {}, end it.", tool_, to_text(settings_.address)));
+    }
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): pkill goes on by itself
+  }
+}
+
+// A simulated engine's time can lag far behind. After an interrupt all the tools together get half
+// a second, so that the program stops within one.
+void Launch::await_on_wall_clock(Duration patience, const std::function<bool()>& done,
+                                 const std::function<void()>& nudge) {
+  using Clock = std::chrono::steady_clock;
+  const Uninterruptible cleaning_up;
+  const auto deadline = Clock::now() + std::chrono::duration_cast<Clock::duration>(patience);
+  const auto is_late = [&] {
+    return Clock::now() > std::min(deadline, interrupted_at().value_or(deadline) + 500ms);
+  };
+  while (!done() && !is_late()) {
+    if (nudge) nudge();
+    loop_.run_until([&] { return done() || is_late(); }, loop_.now() + 50ms);
+  }
 }
 
 std::optional<std::string> Launch::failure() const {

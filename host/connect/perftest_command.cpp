@@ -1,6 +1,7 @@
 #include "connect/perftest_command.hpp"
 
 #include "base/error.hpp"
+#include "wire/pause.hpp"
 
 namespace rocelab {
 namespace {
@@ -68,6 +69,8 @@ Words perftest_command(const HostSettings& settings, const Workload& workload,
   add("-m", workload.mtu);
   add("-u", workload.timeout_code);
   add(workload.cm ? "-T" : "--tclass", unsigned{workload.traffic_class});
+  // mlx5 takes a frame's 802.1p priority from the service level. RDMA CM derives that itself.
+  if (!workload.cm) add("-S", unsigned{priority_of(workload.traffic_class)});
   add("-p", port);
 
   const bool client = is_perftest_client(workload);

@@ -1,10 +1,12 @@
 #include "connect/perftest_job.hpp"
 
 #include "base/error.hpp"
+#include "base/interrupt.hpp"
 #include "connect/control_channel.hpp"
 #include "connect/messenger.hpp"
 #include "connect/perftest_command.hpp"
 #include "connect/perftest_key.hpp"
+#include "connect/request_refuser.hpp"
 #include "wire/mtu_code.hpp"
 
 namespace rocelab {
@@ -22,19 +24,31 @@ class PerftestJob final : public Job {
         workload_(workload),
         host_first_(!workload.cm || is_perftest_client(workload)) {}
 
-  // The channel closes before the process is ended, so that a remote perftest exits too.
-  ~PerftestJob() override { channel_.reset(); }
+  // perftest is either waiting on its TCP connection or sending, so it is told to end in both ways.
+  ~PerftestJob() override {
+    if (!tool_) return;
+    auto* const socket = dynamic_cast<ControlChannel*>(channel_.get());
+    if (socket != nullptr) socket->stop_sending();
+    const auto refuse_requests = [&] {
+      if (refuser_) refuser_->refuse();
+    };
+    tool_->end(refuse_requests, [&] { return socket != nullptr && socket->closed(); });
+  }
 
   const std::vector<QpKey>& keys() const override { return keys_; }
 
   void connect(const std::vector<QpKey>& peers) override {
-    begin();
-    const std::vector<ConnectionManager::Terms> settled = connect_through_cm(peers);
-    for (std::size_t index = 0; index < peers.size(); ++index) {
-      const std::string theirs = exchange("send its QP keys", encode(peers[index]));
-      keys_.push_back(decode(theirs, workload_.cm ? &settled[index] : nullptr));
+    try {
+      exchange_keys(peers);
+    } catch (const RunError& error) {
+      // perftest registers twice its message size for each QP, before it sends its keys.
+      const Bytes buffer{2 * workload_.message_size.count * workload_.qps};
+      const bool has_quit = tool_ && (tool_->ended() || (channel_ && channel_->closed()));
+      if (is_interrupted() || !has_quit || !keys_.empty() || buffer < Bytes{1U << 20}) throw;
+      throw Unreachable(
+          "the host may be unable to register {}; check its ulimit -l and its free memory. {}",
+          to_text(buffer), error.what());
     }
-    settle(peers);
   }
 
   /// Neither host has keys to give beforehand, so each key is passed on as it comes.
@@ -49,6 +63,8 @@ class PerftestJob final : public Job {
       for (PerftestJob* const job : {this, twin})
         job->keys_.push_back(
             job->decode(job->receive("send its QP keys", perftest_key_bytes), nullptr));
+      limit_reads(keys_.back(), twin->keys_.back());
+      limit_reads(twin->keys_.back(), keys_.back());
       channel_->send(encode(twin->keys_.back()));
       twin->channel_->send(encode(keys_.back()));
     }
@@ -92,9 +108,9 @@ class PerftestJob final : public Job {
  private:
   void begin() {
     const auto launch = [&](std::uint16_t port) {
-      tool_ =
-          std::make_unique<Launch>(attachment_, settings_, "perftest",
-                                   perftest_command(settings_, workload_, std::to_string(port)));
+      tool_ = std::make_unique<Launch>(attachment_, settings_, "perftest",
+                                       perftest_command(settings_, workload_, std::to_string(port)),
+                                       workload_.cm);
     };
     if (workload_.cm) {
       manager_ =
@@ -112,6 +128,27 @@ class PerftestJob final : public Job {
       channel_ = std::move(socket);
     }
     agree_on_basics();
+  }
+
+  void exchange_keys(std::vector<QpKey> peers) {
+    begin();
+    const std::vector<ConnectionManager::Terms> settled = connect_through_cm(peers);
+    for (std::size_t index = 0; index < peers.size(); ++index) {
+      const std::string ours = encode(peers[index]);
+      if (!host_first_) channel_->send(ours);
+      keys_.push_back(decode(receive("send its QP keys", ours.size()),
+                             workload_.cm ? &settled[index] : nullptr));
+      limit_reads(peers[index], keys_.back());
+      if (host_first_) channel_->send(encode(peers[index]));
+    }
+    settle(peers);
+  }
+
+  /// perftest makes its peer's figure its own QP's limit on READs in flight, without checking that
+  /// its NIC allows so many. Its own key says how many the NIC does allow.
+  void limit_reads(QpKey& offered, const QpKey& host) const {
+    if (needs_response(workload_.verb) && host.reads > 0)
+      offered.reads = std::min(offered.reads, host.reads);
   }
 
   void agree_on_basics() {
@@ -166,6 +203,8 @@ class PerftestJob final : public Job {
   /// way.
   void settle(const std::vector<QpKey>& peers) {
     first_key_ = encode(peers.front());
+    if (workload_.role == Role::sender && workload_.service == Service::rc)
+      refuser_.emplace(attachment_.port, route_, workload_.traffic_class, keys_, peers);
     if (workload_.latency || is_send(workload_.verb)) exchange("connect its QPs", first_key_);
     for (const QpKey& peer : peers) exchange("connect its QPs", encode(peer));
     if (host_first_) tool_->await_bytes("wait for the start", *channel_, first_key_.size());
@@ -223,6 +262,7 @@ class PerftestJob final : public Job {
   std::unique_ptr<Channel> channel_;
   std::string first_key_;
   std::vector<QpKey> keys_;
+  std::optional<RequestRefuser> refuser_;
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include "connect/perftest_command.hpp"
 #include "connect/perftest_job.hpp"
 #include "connect/rping.hpp"
+#include "wire/echo.hpp"
 
 namespace rocelab {
 namespace {
@@ -100,6 +101,16 @@ Mac RealHost::resolve(std::optional<std::uint16_t> vlan) {
         vlan ? fmt::format(", in VLAN {}", *vlan % 4096) : "");
   }
   return *mac;
+}
+
+void RealHost::ping() {
+  Port& port = attachment_.port;
+  const std::optional<Mac> mac =
+      attachment_.neighbours.resolve(settings_.address, settings_.vlan, 1s);
+  if (!mac) return;
+  port.send(
+      build_echo_request({port.mac(), *mac, settings_.vlan, settings_.tester, settings_.address}),
+      port.earliest(3));
 }
 
 Route RealHost::route_for(const Workload& workload) {

@@ -58,6 +58,10 @@ class RealHost final : public Host {
   static Words rehearse(const HostSettings& settings, const Workload& workload,
                         std::size_t first_qp, bool rping);
 
+  /// Sends one ICMP echo request, unless the host does not answer ARP or neighbour discovery: it
+  /// may be in a VLAN that only a flow names.
+  void ping();
+
   Mac mac() override { return resolve(settings_.vlan); }
   std::unique_ptr<Job> start(const Workload& workload) override;
   Subscription watch(std::function<void(const Record&)> /*listener*/) override { return {}; }

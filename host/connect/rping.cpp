@@ -50,7 +50,7 @@ class Rping {
              .rkey = client_key,
              .memory = memory_}),
         tool_(attachment, settings, "rping",
-              rping_command(settings, workload, std::to_string(manager_.port_number()))) {}
+              rping_command(settings, workload, std::to_string(manager_.port_number())), true) {}
 
   Duration play() {
     qp_.connect(tool_, 1);

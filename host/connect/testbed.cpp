@@ -8,6 +8,7 @@ Words play_names() { return {"sender", "switch", "receiver", "none"}; }
 
 FabricCounts& FabricCounts::operator+=(const FabricCounts& other) {
   dropped += other.dropped;
+  lossless_dropped += other.lossless_dropped;
   marked += other.marked;
   pauses += other.pauses;
   deepest = std::max(deepest, other.deepest);

@@ -58,6 +58,9 @@ struct FabricCounts {
   std::uint64_t pauses = 0;
   /// Of any one queue.
   Bytes deepest;
+  /// Those of the dropped frames that found no room in a lossless class. A PFC watchdog drops on
+  /// purpose, so its frames are not among them.
+  std::uint64_t lossless_dropped = 0;
 
   FabricCounts& operator+=(const FabricCounts& other);
 };
@@ -104,6 +107,11 @@ class Rig {
   /// Takes what has been measured of the way to the device.
   void set_path(const Lag& path) { path_ = path; }
 
+  /// Says that the experiment is over. Later frames only end the hosts' tools, so no tap shows
+  /// them.
+  void end_experiment() { experiment_end_ = loop().now(); }
+  Time experiment_end() const { return experiment_end_; }
+
   /// Why what was recorded so far cannot be trusted, if it cannot.
   virtual std::optional<std::string> invalidity() = 0;
 
@@ -123,6 +131,7 @@ class Rig {
   virtual Lag own_lag() const = 0;
 
   Lag path_;
+  Time experiment_end_ = end_of_time;
 };
 
 /// Why a Port's records cannot be trusted, if they cannot.

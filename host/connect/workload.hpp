@@ -37,6 +37,8 @@ struct Workload {
   std::optional<Psn> first_psn;
   /// Instead of a depth: the most packets left unacknowledged.
   std::optional<std::uint32_t> window;
+  /// Besides a message's last packet, each whose PSN is a multiple of this asks for an ACK.
+  std::optional<std::uint32_t> ack_every;
   /// Between the starts of its QPs.
   Duration stagger{};
   /// Instead of the peer's key, and past the start of its buffer.

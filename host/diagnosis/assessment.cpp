@@ -2,7 +2,54 @@
 
 #include <algorithm>
 
+#include "diagnosis/curves.hpp"
+
 namespace rocelab {
+
+namespace {
+
+/// A behaviour that no trait describes passes against a baseline only if the raw curves agree.
+/// Returns whether either side has such a behaviour.
+bool judge_unknown_behaviour(Trait trait, const Measurement& now, const Fingerprint& baseline,
+                             Finding& finding) {
+  const auto earlier = baseline.find(trait);
+  const bool was_unknown =
+      earlier != baseline.end() && earlier->second.lacks_for(Absence::unknown_behaviour);
+  const bool is_unknown = now.lacks_for(Absence::unknown_behaviour);
+  const bool is_excused = now.lacks_for(Absence::hidden) || now.lacks_for(Absence::wedged);
+  if ((!was_unknown && !is_unknown) || is_excused) return false;
+
+  finding.standing = Standing::undecided;
+  if (was_unknown != is_unknown) {
+    finding.detail +=
+        was_unknown ? "; the baseline's behaviour was of an unknown kind, so take a new baseline"
+                    : "; the baseline has no curve to compare it with";
+    return true;
+  }
+  switch (match_curves(now, earlier->second)) {
+    case CurveMatch::agree:
+      finding.standing = Standing::acceptable;
+      finding.detail += "; its raw curve agrees with the baseline's";
+      break;
+    case CurveMatch::differ:
+      finding.standing = Standing::deviates;
+      finding.detail += "; its raw curve differs from the baseline's";
+      break;
+    case CurveMatch::unclear:
+      finding.detail += "; no raw curve shows that it is as in the baseline";
+      break;
+  }
+  return true;
+}
+
+bool is_worth_naming(Trait trait, const Measurement& measurement, const Allowance& allowance) {
+  if (!measurement.value) return false;
+  if (allowance.above) return measurement.interval.low > *allowance.above;
+  const Value& reference = declaration(trait).reference;
+  return judge(trait, measurement, {{reference, reference}}) == Standing::deviates;
+}
+
+}  // namespace
 
 Verdict Assessment::verdict() const {
   std::vector<Standing> standings;
@@ -21,7 +68,8 @@ const Measurement& Assessment::measurement(const Finding& finding) const {
   return survey.find(*finding.device)->traits.at(*finding.trait);
 }
 
-std::vector<Finding> judge_traits(const DeviceRecord& device, const Profile& expected) {
+std::vector<Finding> judge_traits(const DeviceRecord& device, const Requirements& requirements) {
+  const auto& [expected, allowances, baseline] = requirements;
   std::vector<Finding> findings;
   for (const auto& [trait, standing] : diagnose(device.traits, expected).standings) {
     const Measurement& measurement = device.traits.at(trait);
@@ -35,12 +83,30 @@ std::vector<Finding> judge_traits(const DeviceRecord& device, const Profile& exp
       if (measurement.value)
         finding.detail +=
             fmt::format(", where {} is expected", to_text(trait, found->second.range));
-    } else if (measurement.value) {
-      finding.detail += ", and nothing is expected of it";
+    } else if (baseline == nullptr ||
+               !judge_unknown_behaviour(trait, measurement, *baseline, finding)) {
+      finding.detail += measurement.value ? ", and nothing is expected of it" : "";
+    }
+
+    const auto allowance = allowances.find(trait);
+    const bool accepted = standing == Standing::acceptable || standing == Standing::unjudged;
+    if (accepted && allowance != allowances.end() &&
+        is_worth_naming(trait, measurement, allowance->second)) {
+      finding.allowance = allowance->second;
+      finding.detail += "; accepted as a " + allowance->second.kind;
     }
     findings.push_back(std::move(finding));
   }
   return findings;
+}
+
+const ProfileFile* fault_profile_like(Trait trait, const Measurement& measurement) {
+  for (const ProfileFile& file : built_in_profiles()) {
+    if (file.is_fault() && file.stated.contains(trait) &&
+        judge(trait, measurement, file.stated.at(trait)) == Standing::acceptable)
+      return &file;
+  }
+  return nullptr;
 }
 
 bool covers(const Waiver& waiver, const std::string& check, const std::optional<DeviceId>& device) {
@@ -70,12 +136,18 @@ void apply_waivers(const std::vector<Waiver>& waivers, Assessment& assessment) {
 std::string to_text(Trait trait, const Range& range) {
   const std::string low = to_text(trait, range.low);
   const std::string high = to_text(trait, range.high);
-  return low == high ? low : low + " to " + high;
+  if (low == high) return low;
+  return range.high == Value(Beyond{}) ? low + " or more" : low + " to " + high;
+}
+
+std::string value_text(Trait trait, const Measurement& measurement) {
+  return measurement.is_bound() ? to_text(trait, measurement.interval)
+                                : to_text(trait, measurement.value.value_or(Beyond{}));
 }
 
 std::string to_text(Trait trait, const Measurement& measurement) {
   if (measurement.value) {
-    const std::string value = to_text(trait, *measurement.value);
+    const std::string value = value_text(trait, measurement);
     const std::string interval = to_text(trait, measurement.interval);
     return interval == value ? value : fmt::format("{} ({})", value, interval);
   }

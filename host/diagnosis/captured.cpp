@@ -41,8 +41,8 @@ Explanation explain_capture(Incident incident, const analysis::Analysis& capture
     return explanation;
   }
   const Scenario& scenario = incident.scenario;
-  incident.gauges = {Gauge::all_of(scenario, incident.seen.front()), Gauge::of_each_flow(scenario),
-                     counts_in(capture)};
+  incident.gauges = {Gauge::all_of(scenario, incident.seen.front()),
+                     Gauge::of_captured_flows(scenario), counts_in(capture)};
   // Through an outage nothing completes, and a sender that gives up sooner would seem the faster.
   const auto is_outage = [](const Event& event) {
     return event.deed == Event::Deed::drop && event.until;
@@ -51,13 +51,14 @@ Explanation explain_capture(Incident incident, const analysis::Analysis& capture
   explanation = explain(incident, make_twins);
   if (explanation.verdict != Verdict::healthy) return explanation;
 
-  const std::vector<Kind>& kinds = reproduction.likeness.back;
-  if (!kinds.empty() && kinds.front() <= Kind::no_answer) {
+  // A finding is a symptom, so the bench is not healthy even if no device is to blame for it.
+  if (!capture.findings.empty()) {
+    const Kind gravest = std::ranges::min(capture.findings, {}, &analysis::Finding::kind).kind;
     cast_doubt(
         explanation,
         fmt::format(
             "the capture shows {}, and the expected devices fare no better with its traffic",
-            name_of(kinds.front())),
+            name_of(gravest)),
         "Look for what brought about the scenario's events, which is not on this bench; or for "
         "an application that asks too much.");
   } else if (reproduction.likeness.pace > 0.1 && !incident.live &&

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "diagnosis/assessment.hpp"
+#include "diagnosis/curves.hpp"
 
 namespace rocelab {
 namespace {
@@ -16,6 +17,7 @@ Relation relate_values(Trait trait, const Measurement& a, const Measurement& b) 
   const std::array standings{against(a, b), against(b, a)};
   // The larger value has the larger tolerance, and that one decides.
   if (std::ranges::count(standings, Standing::deviates) == 2) return Relation::differs;
+  if (a.is_bound() && b.is_bound()) return Relation::neither;
   return std::ranges::count(standings, Standing::undecided) > 0 ? Relation::undecided
                                                                 : Relation::same;
 }
@@ -120,6 +122,12 @@ Words relation_names() { return {"same", "differs", "undecided", "only-a", "only
 Relation relate(Trait trait, const Measurement* a, const Measurement* b) {
   if (a == nullptr || b == nullptr) return a != nullptr ? Relation::only_a : Relation::only_b;
   if (a->value && b->value) return relate_values(trait, *a, *b);
+  if (a->lacks_for(Absence::unknown_behaviour) && b->lacks_for(Absence::unknown_behaviour)) {
+    const CurveMatch match = match_curves(*a, *b);
+    return match == CurveMatch::agree    ? Relation::same
+           : match == CurveMatch::differ ? Relation::differs
+                                         : Relation::undecided;
+  }
   if (!a->value && !b->value) {
     const bool failed = a->absence == Absence::invalid || a->absence == Absence::wedged;
     return a->absence == b->absence && !failed ? Relation::neither : Relation::undecided;

@@ -20,6 +20,17 @@ std::variant<double, Value> parse_margin(Trait trait, std::string_view text) {
   return amount;
 }
 
+Expectation scaled_to(Rate link, Expectation expectation) {
+  if (!expectation.at_link_rate) return expectation;
+  const double factor = static_cast<double>(link.bits_per_second) /
+                        static_cast<double>(expectation.at_link_rate->bits_per_second);
+  for (Value* const end : {&expectation.range.low, &expectation.range.high}) {
+    if (const std::optional<double> size = magnitude(*end))
+      *end = with_magnitude(*end, *size * factor);
+  }
+  return expectation;
+}
+
 void read_margins(const Setting& table, Margins& margins) {
   table.allow_only({"sender", "switch", "receiver"}, "a role");
   for (const Declaration& declared : declarations()) {
@@ -95,14 +106,27 @@ std::vector<Waiver> read_waivers(const Setting& table) {
   return waivers;
 }
 
-Profile Criteria::profile_for(const DeviceId& device, bool real) const {
+Profile Criteria::profile_for(const DeviceId& device, bool real, Rate link) const {
   Profile profile = stated;
   profile.merge(standard ? standard->profile_for(device)
                          : built_in_profile(default_profile(real)).value_or(Profile()));
   std::erase_if(profile,
                 [&](const auto& entry) { return declaration(entry.first).role != device.role; });
-  for (auto& [trait, expectation] : profile) expectation = margins.widen(trait, expectation);
+  for (auto& [trait, expectation] : profile)
+    expectation = margins.widen(trait, scaled_to(link, expectation));
   return profile;
+}
+
+std::map<Trait, Allowance> Criteria::allowances(bool real) const {
+  const ProfileFile* const file = standard ? std::get_if<ProfileFile>(&standard->content)
+                                           : find_built_in(default_profile(real));
+  return file != nullptr ? file->allowances : std::map<Trait, Allowance>();
+}
+
+const Fingerprint* Criteria::baseline_of(const DeviceId& device) const {
+  const DeviceRecord* const record =
+      baseline() != nullptr ? baseline()->counterpart(device) : nullptr;
+  return record != nullptr ? &record->traits : nullptr;
 }
 
 Duration parse_soak(std::string_view text) {

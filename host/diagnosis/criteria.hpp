@@ -31,7 +31,7 @@ Waiver parse_waiver(std::string_view text, const std::string& place);
 /// A table's `[[waiver]]`s. Throws InputError.
 std::vector<Waiver> read_waivers(const Setting& table);
 
-constexpr const char* default_profile(bool real) { return real ? "spec" : "reference"; }
+constexpr const char* default_profile(bool real) { return real ? "typical" : "reference"; }
 
 /// What is expected of a bench: its `[expect]` table, and what flags make of that.
 struct Criteria {
@@ -48,7 +48,10 @@ struct Criteria {
   std::optional<Duration> soak;
 
   /// With the margins. Throws InputError if a baseline has no such device among its several.
-  Profile profile_for(const DeviceId& device, bool real) const;
+  Profile profile_for(const DeviceId& device, bool real, Rate link) const;
+  std::map<Trait, Allowance> allowances(bool real) const;
+  /// What the baseline measured of a device. Null if there is no baseline, or it lacks the device.
+  const Fingerprint* baseline_of(const DeviceId& device) const;
   const Survey* baseline() const { return standard ? standard->baseline() : nullptr; }
 };
 

@@ -13,7 +13,6 @@ using Runs = std::function<const RunResult&(std::size_t pair)>;
 /// Whether a test of a pair holds for most of the paired seeds. It stops once that is known.
 bool mostly(const std::function<bool(std::size_t pair)>& holds);
 double median_excess(const Gauge& gauge, const Runs& runs, const Runs& others);
-std::optional<double> median_value(const Gauge& gauge, const Runs& runs);
 
 /// Finds which changes to twins remove their symptoms. What is expected is the twins with them all.
 class CureSearch {
@@ -30,7 +29,15 @@ class CureSearch {
   Runs with_all_but(const std::function<bool(const Change&)>& kept) const;
   Runs expected() const;
 
-  /// Those of the gauges that are ill in most of these runs.
+  /// For a symptom that any seed may show: adds seeds until the twins show it often enough for its
+  /// absence to mean something. Returns whether they do.
+  bool add_seeds_for(const Gauge& gauge);
+  /// On how many of the seeds such a symptom shows.
+  std::size_t count_ill(const Gauge& gauge, const Runs& runs) const;
+  /// The median of these runs; or the worst, for a symptom that any seed may show.
+  std::optional<double> value_of(const Gauge& gauge, const Runs& runs) const;
+
+  /// Those of the gauges that are ill in enough of these runs to be a symptom.
   std::vector<Gauge> ill_in(const Runs& runs, const std::vector<Gauge>& gauges) const;
 
   /// The smallest sets that remove all the symptoms, and in which every change does real good.
@@ -38,6 +45,8 @@ class CureSearch {
   std::vector<Subset> smallest_cures(const std::vector<Gauge>& symptoms) const;
 
  private:
+  bool is_ill(const Gauge& gauge, const RunResult& run, std::size_t pair) const;
+  bool cures_every_seed(const Subset& subset, const std::vector<Gauge>& symptoms) const;
   bool cures(const Subset& subset, const std::vector<Gauge>& symptoms) const;
   bool does_good(std::size_t change, const Subset& subset,
                  const std::vector<Gauge>& symptoms) const;
@@ -45,6 +54,7 @@ class CureSearch {
   Replay& replay_;
   Cast twins_;
   std::vector<Change> changes_;
+  std::size_t seeds_ = paired_seeds;
 };
 
 /// `subset` less one change.

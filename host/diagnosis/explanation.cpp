@@ -47,6 +47,51 @@ std::vector<std::vector<Change>> yardsticks(const Incident& incident) {
   return all;
 }
 
+/// The flows whose DSCP the switch keeps lossless, if no event can be what loses their packets.
+std::vector<std::size_t> lossless_flows(const Incident& incident) {
+  std::vector<std::size_t> flows;
+  const Scenario& scenario = incident.scenario;
+  for (const Patient& patient : incident.patients) {
+    if (patient.id.role != Role::network_switch || !scenario.events.empty()) continue;
+    const auto lossless = twin_of(patient).at<Dscps>(Trait::switch_lossless_dscp);
+    for (std::size_t flow = 0; flow < scenario.flows.size(); ++flow) {
+      if (lossless.has(scenario.flows[flow].dscp.value_or(default_traffic_class >> 2)))
+        flows.push_back(flow);
+    }
+  }
+  return flows;
+}
+
+/// The kinds of symptom to look for, the plainest first. Waste is a symptom only against what is
+/// expected of the devices: nearly every real device would differ in it from the reference.
+std::vector<std::vector<Gauge>> kinds_of_symptom(const Incident& incident, bool with_waste) {
+  const Scenario& scenario = incident.scenario;
+  const bool is_captured = !incident.gauges.empty();
+  std::vector<std::vector<Gauge>> kinds =
+      is_captured ? incident.gauges
+                  : std::vector(1, Gauge::all_of(scenario, incident.seen.front()));
+  kinds.push_back({Gauge::of_lossless_drops(lossless_flows(incident))});
+  kinds.push_back({Gauge::of_failed_qps(scenario)});
+  if (is_captured) return kinds;
+  if (scenario.assertions.empty()) {
+    kinds.push_back(Gauge::of_each_flow(scenario));
+    if (with_waste) kinds.push_back(Gauge::of_waste());
+  }
+  for (std::size_t index = 0; index < scenario.assertions.size(); ++index)
+    kinds.push_back({kinds.front()[index].on_any_seed()});
+  return kinds;
+}
+
+/// PFC exists to stop drops in a lossless class. A change that only keeps the switch from pausing
+/// hides that PFC fails, so it is no cause if another stops the drops while the switch still
+/// pauses.
+void keep_those_that_test_pfc(const CureSearch& search, std::vector<Subset>& cures) {
+  const auto still_pauses = [&](const Subset& cure) {
+    return search.value_of(Gauge::of_count("switch_pauses"), search.with(cure)) > 0;
+  };
+  if (std::ranges::any_of(cures, still_pauses)) std::erase_if(cures, std::not_fn(still_pauses));
+}
+
 class Inquiry {
  public:
   Inquiry(const Incident& incident, const MakeTwins& make_twins)
@@ -54,9 +99,7 @@ class Inquiry {
         scenario_(for_twins(incident.scenario, incident.seen.front(), incident.live)),
         make_twins_(make_twins),
         habits_(incident),
-        replay_(scenario_, habits_.taught_to(make_twins), incident.first_seed),
-        gauges_(incident.gauges) {
-    if (gauges_.empty()) gauges_ = {Gauge::all_of(incident.scenario, incident.seen.front())};
+        replay_(scenario_, habits_.taught_to(make_twins), incident.first_seed) {
     for (const Patient& patient : incident.patients) twins_.push_back(twin_of(patient));
   }
 
@@ -68,8 +111,9 @@ class Inquiry {
       doubt("the scenario was not played as it is written: " + join(unsound->problems, "; "),
             "Mend that until rocelab run plays it, and localize again.");
     } else {
+      bool is_first = true;
       for (std::vector<Change>& changes : yardsticks(incident_)) {
-        if (settles({replay_, twins_, std::move(changes)})) break;
+        if (settles({replay_, twins_, std::move(changes)}, std::exchange(is_first, false))) break;
       }
       if (found_.causes.empty() && habits_.any_shortage()) weigh_shortage();
     }
@@ -83,29 +127,41 @@ class Inquiry {
     return [this](std::size_t pair) -> const RunResult& { return incident_.seen.at(pair); };
   }
 
-  std::vector<Gauge> ill_on_bench(const CureSearch& search) const {
-    std::vector<Gauge> ill;
-    for (const std::vector<Gauge>& gauges : gauges_) {
-      if (ill.empty()) ill = search.ill_in(bench(), gauges);
-    }
-    return ill;
-  }
-
   void doubt(std::string why, std::string next) {
     found_.verdict = Verdict::inconclusive;
     found_.doubt = std::move(why);
     found_.next = std::move(next);
   }
 
+  /// How the search for one kind of symptom's cause ends.
+  enum class Ending : std::uint8_t { settled, no_cure, expected_devices_too };
+
   /// Returns whether no other yardstick need be tried.
-  bool settles(const CureSearch& search) {
-    const std::vector<Gauge> on_bench = ill_on_bench(search);
-    if (on_bench.empty()) return false;
+  bool settles(const CureSearch& search, bool with_waste) {
+    std::optional<Explanation> plainest;
+    for (const std::vector<Gauge>& gauges : kinds_of_symptom(incident_, with_waste)) {
+      const std::vector<Gauge> on_bench = search.ill_in(bench(), gauges);
+      if (on_bench.empty()) continue;
+      const Ending ending = trace_cause(search, on_bench);
+      if (ending == Ending::settled && (!plainest || !found_.causes.empty())) return true;
+      if (!plainest) plainest = found_;
+      // A symptom that no device causes may hide another that one does.
+      if (ending != Ending::expected_devices_too) break;
+    }
+    if (plainest) found_ = std::move(*plainest);
+    return false;
+  }
+
+  Ending trace_cause(const CureSearch& paired, const std::vector<Gauge>& on_bench) {
+    CureSearch search = paired;
+    const bool is_rare = on_bench.front().quorum() == Gauge::Quorum::any_seed;
+    const bool shows_enough = !is_rare || search.add_seeds_for(on_bench.front());
     const Runs twins = search.with({});
-    note_symptoms(on_bench, twins, search.expected());
+    note_symptoms(on_bench, paired, search, twins);
 
     // Twins that are only somewhat ill would lend their own causes to another disease.
     const auto is_mirrored = [&](const Gauge& gauge) {
+      if (is_rare) return shows_enough;
       const double whole = std::abs(median_excess(gauge, bench(), search.expected()));
       return std::abs(median_excess(gauge, bench(), twins)) <= std::max(0.1, whole / 3);
     };
@@ -114,34 +170,42 @@ class Inquiry {
       doubt(symptoms.empty() ? "the twins do not show the symptom"
                              : "the twins do not show the symptom as the bench does",
             what_twins_lack(twins(0)));
-      return true;
+      return Ending::settled;
     }
-    if (const std::vector<Subset> cures = search.smallest_cures(symptoms); !cures.empty()) {
+
+    // Where the expected devices are ill on some seeds too, a cure of all seeds would be luck.
+    const bool expected_too = !search.ill_in(search.expected(), symptoms).empty();
+    std::vector<Subset> cures;
+    if (!is_rare || !expected_too) cures = search.smallest_cures(symptoms);
+    if (symptoms.front().name() == Gauge::lossless_drops) keep_those_that_test_pfc(search, cures);
+    if (!cures.empty()) {
       blame(search, cures, symptoms);
-      return true;
+      return Ending::settled;
     }
-    if (search.ill_in(search.expected(), symptoms).empty()) {
-      doubt(fmt::format("the expected devices are free of the symptom, but no {} traits or fewer "
-                        "surely remove it",
-                        CureSearch::largest_set),
-            "Make the symptom plainer, with a longer scenario or an assert well clear of both "
-            "sides; or mend the largest deviations, and localize again.");
-    } else {
+    if (expected_too) {
       doubt("the expected devices have the symptom too",
-            "Check that the scenario's asserts can be met; or probe a device that meets them, and "
-            "give that fingerprint as the bench's expect.baseline.");
+            "Check that the scenario can complete and meet its asserts; or probe a device that "
+            "does, and give that fingerprint as the bench's expect.baseline.");
+      return Ending::expected_devices_too;
     }
-    return false;
+    doubt(fmt::format("the expected devices are free of the symptom, but no {} traits or fewer "
+                      "surely remove it",
+                      CureSearch::largest_set),
+          "Make the symptom plainer, with a longer scenario or an assert well clear of both "
+          "sides; or mend the largest deviations, and localize again.");
+    return Ending::no_cure;
   }
 
   /// The expected devices share the bench's shortage of buffers, which hides the harm that it does.
   void weigh_shortage() {
     Replay supplied(scenario_, make_twins_, incident_.first_seed);
     const CureSearch search(supplied, twins_, restorations(incident_.patients));
-    const std::vector<Gauge> on_bench = ill_on_bench(search);
+    std::vector<Gauge> on_bench;
+    for (const std::vector<Gauge>& gauges : kinds_of_symptom(incident_, false)) {
+      if (on_bench.empty()) on_bench = search.ill_in(bench(), gauges);
+    }
     if (!on_bench.empty() && search.ill_in(search.expected(), on_bench).empty()) {
-      const CureSearch as_seen(replay_, twins_, {});
-      note_symptoms(on_bench, as_seen.with({}), search.expected());
+      note_symptoms(on_bench, search, search, CureSearch(replay_, twins_, {}).with({}));
       doubt("the receiver ran out of receive buffers, and no trait describes that",
             "Have its application post more receive buffers, or post them sooner, until rocelab "
             "run counts no rnr_naks; then localize again.");
@@ -149,11 +213,16 @@ class Inquiry {
     found_.twin_runs = supplied.played();
   }
 
-  void note_symptoms(const std::vector<Gauge>& gauges, const Runs& twins, const Runs& expected) {
+  /// `paired` has the bench's seeds, and `search` may have more.
+  void note_symptoms(const std::vector<Gauge>& gauges, const CureSearch& paired,
+                     const CureSearch& search, const Runs& twins) {
     found_ = {};
     for (const Gauge& gauge : gauges) {
-      found_.symptoms.push_back({gauge, median_value(gauge, bench()), median_value(gauge, twins),
-                                 median_value(gauge, expected)});
+      Symptom& symptom = found_.symptoms.emplace_back(
+          Symptom{gauge, paired.value_of(gauge, bench()), search.value_of(gauge, twins),
+                  search.value_of(gauge, search.expected())});
+      if (gauge.quorum() == Gauge::Quorum::any_seed)
+        symptom.ill_seeds = paired.count_ill(gauge, bench());
     }
   }
 
@@ -201,8 +270,8 @@ class Inquiry {
       for (const std::size_t other : rest)
         cause.together_with.push_back(std::distance(blamed.begin(), blamed.find(other)));
       for (const Gauge& gauge : symptoms)
-        cause.gains.push_back({gauge, median_value(gauge, search.with(rest)),
-                               median_value(gauge, search.with(cure))});
+        cause.gains.push_back({gauge, search.value_of(gauge, search.with(rest)),
+                               search.value_of(gauge, search.with(cure))});
     }
     const auto is_harmless_alone = [&](std::size_t patient) {
       const auto own = [&](const Change& change) { return change.patient == patient; };
@@ -239,7 +308,6 @@ class Inquiry {
   const MakeTwins& make_twins_;
   Habits habits_;
   Replay replay_;
-  std::vector<std::vector<Gauge>> gauges_;
   Cast twins_;
   Explanation found_;
 };

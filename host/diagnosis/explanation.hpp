@@ -5,12 +5,14 @@
 
 namespace rocelab {
 
-/// The medians of a figure in which the bench is ill.
+/// The medians of a figure in which the bench is ill; or the worst values, if any seed may show it.
 struct Symptom {
   Gauge gauge;
   std::optional<double> bench;
   std::optional<double> twins;
   std::optional<double> expected;
+  /// Of the latter kind: on how many of the bench's seeds it showed.
+  std::optional<std::size_t> ill_seeds;
 };
 
 /// What a change does to one symptom, with the rest of its cure in place.

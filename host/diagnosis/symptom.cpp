@@ -12,15 +12,22 @@ constexpr double lacking = 12;
 
 }  // namespace
 
-std::vector<Gauge> Gauge::all_of(const Scenario& scenario, const RunResult& seen) {
+std::vector<Gauge> Gauge::usual_figures(std::optional<std::size_t> flow) {
+  const auto figure = [&](const char* metric) {
+    Assertion one = Assertion::on(metric);
+    one.flow = flow;
+    return one;
+  };
   const double less = -std::log(0.9);
   const double more = std::log(1.1);
-  if (scenario.assertions.empty()) {
-    return {{Assertion::on("goodput"), true, less},
-            {Assertion::on("completion"), false, more},
-            {Assertion::on("latency_p99"), false, more},
-            {Assertion::on("fairness"), true, less}};
-  }
+  return {{figure("goodput"), true, less},
+          {figure("completion"), false, more},
+          {figure("latency_p99"), false, more},
+          {figure("fairness"), true, less}};
+}
+
+std::vector<Gauge> Gauge::all_of(const Scenario& scenario, const RunResult& seen) {
+  if (scenario.assertions.empty()) return usual_figures({});
   std::vector<Gauge> gauges;
   gauges.reserve(scenario.assertions.size() + 1);
   for (const Assertion& assertion : scenario.assertions) {
@@ -32,6 +39,27 @@ std::vector<Gauge> Gauge::all_of(const Scenario& scenario, const RunResult& seen
 }
 
 std::vector<Gauge> Gauge::of_each_flow(const Scenario& scenario) {
+  std::vector<Gauge> gauges;
+  for (std::size_t flow = 0; flow < scenario.flows.size(); ++flow) {
+    if (scenario.flows.size() > 1)
+      std::ranges::move(usual_figures(flow), std::back_inserter(gauges));
+    if (scenario.flows[flow].qps() == 1) continue;
+    // Congestion control is often unfair to one QP for a while, so this must be halved.
+    Gauge slowest(Assertion::on("goodput"), true, std::numbers::ln2);
+    slowest.name_ = fmt::format("goodput of the slowest QP of flow {}", flow);
+    slowest.reader_ = [flow](const RunResult& run) {
+      Rate least{~std::uint64_t{0}};
+      for (const QpResult& qp : run.qps)
+        least = qp.flow == flow ? std::min(least, qp.goodput) : least;
+      return static_cast<double>(least.bits_per_second);
+    };
+    gauges.push_back(std::move(slowest));
+  }
+  for (Gauge& gauge : gauges) gauge.quorum_ = Quorum::most_seeds_beyond_spread;
+  return gauges;
+}
+
+std::vector<Gauge> Gauge::of_captured_flows(const Scenario& scenario) {
   std::vector<Gauge> gauges;
   const auto add = [&](const char* metric, std::optional<std::size_t> flow,
                        std::optional<std::size_t> qp, double times) {
@@ -58,6 +86,57 @@ Gauge Gauge::of_count(std::string_view metric) {
   return {Assertion::on(metric), false, std::numbers::ln2};
 }
 
+std::vector<Gauge> Gauge::of_waste() {
+  std::vector<Gauge> gauges{of_count("retransmitted"), of_count("switch_dropped"),
+                            of_count("switch_pauses")};
+  for (Gauge& gauge : gauges) {
+    gauge.quorum_ = Quorum::most_seeds_beyond_spread;
+    // A switch with no counters gives no figure, which is no reason to call it ill.
+    gauge.reader_ = [figure = gauge.figure_](const RunResult& run) {
+      return figure.judge(run).value.value_or(0);
+    };
+  }
+  return gauges;
+}
+
+Gauge Gauge::of_harm(std::string name, Reader count) {
+  Gauge gauge = of_count("dropped").on_any_seed();
+  gauge.figure_.max = 0;
+  gauge.name_ = std::move(name);
+  gauge.reader_ = std::move(count);
+  return gauge;
+}
+
+Gauge Gauge::of_failed_qps(const Scenario& scenario) {
+  std::vector<bool> endless;
+  std::ranges::transform(scenario.flows, std::back_inserter(endless), &Flow::endless);
+  return of_harm("failed_qps", [endless](const RunResult& run) {
+    if (run.outcome != Outcome::incomplete) return 0.0;
+    const auto unfinished = std::ranges::count_if(
+        run.qps, [&](const QpResult& qp) { return !qp.completion && !endless[qp.flow]; });
+    return std::max(static_cast<double>(unfinished), 1.0);
+  });
+}
+
+Gauge Gauge::of_lossless_drops(std::vector<std::size_t> lossless_flows) {
+  return of_harm(lossless_drops, [flows = std::move(lossless_flows)](const RunResult& run) {
+    if (run.fabric) return static_cast<double>(run.fabric->lossless_dropped);
+    double gaps = 0;
+    for (const std::size_t flow : flows) gaps += static_cast<double>(run.flows[flow].sequence_naks);
+    return gaps;
+  });
+}
+
+Gauge Gauge::on_any_seed() const {
+  Gauge gauge = *this;
+  gauge.quorum_ = Quorum::any_seed;
+  return gauge;
+}
+
+std::optional<double> Gauge::value_in(const RunResult& run) const {
+  return reader_ ? reader_(run) : figure_.judge(run).value;
+}
+
 std::string Gauge::text_of(std::optional<double> value) const {
   return value ? figure_.text_of(*value) : "none";
 }
@@ -72,8 +151,9 @@ double Gauge::excess(const RunResult& run, const RunResult& other) const {
   return std::clamp(more_is_better_ ? -ratio : ratio, 2 - lacking, lacking - 2);
 }
 
-bool Gauge::is_ill(const RunResult& run, const RunResult& expected) const {
-  return assertion() != nullptr ? !figure_.judge(run).holds : excess(run, expected) > allowed_;
+bool Gauge::is_out_of_bounds(const RunResult& run) const {
+  const std::optional<double> value = value_in(run);
+  return !value || *value < figure_.min.value_or(*value) || *value > figure_.max.value_or(*value);
 }
 
 }  // namespace rocelab

@@ -29,6 +29,9 @@ bool follows_xoff(const Patient& patient, Trait trait) {
   const Measurement* const xoff = measured(patient, switch_pfc_xoff);
   if (xoff == nullptr || std::ranges::count(scaling_depths, trait) == 0) return false;
   const Measurement* const own = measured(patient, trait);
+  // The top of a marking curve that was not reached lies wherever the curve's foot does.
+  if (own == nullptr && trait == switch_ecn_kmax && !follows_xoff(patient, switch_ecn_kmin))
+    return false;
   const Measurement should = Measurement::exactly(restored_value(trait, patient.expected));
   return (own == nullptr || may_be(trait, *own, scaled(trait, xoff->value.value_or(Beyond{})))) &&
          may_be(trait, should, scaled(trait, restored_value(switch_pfc_xoff, patient.expected)));
@@ -43,11 +46,19 @@ void keep_order(Personality& personality) {
     personality.set(switch_pfc_xon, Bytes{xoff->count / 20 * 19});
 }
 
-/// Calls `visit` with each trait that has a value, and of which nothing is expected.
+/// Whether nothing is expected of a trait, or only that it keep within a limit, which it does.
+bool is_free(const Patient& patient, Trait trait, const Measurement& measurement) {
+  const auto expected = patient.expected.find(trait);
+  return expected == patient.expected.end() ||
+         (expected->second.limit_source &&
+          judge(trait, measurement, expected->second) != Standing::deviates);
+}
+
+/// Calls `visit` with each such trait that has a value.
 template <typename Visit>
 void each_free_trait(const Patient& patient, Visit visit) {
   for (const auto& [trait, measurement] : patient.traits) {
-    if (measurement.value && !patient.expected.contains(trait) && !follows_xoff(patient, trait))
+    if (measurement.value && is_free(patient, trait, measurement) && !follows_xoff(patient, trait))
       visit(trait, measurement);
   }
 }
@@ -72,7 +83,7 @@ Personality twin_of(const Patient& patient) {
       const auto expectation = patient.expected.find(trait);
       const bool deviates = expectation != patient.expected.end() &&
                             judge(trait, *found, expectation->second) == Standing::deviates;
-      if (deviates || !may_be(trait, *found, value)) value = found->value.value_or(value);
+      if (deviates || !may_be(trait, *found, value)) value = value_for_model(trait, *found, value);
     }
     twin.set(trait, std::max(value, declared.range.low));
   }
@@ -88,6 +99,8 @@ std::vector<Trait> assumed_traits(const Patient& patient) {
     const auto found = patient.traits.find(declared.trait);
     if (found == patient.traits.end() ||
         diagnosis.standings.at(declared.trait) == Standing::undecided ||
+        (found->second.is_bound() &&
+         diagnosis.standings.at(declared.trait) != Standing::deviates) ||
         (!found->second.value && found->second.absence != Absence::hidden)) {
       traits.push_back(declared.trait);
     }

@@ -35,14 +35,19 @@ Range acceptable_range(Trait trait, const Measurement& measurement,
 Standing judge(Trait trait, const Measurement& measurement, const Expectation& expectation) {
   if (measurement.lacks_for(Absence::hidden)) return Standing::unjudged;
   if (measurement.lacks_for(Absence::wedged)) return Standing::wedged;
+  const bool is_limit = expectation.limit_source.has_value();
+  if (is_limit && measurement.lacks_for(Absence::unreachable)) return Standing::unjudged;
   if (!measurement.value) return Standing::undecided;
   const Range acceptable = acceptable_range(trait, measurement, expectation);
   if (!acceptable.overlaps(measurement.interval)) return Standing::deviates;
+  // Two bounds agree whatever the values above them are.
+  if (measurement.is_bound() && expectation.is_from_bound()) return Standing::unjudged;
   // An interval may straddle a bound, but by no more than two times that count as the same.
   Range near = widened(tolerance_between(trait, measurement, expectation), acceptable);
   if (expectation.measured) near = with_half_of(*expectation.measured, near);
   const bool within = near.holds(measurement.interval.low) && near.holds(measurement.interval.high);
-  return within ? Standing::acceptable : Standing::undecided;
+  if (within) return Standing::acceptable;
+  return is_limit && measurement.is_bound() ? Standing::unjudged : Standing::undecided;
 }
 
 std::vector<Trait> Diagnosis::traits_that_are(Standing standing) const {

@@ -9,7 +9,7 @@ namespace rocelab {
 enum class Verdict : std::uint8_t { healthy, fault, inconclusive, interaction };
 
 enum class Standing : std::uint8_t {
-  /// The profile asks nothing of it, or another trait hides it.
+  /// The profile asks nothing of it, another trait hides it, or the bench cannot reach its limit.
   unjudged,
   acceptable,
   /// Its whole interval lies outside what is acceptable.

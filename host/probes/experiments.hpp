@@ -38,6 +38,15 @@ class NeedsSlowExit : public OutOfReach {
             "up with it; shape the switch's port towards the tester's second to a lower rate") {}
 };
 
+/// A real switch forwards nothing from one of the tester's ports to the other.
+class NoPath : public OutOfReach {
+ public:
+  NoPath()
+      : OutOfReach(
+            "the switch forwarded no frame; check both cables, that spanning tree has both ports "
+            "forwarding, that both are in the VLAN of tester.vlan, and tester.gateway") {}
+};
+
 /// The device has stopped doing what every device must.
 class Wedged : public Unmeasurable {
  public:
@@ -59,6 +68,18 @@ inline constexpr Duration longest_answer = 100ms;
 
 /// So long a timeout that no resend is its doing.
 inline constexpr unsigned no_timeout_code = 28;
+
+struct Experiment {
+  std::vector<Trait> traits;
+  Fingerprint (*perform)(Rig&);
+  /// What it puts on the wire, for a dry run.
+  std::string_view traffic;
+};
+
+/// In the order in which they are performed.
+const std::vector<Experiment>& experiments();
+/// Those that measure any of these traits.
+std::vector<Experiment> experiments_for(const std::vector<Trait>& traits);
 
 /// Each has a file of its own, and assumes of no other trait that it is healthy.
 Fingerprint measure_loss_recovery(Rig& sender);

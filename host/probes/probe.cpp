@@ -10,42 +10,6 @@
 namespace rocelab {
 namespace {
 
-struct Experiment {
-  std::vector<Trait> traits;
-  Fingerprint (*perform)(Rig&);
-};
-
-std::vector<Experiment> experiments() {
-  using enum Trait;
-  return {
-      {{sender_recovery, sender_nak_reaction}, measure_loss_recovery},
-      {{sender_read_gap_reaction}, measure_read_gap_reaction},
-      {{sender_ack_timeout, sender_timeout_backoff, sender_retry_count}, measure_timeouts},
-      {{sender_messages_in_flight}, measure_messages_in_flight},
-      {{sender_cnp_reaction, sender_first_cut, sender_cut_period, sender_increase_period,
-        sender_additive_step, sender_min_rate, sender_rate_scope},
-       measure_rate_control},
-      {{sender_work_conserving}, measure_work_conserving},
-      {{sender_loss_stall}, measure_loss_stall},
-      {{sender_pfc_reaction}, measure_pfc_reaction},
-      // The switch.
-      {{switch_latency}, measure_switch_latency},
-      {{switch_lossless_dscp}, measure_lossless_classes},
-      {{switch_ecn_kmin, switch_ecn_kmax, switch_ecn_pmax, switch_ecn_point}, measure_marking},
-      {{switch_pfc_xoff, switch_pfc_xon, switch_pfc_headroom}, measure_pause_thresholds},
-      {{switch_pfc_watchdog}, measure_watchdog},
-      // The receiver.
-      {{receiver_ack_delay, receiver_acks_duplicates, receiver_checks_icrc}, measure_acks},
-      {{receiver_nak_delay, receiver_cnp_on_loss}, measure_naks},
-      {{receiver_cnp_delay, receiver_cnp_interval, receiver_cnp_scope, receiver_cnp_dscp},
-       measure_cnps},
-      {{receiver_drain_rate}, measure_drain_rate},
-      {{receiver_address_cache}, measure_address_cache},
-      {{receiver_rnr_stalls_port}, measure_rnr_stall},
-      {{receiver_migreq0_slow_path}, measure_migreq0},
-  };
-}
-
 Fingerprint all_as(const Experiment& experiment, const Measurement& absent) {
   Fingerprint measured;
   for (const Trait trait : experiment.traits) measured[trait] = absent;
@@ -63,6 +27,8 @@ Fingerprint perform_on(const Cabling& cabling, const Experiment& experiment, Tes
   try {
     if (in_place) rig->set_path(measure_path(*rig, role));
     measured = experiment.perform(*rig);
+  } catch (const NoPath&) {
+    throw;
   } catch (const NeedsSlowExit& why) {
     if (!cabling.slow_exit && !rig->live()) throw;
     measured = all_as(experiment, why.measurement());
@@ -79,7 +45,8 @@ Fingerprint perform_on(const Cabling& cabling, const Experiment& experiment, Tes
   return measured;
 }
 
-Fingerprint perform(const Experiment& experiment, Testbed& testbed, const ProbeOptions& options) {
+Fingerprint perform(const Experiment& experiment, Testbed& testbed, const ProbeOptions& options,
+                    const Fingerprint& earlier) {
   Cabling cabling = Cabling::alone(declaration(experiment.traits.front()).role, options.device);
   try {
     try {
@@ -88,6 +55,11 @@ Fingerprint perform(const Experiment& experiment, Testbed& testbed, const ProbeO
       cabling.slow_exit = true;
       return perform_on(cabling, experiment, testbed, options);
     }
+  } catch (const NoPath& why) {
+    const auto has_value = [](const auto& entry) { return entry.second.value.has_value(); };
+    if (std::ranges::none_of(earlier, has_value)) return all_as(experiment, why.measurement());
+    return all_as(experiment,
+                  Wedged("the switch forwarded frames at first, and then none").measurement());
   } catch (const Unreachable& why) {
     return all_as(experiment, Measurement::failed(fmt::format("skipped: {}", why.what()),
                                                   Absence::unreachable));
@@ -122,7 +94,7 @@ Fingerprint probe(Testbed& testbed, const std::vector<Trait>& traits, const Prob
     for (const Experiment& experiment : experiments()) {
       if (std::ranges::none_of(experiment.traits, missing)) continue;
       if (options.starting) options.starting(experiment.traits);
-      Fingerprint measured = perform(experiment, testbed, options);
+      Fingerprint measured = perform(experiment, testbed, options, fingerprint);
       if (options.measured) options.measured(measured);
       fingerprint.merge(measured);
     }
@@ -133,14 +105,6 @@ Fingerprint probe(Testbed& testbed, const std::vector<Trait>& traits, const Prob
   mark_hidden(fingerprint);
   std::erase_if(fingerprint, [&](const auto& entry) { return !is_among(entry.first, traits); });
   return fingerprint;
-}
-
-std::size_t count_experiments(const std::vector<Trait>& traits) {
-  return static_cast<std::size_t>(
-      std::ranges::count_if(experiments(), [&](const Experiment& experiment) {
-        return std::ranges::any_of(experiment.traits,
-                                   [&](Trait trait) { return is_among(trait, traits); });
-      }));
 }
 
 std::vector<Trait> all_traits(const Testbed& testbed) {

@@ -25,9 +25,6 @@ struct ProbeOptions {
 Fingerprint probe(Testbed& testbed, const std::vector<Trait>& traits,
                   const ProbeOptions& options = {});
 
-/// How many `probe` begins with for these.
-std::size_t count_experiments(const std::vector<Trait>& traits);
-
 /// The traits of the roles that the testbed has.
 std::vector<Trait> all_traits(const Testbed& testbed);
 

@@ -92,9 +92,8 @@ Measurement measure_drain(ReceiverLink& link) {
   if (rig.network().in_place) {
     if (!first.lost && first.rate.low > 1.005 * static_cast<double>(top_of_range.bits_per_second))
       return Measurement::exactly(Beyond{}, first.rate.evidence);
-    throw OutOfReach(fmt::format(
-        "{} got through, and from here a slow receiver looks like a busy switch or a slow link",
-        to_text(kept)));
+    // From here a slow receiver looks like a busy switch or a slow link.
+    return Measurement::at_least(kept, first.rate.evidence);
   }
   if (!falls_behind(first)) {
     if (first.lost) {
@@ -103,8 +102,7 @@ Measurement measure_drain(ReceiverLink& link) {
     }
     if (offered == rig.port(0).rate() || offered > top_of_range)
       return Measurement::exactly(Beyond{}, first.rate.evidence);
-    throw OutOfReach(
-        fmt::format("it kept up with {}, which is the bench's tester.max_rate", to_text(offered)));
+    return Measurement::at_least(offered, first.rate.evidence);
   }
 
   // Bursts grow until they are long enough to show what the first one did.

@@ -92,12 +92,16 @@ Fingerprint measure_rate_control(Rig& sender) {
   const Measurement& increase = found[sender_increase_period] =
       attempt([&] { return dcqcn::measure_increase_period(sender, *cuts); });
 
-  // These need both periods, and lack a value for whatever reason one of those does.
+  // These need both periods, and lack a value for whatever reason one of those does. The floor
+  // shows without increases, though, and a curve of them says nothing of it.
   const std::optional<Duration> cut_period = time_of(cuts->period);
   const std::optional<Duration> increase_period = time_of(increase);
   if (!cut_period || !increase_period) {
     found[sender_additive_step] = found[sender_min_rate] =
         increase_period ? cuts->period : increase;
+    if (cut_period && increase.lacks_for(Absence::unknown_behaviour))
+      found[sender_min_rate] =
+          attempt([&] { return dcqcn::measure_min_rate(sender, *cuts, *cut_period); });
     return found;
   }
   found[sender_additive_step] = attempt(

@@ -14,6 +14,12 @@ constexpr std::uint32_t reads_per_loss = 4;
 // Twice the slowest reaction in the trait's range.
 constexpr Duration gap_patience = 200ms;
 
+/// The sender has not asked again for a lost response within `gap_patience`.
+struct NoNewRequest : std::exception {
+  explicit NoNewRequest(Evidence response) : past_gap(std::move(response)) {}
+  Evidence past_gap;
+};
+
 /// The engine serves the sender's READs, two at a time, and loses a middle response of some.
 std::vector<Sample> lose_responses(Rig& sender) {
   Port& port = sender.port(0);
@@ -53,10 +59,11 @@ std::vector<Sample> lose_responses(Rig& sender) {
     };
     const std::optional<Seen> request = trace.await(Direction::received, asks_again, gap_patience);
     if (!request) {
-      throw Unmeasurable(
-          session.job().failure().value_or(fmt::format(
-              "the sender did not ask again for a lost response within {}", to_text(gap_patience))),
-          Absence::unknown_behaviour);
+      if (const std::optional<std::string> failure = session.job().failure())
+        throw Unmeasurable(*failure, Absence::unknown_behaviour);
+      if (loss == 0) throw NoNewRequest(evidence_of(*past_gap));
+      throw Unmeasurable("the sender asked again for only some of its lost responses",
+                         Absence::unknown_behaviour);
     }
     samples.push_back(delay_between(*past_gap, *request, sender));
     sender.forget_lag();
@@ -67,8 +74,13 @@ std::vector<Sample> lose_responses(Rig& sender) {
 }  // namespace
 
 Fingerprint measure_read_gap_reaction(Rig& sender) {
-  return {{Trait::sender_read_gap_reaction,
-           sample_until_tight([&] { return lose_responses(sender); }, sender.tolerance())}};
+  constexpr Trait trait = Trait::sender_read_gap_reaction;
+  try {
+    return {
+        {trait, sample_until_tight([&] { return lose_responses(sender); }, sender.tolerance())}};
+  } catch (const NoNewRequest& silence) {
+    return {{trait, Measurement::at_least(gap_patience, {silence.past_gap})}};
+  }
 }
 
 }  // namespace rocelab

@@ -20,8 +20,10 @@ constexpr std::size_t live_jobs = 5;
 /// A sender with one packet outstanding on each QP, and a tester that does not answer.
 class Silence {
  public:
-  explicit Silence(Rig& sender, unsigned timeout_code = standard_timeout_code)
+  explicit Silence(Rig& sender, unsigned timeout_code = standard_timeout_code,
+                   Duration least_patience = {})
       : sender_(sender),
+        least_patience_(least_patience),
         session_(
             sender,
             {.role = Role::sender, .qps = silenced_qps, .depth = 1, .timeout_code = timeout_code}),
@@ -40,9 +42,10 @@ class Silence {
     Duration longest_gap{};
     while (fewest_copies() <= most_resends + 1) {
       if (fewest_copies() > 2 && sender_.loop().now() - start > longest) return false;
-      // No backoff more than doubles a timeout.
-      const Duration patience =
-          longest_gap > Duration::zero() ? 4 * longest_gap + 10ms : longest_timeout;
+      // Few backoffs more than double a timeout.
+      const Duration patience = longest_gap > Duration::zero()
+                                    ? std::max(4 * longest_gap + 10ms, least_patience_)
+                                    : longest_timeout;
       if (!sender_.await([&] { return received.size() > taken; }, patience)) break;
       const Seen& seen = received[taken++];
       if (!is_own(seen)) continue;
@@ -152,6 +155,7 @@ class Silence {
   }
 
   Rig& sender_;
+  Duration least_patience_;
   Session session_;
   Trace trace_;
   std::map<Qpn, std::vector<Seen>> copies_;
@@ -201,10 +205,8 @@ unsigned quick_code(Duration timeout) {
   return code;
 }
 
-}  // namespace
-
-Fingerprint measure_timeouts(Rig& sender) {
-  std::optional<Silence> silence(std::in_place, sender);
+Fingerprint time_resends(Rig& sender, Duration least_patience) {
+  std::optional<Silence> silence(std::in_place, sender, standard_timeout_code, least_patience);
   const bool heard_all = silence->listen(most_resends(), longest_count);
   std::vector<Sample> timeouts;
   if (silence->fewest_copies() > 1) timeouts = silence->first_timeouts();
@@ -215,7 +217,7 @@ Fingerprint measure_timeouts(Rig& sender) {
   }
   const bool never_resent = silence->most_copies() == 1;
   if (!heard_all) {
-    silence.emplace(sender, quick_code(timeouts.front().high));
+    silence.emplace(sender, quick_code(timeouts.front().high), least_patience);
     silence->listen(most_resends());
   }
   const Measurement retries = retries_of(*silence);
@@ -230,6 +232,19 @@ Fingerprint measure_timeouts(Rig& sender) {
   return {{Trait::sender_ack_timeout, timeout},
           {Trait::sender_timeout_backoff, backoff},
           {Trait::sender_retry_count, retries}};
+}
+
+}  // namespace
+
+Fingerprint measure_timeouts(Rig& sender) {
+  // Twice the longest timeout that a NIC with a floor of code 16 may have.
+  constexpr Duration after_a_jump = 2200ms;
+  const Fingerprint found = time_resends(sender, {});
+  // An adaptive timeout can jump from a few milliseconds to the QP's own, which looks like silence.
+  const bool fell_silent =
+      found.at(Trait::sender_retry_count).lacks_for(Absence::unknown_behaviour) &&
+      found.at(Trait::sender_ack_timeout).value != Value(Beyond{});
+  return fell_silent ? time_resends(sender, after_a_jump) : found;
 }
 
 }  // namespace rocelab

@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include <fmt/format.h>
+
 #include "probes/experiments.hpp"
 #include "probes/switch_sampler.hpp"
 
@@ -177,8 +179,17 @@ Fingerprint measure_marking(Rig& network_switch) {
   if (sampler->counts().places().empty())
     throw Unmeasurable("the queue was never steady; give the tester a processor of its own");
   if (sampler->counts().any_marked()) return MarkingSearch(network_switch, *sampler).run();
-  const Measurement none = Measurement::failed("the switch never marks");
-  return {{switch_ecn_kmin, Measurement::exactly(Beyond{}, sampler->evidence())},
+
+  // Several ports together can build a deeper queue than the tester's one, which is paused or
+  // dropped first. So no mark here means "never" only if the queue went past every usual threshold.
+  const Value deepest = with_magnitude(Bytes(), sampler->counts().deepest());
+  const bool tried_all = deepest >= declaration(switch_ecn_kmin).range.high;
+  const Measurement none = Measurement::failed(
+      fmt::format("no frame was marked in a queue of {}, the deepest that one port could build",
+                  to_text(switch_ecn_kmin, deepest)),
+      Absence::unreachable);
+  return {{switch_ecn_kmin, tried_all ? Measurement::exactly(Beyond{}, sampler->evidence())
+                                      : Measurement::at_least(deepest, sampler->evidence())},
           {switch_ecn_kmax, none},
           {switch_ecn_pmax, none},
           {switch_ecn_point, none}};

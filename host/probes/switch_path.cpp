@@ -70,8 +70,9 @@ void SwitchPath::introduce() {
     crossing_.high = longest_answer;
     if (!cross(sizes_.least).lost_any()) return;
   }
-  throw Wedged(
-      "the switch forwarded no frame; check both cables, and tester.vlan and tester.gateway");
+  // Only a real switch has cabling and a configuration that could be to blame.
+  if (rig_.live()) throw NoPath();
+  throw Wedged("the switch forwarded no frame");
 }
 
 void SwitchPath::time_crossing() {

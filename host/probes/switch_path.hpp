@@ -58,7 +58,7 @@ class SwitchPath {
   /// Longer than any switch takes to act on a pause frame.
   static constexpr Duration pause_reaction = 20us;
 
-  /// Times the crossing. Throws Wedged if the switch forwards nothing.
+  /// Times the crossing. Throws NoPath or Wedged if the switch forwards nothing.
   explicit SwitchPath(Rig& rig);
   SwitchPath(const SwitchPath&) = delete;
   SwitchPath& operator=(const SwitchPath&) = delete;

@@ -21,7 +21,7 @@ Measurement bytes_between(std::uint64_t low, std::uint64_t high, std::vector<Evi
 std::uint64_t count_of(const Value& bytes) { return std::get<Bytes>(bytes).count; }
 
 bool is_tight(const Measurement& found, Tolerance tolerance) {
-  if (!found.value || *found.value == Value(Beyond{})) return true;
+  if (!found.value || found.interval.high == Value(Beyond{})) return true;
   const std::uint64_t low = count_of(found.interval.low);
   return static_cast<double>(count_of(found.interval.high) - low) <=
          tolerance.at(static_cast<double>(low));
@@ -45,10 +45,16 @@ class Thresholds {
             "the switch did not pause DSCP {}, and the tester could find none that is lossless",
             path_.dscp()));
       }
-      const Measurement none = Measurement::failed("the switch never pauses");
-      return {{switch_pfc_xoff, Measurement::exactly(Beyond{}, {brim_.evidence(0)})},
-              {switch_pfc_xon, none},
-              {switch_pfc_headroom, none}};
+      // A switch that has dropped without pausing never will. One with room left still may.
+      const Bytes held{peak_of(stays_).low * size_};
+      const Measurement none = Measurement::failed(
+          fmt::format("the switch held {}, the most tried, and did not pause", to_text(held)),
+          Absence::unreachable);
+      return {
+          {switch_pfc_xoff, brim_.lost_any() ? Measurement::exactly(Beyond{}, {brim_.evidence(0)})
+                                             : Measurement::at_least(held, {brim_.evidence(0)})},
+          {switch_pfc_xon, none},
+          {switch_pfc_headroom, none}};
     }
     const Measurement xoff = find_xoff(*brim_.paused);
     return {{switch_pfc_xoff, xoff},
@@ -91,14 +97,14 @@ class Thresholds {
   }
 
   Measurement find_headroom(const Measurement& xoff) const {
-    if (!brim_.lost_any()) {
-      throw OutOfReach(fmt::format("the switch dropped nothing of {}, which is the most tried",
-                                   to_text(SwitchQueue::deepest)));
-    }
     const Depth peak = peak_of(stays_);
     const auto beyond = [&](std::size_t frames, const Value& threshold) {
       return std::max<std::uint64_t>(frames * size_, count_of(threshold)) - count_of(threshold);
     };
+    if (!brim_.lost_any()) {
+      return Measurement::at_least(Bytes{beyond(peak.low, xoff.interval.high)},
+                                   {brim_.evidence(brim_.frames.size() - 1)});
+    }
     const auto lost = static_cast<std::size_t>(
         std::ranges::find(brim_.frames, std::optional<Time>(), &Flight::arrived) -
         brim_.frames.begin());

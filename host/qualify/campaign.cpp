@@ -130,8 +130,9 @@ class Conductor {
     for (const auto& [key, text] : names_in(now)) {
       const std::string& earlier = record.host.facts.try_emplace(key, text).first->second;
       if (earlier == text) continue;
-      throw InputError("--resume: the {} of the {} was {}, and is now {}; start again without it",
-                       key, record.id.title(), earlier, text);
+      throw InputError(
+          "--resume: the {} of the {} was {}, and is now {}; remove the checkpoint to start afresh",
+          key, record.id.title(), earlier, text);
     }
   }
 

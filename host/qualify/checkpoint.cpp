@@ -22,8 +22,12 @@ bool Checkpoint::exists() const {
   return std::filesystem::exists(path_, ignored);
 }
 
+void Checkpoint::check_writable() const {
+  const OutputFile trial(path_, FileKind::checkpoint, Writing::update);
+}
+
 Survey Checkpoint::load() const {
-  constexpr const char* cure = "start again without --resume";
+  constexpr const char* cure = "remove the file to start afresh";
   Json json;
   try {
     json = read_json_file(path_);
@@ -45,7 +49,7 @@ void Checkpoint::save(const Survey& progress) const {
   json.update(json_of(progress));
   // So that it is never taken for a whole fingerprint.
   json["error"] = "this is a checkpoint";
-  OutputFile file(path_);
+  OutputFile file(path_, FileKind::checkpoint, Writing::update);
   file.write(dump(json));
   file.commit();
 }

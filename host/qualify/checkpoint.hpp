@@ -18,6 +18,8 @@ class Checkpoint {
 
   const std::string& path() const { return path_; }
   bool exists() const;
+  /// Throws InputError if `save` would be refused.
+  void check_writable() const;
   /// Throws InputError if it is damaged, or is another run's.
   Survey load() const;
   /// Whole or not at all.

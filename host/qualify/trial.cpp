@@ -28,7 +28,10 @@ void run(const Trial& trial, const Scenario& scenario, Testbed& testbed, Scenari
   switch (result.outcome) {
     case Outcome::complete:
       record.ending = Ending::complete;
-      if (trial.shows_goodput) record.goodput = result.totals.goodput;
+      // Frames may have shown a switch on the way since the trial was made.
+      if (trial.shows_goodput && trial.device &&
+          !testbed.network(Cabling::alone(trial.device->role)).in_place)
+        record.goodput = result.totals.goodput;
       break;
     // A user's events may be what stops a flow.
     case Outcome::incomplete:

@@ -1,6 +1,7 @@
 rocelab_library(report
   SOURCES assessment_json.cpp assessment_text.cpp capture_json.cpp capture_text.cpp catalogue.cpp
-          cluster_change.cpp comparison.cpp explanation.cpp fabric_deployment.cpp
+          caveats.cpp cluster_change.cpp comparison.cpp dry_run.cpp explanation.cpp
+          fabric_deployment.cpp
           fabric_topology.cpp fabric_traffic.cpp json.cpp junit.cpp profiles.cpp recording.cpp
           reproduction.cpp run_text.cpp ston.cpp table.cpp text.cpp
           page/cluster_history.cpp page/drawing.cpp page/fabric_pictures.cpp page/ladders.cpp

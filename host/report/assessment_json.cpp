@@ -1,3 +1,4 @@
+#include "report/caveats.hpp"
 #include "report/explanation.hpp"
 
 namespace rocelab {
@@ -37,6 +38,8 @@ Json document(const Assessment& assessment, const Provenance& provenance) {
     if (survey.has_names()) json["devices"][finding.device->name]["expected"][finding.name] = range;
   }
   json["verdict"] = name_of(assessment.verdict());
+  json["coverage"] = json_of(coverage_of(assessment));
+  json["accepted"] = accepted_json(assessment);
   json["causes"] = traits_where(assessment, [](const Finding& one) { return one.fails(); });
   json["other_deviations"] = traits_where(assessment, [](const Finding& one) {
     return one.waiver && one.standing == Standing::deviates;
@@ -67,6 +70,7 @@ Json check_of(const Finding& finding, const Assessment& assessment) {
   if (!finding.trait || !finding.expectation) return json;
   const Measurement& measurement = assessment.measurement(finding);
   const Range acceptable = acceptable_range(*finding.trait, measurement, *finding.expectation);
+  if (finding.expectation->limit_source) json["source"] = *finding.expectation->limit_source;
   json["acceptable"] = json_of(*finding.trait, acceptable);
   json["slack"] =
       measurement.value ? slack_of(*finding.trait, *measurement.value, acceptable) : Json();

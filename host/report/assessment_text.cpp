@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "report/caveats.hpp"
 #include "report/explanation.hpp"
 #include "report/table.hpp"
 
@@ -62,8 +63,10 @@ std::string cause_text(const Finding& finding, const Assessment& assessment) {
   const Measurement& measurement = assessment.measurement(finding);
   std::string text =
       fmt::format("\n  {} is {}, where {} is expected.\n    It is {}.\n", title_of(finding),
-                  to_text(declared.trait, measurement.value.value_or(Beyond{})),
+                  value_text(declared.trait, measurement),
                   to_text(declared.trait, finding.expectation->range), declared.meaning);
+  if (const std::optional<std::string>& source = finding.expectation->limit_source)
+    text += fmt::format("    The limit's source: {}.\n", *source);
   if (!measurement.evidence.empty())
     text += fmt::format("    Seen: {}.\n", evidence_text(measurement.evidence, declared.role));
   return text;
@@ -101,6 +104,9 @@ std::string headline(const Assessment& assessment) {
   }
   if (assessment.survey.interruption)
     return "Verdict: inconclusive. Nothing deviates so far, but the run was cut short.\n";
+  const auto is_expected = [](const Finding& finding) { return finding.expectation.has_value(); };
+  if (undecided.empty() && std::ranges::any_of(assessment.findings, is_expected))
+    return "Verdict: inconclusive. Nothing could be judged; the table gives each reason.\n";
   if (undecided.empty())
     return "Verdict: inconclusive. Nothing is expected of these traits; add an [expect] table.\n";
   return fmt::format(
@@ -122,6 +128,8 @@ std::string judged_tables(const Assessment& assessment) {
       if (!finding.trait || finding.device != device.id) continue;
       const Measurement& measurement = assessment.measurement(finding);
       Words& row = rows.emplace_back(row_of(*finding.trait, measurement));
+      if (!measurement.value && !finding.expectation && finding.standing != Standing::unjudged)
+        row.back() = fmt::format("{}: {}", mark_of(finding), finding.detail);
       if (!measurement.value) continue;
       row.push_back(finding.expectation ? to_text(*finding.trait, finding.expectation->range)
                                         : "any");
@@ -168,9 +176,10 @@ std::string to_text(const Survey& survey, const Provenance& provenance) {
 std::string to_text(const Localization& localization, const Provenance& provenance,
                     const std::string& background) {
   if (const std::optional<Explanation>& explanation = localization.explanation)
-    return printable(summary_of(*explanation, localization) + background + "\n" +
-                     judged_tables(localization) + footer(provenance));
-  std::string text = headline(localization) + causes_text(localization) + background + "\n" +
+    return printable(summary_of(*explanation, localization) + accepted_text(localization) +
+                     background + "\n" + judged_tables(localization) + footer(provenance));
+  std::string text = headline(localization) + coverage_text(coverage_of(localization)) +
+                     causes_text(localization) + accepted_text(localization) + background + "\n" +
                      judged_tables(localization);
   for (const Role role : all_roles) {
     if (localization.survey.names(role).empty())
@@ -187,9 +196,11 @@ std::string to_text(const Qualification& qualification, const Provenance& proven
   }
   for (const std::string& note : qualification.notes) remarks += fmt::format("  {}\n", note);
   const std::string traits = judged_tables(qualification);
-  return printable(headline(qualification) + tally(qualification) + causes_text(qualification) +
-                   (traits.empty() ? "" : "\n") + traits + scenario_table(qualification) +
-                   (remarks.empty() ? "" : "\n") + remarks + footer(provenance));
+  return printable(headline(qualification) + tally(qualification) +
+                   coverage_text(coverage_of(qualification)) + causes_text(qualification) +
+                   accepted_text(qualification) + (traits.empty() ? "" : "\n") + traits +
+                   scenario_table(qualification) + (remarks.empty() ? "" : "\n") + remarks +
+                   footer(provenance));
 }
 
 }  // namespace rocelab

@@ -38,7 +38,7 @@ Words hiders_of(const Declaration& declared) {
 std::vector<const ProfileFile*> faults_with(Trait trait) {
   std::vector<const ProfileFile*> files;
   for (const ProfileFile& file : built_in_profiles()) {
-    if (file.name != "spec" && file.stated.contains(trait)) files.push_back(&file);
+    if (file.is_fault() && file.stated.contains(trait)) files.push_back(&file);
   }
   return files;
 }
@@ -124,6 +124,11 @@ delay = "0ns"  # of each cable, one way; about 5ns a metre
 # interface = "eth1"
 # address = "192.0.2.10"   # its RoCE address, which nobody else has
 # control = "192.0.2.254"  # where perftest's TCP exchange reaches this machine
+# These keep a live fabric safe. rocelab probe THIS_FILE --dry-run lists what would be sent.
+# in_place = true          # a switch lies between the tester and the hosts; a gateway implies it
+# max_rate = "1Gbps"       # the most that the tester sends, or "unlimited"; required in place
+# dscp = 26                # keeps all of the tester's traffic in one class
+# allow_stalls = false     # true lets it send pause frames and RNR NAKs, which can stall a port
 )";
   for (const Role role : all_roles) {
     text += fmt::format(
@@ -149,7 +154,7 @@ delay = "0ns"  # of each cable, one way; about 5ns a metre
   }
   return text + R"(
 # [expect]
-# profile = "reference"  # or "spec", or the path of a known-good device's result
+# profile = "reference"  # or "typical" or "spec", or the path of a known-good device's result
 # receiver.nak_delay = ["1us", "4us"]
 )";
 }

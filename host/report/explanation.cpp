@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "report/caveats.hpp"
 #include "report/table.hpp"
 
 namespace rocelab {
@@ -39,12 +40,14 @@ std::string headline(const Explanation& explanation) {
 }
 
 std::string symptom_text(const Symptom& symptom) {
-  const auto& [gauge, bench, twins, expected] = symptom;
+  const auto& [gauge, bench, twins, expected, ill_seeds] = symptom;
   const Assertion* const assertion = gauge.assertion();
-  return fmt::format("  Symptom: {} is {}{}. The twins give {}, and {} with the expected traits.\n",
-                     gauge.name(), gauge.text_of(bench),
-                     assertion != nullptr ? ", and must be " + assertion->bounds() : "",
-                     gauge.text_of(twins), gauge.text_of(expected));
+  return fmt::format(
+      "  Symptom: {} is {}{}{}. The twins give {}, and {} with the expected traits.\n",
+      gauge.name(), gauge.text_of(bench),
+      ill_seeds ? fmt::format(" at worst ({} of {} seeds show it)", *ill_seeds, paired_seeds) : "",
+      assertion != nullptr ? ", and must be " + assertion->bounds() : "", gauge.text_of(twins),
+      gauge.text_of(expected));
 }
 
 std::string cause_text(const Cause& cause, const Explanation& explanation,
@@ -54,8 +57,7 @@ std::string cause_text(const Cause& cause, const Explanation& explanation,
   constexpr std::array where{"where {} is expected", "where the other device has {}",
                              "where the reference has {}"};
   std::string text = fmt::format(
-      "\n  {} is {}, {}.\n    It is {}.\n", title_of(cause),
-      to_text(trait, measurement.value.value_or(Beyond{})),
+      "\n  {} is {}, {}.\n    It is {}.\n", title_of(cause), value_text(trait, measurement),
       fmt::format(fmt::runtime(where.at(static_cast<std::size_t>(basis))), to_text(trait, to)),
       declaration(trait).meaning);
   Words gains;
@@ -116,7 +118,8 @@ Json cure_of(const Cause& cause, const Explanation& explanation, const Survey& s
 }  // namespace
 
 std::string summary_of(const Explanation& explanation, const Assessment& assessment) {
-  std::string text = headline(explanation) + (explanation.symptoms.empty() ? "" : "\n");
+  std::string text = headline(explanation) + coverage_text(coverage_of(assessment, &explanation)) +
+                     (explanation.symptoms.empty() ? "" : "\n");
   for (const Symptom& symptom : explanation.symptoms) text += symptom_text(symptom);
   for (const Cause& cause : explanation.causes) text += cause_text(cause, explanation, assessment);
   if (!explanation.next.empty()) text += fmt::format("\n  Next: {}\n", explanation.next);
@@ -134,6 +137,7 @@ std::string summary_of(const Explanation& explanation, const Assessment& assessm
 void add_explanation(Json& document, const Explanation& explanation, const Assessment& assessment) {
   const Survey& survey = assessment.survey;
   document["verdict"] = name_of(explanation.verdict);
+  document["coverage"] = json_of(coverage_of(assessment, &explanation));
   for (const char* list : {"causes", "other_deviations", "symptoms", "cures", "roles"})
     document[list] = Json::array();
   for (const Cause& cause : explanation.causes) {
@@ -144,11 +148,12 @@ void add_explanation(Json& document, const Explanation& explanation, const Asses
     if (finding.unblamed && finding.device && finding.trait)
       document["other_deviations"].push_back(subject_of(*finding.device, *finding.trait, survey));
   }
-  for (const auto& [gauge, bench, twins, expected] : explanation.symptoms) {
+  for (const auto& [gauge, bench, twins, expected, ill_seeds] : explanation.symptoms) {
     document["symptoms"].push_back({{"metric", gauge.name()},
                                     {"bench", or_null(bench)},
                                     {"twins", or_null(twins)},
                                     {"expected", or_null(expected)}});
+    if (ill_seeds) document["symptoms"].back()["ill_seeds"] = *ill_seeds;
   }
   for (const auto& [device, status, assumed] : explanation.devices) {
     Json& role = document["roles"].emplace_back(subject_of(device, survey));

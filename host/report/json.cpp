@@ -67,6 +67,7 @@ Json json_of(const Histogram& histogram) {
 
 Json header(const Provenance& provenance) {
   Json json{{"format", format_version}, {"engine", provenance.engine}, {"seed", provenance.seed}};
+  if (provenance.in_place_reason) json["in_place_reason"] = *provenance.in_place_reason;
   if (const std::optional<Exactness>& kept = provenance.exactness) {
     json["timing"] = {{"pacing", kept->pacing},
                       {"stamps", kept->stamps},

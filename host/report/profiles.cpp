@@ -7,8 +7,11 @@ std::string to_text(const std::vector<ProfileFile>& profiles) {
   Words parts;
   for (const ProfileFile& file : profiles) {
     std::vector<Words> rows;
-    for (const auto& [trait, expectation] : file.stated)
-      rows.push_back({name_of(trait), to_text(trait, expectation.range)});
+    for (const auto& [trait, expectation] : file.stated) {
+      Words& row = rows.emplace_back(Words{name_of(trait), to_text(trait, expectation.range)});
+      if (expectation.at_link_rate) row.back() += " at " + to_text(*expectation.at_link_rate);
+      if (expectation.limit_source) row.push_back(*expectation.limit_source);
+    }
     if (!file.source.empty()) rows.push_back({"Source: " + file.source});
     parts.push_back(fmt::format("{}: {}\n{}", file.name, file.summary, table(rows)));
   }
@@ -20,8 +23,12 @@ std::string to_json(const std::vector<ProfileFile>& profiles) {
   Json json{{"format", format_version}};
   for (const ProfileFile& file : profiles) {
     Json traits = Json::object();
-    for (const auto& [trait, expectation] : file.stated)
-      traits[name_of(trait)] = json_of(trait, expectation.range);
+    for (const auto& [trait, expectation] : file.stated) {
+      Json& entry = traits[name_of(trait)] = json_of(trait, expectation.range);
+      if (expectation.at_link_rate)
+        entry["at_link_rate_bps"] = expectation.at_link_rate->bits_per_second;
+      if (expectation.limit_source) entry["source"] = *expectation.limit_source;
+    }
     json["profiles"][file.name] = {{"summary", file.summary},
                                    {"source", file.source},
                                    {"traits", traits},

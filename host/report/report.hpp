@@ -19,6 +19,8 @@ struct Provenance {
   std::uint64_t seed = 0;
   /// Of the `dpdk` engine, over all its experiments.
   std::optional<Exactness> exactness;
+  /// Why the bench was treated as in place, if it does not say so itself.
+  std::optional<std::string> in_place_reason;
 };
 
 struct Localization : Assessment {

@@ -90,7 +90,8 @@ std::string to_text(const Repeat& repeat, const Provenance& provenance) {
       found.draft.cues.size(),
       shrunk ? fmt::format(" Before shrinking it had {} and {}.", found.qps, found.events) : "",
       warnings_of(repeat),
-      footer({provenance.engine, provenance.seed + found.draw, provenance.exactness}));
+      footer({provenance.engine, provenance.seed + found.draw, provenance.exactness,
+              provenance.in_place_reason}));
 }
 
 std::string to_json(const Repeat& repeat, const Provenance& provenance) {

@@ -7,12 +7,6 @@
 namespace rocelab {
 namespace {
 
-std::string indented(const Words& lines) {
-  std::string text;
-  for (const std::string& line : lines) text += fmt::format("  {}\n", line);
-  return text;
-}
-
 std::string role_text(Play play) {
   return play == Play::none ? "in no role" : "as " + play_names()[static_cast<std::size_t>(play)];
 }

@@ -25,6 +25,12 @@ std::string table(const std::vector<Words>& rows) {
   return text;
 }
 
+std::string indented(const Words& lines) {
+  std::string text;
+  for (const std::string& line : lines) text += fmt::format("  {}\n", line);
+  return text;
+}
+
 std::string printable(std::string text) {
   std::ranges::replace_if(
       text, [](unsigned char c) { return (c < ' ' && c != '\n') || c == 0x7f; }, ' ');
@@ -52,6 +58,9 @@ std::string evidence_text(const std::vector<Evidence>& frames, Role device) {
 std::string footer(const Provenance& provenance) {
   std::string text =
       fmt::format("\nMeasured with the {} engine, seed {}.\n", provenance.engine, provenance.seed);
+  if (provenance.in_place_reason)
+    text +=
+        fmt::format("The bench was treated as in place, since {}.\n", *provenance.in_place_reason);
   if (!provenance.exactness) return text;
   const Exactness& kept = *provenance.exactness;
   if (kept.cores.empty()) return text + "Its NIC and its clock were simulated.\n";

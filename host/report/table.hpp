@@ -8,6 +8,8 @@ namespace rocelab {
 /// Columns as wide as their widest cell. The last cell of a row sets no width, so it may be long.
 std::string table(const std::vector<Words>& rows);
 
+std::string indented(const Words& lines);
+
 /// Text from a file or a host, with nothing in it that a terminal would obey.
 std::string printable(std::string text);
 

@@ -13,8 +13,10 @@ namespace {
 /// Keeps the headers of a Port's frames, whose two directions come in no common order.
 class RecordTap {
  public:
-  explicit RecordTap(Port& port)
-      : subscription_(port.listen([this, &port](const Record& record) { keep(port, record); })) {}
+  explicit RecordTap(Rig& rig)
+      : subscription_(rig.port(0).listen([this, &rig](const Record& record) {
+          if (rig.experiment_end() == end_of_time) keep(rig.port(0), record);
+        })) {}
 
   void pour(const FrameSink& sink) {
     std::ranges::stable_sort(kept_, {}, &Kept::time);
@@ -58,7 +60,7 @@ Replayed replay(const Scenario& scenario, const MakeTestbed& make, Witness witne
     const Plan plan = make_plan(scenario, *testbed);
     const std::unique_ptr<Rig> rig = testbed->cable(plan.cabling);
     std::optional<RecordTap> records;
-    if (witness == Witness::records) records.emplace(rig->port(0));
+    if (witness == Witness::records) records.emplace(*rig);
     replayed.result = run_plan(scenario, plan, *rig, testbed->seed());
     if (records) records->pour(sink);
   }

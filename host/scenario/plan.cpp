@@ -1,6 +1,7 @@
 #include "scenario/plan.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <map>
 
 namespace rocelab {
@@ -30,6 +31,7 @@ class Planner {
     keep_under_max_rate();
     for (Stream& stream : plan_.streams) at_place(stream.flow->place, [&] { weigh(stream); });
     stagger();
+    ask_for_acks();
     at_place(scenario_.tester_place,
              [&] { plays(Play::network_switch) ? cast_switch() : cast_endpoint(); });
     for (const Event& event : scenario_.events) at_place(event.place, [&] { check(event); });
@@ -239,6 +241,26 @@ class Planner {
           std::min<Duration>(from_fine(shape.gap_after(0)) / static_cast<std::int64_t>(qps_),
                              8 * stream.line_rate.time_of(shape.wire_bytes(0)));
       offset += stream.workload.qps * stream.workload.stagger;
+    }
+  }
+
+  /// Goodput counts acknowledged bytes, and only a message's last packet asks for an ACK. Where the
+  /// run cuts a flow off after few messages, the tester asks more often, so that under 1% of what
+  /// it sent is left unacknowledged.
+  void ask_for_acks() {
+    if (!plays(Play::sender)) return;
+    const Duration length = std::min(plan_.least_time, scenario_.duration);
+    for (Stream& stream : plan_.streams) {
+      Workload& workload = stream.workload;
+      const bool is_cut_off = stream.flow->endless || plan_.least_time > scenario_.duration;
+      if (!is_cut_off || workload.service != Service::rc || needs_response(workload.verb)) continue;
+      const TrainShape shape = workload.payload_shape(stream.line_rate);
+      const Rate share = std::min(shape.mean_rate(), Rate{stream.line_rate.bits_per_second / qps_});
+      const std::int64_t packets =
+          (length - stream.flow->start) / share.time_of(shape.wire_bytes(0));
+      const auto interval = std::bit_floor(static_cast<std::uint64_t>(std::max(packets / 128, 1L)));
+      if (interval < workload.packets_per_message())
+        workload.ack_every = static_cast<std::uint32_t>(interval);
     }
   }
 

@@ -12,8 +12,9 @@ namespace rocelab {
 
 /// As seen at the ports of the tester, and of simulated devices when it is not the sender.
 struct Traffic {
-  /// Acknowledged, and their payload. Without ACKs, those that got through whole.
+  /// Acknowledged. Without ACKs, those that got through whole.
   std::uint64_t messages = 0;
+  /// Their payload, and the acknowledged part of each QP's unfinished message.
   Bytes bytes;
   /// Those that carry the payload, resent and dropped ones included.
   std::uint64_t packets = 0;
@@ -74,6 +75,8 @@ struct QpResult : Figures {
   std::vector<Rate> rates;
   bool sent_migreq0 = false;
   std::optional<Shortage> shortage;
+  /// Of its first request, as the sender sent it.
+  std::optional<std::uint8_t> traffic_class;
 };
 
 struct EventResult {

@@ -33,6 +33,20 @@ RunResult run_rping(const Plan& plan, Rig& rig) {
   return result;
 }
 
+void note_traffic_class(const std::string& place, std::uint8_t asked, std::uint8_t sent,
+                        Words& notes) {
+  if (asked >> 2 != sent >> 2) {
+    notes.push_back(fmt::format("{}: asks for DSCP {}, but the sender's frames came with DSCP {}.",
+                                place, asked >> 2, sent >> 2));
+  }
+  const bool sent_capable = (sent & ecn::congested) != 0;
+  if (((asked & ecn::congested) != 0) == sent_capable) return;
+  notes.push_back(fmt::format(
+      "{}: has ecn = {}, but the sender's frames were {}ECN-capable. Some NICs, such as mlx5, take "
+      "only the DSCP from a QP's traffic class; set ECN on the host.",
+      place, !sent_capable, sent_capable ? "" : "not "));
+}
+
 class Run {
  public:
   Run(const Scenario& scenario, const Plan& plan, Rig& rig, std::uint64_t seed)
@@ -43,6 +57,20 @@ class Run {
         wiring_(rig, plan, connect(), [this](const Sighting& sighting) { take(sighting); }),
         tally_(scenario, wiring_.circuits(), sees_at_sender()),
         events_(scenario.events, rig, wiring_, seed) {}
+
+  Run(const Run&) = delete;
+  Run& operator=(const Run&) = delete;
+
+  /// It takes time on the Loop to end a real host's tool, so the tester's own traffic stops first.
+  ~Run() {
+    if (!rig_.live()) return;
+    rig_.end_experiment();
+    switch_.reset();
+    for (Pair& pair : pairs_) {
+      if (!pair.stream->sender) pair.sender.reset();
+      if (!pair.stream->receiver) pair.receiver.reset();
+    }
+  }
 
   RunResult play() {
     start();
@@ -262,6 +290,23 @@ class Run {
           "The tester served READs by reflex, which CNPs do not slow; answers = \"host\" would.");
   }
 
+  /// A real sender may not do quite what its flow says.
+  void add_sender_notes(RunResult& result) const {
+    for (const auto& [stream, sender, receiver] : pairs_) {
+      if (!rig_.live() || !stream->sender) continue;
+      const Workload& asked = stream->workload;
+      const std::string& place = stream->flow->place;
+      const std::uint32_t reads = sender->keys().front().reads;
+      if (needs_response(asked.verb) && reads > 0 && reads < asked.depth) {
+        result.notes.push_back(fmt::format(
+            "{}: the sender's NIC allows {} READs or atomics at once, so that was the depth.",
+            place, reads));
+      }
+      if (const std::optional<std::uint8_t> sent = result.qps.at(stream->first_qp).traffic_class)
+        note_traffic_class(place, asked.traffic_class, *sent, result.notes);
+    }
+  }
+
   RunResult result() {
     RunResult result{.play = scenario_.play,
                      .notes = plan_.notes,
@@ -276,6 +321,7 @@ class Run {
     tally_.report(result, elapsed_);
     add_counters(result);
     add_notes(result);
+    add_sender_notes(result);
     // The hosts may then never finish.
     if (rig_.invalidity()) return result;
     result.problems = why_incomplete();
@@ -320,8 +366,10 @@ class Run {
 }  // namespace
 
 RunResult run_plan(const Scenario& scenario, const Plan& plan, Rig& rig, std::uint64_t seed) {
-  RunResult result =
-      scenario.flows.front().rping ? run_rping(plan, rig) : Run(scenario, plan, rig, seed).play();
+  // It outlives the check below, since what the engine loses while tools are ended spoils nothing.
+  std::optional<Run> run;
+  RunResult result = scenario.flows.front().rping ? run_rping(plan, rig)
+                                                  : run.emplace(scenario, plan, rig, seed).play();
   if (const std::optional<std::string> reason = rig.invalidity()) {
     result.outcome = Outcome::invalid;
     result.problems = {*reason};

@@ -12,7 +12,10 @@ Rate rate_of(Bytes bytes, Duration time) {
 }  // namespace
 
 Tally::Tally(const Scenario& scenario, const std::vector<Circuit>& circuits, bool at_sender)
-    : duration_(scenario.duration), at_sender_(at_sender), latencies_(scenario.flows.size()) {
+    : duration_(scenario.duration),
+      at_sender_(at_sender),
+      tester_sends_(scenario.play == Play::sender),
+      latencies_(scenario.flows.size()) {
   Duration last_start{};
   for (const auto& [stream, sender, receiver] : circuits) {
     const Workload& workload = stream->workload;
@@ -60,6 +63,7 @@ void Tally::count_departure(Qp& qp, const Record& record, const Packet& packet, 
   ++qp.traffic.packets;
   qp.traffic.retransmitted += index <= qp.newest_sent ? 1 : 0;
   qp.newest_sent = std::max(qp.newest_sent, index);
+  if (packet.ack_request) qp.newest_asking = std::max(qp.newest_asking, index);
   qp.last_seen = time;
   qp.timeline.add(time - (record.last_bit - record.first_bit), ethernet::wire_bytes(record.length));
 }
@@ -87,6 +91,7 @@ void Tally::count_arrival(Qp& qp, const Sighting& sighting, const Packet& packet
 
 void Tally::note_request(Qp& qp, const Record& record, const Packet& request) {
   qp.first_request = qp.first_request.value_or(record.first_bit);
+  qp.traffic_class = qp.traffic_class.value_or(request.traffic_class);
   qp.sent_migreq0 = qp.sent_migreq0 || request.migreq0;
   if (!qp.acknowledged.awaits(request.psn)) return;
   const auto message =
@@ -140,6 +145,21 @@ void Tally::complete_unreliable(std::size_t qp) {
   if (!qps_[qp].reliable() && qps_[qp].traffic.packets > 0) finish(qps_[qp], qps_[qp].last_seen);
 }
 
+/// The acknowledged payload, that of an unfinished message included. A device that sends may ask
+/// for an ACK only at the end of a long message. If every ACK that it asked for has come, and
+/// nothing was lost, the packets that have arrived in order since then count too.
+Bytes Tally::delivered_bytes(const Qp& qp) const {
+  const Workload& workload = qp.stream->workload;
+  if (!qp.reliable()) return {qp.traffic.messages * workload.message_size.count};
+  std::uint64_t packets = qp.acknowledged.count();
+  const bool nothing_is_due =
+      std::cmp_less(qp.newest_asking, packets) && std::cmp_equal(qp.in_order, qp.newest_come + 1);
+  if (!tester_sends_ && !needs_response(workload.verb) && nothing_is_due)
+    packets = std::max(packets, qp.in_order);
+  return {packets / qp.packets_per_message * workload.message_size.count +
+          packets % qp.packets_per_message * workload.mtu};
+}
+
 Figures Tally::figures_of(std::span<const Qp> qps, Duration end) const {
   Figures figures;
   Duration start = Duration::max();
@@ -151,7 +171,7 @@ Figures Tally::figures_of(std::span<const Qp> qps, Duration end) const {
   for (const Qp& qp : qps) {
     for (const TrafficField& field : traffic_fields())
       figures.*field.member += qp.traffic.*field.member;
-    figures.bytes.count += qp.traffic.messages * qp.stream->workload.message_size.count;
+    figures.bytes.count += delivered_bytes(qp).count;
     start = std::min(start, qp.stream->flow->start - first_start_);
     last = std::max(last, qp.completion.value_or(end));
     complete = complete && (qp.completion || qp.stream->flow->endless);
@@ -177,7 +197,7 @@ void Tally::report(RunResult& result, Duration end) const {
   result.step = Timeline::step_for(end);
   for (const Qp& qp : qps_) {
     result.qps.push_back({figures_of({&qp, 1}, end), qp.stream->flow_index, qp.timeline.rates(end),
-                          qp.sent_migreq0, qp.shortage});
+                          qp.sent_migreq0, qp.shortage, qp.traffic_class});
     result.qps.back().fairness.reset();
   }
   LatencySummary all;

@@ -42,6 +42,10 @@ class Tally {
     std::int64_t newest_sent = -1;
     std::int64_t newest_come = -1;
     std::uint64_t in_order = 0;
+    /// The newest packet that has left asking for an ACK.
+    std::int64_t newest_asking = -1;
+    /// Of its sender's first request.
+    std::optional<std::uint8_t> traffic_class;
     /// Without ACKs: the message that is coming has lost nothing yet.
     bool whole = false;
     /// When each message that is not yet complete began.
@@ -69,10 +73,12 @@ class Tally {
   static void note_shortage(Qp& qp, const Record& record, const Packet& rnr_nak);
   void count_answer(Qp& qp, const Record& record, const Packet& answer, Duration time);
   void finish(Qp& qp, Duration time);
+  Bytes delivered_bytes(const Qp& qp) const;
   Figures figures_of(std::span<const Qp> qps, Duration end) const;
 
   Duration duration_;
   bool at_sender_;
+  bool tester_sends_;
   /// The steady time. It ends when the first QP does.
   Duration steady_from_;
   std::optional<Duration> steady_until_;

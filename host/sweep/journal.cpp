@@ -10,12 +10,6 @@
 #include "base/files.hpp"
 
 namespace rocelab {
-namespace {
-
-// The first line is this mark and the Terms; each other line is a point's number and its Row.
-constexpr std::string_view mark = "rocelab sweep 1 ";
-
-}  // namespace
 
 Journal::Journal(std::string path, const Grid& grid, bool resume)
     : path_(std::move(path)),

@@ -11,6 +11,9 @@ namespace rocelab {
 /// loses one. It is locked while open, and removed if it is left with no point.
 class Journal {
  public:
+  /// The first line is this mark and the Terms; each other line is a point's number and its Row.
+  static constexpr std::string_view mark = "rocelab sweep 1 ";
+
   /// Throws InputError if the file holds points, unless they are to be resumed and are the grid's.
   Journal(std::string path, const Grid& grid, bool resume);
   Journal(const Journal&) = delete;

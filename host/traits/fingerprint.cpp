@@ -18,10 +18,18 @@ void mark_hidden(Fingerprint& fingerprint) {
   }
 }
 
+Value value_for_model(Trait trait, const Measurement& measurement, const Value& usual) {
+  const Value measured = measurement.value.value_or(usual);
+  if (!measurement.is_bound()) return measured;
+  if (measurement.interval.holds(usual)) return usual;
+  return declaration(trait).range_includes_beyond ? Beyond{} : measured;
+}
+
 Personality personality_of(const Fingerprint& fingerprint) {
   Personality personality;
   for (const auto& [trait, measurement] : fingerprint) {
-    if (measurement.value) personality.set(trait, *measurement.value);
+    if (measurement.value)
+      personality.set(trait, value_for_model(trait, measurement, declaration(trait).reference));
   }
   // A ramp whose end is hidden goes on to the full buffer.
   const auto kmax = fingerprint.find(Trait::switch_ecn_kmax);

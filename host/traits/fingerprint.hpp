@@ -59,6 +59,14 @@ struct Measurement {
 
   bool lacks_for(Absence why) const { return !value && absence == why; }
 
+  /// The experiment could go no further than `value`, and the true one lies somewhere above.
+  bool is_bound() const {
+    return value && *value != Value(Beyond{}) && interval.high == Value(Beyond{});
+  }
+
+  static Measurement at_least(const Value& reached, std::vector<Evidence> evidence = {}) {
+    return {.value = reached, .interval = {reached, Beyond{}}, .evidence = std::move(evidence)};
+  }
   static Measurement exactly(const Value& value, std::vector<Evidence> evidence = {}) {
     return {.value = value, .interval = {value, value}, .evidence = std::move(evidence)};
   }
@@ -73,6 +81,10 @@ using Fingerprint = std::map<Trait, Measurement>;
 
 /// Marks as hidden each unmeasured trait whose declared rule holds.
 void mark_hidden(Fingerprint& fingerprint);
+
+/// What a simulated device is given for a measurement that has a value. For a bound that is
+/// `usual` if the bound allows it, and otherwise `never` or `unlimited` where the trait has that.
+Value value_for_model(Trait trait, const Measurement& measurement, const Value& usual);
 
 /// The measured values, and the reference for the rest.
 Personality personality_of(const Fingerprint& fingerprint);

@@ -24,6 +24,48 @@ Expectation read_expectation(const Setting& setting, Trait trait) {
   return {.range = {low, high}, .nominal = ends.size() == 1};
 }
 
+Trait read_trait(const Setting& name) {
+  Words names;
+  for (const Declaration& declared : declarations()) names.push_back(name_of(declared.trait));
+  return declarations()[name.choice(names)].trait;
+}
+
+std::optional<Value> read_value(const Setting& table, const char* key, Trait trait) {
+  const std::optional<Setting> setting = table.find(key);
+  if (!setting) return {};
+  return setting->parsed([&](std::string_view text) { return parse_value(trait, text); });
+}
+
+void read_limit(const Setting& table, Profile& profile) {
+  table.allow_only({"trait", "is", "min", "max", "at_link_rate", "source"}, "a key of a limit");
+  const Trait trait = read_trait(table.require("trait", "\"receiver.nak_delay\""));
+  const Value& kind = declaration(trait).range.low;
+  const std::optional<Value> only = read_value(table, "is", trait);
+  const std::optional<Value> least = read_value(table, "min", trait);
+  const std::optional<Value> most = read_value(table, "max", trait);
+  if (only.has_value() == (least || most) || (!only && !magnitude(kind)))
+    table.refuse("needs either is, or for a quantity min or max; correct it");
+
+  Expectation limit{.limit_source = table.require("source", "\"our own\"").text()};
+  limit.range = only ? Range{*only, *only}
+                     : Range{least.value_or(with_magnitude(kind, 0)), most.value_or(Beyond{})};
+  if (limit.range.low > limit.range.high) table.refuse("has its min above its max; swap them");
+  if (const auto rate = table.find("at_link_rate")) limit.at_link_rate = rate->rate();
+  if (!profile.emplace(trait, std::move(limit)).second)
+    table.refuse("{} is already in this profile; keep one", name_of(trait));
+}
+
+void read_allowance(const Setting& table, std::map<Trait, Allowance>& allowances) {
+  table.allow_only({"traits", "as", "above", "reason"}, "a key of an allowance");
+  const Words kinds{"design choice", "setting"};
+  for (const Setting& name : table.require("traits", "[\"receiver.cnp_interval\"]").items()) {
+    const Trait trait = read_trait(name);
+    allowances[trait] = {kinds[table.require("as", "\"setting\"").choice(kinds)],
+                         table.require("reason", "\"Our NICs are set so.\"").text(),
+                         read_value(table, "above", trait)};
+  }
+}
+
 Value nearest_to_reference(Trait trait, const Expectation& expectation) {
   return std::clamp(declaration(trait).reference, expectation.range.low, expectation.range.high);
 }
@@ -36,9 +78,7 @@ std::vector<ProfileFile> read_built_ins() {
     // A standard's bounds are met exactly by a device, and only nearly by a measurement of it.
     for (auto& entry : file.stated) entry.second.nominal = true;
   }
-  std::ranges::stable_partition(files, [](const ProfileFile& file) {
-    return file.name == "reference" || file.name == "spec";
-  });
+  std::ranges::stable_partition(files, std::not_fn(&ProfileFile::is_fault));
   return files;
 }
 
@@ -85,14 +125,17 @@ Personality ProfileFile::personality(Role role) const {
 }
 
 ProfileFile read_profile(const Setting& file, std::string name) {
-  file.allow_only({"format", "summary", "source", "others", "sender", "switch", "receiver"},
-                  "a key of a profile");
+  file.allow_only(
+      {"format", "summary", "source", "others", "sender", "switch", "receiver", "limit", "allow"},
+      "a key of a profile");
   check_format(file);
   ProfileFile read{.name = std::move(name), .stated = read_expectations(file)};
   if (const auto summary = file.find("summary")) read.summary = summary->text();
   if (const auto source = file.find("source")) read.source = source->text();
   if (const auto others = file.find("others"))
     read.others_are_reference = others->choice({"any", "reference"}) == 1;
+  for (const Setting& limit : file.all("limit")) read_limit(limit, read.stated);
+  for (const Setting& allowance : file.all("allow")) read_allowance(allowance, read.allowances);
   return read;
 }
 

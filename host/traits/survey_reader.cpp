@@ -97,11 +97,25 @@ Curve curve_from(const Json& json) {
   return curve;
 }
 
+/// Release 0.1 wrote "never" for an `ecn_kmin` that lay above the deepest queue that it could
+/// build. The evidence has that depth, which is all that was shown.
+void bound_unreached_kmin(Measurement& kmin) {
+  constexpr std::string_view before_depth = " at a depth of ";
+  if (kmin.value != Value(Beyond{}) || kmin.evidence.empty()) return;
+  const std::string& frame = kmin.evidence.back().packet;
+  const std::size_t at = frame.find(before_depth);
+  if (at == std::string::npos) return;
+  const Value depth = parse_bytes(frame.substr(at + before_depth.size()));
+  if (depth < declaration(Trait::switch_ecn_kmin).range.high)
+    kmin.value = kmin.interval.low = depth;
+}
+
 Measurement measurement_from(Trait trait, const Json& json) {
   if (!json.is_object() || !json.contains("value"))
     throw InputError("has no \"value\"; probe the device again");
   Measurement read = json["value"].is_null() ? absent_from(json) : present_from(trait, json);
   read.curve = curve_from(member(json, "curve"));
+  if (trait == Trait::switch_ecn_kmin) bound_unreached_kmin(read);
   return read;
 }
 

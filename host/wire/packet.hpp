@@ -66,6 +66,7 @@ struct Aeth {
   /// These, and all above, end the QP.
   static constexpr std::uint8_t invalid_request = 0x61;
   static constexpr std::uint8_t access_error = 0x62;
+  static constexpr std::uint8_t operational_error = 0x63;
 
   std::uint8_t syndrome = 0;
   std::uint32_t msn = 0;

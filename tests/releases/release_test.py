@@ -86,8 +86,9 @@ class Release01(unittest.TestCase):
         journal = self.folder / "sweep.csv.progress"
         # A figure that no run gives shows that the stored point is kept, and not measured again.
         journal.write_text(journal.read_text().replace('"cnps":0', '"cnps":12345'))
+        # The status is 1 because two QPs outlast the scenario's duration.
         self.rocelab("sweep swept.toml --engine model --vary flow.mtu=4096,2048,1024,512,256 "
-                     "--vary flow.qps=1,2 -o sweep.csv --resume")
+                     "--vary flow.qps=1,2 -o sweep.csv --resume", 1)
         rows = (self.folder / "sweep.csv").read_text().splitlines()[1:]
         self.assertEqual([",12345," in row for row in rows], [True] + [False] * 9)
 

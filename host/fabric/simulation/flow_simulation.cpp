@@ -15,8 +15,6 @@ namespace rocelab::fabric {
 namespace {
 
 constexpr Nanoseconds never{HUGE_VAL};
-/// Of all running flows' routes together. They take 24 bytes each.
-constexpr std::size_t most_uses = 100'000'000;
 /// With the same flows for this many samples, an adaptive policy has done what it can.
 constexpr std::uint32_t most_quiet_samples = 32;
 
@@ -188,12 +186,8 @@ class Simulation {
       stalled_.emplace(flow, now_);
     } else if (flows_[flow].bytes_left == 0) {
       finish(flow, now_);
-    } else if (uses_in_play_ + route.size() > most_uses) {
-      throw InputError(
-          "the running flows' routes are past the limit of {} links in all; use --routing ecmp, "
-          "whose flows are not split, or fewer GPUs",
-          most_uses);
     } else {
+      check_links_in_use(uses_in_play_ + route.size());
       uses_in_play_ += route.size();
       network_.add(flow, std::move(route), flows_[flow].bytes_left);
       ++running_;
@@ -322,6 +316,17 @@ class Simulation {
 };
 
 }  // namespace
+
+void check_links_in_use(std::size_t links) {
+  // Each takes 24 bytes.
+  constexpr std::size_t most = 100'000'000;
+  if (links <= most) return;
+  throw InputError(
+      "the running flows' routes are past the limit of {} links in all; use fewer GPUs or smaller "
+      "jobs. Under --routing ecmp no flow is split, and under --routing shortest an undisturbed "
+      "AlltoAll has no such limit",
+      most);
+}
 
 Played play_flows(Routing& routing, const Traffic& traffic, const SimulationTerms& terms) {
   return Simulation(routing, traffic, terms).run();

@@ -22,4 +22,7 @@ struct SimulationTerms {
 /// the routes outgrow their limit.
 Played play_flows(Routing& routing, const Traffic& traffic, const SimulationTerms& terms);
 
+/// Throws InputError if the routes of the flows that run at once have too many links in all.
+void check_links_in_use(std::size_t links);
+
 }  // namespace rocelab::fabric

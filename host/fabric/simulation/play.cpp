@@ -50,6 +50,42 @@ Traffic kept_of(const Traffic& traffic, const std::function<bool(Gpu, Gpu)>& kee
   return kept;
 }
 
+/// About how many links the routes of a job's largest AlltoAll have in all, since its flows run at
+/// once. The flows to a few destinations stand for the rest.
+std::size_t links_in_alltoall(Routing& routing, const TrainingJob& job, Gpu first,
+                              const PlayTerms& terms) {
+  constexpr std::size_t samples = 8;
+  std::size_t most = 0;
+  for (const Collective& collective : job.collectives) {
+    if (collective.pattern != Pattern::alltoall) continue;
+    std::size_t links = 0;
+    for (const std::vector<Gpu>& group : groups_of(collective, first, job.gpus)) {
+      const std::size_t stride = std::max<std::size_t>(group.size() / samples, 64);
+      for (std::size_t rank = 0; rank < group.size(); rank += stride) {
+        for (const Gpu source : group) {
+          if (source == group[rank] || (terms.keeps && !terms.keeps(source, group[rank]))) continue;
+          links += routing.route({source, group[rank]}).uses_from(source).size() *
+                   std::min(stride, group.size() - rank);
+          check_links_in_use(links);
+        }
+      }
+    }
+    most = std::max(most, links);
+  }
+  return most;
+}
+
+/// Refuses at once what the simulation would refuse only after routing millions of flows.
+void check_alltoalls_fit(Routing& routing, const Demand& demand, const PlayTerms& terms) {
+  const bool start_together = lone_alltoall(demand) != nullptr;
+  std::size_t links = 0;
+  Gpu first = 0;
+  for (const TrainingJob& job : std::get<Iterations>(demand).jobs) {
+    links += links_in_alltoall(routing, job, std::exchange(first, first + job.gpus), terms);
+    if (start_together) check_links_in_use(links);
+  }
+}
+
 }  // namespace
 
 const Collective* lone_alltoall(const Demand& demand) {
@@ -90,6 +126,7 @@ Played play(const Topology& topology, const Demand& demand, const PlayTerms& ter
             by_destinations(*fresh_routing(), iterations->jobs, *alltoall, terms))
       return std::move(*played);
   }
+  if (iterations != nullptr) check_alltoalls_fit(*fresh_routing(), demand, terms);
   Traffic traffic = traffic_of(demand, simulation.seed);
   if (terms.keeps) traffic = kept_of(traffic, terms.keeps);
   return play_flows(*fresh_routing(), traffic, simulation);

@@ -3,11 +3,6 @@
 #include "base/error.hpp"
 
 namespace rocelab {
-namespace {
-
-constexpr Rate mac_rate = gbps(100);
-
-}  // namespace
 
 FpgaEngine::FpgaEngine(Loop& loop, Card& card, const std::vector<PortSetup>& setups,
                        const RingSizes& sizes, std::size_t first)

@@ -11,6 +11,8 @@ namespace rocelab {
 /// runs for as long as this lives.
 class FpgaEngine {
  public:
+  static constexpr Rate mac_rate = gbps(100);
+
   /// Opens a port for each setup, from `first` on. Throws RunError if the card holds another
   /// design, or cannot give those ports.
   FpgaEngine(Loop& loop, Card& card, const std::vector<PortSetup>& setups,

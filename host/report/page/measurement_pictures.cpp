@@ -62,7 +62,9 @@ void draw_twins(const Json& result, Pictures& pictures) {
                                  ? "ns"
                                  : "";
     Bars bars{"The twins before and after the cure: " + metric,
-              "Medians of five paired seeds. Twins are simulated devices with the measured traits.",
+              std::string(symptom.contains("ill_seeds") ? "The worst seed of each."
+                                                        : "Medians of five paired seeds.") +
+                  " Twins are simulated devices with the measured traits.",
               {"", unit},
               {"the bench", "its twins"},
               {{metric, Json::array({symptom["bench"], symptom["twins"]}), {"bad", "bad"}}}};

@@ -1,0 +1,110 @@
+#include "cli/stored_files.hpp"
+
+#include <fstream>
+
+#include "base/files.hpp"
+#include "config/document.hpp"
+#include "config/json.hpp"
+#include "qualify/checkpoint.hpp"
+#include "sweep/journal.hpp"
+
+namespace rocelab::cli {
+namespace {
+
+constexpr std::string_view checksum_comment =
+    "# A rerun replaces this file, unless you edit it. Checksum: ";
+
+std::string with_checksum(const std::string& scenario) {
+  return fmt::format("{}{}{}\n", scenario, checksum_comment, rocelab::digest_of(scenario));
+}
+
+bool is_unedited(const std::string& text) {
+  return text == with_checksum(text.substr(0, text.rfind(checksum_comment)));
+}
+
+std::string first_bytes(const std::string& path) {
+  std::string bytes(64, '\0');
+  std::ifstream file(path, std::ios::binary);
+  file.read(bytes.data(), std::ssize(bytes));
+  bytes.resize(static_cast<std::size_t>(file.gcount()));
+  return bytes;
+}
+
+/// A pcap file of either byte order and resolution, or a pcapng file.
+bool starts_a_capture(std::string_view bytes) {
+  return has(
+      {"\xa1\xb2\xc3\xd4", "\xd4\xc3\xb2\xa1", "\xa1\xb2\x3c\x4d", "\x4d\x3c\xb2\xa1", "\n\r\r\n"},
+      bytes.substr(0, 4));
+}
+
+StoredFile recognise_json(const Json& json) {
+  if (json.contains("checkpoint"))
+    return {FileKind::checkpoint, "the checkpoint of an unfinished run", true};
+  if (json.contains("next_circuit")) {
+    const bool has_jobs = !json.value("jobs", Json()).empty();
+    return {FileKind::cluster_state,
+            has_jobs ? "the state of a cluster with running jobs" : "the state of a cluster",
+            has_jobs};
+  }
+  if (json.contains("target") && json.contains("settings"))
+    return {FileKind::deployment_plan, "a deployment plan"};
+  if (json.contains("format")) return {FileKind::result, "a stored result"};
+  return {};
+}
+
+StoredFile recognise_toml(const Setting& file, const StoredFile& otherwise) {
+  const auto has_any = [&](const Words& keys) {
+    return std::ranges::any_of(keys,
+                               [&](const std::string& key) { return file.find(key).has_value(); });
+  };
+  if (has_any({"play", "flow"})) return {FileKind::scenario, "a scenario"};
+  if (has_any({"loop", "spread"})) return {FileKind::calibration, "a card's calibration"};
+  if (has_any({"summary", "others", "waiver", "job"}))
+    return {FileKind::settings, "a file of settings"};
+  if (has_any({"link", "tester", "sender", "switch", "receiver", "expect"}))
+    return {FileKind::bench, "a bench"};
+  return otherwise;
+}
+
+/// For a file that does not parse, as when it is being edited.
+StoredFile recognise_name(const std::string& path) {
+  const std::string name = lowercase(path);
+  if (name.ends_with("calibration.toml")) return {FileKind::calibration, "a card's calibration"};
+  if (name.ends_with(".toml")) return {FileKind::scenario, "a TOML file"};
+  return {};
+}
+
+}  // namespace
+
+StoredFile recognise_file(const std::string& path) {
+  constexpr std::size_t most_json_mib = 512;
+  constexpr std::size_t most_toml_mib = 4;
+  const std::string start = first_bytes(path);
+  if (start.empty()) return {};
+  if (starts_a_capture(start)) return {FileKind::capture, "a capture"};
+  if (start.starts_with(Journal::mark))
+    return {FileKind::sweep_journal, "the journal of an unfinished sweep", true};
+  try {
+    const std::string text =
+        peek_text_file(path, start.find('{') == std::string::npos ? most_toml_mib : most_json_mib);
+    if (trim(text).starts_with('{')) return recognise_json(parse_json(text, path, ""));
+    if (is_unedited(text)) return {};
+    return recognise_toml(Setting::parse(text, path), recognise_name(path));
+  } catch (const InputError&) {
+    return recognise_name(path);
+  }
+}
+
+ScenarioOutput::ScenarioOutput(Invocation& invocation)
+    : is_named_by_user_(invocation.flag("output")),
+      path_(invocation.output_path("scenario.toml")),
+      file_(path_, is_named_by_user_ ? FileKind::scenario : FileKind::other) {}
+
+std::string ScenarioOutput::save(const std::string& scenario) {
+  std::string text = is_named_by_user_ ? scenario : with_checksum(scenario);
+  file_.write(text);
+  file_.commit();
+  return text;
+}
+
+}  // namespace rocelab::cli
