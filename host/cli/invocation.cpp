@@ -192,6 +192,9 @@ BenchTestbed Invocation::testbed(Bench bench, sim::Tap::Sink tap) {
       throw InputError("--waves: the {} engine has no signals to trace; use --engine rtl",
                        provenance_.engine);
     }
+    // The traces are opened one by one, and a refusal of the first must come before the work.
+    if (std::error_code ignored; !std::filesystem::is_other(*path, ignored))
+      const OutputFile trial(*path);
     options.tester.next_waves = [this, first = *path] { return next_waves(first); };
   }
   return {std::move(bench), std::move(options)};

@@ -142,7 +142,8 @@ void note_gaps(const Survey& baseline, Qualification& qualification) {
     const Fingerprint& earlier = baseline.counterpart(device.id)->traits;
     Words gaps;
     for (const auto& [trait, measurement] : device.traits) {
-      if (measurement.value && !(earlier.contains(trait) && earlier.at(trait).value))
+      const auto is_known = [](const Measurement& one) { return one.value && !one.is_bound(); };
+      if (is_known(measurement) && !(earlier.contains(trait) && is_known(earlier.at(trait))))
         gaps.push_back(name_of(trait));
     }
     if (gaps.empty()) continue;

@@ -8,6 +8,7 @@ Status run_reproduce(Invocation& invocation) {
   std::optional<Bench> bench;
   if (const std::optional<std::string> bench_path = invocation.flag("bench"))
     bench = read_bench(*bench_path);
+  for (const std::string& capture : invocation.operands()) FileGuard::note_input(capture);
   ScenarioOutput output(invocation);
   const Engine engine = invocation.engine_for(bench.value_or(Bench{.engine = Engine::model}));
   invocation.open_result(engine_names()[static_cast<std::size_t>(engine)]);

@@ -111,9 +111,10 @@ class Inquiry {
       doubt("the scenario was not played as it is written: " + join(unsound->problems, "; "),
             "Mend that until rocelab run plays it, and localize again.");
     } else {
-      bool is_first = true;
+      // A shortage of buffers wastes packets by itself, and is weighed below.
+      bool with_waste = !habits_.any_shortage();
       for (std::vector<Change>& changes : yardsticks(incident_)) {
-        if (settles({replay_, twins_, std::move(changes)}, std::exchange(is_first, false))) break;
+        if (settles({replay_, twins_, std::move(changes)}, std::exchange(with_waste, false))) break;
       }
       if (found_.causes.empty() && habits_.any_shortage()) weigh_shortage();
     }

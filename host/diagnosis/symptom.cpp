@@ -91,6 +91,7 @@ std::vector<Gauge> Gauge::of_waste() {
                             of_count("switch_pauses")};
   for (Gauge& gauge : gauges) {
     gauge.quorum_ = Quorum::most_seeds_beyond_spread;
+    gauge.is_waste_ = true;
     // A switch with no counters gives no figure, which is no reason to call it ill.
     gauge.reader_ = [figure = gauge.figure_](const RunResult& run) {
       return figure.judge(run).value.value_or(0);
@@ -149,6 +150,14 @@ double Gauge::excess(const RunResult& run, const RunResult& other) const {
   const double one = figure_.is_share() ? 0 : 1;
   const double ratio = std::log((*own + one) / (*theirs + one));
   return std::clamp(more_is_better_ ? -ratio : ratio, 2 - lacking, lacking - 2);
+}
+
+bool Gauge::is_worse(const RunResult& run, const RunResult& expected) const {
+  if (excess(run, expected) <= allowed_) return false;
+  if (!is_waste_) return true;
+  const double usual = value_in(expected).value_or(0);
+  return usual == 0 ||
+         value_in(run).value_or(0) - usual > static_cast<double>(run.totals.packets) / 10;
 }
 
 bool Gauge::is_out_of_bounds(const RunResult& run) const {

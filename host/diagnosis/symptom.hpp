@@ -34,7 +34,9 @@ class Gauge {
   static std::vector<Gauge> of_captured_flows(const Scenario& scenario);
   /// Ill when it is more than doubled.
   static Gauge of_count(std::string_view metric);
-  /// Retransmissions, drops and pauses. Their cost falls on others who share the network.
+  /// Retransmissions, drops and pauses, whose cost falls on others who share the network. They are
+  /// ill where the expected devices have none, or when they double and grow by a tenth of the
+  /// packets.
   static std::vector<Gauge> of_waste();
   /// These are harm whatever the expected devices do, and on any seed: the QPs that failed or ran
   /// out of time, and the frames dropped in a lossless class. A switch with no counters is judged
@@ -56,9 +58,7 @@ class Gauge {
   /// Of a figure that has bounds: whether it is outside them.
   bool is_out_of_bounds(const RunResult& run) const;
   /// Of one that has none: whether it is worse than in `expected` by more than is allowed.
-  bool is_worse(const RunResult& run, const RunResult& expected) const {
-    return excess(run, expected) > allowed_;
-  }
+  bool is_worse(const RunResult& run, const RunResult& expected) const;
 
  private:
   using Reader = std::function<std::optional<double>(const RunResult&)>;
@@ -75,6 +75,7 @@ class Gauge {
   double allowed_;
   std::string name_ = figure_.subject();
   Reader reader_;
+  bool is_waste_ = false;
   Quorum quorum_ = Quorum::most_seeds;
 };
 

@@ -18,6 +18,8 @@ struct Burst {
   /// In bit/s, at which the receiver acknowledged what it took in order.
   Reading rate;
   bool lost = false;
+  /// From the first packet's departure to the last ACK, which no noise on the way can overstate.
+  Rate overall;
 };
 
 /// The least-squares slope of time over packets, in ps.
@@ -67,10 +69,14 @@ Burst burst(ReceiverLink& link, std::uint32_t packets) {
   const double error =
       1e-4 + 3.0 * static_cast<double>(link.rig().port(0).resolution().count()) /
                  static_cast<double>((steady.back().first_bit - steady.front().first_bit).count());
-  return {{rate * (1 - error),
-           rate * (1 + error),
-           {evidence_of(steady.front()), evidence_of(steady.back())}},
-          lost};
+  return {
+      {rate * (1 - error),
+       rate * (1 + error),
+       {evidence_of(steady.front()), evidence_of(steady.back())}},
+      lost,
+      Rate::of({link.shape_of(train).wire_bytes(0) *
+                static_cast<std::uint64_t>(acks.back().packet.psn.distance_from(train.first_psn))},
+               acks.back().first_bit - train.start)};
 }
 
 Measurement measure_drain(ReceiverLink& link) {
@@ -87,13 +93,12 @@ Measurement measure_drain(ReceiverLink& link) {
   Burst first = burst(link, packets);
   if (first.rate.high > 0.9 * static_cast<double>(offered.bits_per_second))
     first = burst(link, long_burst);
-  const Rate kept{static_cast<std::uint64_t>(first.rate.low)};
 
   if (rig.network().in_place) {
     if (!first.lost && first.rate.low > 1.005 * static_cast<double>(top_of_range.bits_per_second))
       return Measurement::exactly(Beyond{}, first.rate.evidence);
     // From here a slow receiver looks like a busy switch or a slow link.
-    return Measurement::at_least(kept, first.rate.evidence);
+    return Measurement::at_least(first.overall, first.rate.evidence);
   }
   if (!falls_behind(first)) {
     if (first.lost) {

@@ -97,8 +97,7 @@ Fingerprint measure_rate_control(Rig& sender) {
   const std::optional<Duration> cut_period = time_of(cuts->period);
   const std::optional<Duration> increase_period = time_of(increase);
   if (!cut_period || !increase_period) {
-    found[sender_additive_step] = found[sender_min_rate] =
-        increase_period ? cuts->period : increase;
+    found[sender_additive_step] = found[sender_min_rate] = cut_period ? increase : cuts->period;
     if (cut_period && increase.lacks_for(Absence::unknown_behaviour))
       found[sender_min_rate] =
           attempt([&] { return dcqcn::measure_min_rate(sender, *cuts, *cut_period); });

@@ -145,8 +145,9 @@ void SwitchPath::stop_trains(std::size_t sent) {
 
 void SwitchPath::hold(Time from, Time until) {
   Port& port = rig_.port(1);
-  const Duration refresh = port.rate().time_of(Pause::most_quanta * Pause::quantum_bytes * 3 / 4);
-  // No copy may be so near the end that it delays the release.
+  // No copy may be so near the end that it delays the release, and the last must outlast that gap.
+  const Duration longest = port.rate().time_of(Pause::most_quanta * Pause::quantum_bytes);
+  const Duration refresh = std::min<Duration>(longest * 3 / 4, longest - pause_reaction - 500ns);
   const auto copies = std::max(until - from - pause_reaction, Duration::zero()) / refresh + 1;
   port.send(pause_of(port, Pause::most_quanta), from,
             {static_cast<std::uint64_t>(copies), refresh});

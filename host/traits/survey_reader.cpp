@@ -183,6 +183,16 @@ ScenarioRecord scenario_from(const Json& json) {
   return record;
 }
 
+/// Release 0.1 did not try `min_rate` when it could not read the increases, and gave it their
+/// reason and their curve, which shows nothing of it.
+void mark_untried_min_rate(Fingerprint& traits) {
+  const auto floor = traits.find(Trait::sender_min_rate);
+  if (floor != traits.end() &&
+      floor->second.reason.starts_with("after a cut its rate does not come back"))
+    floor->second =
+        Measurement::failed("release 0.1 did not try it on such a sender", Absence::unreachable);
+}
+
 void keep_only(const std::string& name, Survey& survey) {
   Words names;
   for (const DeviceRecord& device : survey.devices) names.push_back(device.id.name);
@@ -203,6 +213,7 @@ Survey survey_from(const Json& json) {
   for (const auto& entry : member(json, "devices").items())
     at_place(entry.key(), [&] { read_traits(entry.value(), entry.key(), survey); });
   if (survey.devices.empty() || json.contains("traits")) read_traits(json, {}, survey);
+  for (DeviceRecord& device : survey.devices) mark_untried_min_rate(device.traits);
   at_place("hosts", [&] {
     for (const Json& host : member(json, "hosts"))
       record_for(survey, id_from(host)).host = host_from(host);

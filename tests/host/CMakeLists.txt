@@ -57,7 +57,7 @@ rocelab_tests(dpdk_tests SOURCES
   port/dpdk/prebuilt_test.cpp
   port/random_commands.cpp)
 
-rocelab_tests(sysfs_tests SOURCES connect/sysfs_test.cpp)
+rocelab_tests(sysfs_tests SOURCES connect/switch_signs_test.cpp connect/sysfs_test.cpp)
 
 rocelab_tests(sweep_tests SOURCES sweep/axis_test.cpp sweep/crew_test.cpp sweep/sweep_test.cpp
               LIBRARIES rocelab::sweep)

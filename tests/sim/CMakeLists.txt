@@ -39,6 +39,6 @@ set_tests_properties(SoftRoce.lab_up PROPERTIES FIXTURES_SETUP lab)
 set_tests_properties(SoftRoce.lab_down PROPERTIES FIXTURES_CLEANUP lab)
 
 rocelab_tests(lab_tests SOURCES capture_lab_test.cpp connecting_test.cpp dpdk_lab_test.cpp in_line_test.cpp
-              real_switch_test.cpp softroce_test.cpp twin_test.cpp
+              real_switch_test.cpp safety_test.cpp softroce_test.cpp twin_test.cpp
               PROPERTIES FIXTURES_REQUIRED lab RUN_SERIAL ON)
 target_compile_definitions(lab_tests PRIVATE LAB_NS="${lab_namespace}" LAB_DIR="${lab_folder}")

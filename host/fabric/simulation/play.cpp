@@ -60,6 +60,7 @@ std::size_t links_in_alltoall(Routing& routing, const TrainingJob& job, Gpu firs
     if (collective.pattern != Pattern::alltoall) continue;
     std::size_t links = 0;
     for (const std::vector<Gpu>& group : groups_of(collective, first, job.gpus)) {
+      check_flows(group.size() * (group.size() - 1));
       const std::size_t stride = std::max<std::size_t>(group.size() / samples, 64);
       for (std::size_t rank = 0; rank < group.size(); rank += stride) {
         for (const Gpu source : group) {

@@ -135,15 +135,6 @@ class Group {
   double clock_ = 0;
 };
 
-void check_flows(std::size_t flows) {
-  if (flows > Traffic::most_flows) {
-    throw InputError(
-        "the traffic is past the limit of {} flows that are played one by one; use fewer GPUs or "
-        "iterations",
-        Traffic::most_flows);
-  }
-}
-
 void add_stage(Traffic& traffic, const Collective& collective, Gpu first, std::uint32_t ranks,
                Rate gpu_rate, Random random) {
   const auto job = static_cast<std::uint32_t>(traffic.jobs.size() - 1);
@@ -159,6 +150,15 @@ void add_stage(Traffic& traffic, const Collective& collective, Gpu first, std::u
 }
 
 }  // namespace
+
+void check_flows(std::size_t flows) {
+  if (flows > Traffic::most_flows) {
+    throw InputError(
+        "the traffic is past the limit of {} flows that are played one by one; use fewer GPUs or "
+        "iterations",
+        Traffic::most_flows);
+  }
+}
 
 std::vector<std::vector<Gpu>> groups_of(const Collective& collective, Gpu first,
                                         std::uint32_t ranks) {

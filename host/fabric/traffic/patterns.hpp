@@ -64,6 +64,9 @@ std::vector<std::vector<Gpu>> groups_of(const Collective& collective, Gpu first,
 void for_each_flow(const Collective& collective, std::span<const Gpu> group, Rate gpu_rate,
                    Random& random, const std::function<void(const Transfer&)>& visit);
 
+/// Throws InputError if so many flows cannot be played one by one.
+void check_flows(std::size_t flows);
+
 /// The jobs take GPUs in order. Throws InputError past the limit of flows.
 Traffic traffic_of(std::span<const TrainingJob> jobs, std::uint32_t iterations, Rate gpu_rate,
                    std::uint64_t seed);

@@ -67,7 +67,9 @@ TEST_P(ProbesOnModel, HoldTheTruthDespiteJitterOnAnyLink) {
     for (const auto& [trait, found] : probe_role(bench, role(), seed)) {
       const std::string text = fmt::format("seed {}, {}: {}; {}", seed, to_text(bench.rate),
                                            describe(trait, found), describe(role(), truth));
-      EXPECT_TRUE(found.value || found.absence == Absence::hidden) << text;
+      EXPECT_TRUE(found.value || found.absence == Absence::hidden ||
+                  is_past_full_buffer(trait, found, truth))
+          << text;
       // A drain as quick as the link is no limit.
       if (trait == Trait::receiver_drain_rate && truth[trait] >= Value(bench.rate)) continue;
       if (found.value && !found.interval.holds(truth[trait])) misses[trait].push_back(text);

@@ -149,7 +149,8 @@ TEST(ReceiverProbes, KeepUnderMaxRate) {
                        }});
   const Fingerprint fingerprint = probe(testbed, all_traits(testbed));
   expect_honest(fingerprint, truth_of(bench));
-  EXPECT_THAT(fingerprint.at(receiver_drain_rate).reason, HasSubstr("max_rate"));
+  EXPECT_TRUE(fingerprint.at(receiver_drain_rate).is_bound());
+  EXPECT_EQ(fingerprint.at(receiver_drain_rate).value, Value(gbps(2)));
   EXPECT_THAT(fingerprint.at(receiver_address_cache).reason, HasSubstr("max_rate"));
   EXPECT_THAT(bytes_in_each_ms, testing::Each(testing::Pair(testing::_, testing::Le(252'000U))));
 }

@@ -64,6 +64,8 @@ TEST(SwitchProbes, SeeASwitchThatNeverMarksOrFlushes) {
                {switch_ecn_kmax, switch_ecn_pmax, switch_ecn_point});
 }
 
+TEST(SwitchProbes, KeepAQueuePausedAt800Gbps) { expect_found("", {}, "rate = '800Gbps'"); }
+
 TEST(SwitchProbes, CountAShallowBufferBehindALongLatency) {
   expect_found("pfc_xoff = '50001B'\npfc_xon = '50KB'\npfc_headroom = '0B'\nlatency = '100us'", {},
                "delay = '1ms'");

@@ -38,9 +38,29 @@ inline std::string describe(Trait trait, const Measurement& found) {
                      to_text(trait, found.interval.low), to_text(trait, found.interval.high));
 }
 
+/// The least that a simulated switch holds for one port, in bytes.
+inline double buffer_of(const Personality& truth) {
+  const auto size = [&](Trait trait) {
+    return magnitude(truth[trait]).value_or(magnitude(declaration(trait).reference).value_or(0));
+  };
+  return size(Trait::switch_pfc_xoff) + size(Trait::switch_pfc_headroom);
+}
+
+/// A switch that never marks cannot be told from one that marks in a deeper queue than one port can
+/// build. Its `ecn_kmin` must then be a bound at the full buffer, and the rest of marking unknown.
+inline bool is_past_full_buffer(Trait trait, const Measurement& found, const Personality& truth) {
+  if (truth[Trait::switch_ecn_kmin] != Value(Beyond{}) || !name_of(trait).starts_with("switch.ecn"))
+    return false;
+  if (trait != Trait::switch_ecn_kmin) return found.lacks_for(Absence::unreachable);
+  return found.is_bound() &&
+         std::abs(magnitude(found.interval.low).value_or(0) - buffer_of(truth)) <=
+             tolerance_of(trait, false).at(buffer_of(truth));
+}
+
 /// Every trait has a value and an interval within its tolerance, or is hidden by a declared rule.
 inline void expect_recovered(const Fingerprint& fingerprint, const Personality& truth) {
   for (const auto& [trait, found] : fingerprint) {
+    if (is_past_full_buffer(trait, found, truth)) continue;
     if (!found.value) {
       EXPECT_TRUE(found.absence == Absence::hidden &&
                   hiding_of(trait, [&](Trait hider) { return truth[hider]; }))

@@ -86,7 +86,7 @@ TEST_F(Qualifying, FailsEachDocumentedFaultAndPassesItAgainstItsOwnProfile) {
     EXPECT_EQ(own.status, 0) << fault.name << ": " << join(checks(own, "failed"), " ") << "; "
                              << join(checks(own, "undecided"), " ");
   }
-  EXPECT_EQ(faults, built_in_profiles().size() - 2);
+  EXPECT_EQ(faults, built_in_profiles().size() - 3);
 }
 
 TEST_F(Qualifying, AsksOfASlowDeviceWhatItsBaselineDid) {
@@ -151,7 +151,7 @@ TEST_F(Qualifying, RequiresOnlyWhatTheBaselineReachedAndNothingHides) {
   const Finished left_null = qualify(gentle, traits);
   EXPECT_EQ(left_null.status, 3);
   EXPECT_THAT(checks(left_null, "undecided"), ElementsAre("receiver.drain_rate"));
-  EXPECT_EQ(on_bench("probe", gentle, traits).status, 3);
+  EXPECT_EQ(on_bench("probe", gentle, {"receiver.address_cache"}).status, 3);
   EXPECT_EQ(on_bench("probe", gentle).status, 0);
 
   const std::string baseline = keep("gentle.json", "probe", gentle, traits);

@@ -172,10 +172,12 @@ TEST_F(Reproducing, NeverCallsACaptureHealthyThatShowsHarm) {
   const char* const bench = "[sender]\n[receiver]";
   const char* const loss =
       "play = 'none'\nflow = [{{messages = 6}}]\nevent = [{{action = 'drop', packet = {}}}]";
-  EXPECT_EQ(localize(tap_of(scratch, fmt::format(fmt::runtime(loss), 100)), bench)["verdict"],
+  for (const int packet : {100, 383}) {
+    EXPECT_EQ(localize(tap_of(scratch, fmt::format(fmt::runtime(loss), packet)), bench)["verdict"],
+              "inconclusive");
+  }
+  EXPECT_EQ(localize(tap_of(scratch, "play = 'none'\nflow = [{messages = 6}]"), bench)["verdict"],
             "healthy");
-  EXPECT_EQ(localize(tap_of(scratch, fmt::format(fmt::runtime(loss), 383)), bench)["verdict"],
-            "inconclusive");
 }
 
 }  // namespace

@@ -33,7 +33,7 @@ TEST(DryRuns, ListTheCommandsTheTrafficAndTheTime) {
   const nlohmann::json plan = finished.json();
   EXPECT_EQ(plan["commands"][0],
             "ssh 'host a' ib_read_bw -F -N -q 2 -n 10 -s 65536 -t 16 -o 16 -m 1024 -u 17 --tclass "
-            "22 -p PORT 192.0.2.254");
+            "22 -S 0 -p PORT 192.0.2.254");
   EXPECT_THAT(plan["commands"][1].get<std::string>(),
               testing::StartsWith("on 192.0.2.2: ib_read_bw"));
   EXPECT_THAT(plan["before"][0].get<std::string>(),
