@@ -13,7 +13,7 @@ install(DIRECTORY include/rocelab TYPE INCLUDE)
 # The program has these inside it too, so it can be moved alone.
 install(DIRECTORY examples profiles templates DESTINATION ${CMAKE_INSTALL_DATADIR}/rocelab
         PATTERN build EXCLUDE)
-install(FILES README.md TYPE DOC)
+install(FILES README.md CHANGELOG.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 if(IS_SYMLINK ${PROJECT_BINARY_DIR}/xrt/lib)
   install(FILES ${PROJECT_BINARY_DIR}/xrt/lib DESTINATION lib/rocelab/xrt)
