@@ -31,6 +31,7 @@ ResultsFolder::~ResultsFolder() {
 // That one then holds a file with no name, and tries again.
 void ResultsFolder::lock() {
   const std::string name = path_of("lock.part");
+  claim_ = FileGuard::claim_output(name, FileKind::other, Writing::afresh);
   for (struct stat status{}; status.st_nlink == 0;) {
     if (lock_descriptor_ >= 0) ::close(lock_descriptor_);
     lock_descriptor_ = ::open(name.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);

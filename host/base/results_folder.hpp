@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "base/file_guard.hpp"
 #include "base/temporary_path.hpp"
 
 namespace rocelab {
@@ -24,6 +25,7 @@ class ResultsFolder {
   void remove_partial_files() const;
 
   std::filesystem::path path_;
+  FileGuard::Claim claim_;
   int lock_descriptor_ = -1;
   std::optional<TemporaryPath> lock_file_;
 };

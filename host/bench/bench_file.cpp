@@ -172,8 +172,16 @@ bool Bench::has_real_host() const {
 
 Profile Bench::expected(const Seat& seat) const {
   const Device& subject = device(seat);
-  return criteria.profile_for(DeviceId::of(seat.role, subject.name), !subject.is_model(),
-                              subject.rate.value_or(rate));
+  const Rate link = subject.rate.value_or(rate);
+  Profile profile =
+      criteria.profile_for(DeviceId::of(seat.role, subject.name), !subject.is_model(), link);
+  if (const auto drain = profile.find(Trait::receiver_drain_rate); drain != profile.end()) {
+    // In place, the probe says "unlimited" as soon as the trait's range is passed.
+    const Rate range_top = std::get<Rate>(declaration(drain->first).range.high);
+    drain->second.most_offered = std::min(limits.max_rate.value_or(link),
+                                          limits.in_place ? std::min(rate, range_top) : link);
+  }
+  return profile;
 }
 
 Bench read_bench(const Setting& file, const std::string& folder) {

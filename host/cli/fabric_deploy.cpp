@@ -30,8 +30,8 @@ void require_switch_traits(const Standard& standard) {
   }
   if (lacking.empty()) return;
   throw InputError(
-      "{} has no measured value for {}, which the switches' configuration needs; probe all of the "
-      "switch's traits with a card, or write the values in a .toml profile",
+      "{} lacks {}, which the switches' configuration needs; probe what was left out, or write "
+      "the values in a .toml profile",
       standard.name, join(lacking, ", "));
 }
 

@@ -10,6 +10,7 @@
 
 #include "base/interrupt.hpp"
 #include "cli/standard_streams.hpp"
+#include "cli/stored_files.hpp"
 #include "cli/terminal.hpp"
 
 namespace rocelab::cli {
@@ -175,6 +176,10 @@ void Invocation::note_inputs() {
 }
 
 void Invocation::open_result(const std::string& engine) {
+  // Adding --dry-run to a command must not cost the measurements that the folder holds.
+  if (const auto folder = flag("out");
+      folder && flag("dry-run") && holds_fingerprint(*folder + "/result.json"))
+    flags_.erase("out");
   if (const auto path = out_path("result.json")) result_file_.emplace(*path, FileKind::result);
   if (const auto path = out_path("report.html")) page_file_.emplace(*path);
   if (page_file_) note_inputs();

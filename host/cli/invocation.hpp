@@ -46,8 +46,6 @@ class Invocation {
   /// A path in the folder of `--out`, if that was given. The first call makes the folder and locks
   /// it, and throws InputError if another run has it.
   std::optional<std::string> out_path(const std::string& name);
-  /// For a dry run, which is no reason to replace the results in that folder.
-  void ignore_out() { flags_.erase("out"); }
 
   std::optional<Engine> engine() const { return engine_; }
   Engine engine_for(const Bench& bench) const { return engine_.value_or(bench.engine); }

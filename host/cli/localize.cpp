@@ -114,7 +114,6 @@ Status run_localize(Invocation& invocation) {
   std::optional<Scenario> scenario;
   if (const std::optional<std::string> path = invocation.flag("scenario"))
     scenario = read_symptom(*path);
-  if (invocation.flag("dry-run")) invocation.ignore_out();
   BenchTestbed testbed = invocation.testbed(bench);
   Surveyor surveyor(campaign, testbed, invocation);
   if (invocation.flag("dry-run")) return dry_run(campaign, scenario, testbed, invocation);

@@ -26,7 +26,6 @@ Status run_probe(Invocation& invocation) {
   Campaign campaign{.subjects = subjects_of(bench, invocation)};
   const Selection selection(invocation, bench, campaign);
   selection.narrow(campaign);
-  if (invocation.flag("dry-run")) invocation.ignore_out();
   BenchTestbed testbed = invocation.testbed(bench);
   Surveyor surveyor(campaign, testbed, invocation);
   if (invocation.flag("dry-run")) return report_dry_run(campaign, testbed, {}, invocation);

@@ -180,7 +180,6 @@ Status run_qualify(Invocation& invocation) {
   Bench bench = read_bench(invocation.operands().front());
   apply_flags(invocation, bench.criteria);
   Campaign campaign{.subjects = subjects_of(bench, invocation)};
-  if (invocation.flag("dry-run")) invocation.ignore_out();
   BenchTestbed testbed = invocation.testbed(bench);
   campaign.trials = trials_of(campaign.subjects, testbed);
   campaign.alone = [&](const Subject& subject) {

@@ -1,6 +1,7 @@
 #include "cli/stored_files.hpp"
 
 #include <fstream>
+#include <regex>
 
 #include "base/files.hpp"
 #include "config/document.hpp"
@@ -11,6 +12,8 @@
 namespace rocelab::cli {
 namespace {
 
+constexpr std::size_t most_json_mib = 512;
+constexpr std::size_t most_toml_mib = 4;
 constexpr std::string_view checksum_comment =
     "# A rerun replaces this file, unless you edit it. Checksum: ";
 
@@ -40,12 +43,9 @@ bool starts_a_capture(std::string_view bytes) {
 StoredFile recognise_json(const Json& json) {
   if (json.contains("checkpoint"))
     return {FileKind::checkpoint, "the checkpoint of an unfinished run", true};
-  if (json.contains("next_circuit")) {
-    const bool has_jobs = !json.value("jobs", Json()).empty();
+  if (json.contains("next_circuit"))
     return {FileKind::cluster_state,
-            has_jobs ? "the state of a cluster with running jobs" : "the state of a cluster",
-            has_jobs};
-  }
+            "the state of a cluster, with its running jobs and failed parts", true};
   if (json.contains("target") && json.contains("settings"))
     return {FileKind::deployment_plan, "a deployment plan"};
   if (json.contains("format")) return {FileKind::result, "a stored result"};
@@ -67,31 +67,45 @@ StoredFile recognise_toml(const Setting& file, const StoredFile& otherwise) {
 }
 
 /// For a file that does not parse, as when it is being edited.
-StoredFile recognise_name(const std::string& path) {
+StoredFile recognise_damaged(const std::string& path, const std::string& text) {
   const std::string name = lowercase(path);
   if (name.ends_with("calibration.toml")) return {FileKind::calibration, "a card's calibration"};
-  if (name.ends_with(".toml")) return {FileKind::scenario, "a TOML file"};
-  return {};
+  if (!name.ends_with(".toml")) return {};
+  const auto starts_a_bench_table = [](std::string_view line) {
+    return std::regex_search(lowercase(line),
+                             std::regex(R"(^\s*\[+(link|sender|switch|receiver)\b)"));
+  };
+  if (std::ranges::any_of(lines_of(text), starts_a_bench_table))
+    return {FileKind::bench, "a bench"};
+  return {FileKind::scenario, "a TOML file"};
 }
 
 }  // namespace
 
 StoredFile recognise_file(const std::string& path) {
-  constexpr std::size_t most_json_mib = 512;
-  constexpr std::size_t most_toml_mib = 4;
   const std::string start = first_bytes(path);
   if (start.empty()) return {};
   if (starts_a_capture(start)) return {FileKind::capture, "a capture"};
   if (start.starts_with(Journal::mark))
     return {FileKind::sweep_journal, "the journal of an unfinished sweep", true};
+  std::string text;
   try {
-    const std::string text =
+    text =
         peek_text_file(path, start.find('{') == std::string::npos ? most_toml_mib : most_json_mib);
     if (trim(text).starts_with('{')) return recognise_json(parse_json(text, path, ""));
     if (is_unedited(text)) return {};
-    return recognise_toml(Setting::parse(text, path), recognise_name(path));
+    return recognise_toml(Setting::parse(text, path), recognise_damaged(path, text));
   } catch (const InputError&) {
-    return recognise_name(path);
+    return recognise_damaged(path, text);
+  }
+}
+
+bool holds_fingerprint(const std::string& path) {
+  try {
+    return std::filesystem::is_regular_file(path) &&
+           parse_json(peek_text_file(path, most_json_mib), path, "").contains("traits");
+  } catch (const InputError&) {
+    return false;
   }
 }
 

@@ -8,6 +8,8 @@ namespace rocelab::cli {
 /// Tells from its content what kind of file an output is about to replace.
 StoredFile recognise_file(const std::string& path);
 
+bool holds_fingerprint(const std::string& path);
+
 /// A scenario that a command writes. With `-o`, the user has chosen to replace any scenario of that
 /// name. Under `--out` the name is rocelab's choice, so the file gets a checksum, and replaces only
 /// a file whose checksum shows that nobody has edited it.

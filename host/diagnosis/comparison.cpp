@@ -17,7 +17,7 @@ Relation relate_values(Trait trait, const Measurement& a, const Measurement& b) 
   const std::array standings{against(a, b), against(b, a)};
   // The larger value has the larger tolerance, and that one decides.
   if (std::ranges::count(standings, Standing::deviates) == 2) return Relation::differs;
-  if (a.is_bound() && b.is_bound()) return Relation::neither;
+  if (std::ranges::count(standings, Standing::unjudged) == 2) return Relation::neither;
   return std::ranges::count(standings, Standing::undecided) > 0 ? Relation::undecided
                                                                 : Relation::same;
 }

@@ -14,7 +14,7 @@ enum class Relation : std::uint8_t {
   undecided,
   only_a,
   only_b,
-  /// Both lack a value for the same good reason, or both are only bounds.
+  /// Both lack a value for the same good reason, or have only bounds that are alike.
   neither,
 };
 

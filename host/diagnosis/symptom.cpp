@@ -55,7 +55,12 @@ std::vector<Gauge> Gauge::of_each_flow(const Scenario& scenario) {
     };
     gauges.push_back(std::move(slowest));
   }
-  for (Gauge& gauge : gauges) gauge.quorum_ = Quorum::most_seeds_beyond_spread;
+  for (Gauge& gauge : gauges) {
+    gauge.quorum_ = Quorum::most_seeds_beyond_spread;
+    // Twins have no jitter, and ordinary jitter adds this much to the tail of a few microseconds.
+    constexpr double jitter_ns = 2000;
+    if (gauge.name_.starts_with("latency")) gauge.least_difference_ = jitter_ns;
+  }
   return gauges;
 }
 
@@ -154,6 +159,8 @@ double Gauge::excess(const RunResult& run, const RunResult& other) const {
 
 bool Gauge::is_worse(const RunResult& run, const RunResult& expected) const {
   if (excess(run, expected) <= allowed_) return false;
+  if (least_difference_ > 0 && value_in(run) && value_in(expected))
+    return value_in(run).value_or(0) - value_in(expected).value_or(0) > least_difference_;
   if (!is_waste_) return true;
   const double usual = value_in(expected).value_or(0);
   return usual == 0 ||

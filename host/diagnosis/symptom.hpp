@@ -75,6 +75,7 @@ class Gauge {
   double allowed_;
   std::string name_ = figure_.subject();
   Reader reader_;
+  double least_difference_ = 0;
   bool is_waste_ = false;
   Quorum quorum_ = Quorum::most_seeds;
 };

@@ -46,12 +46,14 @@ void keep_order(Personality& personality) {
     personality.set(switch_pfc_xon, Bytes{xoff->count / 20 * 19});
 }
 
-/// Whether nothing is expected of a trait, or only that it keep within a limit, which it does.
+/// Whether nothing is expected of a trait; or only that it keep within a limit, which it does with
+/// a value that is out of the ordinary.
 bool is_free(const Patient& patient, Trait trait, const Measurement& measurement) {
-  const auto expected = patient.expected.find(trait);
-  return expected == patient.expected.end() ||
-         (expected->second.limit_source &&
-          judge(trait, measurement, expected->second) != Standing::deviates);
+  const auto found = patient.expected.find(trait);
+  if (found == patient.expected.end()) return true;
+  const Expectation& expected = found->second;
+  return expected.limit_source && measurement.value > expected.ordinary_up_to &&
+         judge(trait, measurement, expected) != Standing::deviates;
 }
 
 /// Calls `visit` with each such trait that has a value.

@@ -24,6 +24,26 @@ Range with_half_of(const Range& interval, Range range) {
   return widened({0, with_magnitude(interval.low, (*high - *low) / 2)}, range);
 }
 
+/// For a measurement that is open upwards. It goes unjudged where the bench could show no more of
+/// any device. It is undecided where it stopped well short of what the bench has shown or has
+/// offered.
+std::optional<Standing> judge_unreached(const Measurement& measurement,
+                                        const Expectation& expectation, const Range& acceptable) {
+  if (measurement.interval.high != Value(Beyond{})) return {};
+  const auto unless_short_of = [&](const Value& possible) {
+    const std::optional<double> reached = magnitude(measurement.interval.low);
+    return reached && *reached < magnitude(possible).value_or(0) / 2 ? Standing::undecided
+                                                                     : Standing::unjudged;
+  };
+  if (measurement.is_bound() && expectation.is_from_bound())
+    return unless_short_of(expectation.range.low);
+  if (!expectation.limit_source) return {};
+  if (expectation.most_offered && Value(*expectation.most_offered) < acceptable.low)
+    return unless_short_of(*expectation.most_offered);
+  if (measurement.is_bound() && acceptable.high != Value(Beyond{})) return Standing::unjudged;
+  return {};
+}
+
 }  // namespace
 
 Range acceptable_range(Trait trait, const Measurement& measurement,
@@ -40,14 +60,14 @@ Standing judge(Trait trait, const Measurement& measurement, const Expectation& e
   if (!measurement.value) return Standing::undecided;
   const Range acceptable = acceptable_range(trait, measurement, expectation);
   if (!acceptable.overlaps(measurement.interval)) return Standing::deviates;
-  // Two bounds agree whatever the values above them are.
-  if (measurement.is_bound() && expectation.is_from_bound()) return Standing::unjudged;
+  if (const std::optional<Standing> standing =
+          judge_unreached(measurement, expectation, acceptable))
+    return *standing;
   // An interval may straddle a bound, but by no more than two times that count as the same.
   Range near = widened(tolerance_between(trait, measurement, expectation), acceptable);
   if (expectation.measured) near = with_half_of(*expectation.measured, near);
   const bool within = near.holds(measurement.interval.low) && near.holds(measurement.interval.high);
-  if (within) return Standing::acceptable;
-  return is_limit && measurement.is_bound() ? Standing::unjudged : Standing::undecided;
+  return within ? Standing::acceptable : Standing::undecided;
 }
 
 std::vector<Trait> Diagnosis::traits_that_are(Standing standing) const {

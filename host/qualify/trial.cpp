@@ -41,6 +41,13 @@ void run(const Trial& trial, const Scenario& scenario, Testbed& testbed, Scenari
     case Outcome::not_met:
     case Outcome::invalid: record.ending = Ending::invalid; break;
   }
+  // A scenario with an assert on the switch's drops has said how many it allows.
+  const std::uint64_t drops = result.fabric.value_or(FabricCounts()).lossless_dropped;
+  if (record.ending == Ending::complete && drops > 0 &&
+      std::ranges::count(result.assertions, "switch_dropped", &AssertionResult::metric) == 0) {
+    record.ending = Ending::failed;
+    record.problems = {fmt::format("the switch dropped {} frames of a lossless class", drops)};
+  }
 }
 
 void ask(BadRequest request, Testbed& testbed, ScenarioRecord& record) {

@@ -37,6 +37,10 @@ Personality personality_of(const Fingerprint& fingerprint) {
   const std::optional<Bytes> xoff = personality.get<Bytes>(Trait::switch_pfc_xoff);
   if (kmin && xoff && kmax != fingerprint.end() && kmax->second.lacks_for(Absence::hidden))
     personality.set(Trait::switch_ecn_kmax, std::max(*kmin, *xoff));
+  // A ramp that was not reached has the reference's end, which must not shrink with `pfc_xoff`.
+  if (kmin && kmax != fingerprint.end() && kmax->second.lacks_for(Absence::unreachable))
+    personality.set(Trait::switch_ecn_kmax,
+                    std::max<Value>(*kmin, declaration(Trait::switch_ecn_kmax).reference));
   return personality;
 }
 

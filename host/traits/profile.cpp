@@ -136,6 +136,9 @@ ProfileFile read_profile(const Setting& file, std::string name) {
     read.others_are_reference = others->choice({"any", "reference"}) == 1;
   for (const Setting& limit : file.all("limit")) read_limit(limit, read.stated);
   for (const Setting& allowance : file.all("allow")) read_allowance(allowance, read.allowances);
+  for (auto& [trait, expectation] : read.stated) {
+    if (read.allowances.contains(trait)) expectation.ordinary_up_to = read.allowances[trait].above;
+  }
   return read;
 }
 

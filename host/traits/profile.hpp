@@ -21,6 +21,10 @@ struct Expectation {
   std::optional<std::string> limit_source;
   /// The range is stated for a link of this rate, and grows in proportion to a device's own.
   std::optional<Rate> at_link_rate;
+  /// Of a limit: a value up to this is so common that it is never advised against.
+  std::optional<Value> ordinary_up_to;
+  /// Of a limit on a rate: the most that this bench can show.
+  std::optional<Rate> most_offered;
 
   bool is_from_bound() const {
     return measured && measured->low != Value(Beyond{}) && measured->high == Value(Beyond{});

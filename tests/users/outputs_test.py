@@ -138,13 +138,19 @@ class Outputs(unittest.TestCase):
         self.refused("qualify slow-bench.toml --engine model --baseline results/result.json --out results")
         self.refused("compare results/result.json fingerprint.json --out results")
         self.refused("analyze - --out results < results/result.json")
+        before = contents_of(self.folder)
+        for line in ("qualify bench.toml", "run scenario.toml"):
+            self.shell.run(f"rocelab {line} --dry-run --out results")
+        self.assertEqual(contents_of(self.folder), before)
 
     def test_a_kept_file_that_is_no_input_survives_an_output_of_another_kind(self) -> None:
         for kept in ("slow-bench.toml", "losses.toml", "waivers.toml", "card.calibration.toml",
                      "baseline.json", "cluster.json", "plan.json", "sweep.csv.progress"):
             self.refused(f"run scenario.toml --tap {kept}")
         self.refused("qualify bench.toml --junit tap.pcap")
-        self.refused("reproduce tap.pcap -o bench.toml")
+        (self.folder / "unfinished.toml").write_text("[receiver]\nnak_delay =\n")
+        for bench in ("bench.toml", "unfinished.toml"):
+            self.refused(f"reproduce tap.pcap -o {bench}")
         for command in WITHOUT_INPUTS:
             self.refused(f"{command} -o bench.toml")
 

@@ -73,7 +73,7 @@ class Stopping(unittest.TestCase):
         (self.folder / "bench.toml").write_text(IN_PLACE.format("gateway = '192.0.2.254'\nmax_rate = '2Gbps'"))
         for line in ("probe bench.toml", "qualify bench.toml --junit j.xml", "localize bench.toml --scenario s.toml"):
             with self.subTest(line):
-                plan = json.loads(self.shell.run(f"rocelab {line} --dry-run --json --out out"))
+                plan = json.loads(self.shell.run(f"rocelab {line} --dry-run --json"))
                 self.assertEqual((plan["in_place"], plan["max_rate_bps"]), (True, 2e9))
                 self.assertAlmostEqual(plan["peak_rate_bps"], 2e9, delta=2e7)
                 steps = {step["checks"][0]: step for step in plan["steps"]}

@@ -66,6 +66,15 @@ class Symptoms(Case):
         self.use("lossless-drops")
         result = self.rocelab("localize head.toml --scenario inc.toml")
         self.assertEqual(causes_of(result), ["switch.pfc_headroom"])
+        self.assertEqual(self.rocelab("qualify head.toml inc --scenario inc.toml")["verdict"],
+                         "fault")
+
+    def test_ordinary_jitter_in_a_small_flow_is_no_symptom(self) -> None:
+        self.write("bench.toml", ALL_ROLES.replace("\n", "\njitter = '150ns'\n"))
+        self.write("two.toml", "play = 'none'\n[[flow]]\nmessages = 20\n[[flow]]\nstart = '1ms'\n"
+                               "latency = true\nmessages = 10\n")
+        self.assertEqual(self.rocelab("localize bench.toml --scenario two.toml")["verdict"],
+                         "healthy")
 
     def test_a_finding_of_a_capture_that_no_device_explains(self) -> None:
         self.write("bench.toml", "[sender]\n[receiver]\n")
@@ -133,6 +142,31 @@ class Bounds(Case):
         self.write("incast.toml", "play = 'none'\n[[flow]]\nsenders = 8\nmtu = 4096\n")
         switch = self.rocelab("run incast.toml --bench twin.toml")["switch"]
         self.assertEqual((switch["marked"], switch["deepest_bytes"] > 4e6), (0, True))
+
+    def test_a_twin_takes_the_reference_curve_where_the_bound_allows_it(self) -> None:
+        self.use("ecn-called-never")
+        self.rocelab("probe goodsw.toml --out probed")
+        self.write("twin.toml", "[switch]\nmodel = 'probed/result.json'\n")
+        self.assertGreater(self.rocelab("run pause.toml --bench twin.toml")["switch"]["marked"], 0)
+
+    def test_a_bound_that_falls_far_short_is_not_passed(self) -> None:
+        in_place = "[tester]\nin_place = true\n[switch]\nload = 0.6\n[receiver]\n"
+        self.write("good.toml", in_place)
+        self.write("bad.toml", in_place + "drain_rate = '1Gbps'\n")
+        self.rocelab("qualify good.toml receiver --out good")
+        for against in ("--baseline good/result.json", "--profile typical"):
+            result = self.rocelab(f"qualify bad.toml receiver {against} --out bad")
+            self.assertEqual(result["verdict"], "inconclusive")
+        self.assertEqual(self.rocelab("compare good/result.json bad/result.json")["result"],
+                         "undecided")
+
+    def test_a_limit_above_max_rate_is_not_judged(self) -> None:
+        for rate in ("10Gbps", "100Gbps"):
+            self.write("bench.toml",
+                       f"[link]\nrate = '400Gbps'\n[tester]\nmax_rate = '{rate}'\n[receiver]\n")
+            result = self.rocelab("qualify bench.toml --profile typical")
+            self.assertEqual(result["verdict"], "healthy")
+            self.assertIn("receiver.drain_rate", result["coverage"]["not_judged"])
 
     def test_deploy_refuses_a_fingerprint_that_lacks_a_threshold(self) -> None:
         self.use("ecn-called-never")
