@@ -59,7 +59,9 @@ if(ROCELAB_MPI)
 endif()
 message(STATUS "Sweeps under mpirun: ${ROCELAB_HAS_MPI}")
 
-# Asio 1.74 uses std::exchange without including its header.
 add_library(rocelab_asio INTERFACE)
 target_link_libraries(rocelab_asio INTERFACE Boost::headers Threads::Threads)
-target_compile_options(rocelab_asio INTERFACE "SHELL:-include utility")
+# Asio 1.74 uses std::exchange without including its header, which the precompiled header has.
+if(CMAKE_DISABLE_PRECOMPILE_HEADERS)
+  target_compile_options(rocelab_asio INTERFACE "SHELL:-include utility")
+endif()

@@ -1,12 +1,12 @@
 // The tester: one or two 100G ports on 512-bit AXI-Stream, controlled through AXI-Lite registers and
-// rings in card memory. layout_pkg is the host's view of it.
+// rings in card memory. layout_pkg defines the interface to the host.
 //
 // Each port runs on its MAC's clock, and the AXI side on its own. Only commands, records, queries,
-// forwarded frames and the time cross between them. A reset, by rst_i or RegOpen, must last for eight
-// cycles of every clock.
+// forwarded frames and the time cross between clocks. A reset, by rst_i or RegOpen, must last for
+// eight cycles of every clock.
 module rocelab_engine import layout_pkg::*, wire_pkg::*, engine_pkg::*; #(
   parameter int unsigned Ports = 2,
-  // On a card the MACs have no clock until the host has brought them up, so it opens the ports later.
+  // On a card the MACs have no clock until the host brings them up, so the host opens the ports later.
   parameter bit OpenAtReset = 1'b1,
   // Lets a simulator jump over cycles in which nothing happens. Synthesis turns it off.
   parameter bit IdleSkipping = 1'b1
@@ -50,8 +50,8 @@ module rocelab_engine import layout_pkg::*, wire_pkg::*, engine_pkg::*; #(
   input  logic [1:0]   m_rresp_i,
   input  logic         m_rlast_i,
 
-  // For whatever brings the MACs up.
-  output logic [Ports-1:0] open_o,
+  // For the logic that brings the MACs up.
+  output logic [Ports-1:0] open_o,  // RegOpen: a port whose bit is 0 is closed, and held in reset
   output link_control_t link_control_o[Ports],
   input  link_status_t link_status_i[Ports],
 
@@ -59,7 +59,7 @@ module rocelab_engine import layout_pkg::*, wire_pkg::*, engine_pkg::*; #(
   output logic         interrupt_o,
 
   input  logic [Ports-1:0] port_clk_i,
-  input  logic [Ports-1:0] port_rst_i,  // besides RegOpen's
+  input  logic [Ports-1:0] port_rst_i,  // in addition to the reset by RegOpen
   output logic         tx_valid_o[Ports],
   output logic [511:0] tx_data_o[Ports],
   output logic [63:0]  tx_keep_o[Ports],
@@ -69,10 +69,11 @@ module rocelab_engine import layout_pkg::*, wire_pkg::*, engine_pkg::*; #(
   input  logic [511:0] rx_data_i[Ports],
   input  logic [63:0]  rx_keep_i[Ports],
   input  logic         rx_last_i[Ports],
-  input  logic         rx_bad_i[Ports],
+  input  logic         rx_bad_i[Ports],  // the frame has a bad FCS
 
-  // While idle_o is high and no input is valid, no cycle before wake_o changes anything but the
-  // time, and skip_i may add cycles to the next. A port that is held in reset is idle.
+  // While idle_o is high and no input is valid, only the time changes before cycle wake_o. A
+  // simulator may then jump ahead: the next clock edge advances the time by skip_i extra cycles.
+  // A port in reset is idle.
   output logic         idle_o,
   output logic [47:0]  wake_o,
   input  logic [47:0]  skip_i
@@ -81,7 +82,8 @@ module rocelab_engine import layout_pkg::*, wire_pkg::*, engine_pkg::*; #(
     $error("there are one or two ports");
   end
 
-  logic enable, bus_error_q, closed_q;
+  logic enable, bus_error_q;
+  logic closed_q;  // no port is open, which resets the logic that the ports share
   stamp_t skip;
 
   assign skip = IdleSkipping ? skip_i : '0;
@@ -93,13 +95,13 @@ module rocelab_engine import layout_pkg::*, wire_pkg::*, engine_pkg::*; #(
   end
 
   ring_t command_rings[Ports], record_rings[Ports];
-  logic [31:0] commands_read[Ports], records_written[Ports], times[Ports];
+  logic [31:0] commands_read[Ports], records_written[Ports], coarse_times[Ports];
   logic command_room[Ports], command_valid[Ports], record_room[Ports], record_valid[Ports], query_valid[Ports];
   word_t records[Ports];
   query_t query;
   reply_t replies[Ports];
-  logic [2:0] host_busy;
-  logic [Ports-1:0] ready, unread;
+  logic [2:0] host_busy;  // the registers (bit 0), the ring reader and the ring writer
+  logic [Ports-1:0] ready, has_unread_records;
 
   registers #(.Ports(Ports), .OpenAtReset(OpenAtReset)) u_registers (
     .clk_i, .rst_i,
@@ -108,7 +110,7 @@ module rocelab_engine import layout_pkg::*, wire_pkg::*, engine_pkg::*; #(
     .arvalid_i(s_arvalid_i), .araddr_i(s_araddr_i), .arready_o(s_arready_o),
     .rvalid_o(s_rvalid_o), .rdata_o(s_rdata_o), .rready_i(s_rready_i),
     .skip_i(skip), .ready_i(ready), .bus_error_i(bus_error_q), .quiet_i(host_busy[2:1] == '0 && !m_bready_o),
-    .enable_o(enable), .open_o, .time_i(times), .link_control_o, .link_status_i,
+    .enable_o(enable), .open_o, .time_i(coarse_times), .link_control_o, .link_status_i,
     .command_ring_o(command_rings), .commands_read_i(commands_read),
     .record_ring_o(record_rings), .records_written_i(records_written),
     .query_valid_o(query_valid), .query_o(query), .reply_i(replies), .busy_o(host_busy[0])
@@ -131,21 +133,22 @@ module rocelab_engine import layout_pkg::*, wire_pkg::*, engine_pkg::*; #(
     .bvalid_i(m_bvalid_i), .bready_o(m_bready_o), .busy_o(host_busy[2])
   );
 
-  // Index p is what port p gives, or is given.
-  logic passes_out[Ports], passing_room[Ports], passes_in[Ports], congested[Ports], peer_congested[Ports];
-  passing_t passing_out[Ports], passing_in[Ports];
+  // These arrays are indexed by port.
+  logic forward_valid_out[Ports], forward_room[Ports], forward_valid_in[Ports], congested[Ports], peer_congested[Ports];
+  forward_word_t forward_word_out[Ports], forward_word_in[Ports];
   logic [Ports-1:0] bridge_busy, crossing_busy, port_rst;
-  logic [7:0] phases[Ports];
+  logic [7:0] phases[Ports];  // the low bits of each port's time; port 1 follows port 0
   activity_t activities[Ports];
 
   for (genvar port = 0; port < Ports; port++) begin : gen_port
-    // The only port of a card is its own other port.
+    // On a card with one port, Other is the port itself.
     localparam int unsigned Other = Ports - 1 - port;
 
-    logic clk, rst, host_rst_q, closed, paired, odd;
+    logic clk, rst, host_rst_q, closed, other_open, odd;
     stamp_t now;
     logic [31:0] coarse_time;
-    logic port_enable, port_ready, valid, taken, room, recorded, asks, asked;
+    logic port_enable, port_ready, port_command_valid, port_command_taken;
+    logic port_record_room, port_record_valid, port_query_valid, port_query_taken;
     word_t command, record;
     query_t port_query;
     reply_t reply;
@@ -156,14 +159,21 @@ module rocelab_engine import layout_pkg::*, wire_pkg::*, engine_pkg::*; #(
 
     always_ff @(posedge clk_i) host_rst_q <= rst_i || !open_o[port];
 
-    synchroniser #(.Bits(2)) u_open (.clk_i(clk), .foreign_i({host_rst_q, open_o[Other]}), .level_o({closed, paired}));
+    synchroniser #(.Bits(2)) u_open (
+      .clk_i(clk), .async_i({host_rst_q, open_o[Other]}),
+      .level_o({closed, other_open})
+    );
 
     time_base u_time (
-      .clk_i(clk), .rst_i(rst), .skip_i(skip), .follows_i(port > 0 && paired), .leader_i(phases[0]),
+      .clk_i(clk), .rst_i(rst), .skip_i(skip), .follows_i(port > 0 && other_open),
+      .leader_i(phases[0]),
       .now_o(now), .odd_o(odd), .phase_o(phases[port]), .coarse_o(coarse_time)
     );
 
-    synchroniser #(.Bits(32)) u_coarse_time (.clk_i, .foreign_i(coarse_time), .level_o(times[port]));
+    synchroniser #(.Bits(32)) u_coarse_time (
+      .clk_i, .async_i(coarse_time),
+      .level_o(coarse_times[port])
+    );
 
     port_bridge u_bridge (
       .host_clk_i(clk_i), .host_rst_i(host_rst_q), .enable_i(enable), .ready_o(ready[port]),
@@ -171,52 +181,59 @@ module rocelab_engine import layout_pkg::*, wire_pkg::*, engine_pkg::*; #(
       .record_room_i(record_room[port]), .record_valid_o(record_valid[port]), .record_o(records[port]),
       .query_push_i(query_valid[port]), .query_i(query), .reply_o(replies[port]),
       .port_clk_i(clk), .port_rst_i(rst), .enable_o(port_enable), .ready_i(port_ready),
-      .command_valid_o(valid), .command_o(command), .command_taken_i(taken),
-      .record_room_o(room), .record_push_i(recorded), .record_i(record),
-      .query_valid_o(asks), .query_o(port_query), .query_taken_i(asked),  .reply_i(reply),
+      .command_valid_o(port_command_valid), .command_o(command),
+      .command_taken_i(port_command_taken),
+      .record_room_o(port_record_room), .record_push_i(port_record_valid), .record_i(record),
+      .query_valid_o(port_query_valid), .query_o(port_query),
+      .query_taken_i(port_query_taken), .reply_i(reply),
       .busy_o(bridge_busy[port])
     );
 
     port_engine #(.IdleSkipping(IdleSkipping)) u_port (
       .clk_i(clk), .rst_i(rst), .now_i(now), .odd_i(odd), .enable_i(port_enable), .ready_o(port_ready),
-      .command_valid_i(valid), .command_i(command), .command_taken_o(taken),
-      .record_room_i(room), .record_valid_o(recorded), .record_o(record),
-      .query_valid_i(asks), .query_i(port_query), .query_taken_o(asked),  .reply_o(reply),
-      .passing_room_i(passing_room[port]), .passes_o(passes_out[port]), .passing_o(passing_out[port]),
+      .command_valid_i(port_command_valid), .command_i(command),
+      .command_taken_o(port_command_taken),
+      .record_room_i(port_record_room), .record_valid_o(port_record_valid), .record_o(record),
+      .query_valid_i(port_query_valid), .query_i(port_query),
+      .query_taken_o(port_query_taken), .reply_o(reply),
+      .forward_room_i(forward_room[port]), .forward_valid_o(forward_valid_out[port]), .forward_word_o(forward_word_out[port]),
       .peer_congested_i(peer_congested[port]),
-      .passes_i(passes_in[port]), .passing_i(passing_in[port]), .congested_o(congested[port]),
+      .forward_valid_i(forward_valid_in[port]), .forward_word_i(forward_word_in[port]), .congested_o(congested[port]),
       .tx_valid_o(tx_valid_o[port]), .tx_beat_o({tx_last_o[port], tx_keep_o[port], tx_data_o[port]}),
       .tx_ready_i(tx_ready_i[port]),
       .rx_valid_i(rx_valid_i[port]), .rx_beat_i({rx_last_i[port], rx_keep_i[port], rx_data_i[port]}), .rx_bad_fcs_i(rx_bad_i[port]),
       .activity_o(activities[port])
     );
 
-    // From the other port. If that is not open it may have no clock, and so its end no reset.
-    crossing_fifo #(.T(passing_t), .Depth(32), .Slack(4)) u_across (
-      .write_clk_i(port_clk_i[Other]), .write_rst_i(port_rst[Other]), .room_o(passing_room[Other]),
-      .push_i(passes_out[Other]), .data_i(passing_out[Other]), .read_clk_i(clk), .read_rst_i(rst || !paired),
-      .valid_o(passes_in[port]), .data_o(passing_in[port]), .pop_i(passes_in[port]), .busy_o(crossing_busy[port])
+    // Forwarded frames from the other port. A closed port may have no clock, and so cannot reset its
+    // end of the FIFO; the read side is therefore held in reset unless both ports are open.
+    crossing_fifo #(.T(forward_word_t), .Depth(32), .Slack(4)) u_across (
+      .write_clk_i(port_clk_i[Other]), .write_rst_i(port_rst[Other]), .room_o(forward_room[Other]),
+      .push_i(forward_valid_out[Other]), .data_i(forward_word_out[Other]), .read_clk_i(clk),
+      .read_rst_i(rst || !other_open),
+      .valid_o(forward_valid_in[port]), .data_o(forward_word_in[port]), .pop_i(forward_valid_in[port]), .busy_o(crossing_busy[port])
     );
 
-    synchroniser u_congested (.clk_i(clk), .foreign_i(congested[Other]), .level_o(peer_congested[port]));
+    synchroniser u_congested (.clk_i(clk), .async_i(congested[Other]), .level_o(peer_congested[port]));
 
-    assign unread[port] = records_written[port] != record_rings[port].host_index;
+    assign has_unread_records[port] = records_written[port] != record_rings[port].host_index;
   end
 
-  assign interrupt_o = unread != '0;
+  assign interrupt_o = has_unread_records != '0;
 
   // Registered flags, such as a FIFO's room or a ring's fill, settle this long after the last work.
-  localparam int unsigned Settling = 6;
+  localparam int unsigned SettlingCycles = 6;
 
   activity_t activity;
-  logic [Settling-1:0] was_busy_q;
+  logic [SettlingCycles-1:0] was_busy_q;
 
   always_comb begin
     activity = busy_if(host_busy != '0 || (bridge_busy & open_o) != '0 || (open_o == '1 && crossing_busy != '0));
-    for (int port = 0; port < Ports; port++) if (open_o[port]) activity = either(activity, activities[port]);
+    for (int port = 0; port < Ports; port++) if (open_o[port]) activity = merge_activity(activity, activities[port]);
   end
 
-  always_ff @(posedge clk_i) was_busy_q <= {was_busy_q[Settling-2:0], activity.busy || m_bvalid_i};
+  always_ff @(posedge clk_i) was_busy_q <=
+      {was_busy_q[SettlingCycles-2:0], activity.busy || m_bvalid_i};
 
   assign idle_o = IdleSkipping && !activity.busy && was_busy_q == '0;
   assign wake_o = IdleSkipping ? activity.wake : '0;

@@ -9,7 +9,7 @@ export ROOT CACHE BUILD
 packages_for() {
     case $1 in
     build)
-        echo g++ make cmake ninja-build ccache pkg-config verilator libboost-dev \
+        echo g++ make cmake ninja-build ccache lld pkg-config verilator libboost-dev \
             libboost-program-options-dev libboost-filesystem-dev libfmt-dev nlohmann-json3-dev \
             libtomlplusplus-dev libisal-dev libpcap-dev libtinyxml2-dev zlib1g-dev libzstd-dev \
             libyaml-cpp-dev libmetis-dev libkainjow-mustache-dev libjs-chart.js
@@ -26,7 +26,10 @@ packages_for() {
             qemu-system-x86 iproute2 ethtool procps python3 tcl git zstd libsimgrid-dev frr lldpd \
             iputils-ping graphviz chromium dpkg-dev file groff-base
         ;;
-    lint) echo clang-format-19 clang-tidy-19 shellcheck flake8 mypy git ;;
+    lint)
+        echo clang-format-19 clang-tidy-19 clang-19 libclang-19-dev llvm-19-dev \
+            shellcheck flake8 mypy git
+        ;;
     esac
 }
 
@@ -67,14 +70,28 @@ install_packages() {
     done
 }
 
-# build [CMAKE_OPTION]...
-build() {
+# configure [CMAKE_OPTION]...
+configure() {
     local generator=()
     if [[ ! -f $BUILD/CMakeCache.txt ]] && command -v ninja >/dev/null; then
         generator=(-G Ninja)
     fi
     cmake -S "$ROOT" -B "$BUILD" "${generator[@]}" --log-level=WARNING "$@" >&2
-    cmake --build "$BUILD" --parallel "$(nproc)" >&2
+}
+
+build_target() { cmake --build "$BUILD" --parallel "$(nproc)" --target "$1" >&2; }
+
+# build [CMAKE_OPTION]...
+build() {
+    configure "$@"
+    build_target all
+}
+
+# run_tests [CTEST_OPTION]...
+run_tests() {
+    # The cores and labs of tests/Tests.cmake are what limit the tests that run at once.
+    ctest --test-dir "$BUILD" --output-on-failure --no-tests=error --timeout 900 \
+        --parallel $(($(nproc) + 8)) "$@"
 }
 
 hash_of() { sha256sum | cut -d ' ' -f 1; }

@@ -5,21 +5,22 @@
 #include <functional>
 #include <memory>
 
-#include "port/soft/link.hpp"
+#include "engine/soft/link.hpp"
 #include "sim/world.hpp"
 
 namespace rocelab::sim {
 
-/// A frame on a cable. A MAC starts one before it has all of it, and adds each byte before that
-/// byte is due on the wire.
-struct Transit {
+/// A frame on a cable. A MAC may start a frame before it has all the bytes, and must then append
+/// each byte before it is due on the wire. `whole` is false until the last byte has been added.
+struct WireFrame {
   Frame bytes;
   bool whole = true;
   bool bad_fcs = false;
 };
 
-/// Told of a frame as it starts, with the time at which its first bit passes one end of the cable.
-using TransitListener = std::function<void(const std::shared_ptr<const Transit>&, Time first_bit)>;
+/// Called when a frame starts, with the time at which its first bit passes one end of the cable.
+using WireFrameListener =
+    std::function<void(const std::shared_ptr<const WireFrame>&, Time first_bit)>;
 
 /// A full-duplex cable.
 class Cable {
@@ -29,29 +30,30 @@ class Cable {
     Rate rate() const { return cable_->rate_; }
     World& world() const { return cable_->world_; }
 
-    /// When the gap after this end's last frame is over. That frame must be whole.
+    /// Returns the time at which the inter-frame gap after this end's latest frame ends. That
+    /// frame must be whole.
     Time free_at() const;
 
     /// Throws std::logic_error if the frame would start in the past or before `free_at`.
-    void send(const std::shared_ptr<const Transit>& transit, Time first_bit);
+    void send(const std::shared_ptr<const WireFrame>& frame, Time first_bit);
 
-    /// Frames that start here from then on are lost.
+    /// Drops every frame that starts from this end at or after `time`.
     void silence_from(Time time) { silent_from_ = time; }
 
-    void on_incoming(TransitListener listener) { incoming_ = std::move(listener); }
-    /// Sees both directions, as they pass this end.
-    void watch(TransitListener listener) { watcher_ = std::move(listener); }
+    void on_incoming(WireFrameListener listener) { receiver_ = std::move(listener); }
+    /// Sets a listener for the frames of both directions, timed as they pass this end.
+    void watch(WireFrameListener listener) { watcher_ = std::move(listener); }
 
    private:
     friend class Cable;
 
     Cable* cable_ = nullptr;
-    End* far_ = nullptr;
-    std::shared_ptr<const Transit> last_;
-    Time last_first_bit_;
+    End* other_end_ = nullptr;
+    std::shared_ptr<const WireFrame> last_frame_;
+    Time last_frame_start_;
     Time silent_from_ = end_of_time;
-    TransitListener incoming_;
-    TransitListener watcher_;
+    WireFrameListener receiver_;
+    WireFrameListener watcher_;
   };
 
   Cable(World& world, Rate rate, Duration delay);
@@ -68,13 +70,15 @@ class Cable {
   std::array<End, 2> ends_;
 };
 
-/// Sends on by `out` whatever comes in at `in`, as it comes. They may be one end.
+/// Every frame that arrives at `in` is sent from `out`, with no delay. If both are the same end,
+/// this makes a loopback plug.
 void relay(Cable::End& in, Cable::End& out);
 
-/// A cable's end, for whatever takes whole frames.
+/// Adapts a cable end to the Link interface, which sends and receives whole frames.
 class CableLink final : public Link {
  public:
-  /// At its first bit, a frame counts as taking no time, and must be whole already.
+  /// When a received frame is delivered. With `first_bit`, it has no serialisation delay, and so
+  /// must be whole when it starts.
   enum class Handover : std::uint8_t { last_bit, first_bit };
 
   explicit CableLink(Cable::End& end, Handover handover = Handover::last_bit);
@@ -86,13 +90,14 @@ class CableLink final : public Link {
   }
 
  private:
-  Time handover_of(const Transit& transit, Time first_bit) const;
+  Time handover_time(const WireFrame& frame, Time first_bit) const;
   void deliver();
 
   Cable::End& end_;
   Handover handover_;
   std::function<void(const Arrival&)> receiver_;
-  std::deque<std::pair<std::shared_ptr<const Transit>, Time>> incoming_;
+  /// Frames not yet delivered, each with the time at which its first bit arrives.
+  std::deque<std::pair<std::shared_ptr<const WireFrame>, Time>> incoming_;
   Timer timer_;
 };
 

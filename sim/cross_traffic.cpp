@@ -8,9 +8,9 @@
 namespace rocelab::sim {
 namespace {
 
-constexpr std::uint16_t full_payload = 1024;
+constexpr std::uint16_t full_payload_bytes = 1024;
 
-Frame stranger(std::uint16_t payload_bytes) {
+Frame background_frame(std::uint16_t payload_bytes) {
   return build_frame({.source_mac = Mac{0x0200'0000'00fb},
                       .destination_mac = Mac{0x0200'0000'00fc},
                       .source = IpAddress::parse("192.0.2.251"),
@@ -29,11 +29,13 @@ CrossTraffic::CrossTraffic(World& world, Rate rate, double load, Random random, 
       load_(load),
       random_(random),
       enqueue_(std::move(enqueue)),
-      frame_(stranger(full_payload)),
+      frame_(background_frame(full_payload_bytes)),
       frame_time_(rate.time_of(ethernet::wire_bytes(frame_.size()))),
       timer_(world, [this] { arrive(); }) {}
 
+/// Returns an exponentially distributed gap between arrivals.
 Duration CrossTraffic::next_gap() {
+  // 53 random bits give a value in (0, 1]. The cap below keeps a tiny load from overflowing.
   const double uniform = static_cast<double>((random_.next() >> 11) + 1) * 0x1p-53;
   return std::chrono::round<Duration>(frame_time_ * std::min(-std::log(uniform) / load_, 1e9));
 }
@@ -46,16 +48,19 @@ void CrossTraffic::arrive() {
 
 void CrossTraffic::wake() {
   const bool was_awake = timer_.is_set();
+  // Keep generating for 16 frame times after the bench's latest frame.
   awake_until_ = world_.now() + 16 * frame_time_;
   if (was_awake) return;
-  constexpr int arrivals_remembered = 256;
+  // Draw the backlog from its steady state, by running Lindley's recursion over recent arrivals.
+  constexpr int warm_up_arrivals = 256;
   Duration backlog{};
-  for (int arrival = 0; arrival < arrivals_remembered; ++arrival)
+  for (int arrival = 0; arrival < warm_up_arrivals; ++arrival)
     backlog = std::max(backlog + frame_time_ - next_gap(), Duration());
-  // The frame at the head is partly gone.
+  // The frame at the head of the queue is partly sent, so a shorter frame stands in for its rest.
   if (const Duration rest = backlog % frame_time_; rest > rate_.time_of(ethernet::shortest))
-    enqueue_(stranger(static_cast<std::uint16_t>(full_payload * rest / frame_time_)));
-  for (std::int64_t whole = backlog / frame_time_; whole > 0; --whole) enqueue_(frame_);
+    enqueue_(background_frame(static_cast<std::uint16_t>(full_payload_bytes * rest / frame_time_)));
+  for (std::int64_t full_frames = backlog / frame_time_; full_frames > 0; --full_frames)
+    enqueue_(frame_);
   timer_.set(world_.now() + next_gap());
 }
 

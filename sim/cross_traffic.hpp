@@ -2,22 +2,23 @@
 
 #include <functional>
 
-#include "base/random.hpp"
+#include "common/random.hpp"
 #include "sim/world.hpp"
 #include "wire/octets.hpp"
 
 namespace rocelab::sim {
 
-/// Other hosts' frames, which come to one of a switch's queues at random and fill a share of its
-/// link. They are made only around the frames that they can delay, so an idle second costs nothing.
+/// Background traffic for one egress port of a switch: Poisson arrivals that fill the share `load`
+/// of the link. Frames are generated only around the bench's own frames, so idle time costs nothing
+/// to simulate.
 class CrossTraffic {
  public:
   using Enqueue = std::function<void(Frame)>;
 
   CrossTraffic(World& world, Rate rate, double load, Random random, Enqueue enqueue);
 
-  /// Call it before a frame of the bench's own is queued. After a lull, it first queues the backlog
-  /// that the frames of that time would have left.
+  /// Call this before queuing one of the bench's own frames. After an idle period, it first queues
+  /// the backlog that the background traffic would have built up.
   void wake();
 
  private:
@@ -29,8 +30,10 @@ class CrossTraffic {
   double load_;
   Random random_;
   Enqueue enqueue_;
+  /// The frame that every arrival copies, and its time on the wire.
   Frame frame_;
   Duration frame_time_;
+  /// Arrivals stop after this time, until the next `wake`.
   Time awake_until_;
   Timer timer_;
 };

@@ -5,7 +5,7 @@
 
 namespace rocelab::sim {
 
-/// Counts one of the design's clocks from the end of reset.
+/// The number of cycles of one of the design's clocks since the end of reset.
 using Cycle = std::uint64_t;
 
 inline constexpr Cycle no_cycle = std::numeric_limits<Cycle>::max();

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/error.hpp"
+#include "common/error.hpp"
 #include "sim/devices.hpp"
 #include "wire/ethernet.hpp"
 #include "wire/frame.hpp"
@@ -18,10 +18,12 @@ design::Qp::End end_of(const QpKey& key) {
   return end;
 }
 
-/// Empty for what the interface cannot ask of a design.
+/// Describes a QP to the design. Returns nothing if the design interface cannot express the
+/// workload.
 std::optional<design::Qp> qp_for(const Workload& workload, const QpKey& own) {
   const bool is_requester = workload.role == Role::sender;
   const bool is_paced = !std::holds_alternative<LineRate>(workload.pace) || workload.window;
+  // The values of Verb up to `read` equal those of design::Verb, which has no others.
   if (workload.service != Service::rc || workload.verb > Verb::read || workload.ping_pong() ||
       (is_requester && is_paced))
     return {};
@@ -40,27 +42,30 @@ std::optional<design::Qp> qp_for(const Workload& workload, const QpKey& own) {
 
 }  // namespace
 
-class DesignHost::Work final : public Job {
+/// A workload on a design, run through the design's driver functions.
+class DesignHost::DesignJob final : public Job {
  public:
-  Work(DesignHost& host, const Workload& workload)
+  DesignJob(DesignHost& host, const Workload& workload)
       : host_(host), workload_(workload), timer_(host.end_.world(), [this] { start_next(); }) {}
-  Work(const Work&) = delete;
-  Work& operator=(const Work&) = delete;
-  ~Work() override {
+  DesignJob(const DesignJob&) = delete;
+  DesignJob& operator=(const DesignJob&) = delete;
+  ~DesignJob() override {
     for (const design::Qp& qp : qps_) {
-      host_.design_.awake().close(qp);
+      host_.design_.wake().close(qp);
       host_.peers_.erase(Qpn{qp.own.number});
     }
   }
 
+  /// Opens one more QP on the design. Throws Unreachable if the design declines it.
   void open() {
-    const std::uint32_t index = host_.opened_++;
-    // As a simulated host's, its numbers are no other host's.
-    const Qpn number{(host_.number_ + 1U) * 0x1000 + index % 0x1000};
-    QpKey key = tester_key(number, index, workload_, simulated_address(host_.number_, workload_.ip),
-                           host_.mac());
+    const std::uint32_t index = host_.qps_opened_++;
+    // Propose a QP number from this host's own block of 0x1000, as a SimulatedHost does. The design
+    // may change it.
+    const Qpn number{(host_.host_number_ + 1U) * 0x1000 + index % 0x1000};
+    QpKey key = tester_key(number, index, workload_,
+                           simulated_address(host_.host_number_, workload_.ip), host_.mac());
     std::optional<design::Qp> qp = qp_for(workload_, key);
-    if (!qp || !host_.design_.awake().open(*qp)) {
+    if (!qp || !host_.design_.wake().open(*qp)) {
       throw Unreachable("{} declines to be the {} of QP {} of this {} workload",
                         host_.design_.path(), name_of(workload_.role), qps_.size(),
                         name_of(workload_.verb));
@@ -77,7 +82,7 @@ class DesignHost::Work final : public Job {
     for (std::size_t index = 0; index < qps_.size(); ++index) {
       qps_[index].peer = end_of(peers.at(index));
       host_.peers_[keys_[index].qp] = {peers[index].ip, peers[index].qp};
-      host_.design_.awake().connect(qps_[index]);
+      host_.design_.wake().connect(qps_[index]);
     }
   }
 
@@ -87,70 +92,73 @@ class DesignHost::Work final : public Job {
 
   Progress progress() override {
     if (workload_.role != Role::sender) return Progress::over;
-    while (settled_ < started_ &&
-           host_.design_.asleep().progress(qps_[settled_]) != design::Progress::working)
-      ++settled_;
-    return settled_ == qps_.size() ? Progress::over : Progress::working;
+    while (qps_finished_ < qps_started_ &&
+           host_.design_.peek().progress(qps_[qps_finished_]) != design::Progress::working)
+      ++qps_finished_;
+    return qps_finished_ == qps_.size() ? Progress::over : Progress::working;
   }
 
   std::optional<std::string> failure() const override {
-    for (std::size_t index = 0; index < started_; ++index) {
-      if (host_.design_.asleep().progress(qps_[index]) == design::Progress::failed)
-        return fmt::format("the sender's QP {} failed, by its design's account", index);
+    for (std::size_t index = 0; index < qps_started_; ++index) {
+      if (host_.design_.peek().progress(qps_[index]) == design::Progress::failed)
+        return fmt::format("the sender's design reports that its QP {} failed", index);
     }
     return {};
   }
 
  private:
   void start_next() {
-    host_.design_.awake().start(qps_[started_++]);
-    if (started_ < qps_.size()) timer_.set(host_.end_.world().now() + workload_.stagger);
+    host_.design_.wake().start(qps_[qps_started_++]);
+    if (qps_started_ < qps_.size()) timer_.set(host_.end_.world().now() + workload_.stagger);
   }
 
   DesignHost& host_;
   Workload workload_;
   std::vector<QpKey> keys_;
   std::vector<design::Qp> qps_;
-  std::size_t started_ = 0;
-  std::size_t settled_ = 0;
+  std::size_t qps_started_ = 0;
+  /// The number of leading QPs that are known to have completed or failed.
+  std::size_t qps_finished_ = 0;
   Timer timer_;
 };
 
 DesignHost::DesignHost(Cable::End& end, const DesignLibrary& library, std::uint16_t number)
-    : end_(end), design_(end.world(), library), number_(number) {
-  design_.plug(end).on_frame = [this](bool sent, const Transit& transit, Time first_bit) {
-    show(sent, transit, first_bit);
+    : end_(end), design_(end.world(), library), host_number_(number) {
+  design_.plug(end).on_frame = [this](bool sent, const WireFrame& frame, Time first_bit) {
+    report(sent, frame, first_bit);
   };
 }
 
-Mac DesignHost::mac() { return mac_for(simulated_address(number_, IpVersion::v4)); }
+Mac DesignHost::mac() { return mac_for(simulated_address(host_number_, IpVersion::v4)); }
 
 std::unique_ptr<Job> DesignHost::start(const Workload& workload) {
-  auto work = std::make_unique<Work>(*this, workload);
-  for (std::uint32_t index = 0; index < workload.qps; ++index) work->open();
-  return work;
+  auto job = std::make_unique<DesignJob>(*this, workload);
+  for (std::uint32_t index = 0; index < workload.qps; ++index) job->open();
+  return job;
 }
 
 Duration DesignHost::rping(const Workload& /*workload*/) {
   throw std::logic_error("a design runs no rping");
 }
 
-void DesignHost::show(bool sent, const Transit& transit, Time first_bit) {
-  const std::optional<ParsedFrame> parsed = parse_frame(transit.bytes);
+/// Reports a frame at the design's port to the watchers, as a Record.
+void DesignHost::report(bool sent, const WireFrame& frame, Time first_bit) {
+  const std::optional<ParsedFrame> parsed = parse_frame(frame.bytes);
   if (!parsed) return;
   Record record{
       .direction = sent ? Direction::sent : Direction::received,
       .first_bit = first_bit,
-      .last_bit = first_bit + ethernet::first_to_last_bit(transit.bytes.size(), end_.rate()),
-      .length = transit.bytes.size(),
+      .last_bit = first_bit + ethernet::first_to_last_bit(frame.bytes.size(), end_.rate()),
+      .length = frame.bytes.size(),
       .packet = parsed->packet,
-      .bad_fcs = transit.bad_fcs,
+      .bad_fcs = frame.bad_fcs,
       .bad_icrc = !parsed->icrc_ok};
   const std::pair target{parsed->route.destination, parsed->packet.destination_qp};
+  // Find the design's QP: a sent frame names its peer, and a received one names it directly.
   const auto own = sent ? std::ranges::find(peers_, target, &decltype(peers_)::value_type::second)
                         : peers_.find(target.second);
-  if (own != peers_.end() && parsed->icrc_ok && !transit.bad_fcs) record.connection = own->first;
-  watchers_.tell(record);
+  if (own != peers_.end() && parsed->icrc_ok && !frame.bad_fcs) record.connection = own->first;
+  watchers_.notify(record);
 }
 
 }  // namespace rocelab::sim

@@ -2,12 +2,12 @@
 
 #include <map>
 
-#include "connect/host.hpp"
 #include "sim/vendor_design.hpp"
+#include "testbed/host.hpp"
 
 namespace rocelab::sim {
 
-/// A user's design as a sender or a receiver, with the addresses of simulated host `number`.
+/// A user's RTL design as a sender or a receiver. It has the addresses of simulated host `number`.
 class DesignHost final : public Host {
  public:
   DesignHost(Cable::End& end, const DesignLibrary& library, std::uint16_t number);
@@ -18,18 +18,19 @@ class DesignHost final : public Host {
   Subscription watch(std::function<void(const Record&)> listener) override {
     return watchers_.add(std::move(listener));
   }
+  /// Throws std::logic_error, since a design has no RDMA CM.
   Duration rping(const Workload& workload) override;
 
  private:
-  class Work;
+  class DesignJob;
 
-  void show(bool sent, const Transit& transit, Time first_bit);
+  void report(bool sent, const WireFrame& frame, Time first_bit);
 
   Cable::End& end_;
   VendorDesign design_;
-  std::uint16_t number_;
-  std::uint32_t opened_ = 0;
-  /// Of each connected QP: its peer, by its own number.
+  std::uint16_t host_number_;
+  std::uint32_t qps_opened_ = 0;
+  /// Maps each connected QP's number to the address and QP number of its peer.
   std::map<Qpn, std::pair<IpAddress, Qpn>> peers_;
   Listeners<const Record&> watchers_;
 };

@@ -3,18 +3,6 @@
 #include <fmt/core.h>
 
 namespace rocelab::sim {
-namespace {
-
-Quirks quirks_of(const Personality& personality) {
-  using enum Trait;
-  return {
-      .ignores_icrc = !personality.at<Flag>(receiver_checks_icrc).set,
-      .cnp_limit = static_cast<Quirks::CnpLimit>(personality.at<Choice>(receiver_cnp_scope).index),
-      .cnp_with_nak = personality.at<Flag>(receiver_cnp_on_loss).set,
-      .sends_migreq0 = personality.tuning.sends_migreq0};
-}
-
-}  // namespace
 
 IpAddress simulated_address(std::uint16_t number, IpVersion version) {
   if (version == IpVersion::v6) return IpAddress::parse(fmt::format("2001:db8::{:x}", number));
@@ -24,35 +12,37 @@ IpAddress simulated_address(std::uint16_t number, IpVersion version) {
 
 SimulatedHost::SimulatedHost(Cable::End& end, const DeviceModel& model, std::uint16_t number,
                              Random random)
-    : number_(number),
+    : host_number_(number),
+      behaviour_(behaviour_of(model.personality).nic),
       link_(end),
-      pipeline_(pipeline_for(end, model.personality)),
-      port_(end.world(), pipeline_ ? static_cast<Link&>(*pipeline_) : link_,
+      receive_stage_(make_receive_stage(end)),
+      port_(end.world(), receive_stage_ ? static_cast<Link&>(*receive_stage_) : link_,
             {.mac = mac_for(simulated_address(number, IpVersion::v4)),
              .rate = end.rate(),
              .bounded = false,
              .numbering = number},
-            Jitter(model.jitter, random.fork()), quirks_of(model.personality)),
+            Jitter(model.jitter, random.fork()), behaviour_.port_hooks),
       endpoint_(port_, {.personality = model.personality,
                         .answering = Answering::host,
                         .random = random.fork(),
                         .jitter = model.jitter}) {
   if (model.hang_after) end.silence_from(Time(*model.hang_after));
-  if (model.personality.at<Flag>(Trait::receiver_rnr_stalls_port).set)
-    stalls_ = endpoint_.responder().on_not_ready([this](Duration wait) { pipeline_->stall(wait); });
+  if (!receive_stage_) return;
+  rnr_nak_subscription_ = endpoint_.responder().on_not_ready(
+      [this](Duration wait) { receive_stage_->on_rnr_nak(wait); });
 }
 
-std::unique_ptr<ReceivePipeline> SimulatedHost::pipeline_for(Cable::End& end,
-                                                             const Personality& personality) {
-  if (!ReceivePipeline::is_needed(personality)) return {};
-  const Mac own = mac_for(simulated_address(number_, IpVersion::v4));
-  return std::make_unique<ReceivePipeline>(
-      end.world(), link_, own, end.rate(), personality,
-      [this](const Pause& pause) { port_.send(build_pause(mac(), pause), port_.clock().now()); });
+std::unique_ptr<ReceiveStage> SimulatedHost::make_receive_stage(Cable::End& end) {
+  if (!behaviour_.make_receive_stage) return {};
+  const Mac own = mac_for(simulated_address(host_number_, IpVersion::v4));
+  const auto send_pause = [this, own](const Pause& pause) {
+    port_.send(build_pause(own, pause), port_.clock().now());
+  };
+  return behaviour_.make_receive_stage({end.world(), link_, own, end.rate(), send_pause});
 }
 
 std::unique_ptr<Job> SimulatedHost::start(const Workload& workload) {
-  return endpoint_.start(workload, simulated_address(number_, workload.ip));
+  return endpoint_.start(workload, simulated_address(host_number_, workload.ip));
 }
 
 Duration SimulatedHost::rping(const Workload& /*workload*/) {

@@ -1,30 +1,32 @@
 #pragma once
 
-#include "connect/endpoint.hpp"
-#include "port/soft/soft_port.hpp"
+#include "engine/soft/soft_port.hpp"
 #include "sim/cable.hpp"
-#include "sim/receive_pipeline.hpp"
+#include "testbed/endpoint/endpoint.hpp"
 
 namespace rocelab::sim {
 
+/// The configuration of a simulated sender, receiver or switch.
 struct DeviceModel {
   Personality personality;
-  /// Uniform noise, this much either way, on each of its delays.
+  /// Each of the device's delays varies uniformly by up to this much in either direction.
   Duration jitter{};
-  /// Of a switch: the share of each of its links that other hosts' frames fill.
+  /// For a switch: the share of each link that background traffic fills.
   double load = 0;
-  /// From this long after it is cabled, nothing that it sends gets out.
+  /// If set, the device stops sending this long after the start of each experiment.
   std::optional<Duration> hang_after;
 };
 
-/// Host `number` of the addresses set aside for documentation, or past 255, for benchmarks.
+/// Returns the address of simulated host `number`, from the ranges reserved for documentation. IPv4
+/// hosts above 255 use the range reserved for benchmarks.
 IpAddress simulated_address(std::uint16_t number, IpVersion version);
 
-/// A sender or receiver: the roles on a software Port, with no host latency.
+/// A simulated sender or receiver. It runs the same transport code as the tester, on a software
+/// Port with no host latency.
 class SimulatedHost final : public Host {
  public:
-  /// Its addresses are those of host `number`, which is at most 4,000. No two hosts share a QP
-  /// number.
+  /// `number` selects the host's addresses, and is at most 4,000. Hosts with different numbers
+  /// never share a QP number.
   SimulatedHost(Cable::End& end, const DeviceModel& model, std::uint16_t number, Random random);
 
   Mac mac() override { return port_.mac(); }
@@ -32,18 +34,21 @@ class SimulatedHost final : public Host {
   Subscription watch(std::function<void(const Record&)> listener) override {
     return port_.listen(std::move(listener));
   }
+  /// Throws std::logic_error, since a simulated host has no RDMA CM.
   Duration rping(const Workload& workload) override;
 
  private:
-  std::unique_ptr<ReceivePipeline> pipeline_for(Cable::End& end, const Personality& personality);
+  std::unique_ptr<ReceiveStage> make_receive_stage(Cable::End& end);
 
-  std::uint16_t number_;
+  std::uint16_t host_number_;
+  NicBehaviour behaviour_;
   CableLink link_;
-  /// Null for a receiver that keeps up with anything.
-  std::unique_ptr<ReceivePipeline> pipeline_;
+  /// Models the NIC's receive path, between the link and the Port. Null unless that path can be
+  /// slower than the wire.
+  std::unique_ptr<ReceiveStage> receive_stage_;
   SoftPort port_;
   Endpoint endpoint_;
-  Subscription stalls_;
+  Subscription rnr_nak_subscription_;
 };
 
 }  // namespace rocelab::sim

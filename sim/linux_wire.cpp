@@ -11,8 +11,8 @@
 #include <net/if.h>
 #include <sys/ioctl.h>
 
-#include "base/error.hpp"
-#include "base/files.hpp"
+#include "common/error.hpp"
+#include "common/files.hpp"
 #include "wire/ethernet.hpp"
 
 namespace rocelab::sim {
@@ -21,8 +21,8 @@ namespace {
 using std::chrono::steady_clock;
 using std::chrono::system_clock;
 
-// Holds what arrives while the simulation is busy.
-constexpr int socket_buffer = 256 << 20;
+// The socket's receive buffer must hold all the frames that arrive while the simulation is busy.
+constexpr int socket_buffer_bytes = 256 << 20;
 
 template <typename Value>
 bool set_option(int socket, int level, int name, const Value& value) {
@@ -38,6 +38,7 @@ Value control_value(cmsghdr* header) {
 
 }  // namespace
 
+/// A raw packet socket that bridges one cable end to one Linux interface.
 class LinuxWire::Socket {
  public:
   Socket(Io& io, steady_clock::time_point origin, Lag& lag, Cable::End& end, std::string interface)
@@ -51,12 +52,14 @@ class LinuxWire::Socket {
     link_.on_arrival([this](const Arrival& arrival) { send(arrival); });
   }
 
+  /// Makes the I/O context's `run_one` return when a frame arrives.
   void wake_on_arrival() {
     descriptor_.async_wait(boost::asio::posix::stream_descriptor::wait_read,
                            [](const auto& /*error*/) {});
   }
   void stop_waking() { descriptor_.cancel(); }
 
+  /// Puts every queued frame on the cable, and returns whether there was any.
   bool receive_all() {
     bool any = false;
     while (receive_one()) any = true;
@@ -80,17 +83,17 @@ class LinuxWire::Socket {
 
  private:
   int fd() { return descriptor_.native_handle(); }
-  Time wall() const { return Time(steady_clock::now() - origin_); }
+  Time wall_time() const { return Time(steady_clock::now() - origin_); }
 
-  [[noreturn]] void fail(const char* doing, const char* cure) const {
-    throw RunError("tester.interface: cannot {} {}: {}; {}", doing, interface_, error_text(errno),
+  [[noreturn]] void fail(const char* action, const char* cure) const {
+    throw RunError("tester.interface: cannot {} {}: {}; {}", action, interface_, error_text(errno),
                    cure);
   }
 
   void open() {
     const auto index = static_cast<int>(::if_nametoindex(interface_.c_str()));
     if (index == 0) fail("find", "name an interface that ip link lists in this network namespace");
-    // Protocol 0 receives nothing until it is bound.
+    // With protocol 0, the socket receives nothing until it is bound to the interface.
     const int socket = ::socket(AF_PACKET, SOCK_RAW | SOCK_CLOEXEC, 0);
     if (socket < 0) fail("open", "run as root, or give rocelab the capability CAP_NET_RAW");
     descriptor_.assign(socket);
@@ -101,12 +104,12 @@ class LinuxWire::Socket {
       errno = ENETDOWN;
       fail("use", "bring it up with ip link set");
     }
-    // The tester has a MAC address of its own.
+    // The tester's MAC address is not the interface's, so it needs promiscuous mode.
     const packet_mreq promiscuous{.mr_ifindex = index, .mr_type = PACKET_MR_PROMISC};
     const sockaddr_ll address{
         .sll_family = AF_PACKET, .sll_protocol = htons(ETH_P_ALL), .sll_ifindex = index};
-    if (!set_option(socket, SOL_SOCKET, SO_RCVBUFFORCE, socket_buffer)) {
-      set_option(socket, SOL_SOCKET, SO_RCVBUF, socket_buffer);
+    if (!set_option(socket, SOL_SOCKET, SO_RCVBUFFORCE, socket_buffer_bytes)) {
+      set_option(socket, SOL_SOCKET, SO_RCVBUF, socket_buffer_bytes);
     }
     const bool ready =
         set_option(socket, SOL_SOCKET, SO_TIMESTAMPNS, 1) &&
@@ -120,14 +123,15 @@ class LinuxWire::Socket {
   void send(const Arrival& arrival) {
     if (arrival.bad_fcs) return;
     if (::send(fd(), arrival.frame.data(), arrival.frame.size(), 0) < 0) {
-      if (errno == EMSGSIZE) fail("send a frame on", "raise its MTU, or lower the flow's mtu");
+      if (errno == EMSGSIZE) fail("send a frame on", "raise its MTU, or lower flow.mtu");
       if (errno != ENOBUFS && errno != EAGAIN && errno != EINTR)
         fail("send on", "check that it is up");
       ++dropped_;
     }
-    lag_.sending = std::max(lag_.sending, wall() - arrival.last_bit);
+    lag_.sending = std::max(lag_.sending, wall_time() - arrival.last_bit);
   }
 
+  /// Returns false if the socket had no frame.
   bool receive_one() {
     iovec data{buffer_.data(), buffer_.size()};
     alignas(cmsghdr) std::array<char, 256> control{};
@@ -138,37 +142,39 @@ class LinuxWire::Socket {
     const ssize_t size = ::recvmsg(fd(), &message, MSG_DONTWAIT);
     if (size < 0 && errno != EAGAIN && errno != EINTR) fail("receive on", "check that it is up");
     if (size < 0) return false;
-    // Merged TCP segments: no wire carries such a frame.
+    // Skip runts, and oversized frames such as TCP segments that the kernel has merged.
     if ((message.msg_flags & MSG_TRUNC) != 0 || size < ssize_t{ethernet::header}) return true;
 
     Frame frame(buffer_.begin(), buffer_.begin() + size);
-    Time stamp = wall();
+    Time timestamp = wall_time();
     for (cmsghdr* header = CMSG_FIRSTHDR(&message); header != nullptr;
          header = CMSG_NXTHDR(&message, header)) {
       if (header->cmsg_level == SOL_SOCKET && header->cmsg_type == SCM_TIMESTAMPNS) {
-        stamp = time_of(control_value<timespec>(header));
+        timestamp = time_of(control_value<timespec>(header));
       } else if (header->cmsg_level == SOL_PACKET && header->cmsg_type == PACKET_AUXDATA) {
         restore_vlan_tag(frame, control_value<tpacket_auxdata>(header));
       }
     }
     frame.resize(std::max(frame.size(), ethernet::shortest));
-    const Time first_bit = std::max({stamp, end_.world().now(), end_.free_at()});
-    lag_.receiving = std::max(lag_.receiving, first_bit - stamp);
-    end_.send(std::make_shared<Transit>(Transit{std::move(frame)}), first_bit);
+    const Time first_bit = std::max({timestamp, end_.world().now(), end_.free_at()});
+    lag_.receiving = std::max(lag_.receiving, first_bit - timestamp);
+    end_.send(std::make_shared<WireFrame>(WireFrame{std::move(frame)}), first_bit);
     return true;
   }
 
-  /// The kernel stamps by the calendar clock, which may be stepped, so only the stamp's age is
-  /// used.
-  Time time_of(const timespec& stamp) const {
-    const Time now = wall();
-    const auto age = system_clock::now().time_since_epoch() - std::chrono::seconds(stamp.tv_sec) -
-                     std::chrono::nanoseconds(stamp.tv_nsec);
-    // Being descheduled between the two clocks' readings would move the stamp.
-    if (wall() - now > 20us) return time_of(stamp);
+  /// Converts a kernel timestamp to simulated time. The kernel uses the system clock, which may be
+  /// stepped, so only the timestamp's age is used.
+  Time time_of(const timespec& timestamp) const {
+    const Time now = wall_time();
+    const auto age = system_clock::now().time_since_epoch() -
+                     std::chrono::seconds(timestamp.tv_sec) -
+                     std::chrono::nanoseconds(timestamp.tv_nsec);
+    // If the thread was descheduled between reading the two clocks, the age is wrong, so try again.
+    if (wall_time() - now > 20us) return time_of(timestamp);
     return now - std::clamp<std::chrono::nanoseconds>(age, 0ns, 24h);
   }
 
+  /// The kernel strips a VLAN tag and reports it separately. Put it back after the two MACs.
   static void restore_vlan_tag(Frame& frame, const tpacket_auxdata& extra) {
     if ((extra.tp_status & TP_STATUS_VLAN_VALID) == 0) return;
     Frame tag;
@@ -180,19 +186,21 @@ class LinuxWire::Socket {
   CableLink link_;
   std::string interface_;
   boost::asio::posix::stream_descriptor descriptor_;
+  /// The wall-clock time at which simulated time was zero.
   steady_clock::time_point origin_;
   Lag& lag_;
   std::uint64_t dropped_ = 0;
   std::array<std::uint8_t, ethernet::longest - ethernet::vlan_tag> buffer_{};
 };
 
-class LinuxWire::Wall final : public Outside {
+/// Paces the World by the wall clock, and receives frames while it waits.
+class LinuxWire::WallClock final : public RealTimeSource {
  public:
-  explicit Wall(World& world) : world_(world) { world.set_outside(this); }
-  ~Wall() override { world_.set_outside(nullptr); }
+  explicit WallClock(World& world) : world_(world) { world.set_real_time(this); }
+  ~WallClock() override { world_.set_real_time(nullptr); }
 
   Time wait_until(Time time) override {
-    // Bounded, so that a signal is noticed soon.
+    // Limit the wait, so that a signal is noticed soon.
     const Duration wait = std::min<Duration>(time - now(), 50ms);
     io.restart();
     if (io.poll() == 0 && wait > Duration::zero()) {
@@ -201,7 +209,7 @@ class LinuxWire::Wall final : public Outside {
       timer_.expires_after(std::chrono::ceil<std::chrono::nanoseconds>(wait));
       timer_.async_wait([](const auto& /*error*/) {});
       for (Socket& socket : sockets) socket.wake_on_arrival();
-      // Asio reports only new arrivals, so those already there must be taken first.
+      // Asio reports only new arrivals, so first read the frames that are already queued.
       if (!receive_all()) io.run_one();
       timer_.cancel();
       for (Socket& socket : sockets) socket.stop_waking();
@@ -230,26 +238,26 @@ class LinuxWire::Wall final : public Outside {
   boost::asio::steady_timer timer_{io};
 };
 
-LinuxWire::LinuxWire(World& world) : wall_(std::make_unique<Wall>(world)) {}
+LinuxWire::LinuxWire(World& world) : clock_(std::make_unique<WallClock>(world)) {}
 
 LinuxWire::~LinuxWire() = default;
 
 void LinuxWire::join(Cable::End& end, const std::string& interface) {
-  wall_->sockets.emplace_back(wall_->io, wall_->origin, wall_->lag, end, interface);
+  clock_->sockets.emplace_back(clock_->io, clock_->origin, clock_->lag, end, interface);
 }
 
-Io& LinuxWire::io() { return wall_->io; }
-Lag LinuxWire::lag() const { return wall_->lag; }
-void LinuxWire::forget_lag() { wall_->lag = {}; }
+Io& LinuxWire::io() { return clock_->io; }
+Lag LinuxWire::lag() const { return clock_->lag; }
+void LinuxWire::forget_lag() { clock_->lag = {}; }
 
 std::uint64_t LinuxWire::dropped() {
   std::uint64_t count = 0;
-  for (Socket& socket : wall_->sockets) count += socket.dropped();
+  for (Socket& socket : clock_->sockets) count += socket.dropped();
   return count;
 }
 
 std::optional<std::string> LinuxWire::invalidity() {
-  for (Socket& socket : wall_->sockets) {
+  for (Socket& socket : clock_->sockets) {
     if (auto reason = socket.invalidity()) return reason;
   }
   return {};

@@ -4,16 +4,18 @@
 #include <optional>
 #include <string>
 
-#include "connect/io.hpp"
-#include "connect/testbed.hpp"
 #include "sim/cable.hpp"
+#include "testbed/real/io.hpp"
+#include "testbed/testbed.hpp"
 
 namespace rocelab::sim {
 
-/// Joins cables' ends to Linux interfaces, and keeps their world behind the wall clock.
+/// Bridges simulated cables to Linux interfaces, and stops simulated time from running ahead of the
+/// wall clock.
 ///
-/// An arrival enters the cable at the kernel's stamp, however far behind the simulation is. A
-/// departure leaves when the simulation gets to it, and how late that is, is the lag.
+/// A received frame enters the cable at its kernel timestamp, however far behind the simulation is.
+/// A transmitted frame leaves only when the simulation reaches it, and so may be late. `lag`
+/// reports the largest error in each direction.
 class LinuxWire {
  public:
   explicit LinuxWire(World& world);
@@ -21,24 +23,25 @@ class LinuxWire {
   LinuxWire& operator=(const LinuxWire&) = delete;
   ~LinuxWire();
 
-  /// Throws RunError if the interface cannot be opened.
+  /// Bridges `end` to the interface. Throws RunError if the interface cannot be opened.
   void join(Cable::End& end, const std::string& interface);
 
-  /// Runs whenever the world waits for the wall clock.
+  /// Returns the I/O context that runs whenever the simulation waits for the wall clock.
   Io& io();
 
   Lag lag() const;
+  /// Resets the largest errors to zero.
   void forget_lag();
 
-  /// By the kernel, in either direction.
+  /// Returns how many frames the kernel has dropped, in both directions.
   std::uint64_t dropped();
-  /// Set once it has dropped any.
+  /// Returns an error message if the kernel has dropped any frame.
   std::optional<std::string> invalidity();
 
  private:
   class Socket;
-  class Wall;
-  std::unique_ptr<Wall> wall_;
+  class WallClock;
+  std::unique_ptr<WallClock> clock_;
 };
 
 }  // namespace rocelab::sim

@@ -8,33 +8,36 @@
 namespace rocelab::sim {
 namespace {
 
-// How far the transmit side may be filled ahead of the wire.
-constexpr std::size_t transmit_buffer = 256;
+// How many bytes the MAC accepts ahead of the wire.
+constexpr std::size_t transmit_buffer_bytes = 256;
 
-void require(bool holds, const char* broken) {
-  if (!holds) throw BrokenMacRule(broken);
+void require(bool condition, const char* violation) {
+  if (!condition) throw BrokenMacRule(violation);
 }
 
 }  // namespace
 
 MacModel::MacModel(const MacPins& pins, Cable::End& end, const MacBus& bus)
     : pins_(pins), end_(end), bus_(bus) {
-  end.on_incoming([this](const std::shared_ptr<const Transit>& transit, Time first_bit) {
-    incoming_.push_back({transit, first_bit});
+  end.on_incoming([this](const std::shared_ptr<const WireFrame>& frame, Time first_bit) {
+    incoming_.push_back({frame, first_bit});
     if (on_arrival) on_arrival();
   });
 }
 
 Cycle MacModel::next_work() const {
   if (incoming_.empty()) return no_cycle;
-  // A beat is known not to be the last once a byte after it has come that cannot be the FCS.
-  const auto& [transit, first_bit] = incoming_.front();
-  const std::size_t next = received_bytes_ + bus_.beat_bytes + 1;
-  if (!transit->whole || transit->bytes.size() >= next) {
-    return bus_.clock.first_from(first_bit + ethernet::first_to_last_bit(next, end_.rate()));
+  // The MAC strips the FCS, so it releases a beat that is not the last only after one more byte,
+  // plus the length of an FCS, has arrived.
+  const auto& [frame, first_bit] = incoming_.front();
+  const std::size_t bytes_needed = received_bytes_ + bus_.beat_bytes + 1;
+  if (!frame->whole || frame->bytes.size() >= bytes_needed) {
+    return bus_.clock.first_from(first_bit +
+                                 ethernet::first_to_last_bit(bytes_needed, end_.rate()));
   }
+  // The last beat comes one cycle after the first clock edge that follows the frame's end.
   return bus_.clock.first_from(first_bit +
-                               ethernet::first_to_last_bit(transit->bytes.size(), end_.rate())) +
+                               ethernet::first_to_last_bit(frame->bytes.size(), end_.rate())) +
          1;
 }
 
@@ -53,11 +56,12 @@ void MacModel::transmit(Cycle cycle) {
   if (!outgoing_) {
     if (end_.free_at() >= cycle_end) return;
     outgoing_first_bit_ = std::max(bus_.clock.start_of(cycle), end_.free_at());
-    outgoing_ = std::make_shared<Transit>(Transit{.whole = false});
+    outgoing_ = std::make_shared<WireFrame>(WireFrame{.whole = false});
     end_.send(outgoing_, outgoing_first_bit_);
-  } else if (const std::size_t held = outgoing_->bytes.size();
-             held > transmit_buffer &&
-             outgoing_first_bit_ + end_.rate().time_of(held - transmit_buffer) >= cycle_end) {
+  } else if (const std::size_t accepted_bytes = outgoing_->bytes.size();
+             accepted_bytes > transmit_buffer_bytes &&
+             outgoing_first_bit_ + end_.rate().time_of(accepted_bytes - transmit_buffer_bytes) >=
+                 cycle_end) {
     return;
   }
   pins_.tx_ready = 1;
@@ -84,18 +88,18 @@ void MacModel::receive(Cycle cycle) {
   pins_.rx_valid = due ? 1 : 0;
   if (!due) return;
 
-  const Transit& transit = *incoming_.front().transit;
-  const std::size_t size = std::min(bus_.beat_bytes, transit.bytes.size() - received_bytes_);
-  const bool last = transit.whole && received_bytes_ + size == transit.bytes.size();
-  // What lies past a frame's end is undefined, and the design must not depend on it.
+  const WireFrame& frame = *incoming_.front().frame;
+  const std::size_t size = std::min(bus_.beat_bytes, frame.bytes.size() - received_bytes_);
+  const bool last = frame.whole && received_bytes_ + size == frame.bytes.size();
+  // Bytes past the end of a frame are undefined. Fill them, to expose a design that relies on them.
   std::memset(pins_.rx_data, 0xa5, bus_.beat_bytes);
-  std::memcpy(pins_.rx_data, transit.bytes.data() + received_bytes_, size);
+  std::memcpy(pins_.rx_data, frame.bytes.data() + received_bytes_, size);
   pins_.rx_keep = size == 64 ? ~std::uint64_t{0} : (std::uint64_t{1} << size) - 1;
   pins_.rx_last = last ? 1 : 0;
-  pins_.rx_bad = last && transit.bad_fcs ? 1 : 0;
+  pins_.rx_bad = last && frame.bad_fcs ? 1 : 0;
   received_bytes_ = last ? 0 : received_bytes_ + size;
   if (!last) return;
-  if (on_frame) on_frame(false, transit, incoming_.front().first_bit);
+  if (on_frame) on_frame(false, frame, incoming_.front().first_bit);
   incoming_.pop_front();
 }
 

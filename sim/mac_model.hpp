@@ -4,33 +4,33 @@
 #include <memory>
 #include <stdexcept>
 
-#include "port/cycles.hpp"
+#include "engine/cycles.hpp"
 #include "sim/cable.hpp"
 #include "sim/cycle.hpp"
 #include "sim/mac_pins.hpp"
 
 namespace rocelab::sim {
 
-/// A MAC's bus, which is the 100G MAC's by default.
+/// The width and clock of a MAC's AXI-Stream bus. The defaults are those of the 100G MAC.
 struct MacBus {
-  /// Up to 64.
+  /// The width of tdata in bytes, which is at most 64.
   std::size_t beat_bytes = 64;
   cycles::Clock clock = cycles::of_mac;
 };
 
-/// Where a real MAC would underflow or lock up: a hole in a frame, a runt, or bytes that are not
-/// contiguous.
+/// Thrown when a design sends what would make a real MAC underflow or lock up: a gap within a
+/// frame, a runt, or a beat whose bytes are not contiguous.
 class BrokenMacRule : public std::logic_error {
  public:
   explicit BrokenMacRule(const std::string& rule)
       : std::logic_error("the design broke a rule of the MAC: " + rule) {}
 };
 
-/// A MAC between one of a design's ports and a cable. It keeps the wire's byte time, and its
-/// receive side cannot be stalled.
+/// Models the MAC between one of a design's ports and a cable. Bytes move at the wire's rate, and
+/// the receive side has no backpressure.
 ///
-/// A sent frame's first bit leaves as its first beat is accepted, or within that cycle if the wire
-/// was busy. A received frame's last beat comes between one and two cycles after its last bit.
+/// A transmitted frame's first bit leaves when its first beat is accepted, or later in that cycle
+/// if the wire was busy. A received frame's last beat comes one to two cycles after its last bit.
 class MacModel {
  public:
   MacModel(const MacPins& pins, Cable::End& end, const MacBus& bus = {});
@@ -38,20 +38,21 @@ class MacModel {
   MacModel& operator=(const MacModel&) = delete;
   ~MacModel() { end_.on_incoming({}); }
 
-  /// No received beat is due before this.
+  /// Returns the earliest cycle in which a received beat can be due, or `no_cycle`.
   Cycle next_work() const;
 
-  /// Sets the design's inputs for this cycle, and takes the beat that it offers. Throws
-  /// BrokenMacRule.
+  /// Sets the design's inputs for this cycle, and accepts its transmit beat if there is room.
+  /// Throws BrokenMacRule.
   void drive(Cycle cycle);
 
-  /// If set: told when a frame starts to come, and given each whole one of either direction.
+  /// Optional callbacks. `on_arrival` is called when a frame starts to arrive, and `on_frame` for
+  /// each complete frame in either direction.
   std::function<void()> on_arrival;
-  std::function<void(bool sent, const Transit&, Time first_bit)> on_frame;
+  std::function<void(bool sent, const WireFrame&, Time first_bit)> on_frame;
 
  private:
   struct Incoming {
-    std::shared_ptr<const Transit> transit;
+    std::shared_ptr<const WireFrame> frame;
     Time first_bit;
   };
 
@@ -61,9 +62,11 @@ class MacModel {
   MacPins pins_;
   Cable::End& end_;
   MacBus bus_;
-  std::shared_ptr<Transit> outgoing_;
+  /// The frame that the design is sending, or null between frames.
+  std::shared_ptr<WireFrame> outgoing_;
   Time outgoing_first_bit_;
   std::deque<Incoming> incoming_;
+  /// How much of the first incoming frame the design has been given.
   std::size_t received_bytes_ = 0;
 };
 

@@ -2,51 +2,53 @@
 
 #include <map>
 
-#include "base/random.hpp"
-#include "connect/testbed.hpp"
-#include "roles/switch.hpp"
-#include "sim/cable.hpp"
+#include "common/random.hpp"
 #include "sim/devices.hpp"
-#include "sim/hub.hpp"
+#include "sim/switch_device.hpp"
 #include "wire/jitter.hpp"
 
 namespace rocelab::sim {
 
-/// A store-and-forward switch of any number of ports, each at its cable's rate.
+/// A simulated store-and-forward switch with any number of ports, each at its cable's rate.
 ///
-/// A port has a queue for each priority, and another for its lossless DSCPs. Priorities 6 and 7 go
-/// first, and the other queues take turns. Marks follow the depth of the queue, and pauses and
-/// drops the bytes held for the port that a frame came in by.
-class NetworkSwitch final : public Hub {
+/// Each port has a lossy and a lossless queue for each priority. Priorities 6 and 7 have strict
+/// priority, and the other queues are served round robin. ECN marking depends on the depth of the
+/// egress queue. PFC pauses and drops depend on the bytes buffered for the frame's ingress port.
+class NetworkSwitch final : public SwitchDevice {
  public:
   NetworkSwitch(World& world, const DeviceModel& model, Random random);
   ~NetworkSwitch() override;
 
-  /// It also learns addresses, and floods.
+  /// The switch also learns source addresses, and floods frames to unknown destinations.
   void plug(Cable::End& end, const std::vector<Mac>& behind) override;
   std::optional<FabricCounts> counts() const override { return counts_; }
 
  private:
   class SwitchPort;
-  struct Transfer {
+  struct HeldFrame {
+    /// When the frame leaves `pipeline_`. It is unused in an egress queue.
     Time at;
     Frame frame;
+    /// Null for background traffic.
     SwitchPort* ingress;
   };
 
   void receive(SwitchPort& ingress, const Arrival& arrival);
-  void cross();
+  void forward();
 
   World& world_;
-  SwitchTerms terms_;
+  SwitchBehaviour behaviour_;
+  /// The share of each link that background traffic fills.
   double load_;
   Random random_;
   Jitter jitter_;
   std::vector<std::unique_ptr<SwitchPort>> ports_;
-  std::map<Mac, SwitchPort*> learnt_;
-  std::deque<Transfer> crossing_;
+  std::map<Mac, SwitchPort*> mac_table_;
+  /// The frames that are waiting out the switch's latency, before they reach an egress queue.
+  std::deque<HeldFrame> pipeline_;
   Timer timer_;
   FabricCounts counts_;
+  /// The switch sends nothing from this time on.
   Time hangs_at_ = end_of_time;
 };
 

@@ -1,6 +1,6 @@
 #include "sim/ring_nics.hpp"
 
-#include "port/dpdk/poller.hpp"
+#include "engine/dpdk/poller.hpp"
 
 namespace rocelab::sim {
 
@@ -9,55 +9,60 @@ RingNics::RingNics(Loop& loop, const std::vector<Cable::End*>& cables,
     : loop_(loop), model_(std::move(model)) {
   std::vector<DpdkPortSetup> ports;
   for (Cable::End* const cable : cables) {
-    Hardware& nic = nics_.emplace_back(*cable, open_ring(model_.facts, [this] { return now(); }));
+    SimulatedNic& nic =
+        nics_.emplace_back(*cable, open_ring(model_.facts, [this] { return now(); }));
     nic.link.on_arrival([this, &nic](const Arrival& arrival) {
       nic.ring->offer(arrival.frame, arrival.first_bit, arrival.bad_fcs);
-      wake(now());
+      schedule_poll(now());
     });
     PortSetup& setup = setups.at(ports.size());
     setup.blank_payloads = model_.blank_payloads;
     ports.push_back({&nic.ring->nic(), setup, model_.timing});
   }
-  engine_ = std::make_unique<DpdkEngine>(loop, static_cast<CoreClock&>(*this), ports,
-                                         [this](bool waits) { waits ? turn() : wake(now()); });
+  engine_ = std::make_unique<DpdkEngine>(
+      loop, static_cast<CoreClock&>(*this), ports,
+      [this](bool host_waits) { host_waits ? poll() : schedule_poll(now()); });
   for (std::size_t index = 0; index < nics_.size(); ++index)
     engine_->poller(index).nic_clock().assume_picoseconds();
 }
 
-Time RingNics::poll_from(Time time) const {
-  Duration since = time.time_since_epoch();
+Time RingNics::first_poll_from(Time time) const {
+  Duration elapsed = time.time_since_epoch();
   if (const Duration period = model_.poll_period; period > Duration::zero())
-    since = (since + period - Duration(1)) / period * period;
+    elapsed = (elapsed + period - Duration(1)) / period * period;
+  // A poll that falls while the core is descheduled moves to the start of the next time slice.
   if (const Duration slice = model_.time_slice;
-      slice > Duration::zero() && since % slice > slice - model_.absence)
-    since += slice - since % slice;
-  return Time(since);
+      slice > Duration::zero() && elapsed % slice > slice - model_.absence)
+    elapsed += slice - elapsed % slice;
+  return Time(elapsed);
 }
 
-void RingNics::wake(Time time) {
+void RingNics::schedule_poll(Time time) {
   if (time == end_of_time) return;
-  const Time turn = poll_from(std::max(time, now()));
-  if (timer_.is_set() && next_turn_ <= turn) return;
-  timer_.set(next_turn_ = turn);
+  const Time due = first_poll_from(std::max(time, now()));
+  if (timer_.is_set() && next_poll_ <= due) return;
+  timer_.set(next_poll_ = due);
 }
 
-void RingNics::turn() {
-  const bool is_back = model_.time_slice > Duration::zero() &&
-                       now().time_since_epoch() % model_.time_slice == Duration::zero();
+void RingNics::poll() {
+  const bool just_resumed = model_.time_slice > Duration::zero() &&
+                            now().time_since_epoch() % model_.time_slice == Duration::zero();
   for (std::size_t index = 0; index < nics_.size(); ++index) {
     Poller& poller = engine_->poller(index);
-    poller.skip_to(now() - std::max(model_.poll_period, is_back ? model_.absence : Duration()));
+    // Skip the idle polls, but leave the gap that a real core would see since its previous one.
+    poller.skip_to(now() -
+                   std::max(model_.poll_period, just_resumed ? model_.absence : Duration()));
     poller.poll();
     Cable::End& cable = nics_[index].cable;
     nics_[index].ring->collect([&](Octets frame, std::optional<Time> held_until) {
-      cable.send(std::make_shared<Transit>(Transit{Frame(frame.begin(), frame.end())}),
+      cable.send(std::make_shared<WireFrame>(WireFrame{Frame(frame.begin(), frame.end())}),
                  std::max({now(), cable.free_at(), held_until.value_or(Time())}));
     });
   }
-  // A core that polls by the clock cannot do so twice at one time.
-  const Time soonest = now() + std::min(model_.poll_period, Duration(1));
+  // A core that polls periodically cannot poll twice at the same instant.
+  const Time earliest = now() + std::min(model_.poll_period, Duration(1));
   for (std::size_t index = 0; index < nics_.size(); ++index)
-    wake(std::max(engine_->poller(index).next_turn(), soonest));
+    schedule_poll(std::max(engine_->poller(index).next_poll(), earliest));
 }
 
 }  // namespace rocelab::sim

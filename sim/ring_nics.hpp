@@ -2,36 +2,38 @@
 
 #include <deque>
 
-#include "port/dpdk/dpdk_engine.hpp"
+#include "engine/dpdk/dpdk_engine.hpp"
 #include "sim/cable.hpp"
 
 namespace rocelab::sim {
 
-/// A NIC and its polling core, as they are simulated. By default both are flawless.
+/// The properties of a simulated NIC and of the CPU core that polls it. The defaults are ideal.
 struct NicModel {
-  NicFacts facts{.name = "net_ring", .driver = "net_ring", .stamps = true, .passes_pauses = true};
+  NicFacts facts{
+      .name = "net_ring", .driver = "net_ring", .has_rx_timestamps = true, .passes_pauses = true};
   Timing timing;
-  /// The core polls only this often.
+  /// The time between polls. Zero means that the core reacts at once.
   Duration poll_period{};
-  /// It is away for `absence` at the end of each `time_slice`.
+  /// The core is descheduled for `absence` at the end of each `time_slice`.
   Duration time_slice{};
   Duration absence{};
+  /// Send zeros instead of the test pattern, as in PortSetup.
   bool blank_payloads = false;
 };
 
-/// The `dpdk` engine in simulated time. Its frames pass through DPDK's `net_ring` ports, whose far
-/// ends are the NICs' hardware, on simulated cables.
+/// Runs the `dpdk` engine in simulated time. Its frames pass through DPDK's `net_ring` ports, and
+/// this class acts as the NIC hardware between those rings and the simulated cables.
 class RingNics final : private CoreClock {
  public:
-  /// `loop` must run on the cables' world, and both must outlive it. Throws RunError.
+  /// `loop` must run on the cables' World, and both must outlive this object. Throws RunError.
   RingNics(Loop& loop, const std::vector<Cable::End*>& cables, std::vector<PortSetup> setups,
            NicModel model = {});
 
   DpdkEngine& engine() { return *engine_; }
 
  private:
-  struct Hardware {
-    Hardware(Cable::End& end, std::unique_ptr<RingEnd> far_end)
+  struct SimulatedNic {
+    SimulatedNic(Cable::End& end, std::unique_ptr<RingEnd> far_end)
         : cable(end), link(end), ring(std::move(far_end)) {}
 
     Cable::End& cable;
@@ -40,17 +42,18 @@ class RingNics final : private CoreClock {
   };
 
   Time now() const override { return loop_.now(); }
-  /// The first time from then on at which the core polls.
-  Time poll_from(Time time) const;
-  void wake(Time time);
-  void turn();
+  /// Returns the first time, at or after `time`, at which the core polls.
+  Time first_poll_from(Time time) const;
+  /// Ensures that the core polls at its first chance at or after `time`.
+  void schedule_poll(Time time);
+  void poll();
 
   Loop& loop_;
   NicModel model_;
-  std::deque<Hardware> nics_;
+  std::deque<SimulatedNic> nics_;
   std::unique_ptr<DpdkEngine> engine_;
-  Timer timer_{loop_, [this] { turn(); }};
-  Time next_turn_ = end_of_time;
+  Timer timer_{loop_, [this] { poll(); }};
+  Time next_poll_ = end_of_time;
 };
 
 }  // namespace rocelab::sim

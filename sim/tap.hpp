@@ -7,8 +7,8 @@
 
 namespace rocelab::sim {
 
-/// A witness at one end of a cable, independent of any engine. It reports the whole frames of both
-/// directions in the order in which their first bits passed.
+/// A passive capture point at one end of a cable, independent of any engine. It reports the
+/// complete frames of both directions, in the order in which their first bits passed.
 class Tap {
  public:
   using Sink = std::function<void(Time first_bit, Octets frame)>;
@@ -18,13 +18,14 @@ class Tap {
   Tap& operator=(const Tap&) = delete;
   ~Tap();
 
-  /// Reports the frames that have started to pass by now.
+  /// Reports the frames whose first bit has passed, up to the first that is still incomplete.
   void flush();
 
  private:
   Cable::End& end_;
   Sink sink_;
-  std::multimap<Time, std::shared_ptr<const Transit>> passing_;
+  /// By the time at which the first bit passes, which may still be in the future.
+  std::multimap<Time, std::shared_ptr<const WireFrame>> unreported_;
 };
 
 }  // namespace rocelab::sim

@@ -6,8 +6,8 @@
 
 #include <dlfcn.h>
 
-#include "base/error.hpp"
-#include "base/file_guard.hpp"
+#include "common/error.hpp"
+#include "common/file_guard.hpp"
 
 namespace rocelab::sim {
 namespace {
@@ -27,28 +27,30 @@ void set(const design::Signal& signal, const Value& value) {
 
 DesignLibrary::DesignLibrary(std::string path) : path_(std::move(path)) {
   FileGuard::note_input(path_);
-  // It is never unloaded: Verilator's runtime leaves objects in each thread's storage.
+  // The library is never unloaded, because Verilator's runtime leaves objects in thread-local
+  // storage.
   void* const library = ::dlopen(std::filesystem::absolute(path_).c_str(), RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr)
     throw InputError("{}; build it with rocelab_add_design, and give its path from the bench",
                      ::dlerror());  // NOLINT(concurrency-mt-unsafe)
+  // ROCELAB_DESIGN defines this factory function. The suffix is the interface's version.
   make_ = reinterpret_cast<decltype(make_)>(::dlsym(library, "rocelab_design_1"));
   if (make_ == nullptr)
     throw InputError("{} has no design that this release knows; name its class in ROCELAB_DESIGN",
                      path_);
 }
 
-/// A MAC's pins, and their copying to and from the design's.
-class VendorDesign::Socket {
+/// Connects a MacModel to one of the design's ports, by copying the signals in each cycle.
+class VendorDesign::PortAdapter {
  public:
-  Socket(const design::Port& port, Cable::End& end, const MacBus& bus)
+  PortAdapter(const design::Port& port, Cable::End& end, const MacBus& bus)
       : port_(port),
         mac_({tx_valid_, tx_ready_, tx_last_, rx_valid_, rx_last_, rx_bad_, tx_keep_, rx_keep_,
               tx_data_.data(), rx_data_.data()},
              end, bus) {}
 
   MacModel& mac() { return mac_; }
-  bool is_offered() const { return *static_cast<const std::uint8_t*>(port_.tx.tvalid.data) != 0; }
+  bool tx_valid() const { return *static_cast<const std::uint8_t*>(port_.tx.tvalid.data) != 0; }
 
   void drive(Cycle cycle) {
     get(port_.tx.tvalid, tx_valid_);
@@ -64,8 +66,8 @@ class VendorDesign::Socket {
     set(port_.rx.tdata, rx_data_);
   }
 
-  /// So that a driver's own cycles move no beat.
-  void rest() const {
+  /// Deasserts the handshakes, so that no beat moves if a driver function clocks the design itself.
+  void deassert() const {
     set(port_.tx.tready, std::uint8_t{0});
     set(port_.rx.tvalid, std::uint8_t{0});
   }
@@ -95,7 +97,7 @@ VendorDesign::VendorDesign(World& world, const DesignLibrary& library)
           "{}: a port's tdata must have 32 to 512 bits both ways, and tkeep one for each byte; "
           "check the order of its signals",
           path_);
-    // A port with no cable throws away what it sends.
+    // A port with no cable is always ready, and discards what the design sends.
     set(port.tx.tready, std::uint8_t{1});
   }
   timer_.set(world.now());
@@ -104,29 +106,30 @@ VendorDesign::VendorDesign(World& world, const DesignLibrary& library)
 VendorDesign::~VendorDesign() = default;
 
 MacModel& VendorDesign::plug(Cable::End& end) {
-  if (sockets_.size() == ports_.size())
+  if (adapters_.size() == ports_.size())
     throw InputError("{}: has {} ports, and this run needs more; use fewer devices", path_,
                      ports_.size());
-  const design::Port& port = ports_[sockets_.size()];
-  const Rate most = Rate::of({port.rx.tdata.bytes}, Duration(clock_.span_picoseconds));
-  if (most < end.rate())
+  const design::Port& port = ports_[adapters_.size()];
+  const Rate bus_rate = Rate::of({port.rx.tdata.bytes}, Duration(clock_.span_picoseconds));
+  if (bus_rate < end.rate())
     throw InputError("{}: its bus carries {}, and its cable {}; lower the bench's link.rate", path_,
-                     to_text(most), to_text(end.rate()));
-  Socket& socket = *sockets_.emplace_back(
-      std::make_unique<Socket>(port, end, MacBus{port.rx.tdata.bytes, clock_}));
-  socket.rest();
-  socket.mac().on_arrival = [this] { schedule(); };
-  return socket.mac();
+                     to_text(bus_rate), to_text(end.rate()));
+  PortAdapter& adapter = *adapters_.emplace_back(
+      std::make_unique<PortAdapter>(port, end, MacBus{port.rx.tdata.bytes, clock_}));
+  adapter.deassert();
+  adapter.mac().on_arrival = [this] { schedule(); };
+  return adapter.mac();
 }
 
+/// Skips the idle cycles up to the present.
 void VendorDesign::catch_up() {
-  const Cycle now = std::min(clock_.first_from(world_.now()), wakes_);
+  const Cycle now = std::min(clock_.first_from(world_.now()), wake_cycle_);
   if (now > cycle_) design_->skip(now - std::exchange(cycle_, now));
 }
 
-design::Design& VendorDesign::awake() {
+design::Design& VendorDesign::wake() {
   catch_up();
-  wakes_ = cycle_;
+  wake_cycle_ = cycle_;
   schedule();
   return *design_;
 }
@@ -134,25 +137,26 @@ design::Design& VendorDesign::awake() {
 void VendorDesign::run_cycle() {
   catch_up();
   try {
-    for (const std::unique_ptr<Socket>& socket : sockets_) socket->drive(cycle_);
+    for (const std::unique_ptr<PortAdapter>& adapter : adapters_) adapter->drive(cycle_);
   } catch (const BrokenMacRule& error) {
-    throw RunError("{}: at {}, {}; mend the design", path_,
-                   to_text(world_.now().time_since_epoch()), error.what());
+    throw RunError("{}: at {}, {}; fix the design", path_, to_text(world_.now().time_since_epoch()),
+                   error.what());
   }
   design_->tick();
   ++cycle_;
-  for (const std::unique_ptr<Socket>& socket : sockets_) socket->rest();
-  const auto longest = static_cast<Cycle>(Duration(240h).count() / clock_.span_picoseconds);
-  wakes_ = cycle_ + (std::ranges::any_of(sockets_, &Socket::is_offered)
-                         ? 0
-                         : std::min(design_->idle_cycles(), longest));
+  for (const std::unique_ptr<PortAdapter>& adapter : adapters_) adapter->deassert();
+  // Cap the idle time, so that a design that is idle for ever does not overflow a Time.
+  const auto longest_skip = static_cast<Cycle>(Duration(240h).count() / clock_.span_picoseconds);
+  wake_cycle_ = cycle_ + (std::ranges::any_of(adapters_, &PortAdapter::tx_valid)
+                              ? 0
+                              : std::min(design_->idle_cycles(), longest_skip));
   schedule();
 }
 
 void VendorDesign::schedule() {
-  Cycle next = wakes_;
-  for (const std::unique_ptr<Socket>& socket : sockets_)
-    next = std::min(next, socket->mac().next_work());
+  Cycle next = wake_cycle_;
+  for (const std::unique_ptr<PortAdapter>& adapter : adapters_)
+    next = std::min(next, adapter->mac().next_work());
   timer_.set(clock_.start_of(std::max(next, cycle_)));
 }
 

@@ -6,7 +6,7 @@
 
 namespace rocelab::sim {
 
-/// A user's design, as a shared library that has been loaded. Copies share it.
+/// A loaded shared library that holds a user's RTL design. Copies refer to the same library.
 class DesignLibrary {
  public:
   /// Throws InputError.
@@ -20,8 +20,9 @@ class DesignLibrary {
   design::Design* (*make_)() = nullptr;
 };
 
-/// One instance of it, on its own clock, with a MAC for each port that is cabled. A design that
-/// breaks a MAC's rule makes the world throw RunError.
+/// One running instance of a user's design, with its own clock and a MacModel for each cabled port.
+/// Cycles that the design declares idle are skipped. If the design breaks a rule of the MAC,
+/// advancing the World throws RunError.
 class VendorDesign {
  public:
   /// Throws InputError.
@@ -31,20 +32,23 @@ class VendorDesign {
   ~VendorDesign();
 
   const std::string& path() const { return path_; }
-  /// Takes the next port. Throws InputError if there is none, or if it is too slow for the cable.
+  /// Cables the next free port. Throws InputError if there is none, or its bus is too slow.
   MacModel& plug(Cable::End& end);
-  std::size_t plugged() const { return sockets_.size(); }
+  /// The number of ports that have a cable.
+  std::size_t plugged() const { return adapters_.size(); }
 
-  /// For a call that may give it work. It is brought up to date first, and runs again afterwards.
-  design::Design& awake();
-  /// For a call that only looks.
-  design::Design& asleep() { return *design_; }
+  /// Returns the design for a call that may give it work. The design first catches up with the
+  /// present, and is clocked again afterwards.
+  design::Design& wake();
+  /// Returns the design for a call that only reads its state.
+  design::Design& peek() { return *design_; }
 
  private:
-  class Socket;
+  class PortAdapter;
 
   void catch_up();
   void run_cycle();
+  /// Sets the timer for the next cycle in which the design or one of its MACs has work.
   void schedule();
 
   World& world_;
@@ -52,10 +56,10 @@ class VendorDesign {
   std::unique_ptr<design::Design> design_;
   std::vector<design::Port> ports_;
   cycles::Clock clock_;
-  std::vector<std::unique_ptr<Socket>> sockets_;
-  /// The first cycle that has been neither run nor skipped; and the next that must be run.
+  std::vector<std::unique_ptr<PortAdapter>> adapters_;
+  /// `cycle_` is the first cycle not yet run or skipped. `wake_cycle_` ends the design's idle time.
   Cycle cycle_ = 0;
-  Cycle wakes_ = 0;
+  Cycle wake_cycle_ = 0;
   Timer timer_;
 };
 

@@ -6,21 +6,21 @@ namespace rocelab::sim {
 
 void World::advance(Time limit) {
   const auto next_edge = [&] { return clocked_ != nullptr ? clocked_->next_edge() : end_of_time; };
-  Time edge = next_edge();
-  if (outside_ != nullptr) {
-    const Time wanted = std::min({limit, next_action(), edge});
-    if (wanted > outside_known_until_) {
-      outside_known_until_ = outside_->wait_until(wanted);
-      edge = next_edge();
+  Time edge_time = next_edge();
+  if (real_time_ != nullptr) {
+    const Time wanted = std::min({limit, next_action(), edge_time});
+    if (wanted > received_until_) {
+      received_until_ = real_time_->wait_until(wanted);
+      edge_time = next_edge();
     }
-    limit = std::min(limit, outside_known_until_);
+    limit = std::min(limit, received_until_);
   }
 
-  const Time action = next_action();
-  now_ = std::max(now_, std::min({limit, action, edge}));
-  if (action <= now_) {
+  const Time action_time = next_action();
+  now_ = std::max(now_, std::min({limit, action_time, edge_time}));
+  if (action_time <= now_) {
     run_next_action();
-  } else if (edge <= now_) {
+  } else if (edge_time <= now_) {
     clocked_->run_edge();
   }
 }

@@ -1,49 +1,53 @@
 #pragma once
 
-#include "port/loop.hpp"
-#include "port/scheduler.hpp"
+#include "engine/loop.hpp"
+#include "engine/scheduler.hpp"
 
 namespace rocelab::sim {
 
-/// Logic that runs on clock edges, and can say which edge next matters.
+/// Clocked logic that the World runs edge by edge. It reports its next relevant edge, so that idle
+/// cycles can be skipped.
 class Clocked {
  public:
   virtual ~Clocked() = default;
 
-  /// Not before the world's present. `end_of_time` if it waits only for input.
+  /// Returns a time no earlier than the present, or `end_of_time` if the logic is waiting for
+  /// input.
   virtual Time next_edge() = 0;
   virtual void run_edge() = 0;
 };
 
-/// The real world, for a simulation that is cabled to it.
-class Outside {
+/// The source of real time and real frames, for a simulation that is cabled to real devices.
+class RealTimeSource {
  public:
-  virtual ~Outside() = default;
+  virtual ~RealTimeSource() = default;
 
-  /// Waits for the wall clock to reach `time`, or for something to happen. Returns a time up to
-  /// which all arrivals have been put on their cable.
+  /// Waits until the wall clock reaches `time`, or an event occurs. Returns the time up to which
+  /// all received frames have been put on their cables.
   virtual Time wait_until(Time time) = 0;
 };
 
-/// Simulated time. Cables and devices live here; the tester's host lives in a Loop on top, so the
-/// world goes on while the host waits for a card.
+/// The clock and event queue of the simulated cables and devices. The tester's host software runs
+/// in a separate Loop on top of it, so the World keeps running while the host waits for a card.
 class World final : public Scheduler, public TimeSource {
  public:
   Time now() const override { return now_; }
 
-  /// Runs one action or clock edge, an action first if both are due; or moves to `limit`.
+  /// Runs the next action or clock edge, or moves to `limit` if that comes first. An action runs
+  /// before an edge at the same time.
   void advance(Time limit) override;
 
-  /// There is room for one of each, and null removes it. With an outside, time never leads the wall
-  /// clock.
+  /// A World has at most one Clocked and one RealTimeSource, and null removes either. With a
+  /// RealTimeSource, simulated time never runs ahead of the wall clock.
   void set_clocked(Clocked* clocked) { clocked_ = clocked; }
-  void set_outside(Outside* outside) { outside_ = outside; }
+  void set_real_time(RealTimeSource* source) { real_time_ = source; }
 
  private:
   Time now_;
   Clocked* clocked_ = nullptr;
-  Outside* outside_ = nullptr;
-  Time outside_known_until_;
+  RealTimeSource* real_time_ = nullptr;
+  /// Every real frame up to this time is on its cable, so the simulation may advance this far.
+  Time received_until_;
 };
 
 }  // namespace rocelab::sim

@@ -6,104 +6,118 @@
 #include <variant>
 #include <vector>
 
-#include "config/document.hpp"
-#include "connect/real_host.hpp"
-#include "connect/testbed.hpp"
-#include "diagnosis/criteria.hpp"
-#include "port/dpdk/cores.hpp"
-#include "port/dpdk/timing.hpp"
-#include "port/fpga/alveo_card.hpp"
+#include "common/config/setting.hpp"
+#include "engine/dpdk/cores.hpp"
+#include "engine/dpdk/timing.hpp"
+#include "engine/fpga/alveo_card.hpp"
 #include "sim/devices.hpp"
 #include "sim/vendor_design.hpp"
+#include "testbed/real/real_host.hpp"
+#include "testbed/testbed.hpp"
+#include "workflows/diagnosis/criteria.hpp"
 
 namespace rocelab {
 
+/// What implements the tester: its RTL in Verilator, a software model, DPDK, or an FPGA card.
 enum class Engine : std::uint8_t { rtl, model, dpdk, xrt };
 
-/// In the order of the enumerations.
+/// These functions return the names that a bench uses for Engine and Fec, in the order of the
+/// enumerations.
 Words engine_names();
 Words fec_names();
 
-/// One that both of the tester's ports are cabled to.
+/// A physical switch, with both of the tester's ports cabled to it.
 struct RealSwitch {
-  /// If it routes: its address on the network of each port.
+  /// If the switch routes, its IP address on the subnet of each tester port.
   std::vector<IpAddress> gateways;
 };
 
+/// One device of a bench: a model, a real host, a real switch, or a user's RTL design.
 struct Device {
   std::variant<sim::DeviceModel, HostSettings, RealSwitch, sim::DesignLibrary> kind;
   std::string name;
-  /// Of its own cable, if that is not the bench's.
+  /// The rate of the device's cable, if that differs from the bench's.
   std::optional<Rate> rate;
 
-  /// It lies outside the simulation.
+  /// Whether the device is outside the simulation.
   bool real() const { return !is_model() && !std::holds_alternative<sim::DesignLibrary>(kind); }
-  /// It is made of traits, and so is expected to have the reference's.
+  /// Null unless the device is a real host.
+  const HostSettings* real_host() const { return std::get_if<HostSettings>(&kind); }
+  /// Whether the device is simulated from traits. Its default profile is then `reference`.
   bool is_model() const { return std::holds_alternative<sim::DeviceModel>(kind); }
 };
 
-/// For the `xrt` engine.
+/// The settings of the `xrt` engine, which runs on an Alveo card.
 struct CardSettings {
   /// An index or a PCI address, or empty for the only card.
   std::string card;
-  /// Paths.
+  /// The paths of the FPGA image and of the calibration file.
   std::string image;
   std::string calibration;
-  /// The card's port that is the tester's first.
+  /// Which of the card's ports is the tester's port 0.
   std::size_t port = 0;
+  /// The forward error correction of the links. `rs` is Reed-Solomon.
   Fec fec = Fec::rs;
-  /// For a link to come up.
+  /// How long to wait for a link to come up. The `dpdk` engine uses this value too.
   Duration timeout = 15s;
 };
 
-/// For the `dpdk` engine. What is empty is chosen by the engine.
+/// The settings of the `dpdk` engine. The engine chooses `cores` and `pacing` if they are empty.
 struct DpdkSettings {
-  /// One for each arm.
+  /// One device for each arm of the tester.
   std::vector<DeviceName> devices;
+  /// The CPU cores that poll the devices.
   Cores cores;
   std::optional<Pacing> pacing;
 };
 
-/// What is under test, and what is expected of it. The default is an empty, simulated bench.
+/// The contents of a bench file: the devices under test, how the tester reaches them, and what is
+/// expected of them. The default is an empty, simulated bench.
 struct Bench {
+  /// The name of the file, for error messages.
   std::string place;
   Rate rate = gbps(100);
-  /// Of each cable, one way. Unless it is stated, it is as calibrated, or none.
+  /// The one-way delay of each cable. If it is empty, the calibrated delay is used, or else zero.
   std::optional<Duration> delay;
   Engine engine = Engine::rtl;
-  /// Towards real hosts: the Linux interfaces, and the tester's addresses. With two arms, the
-  /// sender is on the first and the receiver on the second.
+  /// The Linux interfaces that lead to real devices, one for each arm.
   Words interfaces;
+  /// An arm is one of the tester's cables to real devices. With two arms, the sender is on the
+  /// first and the receiver on the second.
   std::size_t arms = 1;
+  /// The tester's own IP addresses.
   std::vector<IpAddress> addresses;
-  /// What the tester must keep to. It always may stall simulated devices.
-  Network limits{.may_stall = false};
+  /// The limits that the file puts on the tester. `may_stall` (whether the tester may cause PFC
+  /// pauses) applies only to real devices.
+  Capabilities limits{.may_stall = false};
   /// Whether the file has `max_rate`, which may be "unlimited".
   bool states_max_rate = false;
-  /// Whether it has `in_place = false`, and so vouches for a direct cable.
+  /// Whether the file has `in_place = false`. The path to a host is then not checked for a switch
+  /// in advance, and LLDP frames do not count as evidence of one.
   bool states_direct_cable = false;
-  /// Why it is in place, as a clause, if it does not say so itself.
+  /// Why the bench counts as in place (behind a shared switch), if the file does not say so. The
+  /// text is a clause for messages, such as "it has a tester.gateway".
   std::optional<std::string> in_place_reason;
   CardSettings card;
   DpdkSettings dpdk;
-  /// No list is empty.
+  /// A role that the file leaves out has no entry, so no list is empty.
   std::map<Role, std::vector<Device>> devices;
+  /// What the devices are judged against: the `[expect]` table.
   Criteria criteria;
-  /// Of its file, if it was read from one.
+  /// The text of the bench file, if the bench was read from one.
   std::string text;
 
-  /// A role that is left out has a reference device.
+  /// Returns the device in a seat. A role that the bench leaves out gets a reference device.
   const Device& device(const Seat& seat) const;
-  /// Throws InputError as Criteria does.
+  /// Returns a seat for each device of the file: its senders, its switch and then its receivers.
+  std::vector<Seat> seats() const;
+  DeviceId id_of(const Seat& seat) const { return DeviceId::of(seat.role, device(seat).name); }
+  /// Returns the profile that the device should meet. Throws InputError if that cannot be loaded.
   Profile expected(const Seat& seat) const;
   bool has_real_switch() const { return device({Role::network_switch}).real(); }
   bool has_real_host() const;
-  /// Whether frames to real devices pass through an operating system, and not a card or a NIC that
-  /// DPDK drives.
-  bool reaches_devices_through_os() const {
-    return engine != Engine::xrt && !runs_on_physical_nic();
-  }
-  /// Such a NIC at its full rate outruns any tap.
+  bool has_real_device() const { return has_real_host() || has_real_switch(); }
+  /// Whether DPDK drives a PCI device. At full rate, such a NIC is too fast to capture from.
   bool runs_on_physical_nic() const {
     return engine == Engine::dpdk && std::ranges::any_of(dpdk.devices, &DeviceName::is_pci);
   }
@@ -112,7 +126,7 @@ struct Bench {
 /// Paths in the bench are relative to `folder`. Throws InputError.
 Bench read_bench(const Setting& file, const std::string& folder);
 Bench read_bench(const std::string& path);
-/// Of a file at `path` that has been parsed already.
+/// Reads a bench from `file`, which is the parsed contents of the file at `path`.
 Bench read_bench_at(const Setting& file, const std::string& path);
 
 }  // namespace rocelab

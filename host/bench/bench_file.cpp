@@ -2,8 +2,9 @@
 #include <filesystem>
 #include <regex>
 
-#include "base/files.hpp"
 #include "bench/device_file.hpp"
+#include "common/files.hpp"
+#include "mechanisms/receive_path/traits.hpp"
 
 namespace rocelab {
 namespace {
@@ -17,6 +18,7 @@ void read_link(const Setting& table, Bench& bench) {
 void read_card(const Setting& table, const std::filesystem::path& folder, CardSettings& card) {
   if (const auto name = table.find("card")) {
     card.card = name->parsed([](std::string_view text) { return lowercase(trim(text)); });
+    // A PCI address may leave out its domain, as lspci does.
     const std::regex short_address("[0-9a-f]{2}:[0-9a-f]{2}[.][0-7]");
     if (std::regex_match(card.card, short_address)) card.card.insert(0, "0000:");
     if (!std::regex_match(card.card,
@@ -38,7 +40,7 @@ void read_dpdk(const Setting& table, DpdkSettings& dpdk) {
     dpdk.devices.push_back(std::move(name));
   }
   for (const Setting& core : table.all("cores"))
-    dpdk.cores.push_back(static_cast<unsigned>(core.integer(0, most_cores - 1)));
+    dpdk.cores.push_back(static_cast<unsigned>(core.integer(0, max_cores - 1)));
   if (const auto cores = table.find("cores");
       cores && (dpdk.cores.empty() || dpdk.cores.size() > 2))
     cores->refuse("must name one core, or one for each of two ports");
@@ -57,13 +59,12 @@ std::vector<IpAddress> read_addresses(const Setting& table, const char* key) {
 
 void read_in_place(const Setting& table, Bench& bench) {
   if (const auto in_place = table.find("in_place")) {
-    bench.limits.in_place = in_place->boolean();
-    bench.states_direct_cable = !bench.limits.in_place;
+    bench.states_direct_cable = bench.limits.direct_cable = !in_place->boolean();
   }
 }
 
 void read_limits(const Setting& table, Bench& bench) {
-  Network& limits = bench.limits;
+  Capabilities& limits = bench.limits;
   table.read("vlan", limits.vlan, 0, 4094);
   table.read("dscp", limits.dscp, 0, 63);
   if (const auto rate = table.find("max_rate")) {
@@ -71,10 +72,10 @@ void read_limits(const Setting& table, Bench& bench) {
     limits.max_rate = rate->parsed([](std::string_view text) {
       return lowercase(trim(text)) == "unlimited" ? std::nullopt : std::optional(parse_rate(text));
     });
-    if (limits.max_rate && limits.max_rate < Forwarding::slowest_rate)
-      rate->refuse("is under {}; use more", to_text(Forwarding::slowest_rate));
+    if (limits.max_rate && limits.max_rate < Forwarding::min_rate)
+      rate->refuse("is under {}; use more", to_text(Forwarding::min_rate));
   }
-  if (const auto consent = table.find("allow_stalls")) limits.may_stall = consent->boolean();
+  if (const auto allowed = table.find("allow_stalls")) limits.may_stall = allowed->boolean();
   read_in_place(table, bench);
 }
 
@@ -112,10 +113,11 @@ SharedSettings read_tester(const Setting& table, const std::string& folder, Benc
   return shared;
 }
 
+/// Refuses a real host's `table` if `[tester]` lacks a key that is needed to reach the host.
 void require_for_real_host(const Setting& table, const std::optional<Setting>& tester,
                            const Bench& bench) {
   if (!tester)
-    table.refuse("is a real host; add a [tester] table with interface, address and control");
+    table.refuse("is a real host; add a [tester] table with `interface`, `address` and `control`");
   if (bench.engine == Engine::dpdk && bench.interfaces.empty())
     tester->require("device", "\"0000:3b:00.0\"");
   if (bench.engine != Engine::xrt && bench.card.image.empty() && bench.dpdk.devices.empty())
@@ -129,7 +131,7 @@ void read_devices(const Setting& file, Role role, const std::string& folder,
   const std::vector<Setting> tables = file.all(name_of(role));
   for (const Setting& table : tables) {
     std::vector<Device>& devices = bench.devices[role];
-    if (devices.size() == (role == Role::network_switch ? 1 : Port::most_trains))
+    if (devices.size() == (role == Role::network_switch ? 1 : Port::max_trains))
       table.refuse("is past the limit of {}; remove it", devices.size());
     if (is_real_host(table, role)) require_for_real_host(table, file.find("tester"), bench);
     if (tables.size() > 1 && role != Role::network_switch) table.require("name", "\"a\"");
@@ -140,15 +142,14 @@ void read_devices(const Setting& file, Role role, const std::string& folder,
   }
 }
 
-/// The files that a bench names are its inputs, even for a command that does not read them.
+/// Protects the files that a bench names from being overwritten, even if this command does not read
+/// them.
 void note_named_files(const Bench& bench) {
   Words paths = bench.criteria.scenarios;
   paths.insert(paths.end(), {bench.card.image, bench.card.calibration});
-  for (const auto& [role, devices] : bench.devices) {
-    for (const Device& device : devices) {
-      if (const auto* const host = std::get_if<HostSettings>(&device.kind))
-        std::ranges::copy(host->launch.value_or(Words()), std::back_inserter(paths));
-    }
+  for (const Seat& seat : bench.seats()) {
+    if (const auto* const host = bench.device(seat).real_host())
+      std::ranges::copy(host->launch.value_or(Words()), std::back_inserter(paths));
   }
   for (const std::string& path : paths) FileGuard::note_input(path);
 }
@@ -164,22 +165,30 @@ const Device& Bench::device(const Seat& seat) const {
   return found == devices.end() ? reference : found->second.at(seat.device);
 }
 
+std::vector<Seat> Bench::seats() const {
+  std::vector<Seat> all;
+  for (const auto& [role, role_devices] : devices) {
+    for (std::size_t index = 0; index < role_devices.size(); ++index) all.push_back({role, index});
+  }
+  return all;
+}
+
 bool Bench::has_real_host() const {
-  return std::ranges::any_of(devices, [](const auto& entry) {
-    return entry.first != Role::network_switch && std::ranges::any_of(entry.second, &Device::real);
+  return std::ranges::any_of(seats(), [this](const Seat& seat) {
+    return seat.role != Role::network_switch && device(seat).real();
   });
 }
 
 Profile Bench::expected(const Seat& seat) const {
-  const Device& subject = device(seat);
-  const Rate link = subject.rate.value_or(rate);
-  Profile profile =
-      criteria.profile_for(DeviceId::of(seat.role, subject.name), !subject.is_model(), link);
-  if (const auto drain = profile.find(Trait::receiver_drain_rate); drain != profile.end()) {
-    // In place, the probe says "unlimited" as soon as the trait's range is passed.
+  const Device& dut = device(seat);
+  const Rate link = dut.rate.value_or(rate);
+  Profile profile = criteria.profile_for(id_of(seat), !dut.is_model(), link);
+  if (const auto drain = profile.find(trait::receiver_drain_rate); drain != profile.end()) {
+    // The highest rate that the probe can offer. Behind a shared switch, it stops at the top of the
+    // trait's range, and reports a receiver that keeps up as "unlimited".
     const Rate range_top = std::get<Rate>(declaration(drain->first).range.high);
-    drain->second.most_offered = std::min(limits.max_rate.value_or(link),
-                                          limits.in_place ? std::min(rate, range_top) : link);
+    drain->second.max_offered = std::min(limits.max_rate.value_or(link),
+                                         !limits.direct_cable ? std::min(rate, range_top) : link);
   }
   return profile;
 }
@@ -202,8 +211,8 @@ Bench read_bench(const Setting& file, const std::string& folder) {
         "bench of its own");
   }
 
-  if (!shared.gateways.empty() && bench.has_real_host() && !bench.limits.in_place) {
-    bench.limits.in_place = true;
+  if (!shared.gateways.empty() && bench.has_real_host() && bench.limits.direct_cable) {
+    bench.limits.direct_cable = false;
     bench.in_place_reason = "it has a tester.gateway";
   }
   if (const auto expect = file.find("expect")) bench.criteria = read_criteria(*expect, folder);
@@ -211,10 +220,10 @@ Bench read_bench(const Setting& file, const std::string& folder) {
 }
 
 Bench read_bench_at(const Setting& file, const std::string& path) {
-  std::filesystem::path place(path);
-  Bench bench = read_bench(file, place.parent_path().string());
+  std::filesystem::path bench_path(path);
+  Bench bench = read_bench(file, bench_path.parent_path().string());
   if (bench.card.calibration.empty())
-    bench.card.calibration = place.replace_extension(".calibration.toml");
+    bench.card.calibration = bench_path.replace_extension(".calibration.toml");
   note_named_files(bench);
   return bench;
 }

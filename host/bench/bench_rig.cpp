@@ -3,18 +3,22 @@
 #include <algorithm>
 #include <deque>
 
-#include "connect/switch_signs.hpp"
 #include "sim/design_host.hpp"
 #include "sim/linux_wire.hpp"
 #include "sim/network_switch.hpp"
-#include "sim/splice.hpp"
+#include "sim/pass_through.hpp"
+#include "testbed/real/switch_detector.hpp"
 
 namespace rocelab {
 namespace {
 
 using End = sim::Cable::End;
+/// Indexes into `Cabling::seats`.
 using Seats = std::vector<std::size_t>;
 
+/// A Rig built from a bench. Every set-up has simulated cables. With real devices, they either lead
+/// on to Linux interfaces through a LinuxWire, or only give their rate to an engine that has real
+/// ports.
 class BenchRig final : public Rig {
  public:
   BenchRig(const BenchTestbed& testbed, const Cabling& cabling)
@@ -37,9 +41,9 @@ class BenchRig final : public Rig {
   BenchRig(const BenchRig&) = delete;
   BenchRig& operator=(const BenchRig&) = delete;
   ~BenchRig() override {
-    if (!tester_ || !testbed_.options().timed || std::uncaught_exceptions() > 0) return;
-    if (const std::optional<Exactness> exactness = tester_->exactness())
-      testbed_.options().timed(*exactness);
+    if (!tester_ || !testbed_.options().on_timing || std::uncaught_exceptions() > 0) return;
+    if (const std::optional<TimingQuality> timing_quality = tester_->timing_quality())
+      testbed_.options().on_timing(*timing_quality);
   }
 
   Loop& loop() override { return tester_ ? tester_->loop() : own_loop_; }
@@ -58,18 +62,16 @@ class BenchRig final : public Rig {
   }
   Host& host(std::size_t seat) override { return *hosts_.at(seat); }
   Line line(std::size_t seat) override { return lines_.at(seat); }
-  const Network& network() const override { return network_; }
+  const Capabilities& capabilities() const override { return network_; }
   Duration round_trip() override { return tester_ ? port(0).round_trip() : Duration(); }
   Duration cable_delay() const override {
     return bench_.delay.value_or(tester_ ? tester_->cable_delay().value_or(Duration())
                                          : Duration());
   }
-  bool through_os() const override { return wire_ || (tester_ && tester_->through_os()); }
-  std::optional<Duration> most_lateness() override {
-    const std::optional<Exactness> kept = tester_->exactness();
-    return kept ? std::optional(kept->lateness + kept->stamp_lateness) : std::nullopt;
+  std::optional<Duration> max_lateness() override {
+    const std::optional<TimingQuality> timing = tester_->timing_quality();
+    return timing ? std::optional(timing->lateness + timing->stamp_lateness) : std::nullopt;
   }
-  bool hears_pauses() const override { return !through_os() && tester_->hears_pauses(); }
 
   void forget_lag() override {
     if (wire_) wire_->forget_lag();
@@ -78,10 +80,10 @@ class BenchRig final : public Rig {
 
   std::optional<FabricCounts> fabric() const override {
     std::optional<FabricCounts> counts;
-    for (const std::unique_ptr<sim::Hub>& hub : switches_) {
-      const std::optional<FabricCounts> own = hub->counts();
-      if (!own) return {};
-      (counts ? *counts : counts.emplace()) += *own;
+    for (const std::unique_ptr<sim::SwitchDevice>& device : switches_) {
+      const std::optional<FabricCounts> switch_counts = device->counts();
+      if (!switch_counts) return {};
+      (counts ? *counts : counts.emplace()) += *switch_counts;
     }
     return counts;
   }
@@ -97,28 +99,34 @@ class BenchRig final : public Rig {
  private:
   Lag own_lag() const override { return wire_ ? wire_->lag() : tester_ ? tester_->lag() : Lag{}; }
 
-  // Simulated hosts 1 and 2 are the first sender and receiver, and 10 and 11 the tester's ports.
+  // Returns the bench's address for real devices, and otherwise a simulated one. The tester's
+  // simulated addresses are host numbers 10 and 11, and then 4098 and up.
   IpAddress address_of(std::size_t index, IpVersion version) const {
-    std::size_t left = index;
+    std::size_t to_skip = index;
     for (const IpAddress& address : bench_.addresses) {
-      if (network_.live && address.version() == version && left-- == 0) return address;
+      if (network_.real_devices && address.version() == version && to_skip-- == 0) return address;
     }
     return sim::simulated_address(static_cast<std::uint16_t>(index + (index < 2 ? 10 : 4096)),
                                   version);
   }
 
+  /// Returns the host number from which a seat's simulated addresses are made: 1 for the first
+  /// sender, 2 for the first receiver, and 256 plus the seat's index for any other.
   std::uint16_t number_of(std::size_t seat) const {
     const Role role = cabling_.seats[seat].role;
     if (seats_of(role).front() == seat) return role == Role::sender ? 1 : 2;
     return static_cast<std::uint16_t>(256 + seat);
   }
 
+  /// Derives a port's MAC address from the tester's first IP address and the port's number.
   Mac tester_mac(std::size_t port) const {
-    const bool own = network_.live && !bench_.addresses.empty();
-    const Mac first = mac_for(own ? bench_.addresses.front() : address_of(0, IpVersion::v4));
+    const bool has_real_address = network_.real_devices && !bench_.addresses.empty();
+    const Mac first =
+        mac_for(has_real_address ? bench_.addresses.front() : address_of(0, IpVersion::v4));
     return Mac{rocelab::number_of(first) + (std::uint64_t{port} << 32)};
   }
 
+  /// Returns the indexes of the seats that have this role, or of all seats.
   Seats seats_of(std::optional<Role> role) const {
     Seats seats;
     for (std::size_t seat = 0; seat < cabling_.seats.size(); ++seat) {
@@ -132,19 +140,20 @@ class BenchRig final : public Rig {
   const Device& device_of(std::size_t seat) const { return bench_.device(cabling_.seats[seat]); }
 
   sim::Cable& add_cable(Rate rate) {
-    // Towards a real host the bench's delay is that of the real cable, and is not added again.
-    return cables_.emplace_back(world_, rate,
-                                network_.live ? Duration() : bench_.delay.value_or(Duration()));
+    // With real devices, the real cable already has the bench's delay, so it is not simulated too.
+    return cables_.emplace_back(
+        world_, rate, network_.real_devices ? Duration() : bench_.delay.value_or(Duration()));
   }
 
-  sim::Hub& add_switch() {
+  sim::SwitchDevice& add_switch() {
     const auto& kind = bench_.device({Role::network_switch}).kind;
     if (const auto* const library = std::get_if<sim::DesignLibrary>(&kind))
-      return *switches_.emplace_back(std::make_unique<sim::DesignHub>(world_, *library));
+      return *switches_.emplace_back(std::make_unique<sim::DesignSwitch>(world_, *library));
     return *switches_.emplace_back(std::make_unique<sim::NetworkSwitch>(
         world_, std::get<sim::DeviceModel>(kind), random_.fork()));
   }
 
+  /// Captures the frames at this cable end, unless another end is already being captured.
   void tap(End& end) {
     if (testbed_.options().tap && !tap_) tap_.emplace(end, tap_sink());
   }
@@ -156,67 +165,73 @@ class BenchRig final : public Rig {
     };
   }
 
-  /// Puts a simulated host at the end of a cable, behind a Splice if it is to have one.
-  void seat_host(std::size_t seat, End& end) {
-    End* own = &end;
+  /// Creates a seat's simulated host at the end of a cable. If the Cabling asks for lines, a
+  /// receiver gets a PassThrough in front of it.
+  void attach_host(std::size_t seat, End& end) {
+    End* nic = &end;
     if (cabling_.play == Play::none && cabling_.seats[seat].role == Role::receiver) {
       tap(end);
       if (cabling_.lines) {
         sim::Cable& stub = cables_.emplace_back(world_, end.rate(), Duration());
-        lines_[seat] = splices_.emplace_back(end, stub.near()).line();
-        own = &stub.far();
+        lines_[seat] = pass_throughs_.emplace_back(end, stub.near()).line();
+        nic = &stub.far();
       }
     }
     if (const auto* const library = std::get_if<sim::DesignLibrary>(&device_of(seat).kind)) {
-      hosts_[seat] = std::make_unique<sim::DesignHost>(*own, *library, number_of(seat));
+      hosts_[seat] = std::make_unique<sim::DesignHost>(*nic, *library, number_of(seat));
       return;
     }
     hosts_[seat] = std::make_unique<sim::SimulatedHost>(
-        *own, std::get<sim::DeviceModel>(device_of(seat).kind), number_of(seat), random_.fork());
+        *nic, std::get<sim::DeviceModel>(device_of(seat).kind), number_of(seat), random_.fork());
   }
 
-  void seat_on_switch(sim::Hub& hub, const Seats& seats) {
+  void attach_to_switch(sim::SwitchDevice& device, const Seats& seats) {
     for (const std::size_t seat : seats) {
       sim::Cable& cable = add_cable(rate_of(seat));
-      seat_host(seat, cable.far());
-      hub.plug(cable.near(), {hosts_[seat]->mac()});
+      attach_host(seat, cable.far());
+      device.plug(cable.near(), {hosts_[seat]->mac()});
     }
   }
 
-  bool through_own_switch() const { return testbed_.has_switch_on_way(cabling_); }
+  bool through_bench_switch() const { return testbed_.has_switch_on_path(cabling_); }
 
+  /// Cables the devices to each other, with no tester.
   void cable_devices_together() {
-    if (cabling_.seats.size() > 2 || through_own_switch() || rate_of(0) != rate_of(1)) {
-      seat_on_switch(add_switch(), seats_of({}));
+    if (cabling_.seats.size() > 2 || through_bench_switch() || rate_of(0) != rate_of(1)) {
+      attach_to_switch(add_switch(), seats_of({}));
       return;
     }
     sim::Cable& cable = add_cable(rate_of(0));
-    seat_host(0, cable.near());
-    seat_host(1, cable.far());
+    attach_host(0, cable.near());
+    attach_host(1, cable.far());
   }
 
+  /// Opens the engine on `ports_`. `first_arm` is the bench's arm that becomes its port 0.
   void make_tester(std::size_t first_arm) {
     tap(*ports_.front().cable);
     TesterOptions options = testbed_.options().tester;
     options.seed = random_.next();
     const bool forwards = cabling_.play == Play::network_switch;
-    tester_ =
-        Tester::make(bench_, ports_, options, {network_.live, first_arm, forwards, tap_sink()});
+    tester_ = Tester::make(bench_, ports_, options,
+                           {network_.real_devices, first_arm, forwards, tap_sink()});
+    // Whether a NIC passes pause frames on is known only once it is open.
+    network_.pause_frames = network_.pause_frames && tester_->hears_pauses();
   }
 
+  /// Cables the tester's two ports to a switch under test.
   void cable_around_switch() {
     sim::Cable& first = add_cable(bench_.rate);
-    sim::Cable& second = add_cable({bench_.rate.bits_per_second / (cabling_.slow_exit ? 2 : 1)});
+    sim::Cable& second = add_cable({bench_.rate.bits_per_second / (cabling_.slow_egress ? 2 : 1)});
     ports_ = {{&first.near(), tester_mac(0)}, {&second.near(), tester_mac(1)}};
-    if (!network_.live) {
-      sim::Hub& hub = add_switch();
-      // A model learns, and a design may not.
-      const bool is_told = !device_of(0).is_model();
-      hub.plug(first.far(), std::vector(is_told ? 1 : 0, tester_mac(0)));
-      hub.plug(second.far(), std::vector(is_told ? 1 : 0, tester_mac(1)));
+    if (!network_.real_devices) {
+      sim::SwitchDevice& device = add_switch();
+      // The model learns MAC addresses. A user's design might not, so it is given them.
+      const bool is_design = !device_of(0).is_model();
+      device.plug(first.far(), std::vector(is_design ? 1 : 0, tester_mac(0)));
+      device.plug(second.far(), std::vector(is_design ? 1 : 0, tester_mac(1)));
     }
     make_tester(0);
-    if (!network_.live) return;
+    if (!network_.real_devices) return;
     if (tester_->io() == nullptr) {
       wire_.emplace(world_).join(first.far(), interface(0));
       wire_->join(second.far(), interface(1));
@@ -230,54 +245,58 @@ class BenchRig final : public Rig {
     return real != nullptr ? real->gateways : std::vector<IpAddress>();
   }
 
-  /// Gives the tester one more port, towards these seats. Returns the end that real hosts lie
-  /// beyond.
+  /// Adds a tester port that leads to these seats, through a simulated switch if one is needed.
+  /// Returns the outermost cable end, to which real hosts are then joined.
   End& add_arm(const Seats& seats) {
     const bool in_line = cabling_.play == Play::network_switch;
-    const bool switched =
-        (through_own_switch() && !in_line) || (seats.size() > 1 && !network_.live);
-    sim::Cable& cable = add_cable(switched ? bench_.rate : rate_of(seats.front()));
+    const bool needs_switch =
+        (through_bench_switch() && !in_line) || (seats.size() > 1 && !network_.real_devices);
+    sim::Cable& cable = add_cable(needs_switch ? bench_.rate : rate_of(seats.front()));
     const Mac mac = ports_.emplace_back(TesterPort{&cable.near(), tester_mac(ports_.size())}).mac;
-    if (!switched) {
-      if (!network_.live) seat_host(seats.front(), cable.far());
+    if (!needs_switch) {
+      if (!network_.real_devices) attach_host(seats.front(), cable.far());
       return cable.far();
     }
-    // In line, every host that is not on this side lies behind the tester.
-    std::vector<Mac> behind{mac};
+    // When the tester is in line, it forwards for the hosts on its other side. So the switch is
+    // first told that every host is behind the tester's port. `attach_to_switch` then moves the
+    // hosts that are cabled to this switch to their own ports.
+    std::vector<Mac> macs_behind_port{mac};
     for (const std::size_t seat : seats_of({}))
-      behind.push_back(mac_for(sim::simulated_address(number_of(seat), IpVersion::v4)));
-    sim::Hub& hub = add_switch();
-    hub.plug(cable.far(), behind);
-    if (!network_.live) {
-      seat_on_switch(hub, seats);
+      macs_behind_port.push_back(mac_for(sim::simulated_address(number_of(seat), IpVersion::v4)));
+    sim::SwitchDevice& device = add_switch();
+    device.plug(cable.far(), macs_behind_port);
+    if (!network_.real_devices) {
+      attach_to_switch(device, seats);
       return cable.far();
     }
-    sim::Cable& onward = add_cable(bench_.rate);
-    hub.plug(onward.near(), {});
-    return onward.far();
+    sim::Cable& to_hosts = add_cable(bench_.rate);
+    device.plug(to_hosts.near(), {});
+    return to_hosts.far();
   }
 
+  /// Cables the tester to senders or receivers, or in line between them.
   void cable_tester() {
     const bool in_line = cabling_.play == Play::network_switch;
-    const bool two_arms = !network_.live || bench_.arms == 2;
+    const bool two_arms = !network_.real_devices || bench_.arms == 2;
     const std::vector<Seats> arms =
         in_line && two_arms ? std::vector{seats_of(Role::sender), seats_of(Role::receiver)}
                             : std::vector<Seats>(1, seats_of({}));
-    std::vector<End*> beyond;
-    beyond.reserve(arms.size());
-    for (const Seats& seats : arms) beyond.push_back(&add_arm(seats));
+    std::vector<End*> outer_ends;
+    outer_ends.reserve(arms.size());
+    for (const Seats& seats : arms) outer_ends.push_back(&add_arm(seats));
+    // With two arms, a real receiver is on the second.
     const std::size_t first_arm =
-        network_.live && two_arms && cabling_.play == Play::sender ? 1 : 0;
+        network_.real_devices && two_arms && cabling_.play == Play::sender ? 1 : 0;
     make_tester(first_arm);
     if (in_line)
       std::ranges::fill(lines_, Line{&tester_->port(0), &tester_->port(arms.size() - 1)});
-    if (!network_.live) return;
+    if (!network_.real_devices) return;
 
     Io& io = tester_->io() != nullptr ? *tester_->io() : wire_.emplace(world_).io();
     for (std::size_t arm = 0; arm < arms.size(); ++arm) {
-      if (wire_) wire_->join(*beyond[arm], interface(first_arm + arm));
+      if (wire_) wire_->join(*outer_ends[arm], interface(first_arm + arm));
       Port& port = tester_->port(arm);
-      if (!network_.in_place) watch_for_switch(arms[arm], port, *beyond[arm]);
+      if (network_.direct_cable) watch_for_switch(arms[arm], port, *outer_ends[arm]);
       const Attachment attachment{io,
                                   tester_->loop(),
                                   port,
@@ -291,24 +310,27 @@ class BenchRig final : public Rig {
     }
   }
 
+  /// Watches received frames for evidence of a switch between the tester and these real hosts.
   void watch_for_switch(const Seats& seats, Port& port, End& cable_end) {
     std::set<IpAddress> addresses;
     for (const std::size_t seat : seats)
       addresses.insert(std::get<HostSettings>(device_of(seat).kind).address);
-    SwitchSigns& signs = switch_signs_.emplace_back(addresses, !bench_.states_direct_cable);
-    // A Port gives no TTL of a RoCE frame, so the simulated cable is the better witness.
+    SwitchDetector& detector = detectors_.emplace_back(addresses, !bench_.states_direct_cable);
+    // A Port's records omit the TTL of RoCE frames, so watch the simulated cable if it is in use.
     if (wire_) {
-      cable_end.watch([&signs, own = port.mac()](const auto& transit, Time /*first_bit*/) {
-        const Octets frame = transit->bytes;
-        if (transit->whole && Mac{big_endian(frame.subspan(6, 6))} != own) signs.see(frame);
+      cable_end.watch([&detector, own_mac = port.mac()](const auto& passing, Time /*first_bit*/) {
+        // Skip the tester's own frames, by their source MAC address in bytes 6 to 11.
+        const Octets frame = passing->bytes;
+        if (passing->whole && Mac{big_endian(frame.subspan(6, 6))} != own_mac) detector.see(frame);
       });
     } else {
-      watches_.push_back(port.listen([&signs](const Record& record) {
-        if (record.received() && !record.bad_fcs) signs.see(record.bytes);
+      watches_.push_back(port.listen([&detector](const Record& record) {
+        if (record.received() && !record.bad_fcs) detector.see(record.bytes);
       }));
     }
-    watches_.push_back(loop().add_poller([this, &signs] {
-      if (const std::optional<std::string>& sign = signs.sign()) testbed_.found_switch(*sign);
+    watches_.push_back(loop().add_poller([this, &detector] {
+      if (const std::optional<std::string>& evidence = detector.evidence())
+        testbed_.on_switch_detected(*evidence);
     }));
   }
 
@@ -324,20 +346,24 @@ class BenchRig final : public Rig {
   Cabling cabling_;
   Network network_;
   Random random_;
-  std::deque<SwitchSigns> switch_signs_;
+  std::deque<SwitchDetector> detectors_;
+  /// The callbacks that feed and poll `detectors_`.
   std::vector<Subscription> watches_;
 
   sim::World world_;
+  /// Used only when there is no tester, which otherwise supplies the Loop.
   Loop own_loop_{world_};
 
   std::deque<sim::Cable> cables_;
   std::optional<sim::Tap> tap_;
-  std::vector<std::unique_ptr<sim::Hub>> switches_;
-  std::deque<sim::Splice> splices_;
+  std::vector<std::unique_ptr<sim::SwitchDevice>> switches_;
+  std::deque<sim::PassThrough> pass_throughs_;
   std::vector<TesterPort> ports_;
   std::unique_ptr<Tester> tester_;
+  /// Joins the simulated cables to Linux interfaces, if the engine has no real ports.
   std::optional<sim::LinuxWire> wire_;
   std::deque<Neighbours> neighbours_;
+  /// Both are indexed by seat.
   std::vector<std::unique_ptr<Host>> hosts_;
   std::vector<Line> lines_;
 };

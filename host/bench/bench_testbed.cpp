@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "bench/bench_rig.hpp"
+#include "bench/card_host.hpp"
 #include "bench/dpdk_tester.hpp"
-#include "port/fpga/alveo_device.hpp"
-#include "port/fpga/fpga_engine.hpp"
+#include "engine/fpga/fpga_engine.hpp"
 
 namespace rocelab {
 
@@ -19,7 +19,7 @@ Words BenchTestbed::names(Role role) const {
 std::optional<std::string> BenchTestbed::missing_max_rate() const {
   if (!in_place() || !bench_.has_real_host() || bench_.states_max_rate) return {};
   const std::optional<std::string>& reason =
-      bench_.limits.in_place ? bench_.in_place_reason : options_.way->switch_sign;
+      !bench_.limits.direct_cable ? bench_.in_place_reason : options_.detection->evidence;
   return fmt::format(
       "{}: is in place{}, so the tester's traffic would share a switch with others; add the line "
       "max_rate = \"1Gbps\" to [tester], with the most that it may send, or max_rate = "
@@ -27,46 +27,56 @@ std::optional<std::string> BenchTestbed::missing_max_rate() const {
       bench_.place, reason ? " (" + *reason + ")" : "");
 }
 
-void BenchTestbed::found_switch(const std::string& sign) const {
+void BenchTestbed::on_switch_detected(const std::string& evidence) const {
   if (in_place()) return;
-  options_.way->switch_sign = sign;
+  options_.detection->evidence = evidence;
   if (const std::optional<std::string> error = missing_max_rate(); error && options_.sends_traffic)
     throw InputError("{}", *error);
-  if (options_.announce) options_.announce("The bench is treated as in place, since " + sign + ".");
+  if (options_.announce)
+    options_.announce("The bench is treated as in place, since " + evidence + ".");
 }
 
-bool BenchTestbed::has_switch_on_way(const Cabling& cabling) const {
-  const bool in_place = bench_.limits.in_place;
+bool BenchTestbed::has_switch_on_path(const Cabling& cabling) const {
+  const bool in_place = !bench_.limits.direct_cable;
   if (has(Role::network_switch)) return cabling.through_switch || in_place;
   return in_place && !bench_.device(cabling.seats.front()).real();
 }
 
 Network BenchTestbed::network(const Cabling& cabling) const {
-  Network network = bench_.limits;
+  Network network{bench_.limits};
   const Device& first = bench_.device(cabling.seats.front());
-  network.live = first.real();
-  network.in_place = in_place();
-  network.may_stall = network.may_stall || !network.live;
-  const bool direct = cabling.seats.size() == 1 && !has_switch_on_way(cabling);
+  network.real_devices = first.real();
+  network.direct_cable = !in_place();
+  if (first.real()) {
+    // Only a card, or a NIC that DPDK drives directly, keeps frames out of the operating system.
+    const bool bypasses_os = bench_.engine == Engine::xrt ||
+                             (bench_.runs_on_physical_nic() &&
+                              std::ranges::all_of(bench_.dpdk.devices, &DeviceName::is_pci));
+    network.precise_timestamps = network.pause_frames = network.jumbo_frames = bypasses_os;
+    // 256 MiB, or 4 MiB through an operating system.
+    network.largest_message = {(bypasses_os ? 256U : 4U) << 20};
+    network.software_driven = network.fixed_cabling = true;
+    network.device_tap = network.exact_queue_accounting = false;
+  } else {
+    network.may_stall = true;
+  }
+  const bool direct = cabling.seats.size() == 1 && !has_switch_on_path(cabling);
   network.rate = direct ? rate_of(cabling.seats.front()) : bench_.rate;
-  if (const auto* const host = std::get_if<HostSettings>(&first.kind)) {
+  if (const auto* const host = first.real_host()) {
     network.ip = host->address.version();
     network.addresses = std::ranges::count(bench_.addresses, *network.ip, &IpAddress::version);
-  } else if (network.live && !bench_.addresses.empty()) {
+  } else if (network.real_devices && !bench_.addresses.empty()) {
     network.ip = bench_.addresses.front().version();
   }
   return network;
 }
 
 void BenchTestbed::check(const Cabling& cabling) const {
-  const bool any_real = std::ranges::any_of(bench_.devices, [](const auto& entry) {
-    return std::ranges::any_of(entry.second, &Device::real);
-  });
   for (const Seat& seat : cabling.seats) {
-    if (any_real && !has(seat.role)) {
+    if (!has(seat.role) && bench_.has_real_device()) {
       throw InputError(
           "{0}: has a real device, but not as {1}; add a [{1}] table, or change the scenario's "
-          "play",
+          "`play`",
           bench_.place, name_of(seat.role));
     }
     if (bench_.device(seat).real() != bench_.device(cabling.seats.front()).real())
@@ -74,26 +84,26 @@ void BenchTestbed::check(const Cabling& cabling) const {
                        bench_.place);
     if (bench_.device(seat).real() && seat.copy > 0)
       throw InputError(
-          "{}: a real host has no copies; remove senders, and give each host a [[sender]] and a "
+          "{}: a real host has no copies; remove `senders`, and give each host a [[sender]] and a "
           "flow",
           bench_.place);
   }
-  if (network(cabling).live) check_real(cabling);
+  if (network(cabling).real_devices) check_real(cabling);
   check_link_rates(cabling);
 }
 
 void BenchTestbed::check_link_rates(const Cabling& cabling) const {
   const bool on_fpga = bench_.engine == Engine::rtl || bench_.engine == Engine::xrt;
   if (!on_fpga || cabling.play == Play::none) return;
-  // The tester's cable has a device's own rate only where it leads straight to that device.
+  // The tester's cable runs at a device's own rate only if it leads straight to that device.
   const bool in_line = cabling.play == Play::network_switch;
   for (const Seat& seat : cabling.seats) {
     const bool direct = std::ranges::count(cabling.seats, seat.role, &Seat::role) == 1 &&
-                        (in_line || !has_switch_on_way(cabling));
+                        (in_line || !has_switch_on_path(cabling));
     const Rate rate = direct ? rate_of(seat) : bench_.rate;
     const std::string key = direct && bench_.device(seat).rate ? name_of(seat.role) : "link";
     if (bench_.engine == Engine::xrt && rate != FpgaEngine::mac_rate) {
-      throw InputError("{}: a card's ports run at {} alone, and {}.rate is {}; change it",
+      throw InputError("{}: a card's ports run only at {}, and {}.rate is {}; change it",
                        bench_.place, to_text(FpgaEngine::mac_rate), key, to_text(rate));
     }
     if (rate > FpgaEngine::mac_rate) {
@@ -109,8 +119,9 @@ void BenchTestbed::check_real(const Cabling& cabling) const {
   if (const std::optional<std::string> error = missing_max_rate(); error && options_.sends_traffic)
     throw InputError("{}", *error);
   if (cabling.play == Play::none)
-    throw InputError("{}: the tester cannot see real hosts unless it plays a role; play switch",
-                     bench_.place);
+    throw InputError(
+        "{}: the tester cannot see real hosts unless it plays a role; set play = \"switch\"",
+        bench_.place);
   if (cabling.play != Play::network_switch) return;
   if (cabling.seats.size() > 2)
     throw InputError(
@@ -119,7 +130,7 @@ void BenchTestbed::check_real(const Cabling& cabling) const {
   const auto& sender = std::get<HostSettings>(bench_.device(cabling.seats.front()).kind);
   const auto& receiver = std::get<HostSettings>(bench_.device(cabling.seats.back()).kind);
   if (sender.address == receiver.address)
-    throw InputError("{}: a host's frames to itself pass no switch; use two hosts", bench_.place);
+    throw InputError("{}: sender and receiver have one address; use two hosts", bench_.place);
   if (sender.gateway && bench_.arms == 1)
     throw InputError(
         "{}: on one arm the tester must be on the hosts' own subnet; remove tester.gateway",
@@ -128,13 +139,13 @@ void BenchTestbed::check_real(const Cabling& cabling) const {
 
 Words BenchTestbed::commands(const Seat& seat, const Workload& workload, std::size_t first_qp,
                              bool rping) const {
-  const auto* const host = std::get_if<HostSettings>(&bench_.device(seat).kind);
-  return host != nullptr ? RealHost::rehearse(*host, workload, first_qp, rping) : Words();
+  const auto* const host = bench_.device(seat).real_host();
+  return host != nullptr ? RealHost::dry_run(*host, workload, first_qp, rping) : Words();
 }
 
 Rerouting BenchTestbed::rerouting(const Cabling& cabling) const {
   Rerouting commands;
-  if (cabling.play != Play::network_switch || !network(cabling).live || bench_.arms == 2)
+  if (cabling.play != Play::network_switch || !network(cabling).real_devices || bench_.arms == 2)
     return commands;
   for (std::size_t side = 0; side < 2; ++side) {
     const auto address = [&](std::size_t seat) {
@@ -154,15 +165,15 @@ Rerouting BenchTestbed::rerouting(const Cabling& cabling) const {
 
 void BenchTestbed::check_dpdk(const Cabling& cabling) const {
   const std::vector<DeviceName> devices = dpdk_devices(bench_);
-  if (!network(cabling).live && bench_.dpdk.devices.empty()) return;
+  if (!network(cabling).real_devices && bench_.dpdk.devices.empty()) return;
   if (devices.empty() || (bench_.has_real_switch() && devices.size() != 2)) {
     throw InputError(
         "{}: on the dpdk engine, {} in tester.device; add that", bench_.place,
         bench_.has_real_switch() ? "a real switch takes two ports" : "real hosts need a port");
   }
-  // Before any host is asked anything.
+  // Open the NICs now, so that a failure is reported before any host is contacted.
   open_nics(devices);
-  if (!network(cabling).live || has_switch_on_way(cabling)) {
+  if (!network(cabling).real_devices || has_switch_on_path(cabling)) {
     throw InputError(
         "{}: a DPDK device cannot be cabled to a simulated one; give a bench of real ones, or "
         "remove tester.device",
@@ -185,17 +196,11 @@ void BenchTestbed::check_engine(const Cabling& cabling) const {
     }
     return;
   }
-  if (options_.tester.stand_in != nullptr) return;
-  AlveoDevice::count();
-  if (!network(cabling).live || has_switch_on_way(cabling)) {
-    throw InputError(
-        "a card cannot be cabled to a simulated device; give a bench of real ones, or use --engine "
-        "rtl");
-  }
+  check_card_cabling(network(cabling).real_devices && !has_switch_on_path(cabling));
 }
 
 Sysfs* BenchTestbed::sysfs_of(const Seat& seat) {
-  const auto* const host = std::get_if<HostSettings>(&bench_.device(seat).kind);
+  const auto* const host = bench_.device(seat).real_host();
   if (host == nullptr) return nullptr;
   return &sysfs_.try_emplace({seat.role, seat.device}, *host).first->second;
 }
@@ -205,45 +210,47 @@ HostFacts BenchTestbed::facts(const Seat& seat) {
   return sysfs != nullptr ? sysfs->facts() : HostFacts();
 }
 
-/// Before the first traffic to a host, pings it for its TTL and listens for as long as a switch
-/// waits between BPDUs. Every Rig goes on watching, since LLDP comes only twice a minute.
-void BenchTestbed::listen_for_switch(const Cabling& cabling) {
+/// Checks for a switch before the first traffic to a host. It pings the host to see the reply's
+/// TTL, and listens for one spanning-tree hello interval. Every Rig keeps watching afterwards,
+/// because LLDP frames come only every 30 s.
+void BenchTestbed::detect_switch(const Cabling& cabling) {
   constexpr Duration hello_time = 2100ms;
   if (in_place() || bench_.states_direct_cable) return;
-  std::vector<std::size_t> unchecked;
+  std::vector<std::size_t> unchecked_seats;
   for (std::size_t seat = 0; seat < cabling.seats.size(); ++seat) {
-    const auto* const host = std::get_if<HostSettings>(&bench_.device(cabling.seats[seat]).kind);
+    const auto* const host = bench_.device(cabling.seats[seat]).real_host();
     if (host == nullptr) return;
-    // The user's own program may be sending already, and would time out meanwhile.
+    // A sender that the user started may already be sending, and would time out during the wait.
     if (!host->given.empty() && cabling.seats[seat].role == Role::sender) return;
-    if (options_.way->checked.insert(host->address).second) unchecked.push_back(seat);
+    if (options_.detection->checked.insert(host->address).second) unchecked_seats.push_back(seat);
   }
-  if (unchecked.empty()) return;
+  if (unchecked_seats.empty()) return;
 
-  TestbedOptions unrecorded = options_;
-  unrecorded.tap = {};
-  unrecorded.tester.next_waves = {};
-  unrecorded.timed = {};
-  const BenchTestbed listener(bench_, unrecorded);
+  TestbedOptions unrecorded_options = options_;
+  unrecorded_options.tap = {};
+  unrecorded_options.tester.next_waves = {};
+  unrecorded_options.on_timing = {};
+  const BenchTestbed listener(bench_, unrecorded_options);
   const std::unique_ptr<Rig> rig = make_rig(listener, cabling);
   const Time start = rig->loop().now();
-  for (const std::size_t seat : unchecked) dynamic_cast<RealHost&>(rig->host(seat)).ping();
+  for (const std::size_t seat : unchecked_seats) dynamic_cast<RealHost&>(rig->host(seat)).ping();
   rig->loop().run_until([&] { return in_place(); }, start + hello_time);
 }
 
 std::unique_ptr<Rig> BenchTestbed::cable(const Cabling& cabling) {
   check(cabling);
-  if (bench_.limits.in_place && cabling.seats.front().role == Role::network_switch)
+  if (!bench_.limits.direct_cable && cabling.seats.front().role == Role::network_switch)
     throw Unreachable("{}", no_switch_in_place);
   check_engine(cabling);
   for (const Seat& seat : cabling.seats) {
+    // Fill in the RDMA device and the GID index, if the bench leaves them out.
     if (Sysfs* const sysfs = sysfs_of(seat))
-      bench_.devices.at(seat.role).at(seat.device).kind = sysfs->completed();
+      bench_.devices.at(seat.role).at(seat.device).kind = sysfs->settings();
   }
-  listen_for_switch(cabling);
-  if (!bench_.limits.in_place && in_place()) {
-    bench_.limits.in_place = true;
-    bench_.in_place_reason = options_.way->switch_sign;
+  detect_switch(cabling);
+  if (bench_.limits.direct_cable && in_place()) {
+    bench_.limits.direct_cable = false;
+    bench_.in_place_reason = options_.detection->evidence;
   }
   return make_rig(*this, cabling);
 }

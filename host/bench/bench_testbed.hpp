@@ -2,42 +2,40 @@
 
 #include <set>
 
-#include "bench/bench.hpp"
 #include "bench/tester.hpp"
-#include "connect/sysfs.hpp"
-#include "connect/testbed.hpp"
-#include "sim/tap.hpp"
+#include "testbed/real/sysfs.hpp"
 
 namespace rocelab {
 
-/// What frames have shown of the way to a bench's real hosts. All the testbeds of a command share
-/// it.
-struct WayToHosts {
-  /// The hosts whose cables have been listened to.
+/// The state of the search for a switch between the tester and a bench's real hosts. All the
+/// testbeds of one command share it, so that each host is checked only once.
+struct SwitchDetection {
+  /// The hosts whose paths have been checked.
   std::set<IpAddress> checked;
-  /// The first sign of a switch on the way, as a clause.
-  std::optional<std::string> switch_sign;
+  /// The first evidence of a switch, as a clause for messages.
+  std::optional<std::string> evidence;
 };
 
 struct TestbedOptions {
-  /// Its seed is that of everything random.
+  /// `tester.seed` also seeds the simulated devices.
   TesterOptions tester;
-  /// Given every frame that passes the tester's end of its first cable.
+  /// Receives every frame that passes the tester's end of its first cable.
   sim::Tap::Sink tap;
 
   /// Tells the user of a command to run by hand.
   Announce announce;
-  /// Told, as each Rig goes, how well its engine kept time, if that can vary.
-  std::function<void(const Exactness&)> timed;
+  /// Called as each Rig is destroyed, with the timing accuracy of an engine that polls on a CPU.
+  std::function<void(const TimingQuality&)> on_timing;
   /// False for a dry run and for the doctor, which send no RoCE traffic and so need no `max_rate`.
   bool sends_traffic = true;
-  std::shared_ptr<WayToHosts> way = std::make_shared<WayToHosts>();
+  std::shared_ptr<SwitchDetection> detection = std::make_shared<SwitchDetection>();
 };
 
-/// The Testbed that a bench describes. Cabling a role that the bench leaves out gives a reference
-/// device, unless the bench has a real host.
+/// The Testbed that a bench describes. A role that the bench leaves out is filled by a simulated
+/// reference device, unless the bench has a real device.
 class BenchTestbed final : public Testbed {
  public:
+  /// The message that says why an in-place bench cannot measure a switch.
   static constexpr const char* no_switch_in_place =
       "in place the tester has one port, and a switch is measured between two";
 
@@ -47,15 +45,15 @@ class BenchTestbed final : public Testbed {
   const Bench& bench() const { return bench_; }
   const TestbedOptions& options() const { return options_; }
 
-  /// As the bench says, or as frames have shown since.
-  bool in_place() const { return bench_.limits.in_place || options_.way->switch_sign; }
-  /// The error, if the bench's real hosts are in place and it states no `max_rate`.
+  /// Whether a shared switch lies between the tester and the hosts, as stated or as detected.
+  bool in_place() const { return !bench_.limits.direct_cable || options_.detection->evidence; }
+  /// Returns an error message if the bench's real hosts are in place and it has no `max_rate`.
   std::optional<std::string> missing_max_rate() const;
-  /// Takes the bench to be in place from now on. Throws InputError if that needs a `max_rate`.
-  void found_switch(const std::string& sign) const;
+  /// Treats the bench as in place from now on. Throws InputError if it then lacks a `max_rate`.
+  void on_switch_detected(const std::string& evidence) const;
 
   /// Whether a simulated switch lies between the tester and the devices.
-  bool has_switch_on_way(const Cabling& cabling) const;
+  bool has_switch_on_path(const Cabling& cabling) const;
 
   bool has(Role role) const override { return bench_.devices.contains(role); }
   Words names(Role role) const override;
@@ -73,16 +71,18 @@ class BenchTestbed final : public Testbed {
   std::unique_ptr<Rig> cable(const Cabling& cabling) override;
 
  private:
+  /// The `check_` functions throw if the bench or its engine cannot be cabled this way.
   void check_real(const Cabling& cabling) const;
   void check_link_rates(const Cabling& cabling) const;
-  void listen_for_switch(const Cabling& cabling);
+  void detect_switch(const Cabling& cabling);
   void check_dpdk(const Cabling& cabling) const;
   void check_engine(const Cabling& cabling) const;
-  /// Null unless the seat is a real host's.
+  /// Returns null unless the seat holds a real host.
   Sysfs* sysfs_of(const Seat& seat);
 
   Bench bench_;
   TestbedOptions options_;
+  /// One reader for each real host, keyed by its role and its index in that role.
   std::map<std::pair<Role, std::size_t>, Sysfs> sysfs_;
 };
 

@@ -3,12 +3,12 @@
 #include <optional>
 #include <string>
 
-#include "port/fpga/alveo_card.hpp"
+#include "engine/fpga/alveo_card.hpp"
 
 namespace rocelab {
 
-/// What a calibration holds for.
-struct Calibrated {
+/// The card, FPGA image and FEC mode for which a calibration is valid.
+struct CalibrationKey {
   std::string card;
   std::string image;
   std::string fec;
@@ -16,20 +16,21 @@ struct Calibrated {
 
 /// A card's fixed delays, as `rocelab doctor` measured them.
 struct Calibration {
-  Calibrated subject;
-  /// From a sent frame's stamp to that of the same frame, looped back within the transceivers; and
-  /// the distance from the least such delay to the most.
+  CalibrationKey key;
+  /// `loop` is the mean time from a frame's transmit timestamp to its receive timestamp, in
+  /// transceiver loopback. `spread` is the difference between the longest and shortest such time.
   Duration loop{};
   Duration spread{};
-  /// One way, if a cable was measured.
+  /// The cable's one-way delay, if it was measured.
   std::optional<Duration> cable;
 
-  /// No loop can tell the two directions apart, and a measured delay takes in both.
+  /// Splits the loopback delay evenly between transmit and receive. A loopback cannot separate the
+  /// two, but the split does no harm, since every measured delay includes both.
   MacDelay mac() const { return {loop / 2, loop - loop / 2, spread / 2}; }
 };
 
-/// Throws RunError if there is none at `path`, or it is not of `subject`.
-Calibration read_calibration(const std::string& path, const Calibrated& subject);
+/// Throws RunError if the file does not exist, or was made for a different card, image or FEC.
+Calibration read_calibration(const std::string& path, const CalibrationKey& key);
 void write_calibration(const std::string& path, const Calibration& calibration);
 
 }  // namespace rocelab

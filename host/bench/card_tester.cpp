@@ -1,36 +1,37 @@
 #include "bench/card_tester.hpp"
 
-#include "base/interrupt.hpp"
-#include "port/cycles.hpp"
+#include "common/interrupt.hpp"
+#include "engine/cycles.hpp"
 
 namespace rocelab {
 
 CardTester::CardTester(const CardSettings& settings, const std::vector<TesterPort>& ports,
-                       CardStandIn* stand_in, const std::optional<CardTrial>& trial) {
+                       const std::optional<CardTestSetup>& test)
+    : clock_(clock_for_card(settings, ports)) {
   require_orderly_stop();
-  const CardTrial asked = trial.value_or(CardTrial());
-  if (stand_in != nullptr) plug_ = stand_in->plug(cables_of(ports), settings.port);
-  device_ = AlveoDevice::open(settings.card, settings.image, asked.passed);
+  const CardTestSetup setup = test.value_or(CardTestSetup());
+  device_ = AlveoDevice::open(settings.card, settings.image, setup.passed);
   if (const Rate rate = ports.front().cable->rate(); rate != gbps(100)) {
-    throw InputError("a card's ports run at 100Gbps alone, and link.rate is {}; change it",
+    throw InputError("a card's ports run only at 100Gbps, and link.rate is {}; change it",
                      to_text(rate));
   }
-  subject_ = {device_->address(), device_->image_id(),
-              fec_names()[static_cast<std::size_t>(settings.fec)]};
+  key_ = {device_->address(), device_->image_id(),
+          fec_names()[static_cast<std::size_t>(settings.fec)]};
   card_ = std::make_unique<AlveoCard>(
-      *device_, stand_in != nullptr ? static_cast<HostClock&>(*stand_in) : system_,
-      LinkSetup{settings.port, ports.size(), settings.fec, asked.loopback, settings.timeout},
+      *device_, *clock_,
+      LinkSetup{settings.port, ports.size(), settings.fec, setup.loopback, settings.timeout},
       [&](std::size_t count) {
-        asked.passed("design", fmt::format("register map {}, with {} port{}",
+        setup.passed("design", fmt::format("register map {}, with {} port{}",
                                            layout::layout_version, count, count == 1 ? "" : "s"));
       });
 
-  MacDelay delay = asked.delay;
-  if (!trial) {
-    const Calibration calibration = read_calibration(settings.calibration, subject_);
+  MacDelay delay = setup.delay;
+  if (!test) {
+    const Calibration calibration = read_calibration(settings.calibration, key_);
     delay = calibration.mac();
     cable_delay_ = calibration.cable;
-    // The second port's time follows the first's to within two cycles.
+    // The second port's clock can differ from the first's by up to two cycles, so timestamps are
+    // less certain with two ports.
     if (ports.size() > 1) delay.spread += cycles::one;
   }
   card_->calibrate(delay);

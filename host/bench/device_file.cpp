@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "connect/sysfs.hpp"
+#include "testbed/real/sysfs.hpp"
 #include "traits/personality_file.hpp"
 
 namespace rocelab {
@@ -12,8 +12,8 @@ namespace {
 sim::DeviceModel read_model(const Setting& table, Role role, const std::string& folder) {
   sim::DeviceModel model;
   if (const auto name = table.find("model")) {
-    const std::optional<Setting> own = table.find("name");
-    const DeviceId id = DeviceId::of(role, own ? own->text() : "");
+    const std::optional<Setting> device_name = table.find("name");
+    const DeviceId id = DeviceId::of(role, device_name ? device_name->text() : "");
     model.personality = name->parsed(
         [&](const std::string& text) { return read_standard(text, folder).personality_for(id); });
   }
@@ -28,7 +28,7 @@ sim::DeviceModel read_model(const Setting& table, Role role, const std::string& 
   return model;
 }
 
-/// ssh hands the command to a shell, so the name must mean nothing to one.
+/// Reads an RDMA device's name. ssh passes it to a shell, so shell metacharacters are refused.
 std::string read_device_name(const Setting& setting) {
   const std::string name = setting.text();
   if (!is_plain_name(name))
@@ -37,6 +37,7 @@ std::string read_device_name(const Setting& setting) {
   return name;
 }
 
+/// Reads a `qp` table, which describes a QP that the user's own program has created.
 QpKey read_given_qp(const Setting& table, const IpAddress& address) {
   table.allow_only({"number", "first_psn", "rkey", "buffer", "reads"}, "a key of a QP");
   QpKey key{.qp = static_cast<Qpn>(table.require("number", "0x11").integer(2, Psn::modulus - 1)),
@@ -56,19 +57,19 @@ HostSettings read_real_host(const Setting& table, const SharedSettings& shared,
   host.address = address.parsed(IpAddress::parse);
   if (std::ranges::find(bench.addresses, host.address) != bench.addresses.end())
     address.refuse("is also the tester's; give the tester an address that nobody else has");
-  const auto alike = [&](const std::vector<IpAddress>& addresses, const char* key) {
+  const auto of_host_ip_version = [&](const std::vector<IpAddress>& addresses, const char* key) {
     const auto found = std::ranges::find(addresses, host.address.version(), &IpAddress::version);
     if (found == addresses.end())
       address.refuse("tester.{} has no address of this IP version; add one", key);
     return *found;
   };
-  host.tester = alike(bench.addresses, "address");
-  if (!shared.gateways.empty()) host.gateway = alike(shared.gateways, "gateway");
+  host.tester = of_host_ip_version(bench.addresses, "address");
+  if (!shared.gateways.empty()) host.gateway = of_host_ip_version(shared.gateways, "gateway");
 
   if (const auto launch = table.find("launch")) {
     if (!launch->is_list()) launch->refuse(R"(must be a list of words, as in ["ssh", "host-a"])");
     if (table.find("qp"))
-      launch->refuse("nothing is launched where the QPs are given; keep one of launch and qp");
+      launch->refuse("nothing is launched where the QPs are given; keep one of `launch` and `qp`");
     Words& words = host.launch.emplace();
     for (const Setting& word : launch->items()) words.push_back(word.text());
   }
@@ -110,24 +111,24 @@ Rate read_link_rate(const Setting& setting) {
 }
 
 bool is_real_host(const Setting& table, Role role) {
-  const bool host = role != Role::network_switch;
+  const bool is_host = role != Role::network_switch;
   Words model_keys = personality_keys(role);
   model_keys.insert(model_keys.end(), {"model", "jitter", "hang_after"});
-  model_keys.emplace_back(host ? "rate" : "load");
+  model_keys.emplace_back(is_host ? "rate" : "load");
   const Words real_keys{"address", "launch", "device", "gid_index", "qp"};
   Words keys = model_keys;
   keys.insert(keys.end(), real_keys.begin(), real_keys.end());
-  keys.insert(keys.end(), {host ? "name" : "real", "design"});
+  keys.insert(keys.end(), {is_host ? "name" : "real", "design"});
   table.allow_only(keys, "a trait or a key");
 
   const auto present = [&](const std::string& key) { return table.find(key).has_value(); };
-  const auto real = std::ranges::find_if(real_keys, present);
-  if (real == real_keys.end()) return false;
-  if (!host) table.refuse("{} is for a host; a real switch has real = true alone", *real);
-  if (const auto simulated = std::ranges::find_if(model_keys, present);
-      simulated != model_keys.end())
-    table.refuse("has both {}, for a real host, and {}, for a simulated one; keep one kind", *real,
-                 *simulated);
+  const auto real_key = std::ranges::find_if(real_keys, present);
+  if (real_key == real_keys.end()) return false;
+  if (!is_host) table.refuse("`{}` is for a host; a real switch takes only real = true", *real_key);
+  if (const auto model_key = std::ranges::find_if(model_keys, present);
+      model_key != model_keys.end())
+    table.refuse("has both `{}`, for a real host, and `{}`, for a simulated one; keep one kind",
+                 *real_key, *model_key);
   return true;
 }
 

@@ -4,7 +4,7 @@
 
 namespace rocelab {
 
-/// What the `[tester]` table says that every real host needs.
+/// The settings from the `[tester]` table that apply to every real device.
 struct SharedSettings {
   HostSettings host;
   std::vector<IpAddress> gateways;
@@ -12,10 +12,11 @@ struct SharedSettings {
 
 Rate read_link_rate(const Setting& setting);
 
-/// Whether a device's table describes a real host. Refuses unknown keys, and keys of both kinds.
+/// Whether a device's table describes a real host. Throws InputError for an unknown key, or for a
+/// mix of real and simulated keys.
 bool is_real_host(const Setting& table, Role role);
 
-/// `bench` has the tester's addresses.
+/// Reads one device's table. The tester's addresses must already have been read into `bench`.
 Device read_device(const Setting& table, Role role, const std::string& folder,
                    const SharedSettings& shared, const Bench& bench);
 

@@ -2,19 +2,20 @@
 
 #include <deque>
 
-#include "base/interrupt.hpp"
 #include "bench/card_tester.hpp"
 #include "bench/dpdk_doctor.hpp"
 #include "bench/dpdk_tester.hpp"
-#include "probes/self_test.hpp"
+#include "bench/self_test.hpp"
+#include "common/interrupt.hpp"
 
 namespace rocelab {
 namespace {
 
-/// Simulated cables for a tester's ports: one between the two, or one each that sends frames back.
-class Loops {
+/// Simulated loopback cables for the tester's ports. If `joined`, one cable connects the two ports.
+/// Otherwise, each port has a cable that returns its own frames.
+class LoopbackCables {
  public:
-  Loops(const Bench& bench, std::size_t count, bool joined) {
+  LoopbackCables(const Bench& bench, std::size_t count, bool joined) {
     while (ports.size() < count) {
       const Mac mac = mac_for(
           sim::simulated_address(static_cast<std::uint8_t>(10 + ports.size()), IpVersion::v4));
@@ -36,14 +37,16 @@ class Loops {
   std::deque<sim::Cable> cables_;
 };
 
+/// Runs the checks of `rocelab doctor`. All checks start as skipped and pass in order, so an error
+/// belongs to the first one that is still skipped.
 class Doctor {
  public:
   Doctor(const Bench& bench, const TestbedOptions& options, CableLoop loop)
-      : bench_(bench), options_(options), loop_(loop) {
-    const bool card = bench.engine == Engine::xrt;
-    Words names = card ? Words{"driver", "card", "image", "design", "loopback"} : Words{"engine"};
+      : bench_(bench), options_(options), cable_loop_(loop) {
+    const bool is_xrt = bench.engine == Engine::xrt;
+    Words names = is_xrt ? Words{"driver", "card", "image", "design", "loopback"} : Words{"engine"};
     names.insert(names.end(), {"frames", "line rate", "pacing", "pause frames"});
-    if (card) names.insert(names.end(), {"calibration", "link"});
+    if (is_xrt) names.insert(names.end(), {"calibration", "link"});
     for (const Seat& seat : real_hosts()) names.push_back(label_of(seat));
     for (const std::string& name : names) checkup_.checks.push_back({name});
   }
@@ -70,7 +73,7 @@ class Doctor {
     *std::ranges::find(checkup_.checks, name, &Check::name) = {name, Check::Result::ok, detail};
   }
 
-  void test_each(std::deque<SelfTest>& ports) {
+  void run_self_tests(std::deque<SelfTest>& ports) {
     for (const auto& [name, test] : {std::pair{"frames", &SelfTest::frames},
                                      {"line rate", &SelfTest::line_rate},
                                      {"pacing", &SelfTest::pacing},
@@ -83,13 +86,13 @@ class Doctor {
   }
 
   void examine_simulation() {
-    const Loops loops(bench_, 1, false);
-    const std::unique_ptr<Tester> tester = Tester::make(bench_, loops.ports, options_.tester);
+    const LoopbackCables cables(bench_, 1, false);
+    const std::unique_ptr<Tester> tester = Tester::make(bench_, cables.ports, options_.tester);
     std::deque<SelfTest> ports;
     ports.emplace_back(tester->loop(), tester->port(0), tester->port(0));
     pass("engine", fmt::format("{}, on a simulated loop",
                                engine_names()[static_cast<std::size_t>(bench_.engine)]));
-    test_each(ports);
+    run_self_tests(ports);
   }
 
   void examine_card() {
@@ -97,69 +100,71 @@ class Doctor {
     try {
       calibration = test_in_loopback(2);
     } catch (const Unreachable&) {
+      // The card's design has only one port.
       calibration = test_in_loopback(1);
     }
     std::string found = fmt::format("the MAC takes {} there and back, with a spread of {}",
                                     to_text(calibration.loop), to_text(calibration.spread));
-    if (loop_ != CableLoop::none) {
+    if (cable_loop_ != CableLoop::none) {
       calibration.cable = measure_cable(calibration.mac());
       found += fmt::format(", and the cable {} one way", to_text(*calibration.cable));
-    } else if (const std::optional<Duration> earlier = earlier_cable(calibration.subject)) {
-      calibration.cable = earlier;
-      found += fmt::format("; the cable's {} is kept", to_text(*earlier));
+    } else if (const std::optional<Duration> stored_delay = stored_cable_delay(calibration.key)) {
+      calibration.cable = stored_delay;
+      found += fmt::format("; the cable's {} is kept", to_text(*stored_delay));
     }
     write_calibration(bench_.card.calibration, calibration);
     pass("calibration", fmt::format("{}; stored in {}", found, bench_.card.calibration));
     examine_link();
   }
 
-  std::optional<Duration> earlier_cable(const Calibrated& subject) const {
+  std::optional<Duration> stored_cable_delay(const CalibrationKey& key) const {
     try {
-      return read_calibration(bench_.card.calibration, subject).cable;
+      return read_calibration(bench_.card.calibration, key).cable;
     } catch (const Error&) {
       return {};
     }
   }
 
+  /// Tests `count` of the card's ports in transceiver loopback, and measures the MAC's delay.
   Calibration test_in_loopback(std::size_t count) {
-    const Loops loops(bench_, count, false);
+    const LoopbackCables cables(bench_, count, false);
     const auto passed = [this](const std::string& name, const std::string& found) {
       pass(name, found);
     };
-    CardTester tester(bench_.card, loops.ports, options_.tester.stand_in,
-                      CardTrial{.loopback = true, .passed = passed});
+    CardTester tester(bench_.card, cables.ports, CardTestSetup{.loopback = true, .passed = passed});
     std::deque<SelfTest> ports;
     while (ports.size() < count)
       ports.emplace_back(tester.loop(), tester.port(ports.size()), tester.port(ports.size()));
     pass("loopback", fmt::format("{} itself; the host answers within {}",
                                  count == 1 ? "the port hears" : "each port hears",
                                  to_text(tester.port(0).round_trip())));
-    test_each(ports);
+    run_self_tests(ports);
 
-    LoopDelay all = ports.front().delay();
+    LoopDelay combined = ports.front().delay();
     if (count > 1) {
       const LoopDelay other = ports.back().delay();
-      all = {(all.mean + other.mean) / 2, std::min(all.least, other.least),
-             std::max(all.most, other.most)};
+      combined = {(combined.mean + other.mean) / 2, std::min(combined.min, other.min),
+                  std::max(combined.max, other.max)};
     }
-    return {tester.subject(), all.mean, all.most - all.least};
+    return {tester.key(), combined.mean, combined.max - combined.min};
   }
 
   Duration measure_cable(const MacDelay& mac) const {
-    const bool joined = loop_ == CableLoop::ports;
-    const Loops loops(bench_, joined ? 2 : 1, joined);
-    CardTester tester(bench_.card, loops.ports, options_.tester.stand_in, CardTrial{.delay = mac});
+    const bool joined = cable_loop_ == CableLoop::ports;
+    const LoopbackCables cables(bench_, joined ? 2 : 1, joined);
+    CardTester tester(bench_.card, cables.ports, CardTestSetup{.delay = mac});
     Port& first = tester.port(0);
-    Port& last = tester.port(loops.ports.size() - 1);
-    // Whatever lies between two ports' times drops out of the sum of both ways.
+    Port& last = tester.port(cables.ports.size() - 1);
+    // Any offset between the two ports' clocks cancels in the sum of both directions.
     Duration both_ways = SelfTest(tester.loop(), first, last).delay().mean;
     if (joined) both_ways += SelfTest(tester.loop(), last, first).delay().mean;
     return std::max(both_ways / 2, Duration::zero());
   }
 
+  /// Opens the card and closes it again. Throws RunError if a link does not come up.
   void open_links(const CardSettings& settings) const {
-    const Loops loops(bench_, bench_.has_real_switch() ? 2 : 1, false);
-    const CardTester tester(settings, loops.ports, options_.tester.stand_in, CardTrial());
+    const LoopbackCables cables(bench_, bench_.has_real_switch() ? 2 : 1, false);
+    const CardTester tester(settings, cables.ports, CardTestSetup());
   }
 
   void examine_link() {
@@ -169,7 +174,7 @@ class Doctor {
       throw_if_interrupted();
       CardSettings other = bench_.card;
       other.fec = other.fec == Fec::rs ? Fec::none : Fec::rs;
-      if (!comes_up(other)) throw;
+      if (!link_comes_up(other)) throw;
       throw RunError("the link is down, and comes up with the other FEC; set tester.fec to \"{}\"",
                      fec_names()[static_cast<std::size_t>(other.fec)]);
     }
@@ -177,7 +182,7 @@ class Doctor {
                                           : fmt::format("port {} is up", bench_.card.port));
   }
 
-  bool comes_up(const CardSettings& settings) const {
+  bool link_comes_up(const CardSettings& settings) const {
     try {
       open_links(settings);
       return true;
@@ -187,13 +192,9 @@ class Doctor {
   }
 
   std::vector<Seat> real_hosts() const {
-    std::vector<Seat> seats;
-    for (const auto& [role, devices] : bench_.devices) {
-      for (std::size_t index = 0; index < devices.size(); ++index) {
-        if (std::holds_alternative<HostSettings>(devices[index].kind))
-          seats.push_back({role, index});
-      }
-    }
+    std::vector<Seat> seats = bench_.seats();
+    std::erase_if(seats,
+                  [this](const Seat& seat) { return bench_.device(seat).real_host() == nullptr; });
     return seats;
   }
 
@@ -210,17 +211,17 @@ class Doctor {
       const auto& host = std::get<HostSettings>(bench_.device(seat).kind);
       const Mac mac = testbed.cable({Cabling::alone(seat.role).play, {seat}})->host(0).mac();
       const std::optional<std::string> refusal = testbed.missing_max_rate();
-      const IpAddress asked = host.gateway.value_or(host.address);
+      const IpAddress next_hop = host.gateway.value_or(host.address);
       pass(label_of(seat),
-           fmt::format("{} answers {}, from {:012x}{}", to_text(asked),
-                       asked.version() == IpVersion::v4 ? "ARP" : "neighbour discovery",
+           fmt::format("{} answers {}, from {:012x}{}", to_text(next_hop),
+                       next_hop.version() == IpVersion::v4 ? "ARP" : "neighbour discovery",
                        number_of(mac), refusal ? ". No traffic can be sent yet. " + *refusal : ""));
     }
   }
 
   const Bench& bench_;
   const TestbedOptions& options_;
-  CableLoop loop_;
+  CableLoop cable_loop_;
   Checkup checkup_;
 };
 

@@ -1,13 +1,13 @@
 #pragma once
 
 #include "bench/bench.hpp"
-#include "diagnosis/checkup.hpp"
-#include "port/dpdk/machine.hpp"
+#include "engine/dpdk/machine.hpp"
+#include "workflows/diagnosis/checkup.hpp"
 
 namespace rocelab {
 
-/// Checks the machine for a bench's DPDK devices, all of it whatever fails; and then, if they can
-/// be opened, their links and offloads.
+/// Checks that the machine is set up for a bench's DPDK devices, and carries on after a failure. If
+/// the devices can be opened, it also checks their links and offloads.
 std::vector<Check> examine_dpdk(const Bench& bench, const Machine& machine);
 
 }  // namespace rocelab

@@ -1,9 +1,9 @@
 #include "bench/dpdk_tester.hpp"
 
-#include "base/interrupt.hpp"
-#include "connect/system_clock.hpp"
-#include "port/dpdk/live_engine.hpp"
-#include "port/dpdk/machine.hpp"
+#include "common/interrupt.hpp"
+#include "engine/dpdk/live_engine.hpp"
+#include "engine/dpdk/machine.hpp"
+#include "testbed/real/system_clock.hpp"
 
 namespace rocelab {
 namespace {
@@ -17,12 +17,13 @@ class DpdkTester : public Tester {
   }
   void forget_lag() override { engine().forget_lag(); }
   std::optional<std::string> invalidity() override { return engine().invalidity(); }
-  std::optional<Exactness> exactness() override { return engine().exactness(); }
+  std::optional<TimingQuality> timing_quality() override { return engine().timing_quality(); }
 
  private:
   virtual DpdkEngine& engine() = 0;
 };
 
+/// The `dpdk` engine on simulated NICs and cables, in simulated time.
 class SimulatedTester final : public DpdkTester {
  public:
   SimulatedTester(const std::vector<TesterPort>& ports, const sim::NicModel& model)
@@ -32,10 +33,10 @@ class SimulatedTester final : public DpdkTester {
 
   Loop& loop() override { return loop_; }
   bool hears_pauses() const override { return hears_pauses_; }
-  std::optional<Exactness> exactness() override {
-    Exactness exactness = nics_.engine().exactness();
-    exactness.cores.clear();
-    return exactness;
+  std::optional<TimingQuality> timing_quality() override {
+    TimingQuality timing_quality = nics_.engine().timing_quality();
+    timing_quality.cores.clear();
+    return timing_quality;
   }
 
  private:
@@ -46,19 +47,16 @@ class SimulatedTester final : public DpdkTester {
   bool hears_pauses_;
 };
 
+/// The `dpdk` engine on the bench's DPDK devices, in real time.
 class LiveTester final : public DpdkTester {
  public:
   explicit LiveTester(const std::vector<DpdkPortSetup>& ports)
       : engine_(ports, [this] { system_.idle({}); }) {
-    for (const DpdkPortSetup& port : ports) {
-      through_os_ |= port.nic->facts().kind != NicFacts::Kind::physical;
-      hears_pauses_ &= port.nic->facts().passes_pauses;
-    }
+    for (const DpdkPortSetup& port : ports) hears_pauses_ &= port.nic->facts().passes_pauses;
   }
 
   Loop& loop() override { return engine_.loop(); }
   Io* io() override { return &system_.io(); }
-  bool through_os() const override { return through_os_; }
   bool hears_pauses() const override { return hears_pauses_; }
 
  private:
@@ -66,7 +64,6 @@ class LiveTester final : public DpdkTester {
 
   SystemClock system_;
   LiveEngine engine_;
-  bool through_os_ = false;
   bool hears_pauses_ = true;
 };
 
@@ -109,25 +106,26 @@ Rate await_link(const Nic& nic, const Bench& bench) {
 }
 
 Timing dpdk_timing(const Nic& nic, const Bench& bench) {
-  const bool may_fill = !bench.limits.in_place && !bench.limits.max_rate;
-  return Timing::of(nic.facts(), bench.dpdk.pacing, may_fill);
+  // Pacing with filler frames saturates the link, which is safe only on a dedicated cable.
+  const bool may_send_filler = bench.limits.direct_cable && !bench.limits.max_rate;
+  return Timing::of(nic.facts(), bench.dpdk.pacing, may_send_filler);
 }
 
 std::unique_ptr<Tester> make_dpdk_tester(const Bench& bench, const std::vector<TesterPort>& ports,
-                                         const TesterOptions& options, const Use& use) {
-  if (!use.live) return std::make_unique<SimulatedTester>(ports, options.nic);
+                                         const TesterOptions& options, const TesterSetup& setup) {
+  if (!setup.live) return std::make_unique<SimulatedTester>(ports, options.nic);
   const std::vector<Nic*> nics = open_nics(dpdk_devices(bench));
   const Cores cores = dpdk_cores(bench, nics.size());
   std::vector<DpdkPortSetup> setups;
-  for (PortSetup& setup : setups_of(ports)) {
-    const std::size_t arm = use.first_arm + setups.size();
+  for (PortSetup& port : setups_of(ports)) {
+    const std::size_t arm = setup.first_arm + setups.size();
     Nic& nic = *nics.at(arm);
     await_link(nic, bench);
-    const bool taps = setups.empty() && use.tap;
-    setup.blank_payloads = !taps;
-    // Frames that are forwarded stay on one core.
-    setups.push_back({&nic, setup, dpdk_timing(nic, bench), cores[use.forwards ? 0 : arm],
-                      taps ? use.tap : nullptr});
+    const bool is_captured = setups.empty() && setup.tap;
+    port.blank_payloads = !is_captured;
+    // When one port forwards to the other, both are polled by the same core.
+    setups.push_back({&nic, port, dpdk_timing(nic, bench), cores[setup.forwards ? 0 : arm],
+                      is_captured ? setup.tap : nullptr});
   }
   return std::make_unique<LiveTester>(setups);
 }

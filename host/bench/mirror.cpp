@@ -1,5 +1,6 @@
 #include "bench/mirror.hpp"
 
+#include "bench/card_host.hpp"
 namespace rocelab {
 
 bool Mirror::has_real_port(const Bench& bench) {
@@ -9,29 +10,28 @@ bool Mirror::has_real_port(const Bench& bench) {
 
 Mirror::Mirror(const Bench& bench, const TesterOptions& options, bool live, sim::Tap::Sink listener)
     : cable_(world_, bench.rate, Duration()), listener_(std::move(listener)) {
-  if (!live && bench.engine == Engine::xrt && options.stand_in == nullptr)
-    throw InputError("a card cannot be cabled to a simulated mirror; use --engine rtl");
-  // No host has this address, so no frame is taken for one of a connection.
+  if (bench.engine == Engine::xrt) check_card_cabling(live);
+  // No host has this MAC address, so the engine never matches a frame to a connection.
   tester_ = Tester::make(bench, {{&cable_.near(), Mac{0x0272'ffff'fffe}}}, options, {.live = live});
   Port& port = tester_->port(0);
   port.record({.sent = RecordFilter::nothing(), .whole_frames = true});
-  subscription_ = port.listen([this](const Record& record) { take(record); });
+  subscription_ = port.listen([this](const Record& record) { on_record(record); });
   loop().run_until(port.earliest(1));
   origin_ = loop().now();
   if (live && tester_->io() == nullptr)
     wire_.emplace(world_).join(cable_.far(), bench.interfaces.at(0));
 }
 
-void Mirror::take(const Record& record) {
+void Mirror::on_record(const Record& record) {
   if (!record.received()) return;
-  numbered_ = record.number + 1;
+  received_ = record.number + 1;
   if (record.bytes.empty() || record.bad_fcs) return;
-  ++given_;
+  ++delivered_;
   listener_(record.first_bit, record.bytes);
 }
 
 void Mirror::feed(Time time, Octets frame, const std::function<bool()>& done) {
-  // What a switch's buffer lends to a mirror.
+  // The buffer that the simulated switch gives to its mirror port.
   constexpr std::uint64_t queue_bytes = 1 << 20;
   sim::Cable::End& end = cable_.far();
   const Time due = origin_ + time.time_since_epoch();
@@ -39,9 +39,9 @@ void Mirror::feed(Time time, Octets frame, const std::function<bool()>& done) {
     ++drops_.by_mirror;
     return;
   }
-  // Well ahead, since a card's host lets time pass while it reads a register.
+  // Schedule the frame well ahead, because time passes while the host reads a card's register.
   if (loop().run_until(done, due - 2ms)) return;
-  end.send(std::make_shared<sim::Transit>(sim::Transit{{frame.begin(), frame.end()}}),
+  end.send(std::make_shared<sim::WireFrame>(sim::WireFrame{{frame.begin(), frame.end()}}),
            std::max({due, end.free_at(), world_.now()}));
 }
 
@@ -53,10 +53,10 @@ void Mirror::drain() {
 Mirror::Drops Mirror::drops(bool ask_engine) {
   Drops all = drops_;
   const std::uint64_t lost = ask_engine ? tester_->port(0).counters().lost_records : 0;
-  all.by_engine = std::max(numbered_ - given_, lost);
+  all.by_engine = std::max(received_ - delivered_, lost);
   if (wire_) all.by_port = wire_->dropped();
-  if (const std::optional<Exactness> kept = tester_->exactness())
-    all.by_port = kept->missed + kept->empty_pool;
+  if (const std::optional<TimingQuality> timing = tester_->timing_quality())
+    all.by_port = timing->missed + timing->empty_pool;
   return all;
 }
 

@@ -5,10 +5,10 @@
 
 #include "bench/card_tester.hpp"
 #include "bench/dpdk_tester.hpp"
-#include "port/soft/soft_port.hpp"
+#include "common/interrupt.hpp"
+#include "engine/soft/soft_port.hpp"
 
 #ifdef ROCELAB_HAS_RTL
-#include "base/interrupt.hpp"
 #include "sim/card/verilated_card.hpp"
 #endif
 
@@ -70,14 +70,14 @@ std::vector<PortSetup> setups_of(const std::vector<TesterPort>& ports) {
 }
 
 std::unique_ptr<Tester> Tester::make(const Bench& bench, const std::vector<TesterPort>& ports,
-                                     const TesterOptions& options, const Use& use) {
+                                     const TesterOptions& options, const TesterSetup& setup) {
   require_orderly_stop();
   CardSettings card = bench.card;
-  card.port += use.first_arm;
+  card.port += setup.first_arm;
   switch (bench.engine) {
     case Engine::model: return std::make_unique<ModelTester>(ports);
-    case Engine::xrt: return std::make_unique<CardTester>(card, ports, options.stand_in);
-    case Engine::dpdk: return make_dpdk_tester(bench, ports, options, use);
+    case Engine::xrt: return std::make_unique<CardTester>(card, ports);
+    case Engine::dpdk: return make_dpdk_tester(bench, ports, options, setup);
     case Engine::rtl: break;
   }
 #ifdef ROCELAB_HAS_RTL

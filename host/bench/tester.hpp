@@ -5,74 +5,65 @@
 #include <vector>
 
 #include "bench/bench.hpp"
-#include "port/loop.hpp"
+#include "engine/loop.hpp"
 #include "sim/ring_nics.hpp"
 #include "sim/tap.hpp"
 
 namespace rocelab {
 
+/// The cable and MAC address of one tester port.
 struct TesterPort {
-  /// A real card has real cables, and takes only the rate from this.
+  /// An engine with real ports takes only the link rate from this simulated cable.
   sim::Cable::End* cable;
   Mac mac;
 };
 
-/// A simulated kernel that answers in XRT's place. Tests have one, and the program does not.
-class CardStandIn : public HostClock {
- public:
-  /// For as long as the result lives, the card's ports from `first` on are cabled to `cables`. The
-  /// world's time starts when they are opened.
-  [[nodiscard]] virtual Subscription plug(const std::vector<sim::Cable::End*>& cables,
-                                          std::size_t first) = 0;
-};
-
 struct TesterOptions {
-  /// For `rtl`. The frames do not depend on `skip_idle`.
+  /// Lets the `rtl` engine skip idle clock cycles. This is faster, and does not change any frame.
   bool skip_idle = true;
   std::uint64_t seed = 1;
-  /// If set, it names an FST file for each Tester.
+  /// If set, it returns the path of the FST waveform file for each new `rtl` Tester.
   std::function<std::string()> next_waves;
-  /// For `xrt`.
-  CardStandIn* stand_in = nullptr;
-  /// For `dpdk` on simulated cables.
+  /// The NIC that the `dpdk` engine has when it runs on simulated cables.
   sim::NicModel nic;
 };
 
-/// What a Tester is wanted for.
-struct Use {
-  /// Its cables lead to real devices.
+/// How an experiment uses the Tester.
+struct TesterSetup {
+  /// Whether the cables lead to real devices.
   bool live = false;
-  /// The bench's arm that is its first port.
+  /// Which of the bench's arms is the Tester's port 0.
   std::size_t first_arm = 0;
-  /// One port forwards to the other.
+  /// Whether one port forwards to the other.
   bool forwards = false;
-  /// For an engine that has real cables and can tap its first.
+  /// Receives the frames of port 0, from an engine that has real ports and can capture on them.
   sim::Tap::Sink tap;
 };
 
-/// An engine, with the Loop that runs on its time.
+/// A running engine of any kind, with its Ports and the Loop that follows its clock.
 class Tester {
  public:
-  /// The bench's engine. Throws RunError if this build lacks it, or it cannot be had as asked.
+  /// Opens the bench's engine. Throws RunError if this build lacks it, or it cannot be opened.
   static std::unique_ptr<Tester> make(const Bench& bench, const std::vector<TesterPort>& ports,
-                                      const TesterOptions& options, const Use& use = {});
+                                      const TesterOptions& options, const TesterSetup& setup = {});
 
   virtual ~Tester() = default;
   virtual Loop& loop() = 0;
   virtual Port& port(std::size_t index) = 0;
 
-  /// Of an engine on real cables: what its Loop serves while it waits.
+  /// For an engine with real ports, returns the I/O context that its Loop runs while it waits.
   virtual Io* io() { return nullptr; }
-  /// One way, if it has been measured.
+  /// Returns the calibrated one-way delay of the cable, if there is one.
   virtual std::optional<Duration> cable_delay() const { return {}; }
 
-  /// As a Rig's, of an engine that runs on a processor.
-  virtual bool through_os() const { return false; }
+  /// Whether the ports pass received pause frames to the engine. Some NICs consume them.
   virtual bool hears_pauses() const { return true; }
+  /// The remaining functions apply only to an engine that polls on a CPU. `lag` is the largest
+  /// timestamp error since `forget_lag`, and `invalidity` says why the records cannot be trusted.
   virtual Lag lag() { return {}; }
   virtual void forget_lag() {}
   virtual std::optional<std::string> invalidity() { return {}; }
-  virtual std::optional<Exactness> exactness() { return {}; }
+  virtual std::optional<TimingQuality> timing_quality() { return {}; }
 };
 
 std::vector<sim::Cable::End*> cables_of(const std::vector<TesterPort>& ports);

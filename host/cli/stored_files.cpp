@@ -3,27 +3,16 @@
 #include <fstream>
 #include <regex>
 
-#include "base/files.hpp"
-#include "config/document.hpp"
-#include "config/json.hpp"
-#include "qualify/checkpoint.hpp"
-#include "sweep/journal.hpp"
+#include "common/command/scenario_output.hpp"
+#include "common/config/json.hpp"
+#include "common/config/setting.hpp"
+#include "common/files.hpp"
+#include "workflows/sweep/journal.hpp"
 
 namespace rocelab::cli {
 namespace {
 
-constexpr std::size_t most_json_mib = 512;
-constexpr std::size_t most_toml_mib = 4;
-constexpr std::string_view checksum_comment =
-    "# A rerun replaces this file, unless you edit it. Checksum: ";
-
-std::string with_checksum(const std::string& scenario) {
-  return fmt::format("{}{}{}\n", scenario, checksum_comment, rocelab::digest_of(scenario));
-}
-
-bool is_unedited(const std::string& text) {
-  return text == with_checksum(text.substr(0, text.rfind(checksum_comment)));
-}
+constexpr std::size_t max_toml_mib = 4;
 
 std::string first_bytes(const std::string& path) {
   std::string bytes(64, '\0');
@@ -33,13 +22,14 @@ std::string first_bytes(const std::string& path) {
   return bytes;
 }
 
-/// A pcap file of either byte order and resolution, or a pcapng file.
+/// Looks for the magic number of pcap, in either byte order and resolution, or that of pcapng.
 bool starts_a_capture(std::string_view bytes) {
   return has(
       {"\xa1\xb2\xc3\xd4", "\xd4\xc3\xb2\xa1", "\xa1\xb2\x3c\x4d", "\x4d\x3c\xb2\xa1", "\n\r\r\n"},
       bytes.substr(0, 4));
 }
 
+/// Each kind of JSON file is recognised by a key that only it has.
 StoredFile recognise_json(const Json& json) {
   if (json.contains("checkpoint"))
     return {FileKind::checkpoint, "the checkpoint of an unfinished run", true};
@@ -52,7 +42,8 @@ StoredFile recognise_json(const Json& json) {
   return {};
 }
 
-StoredFile recognise_toml(const Setting& file, const StoredFile& otherwise) {
+/// Recognises a TOML file by its top-level keys. Returns `fallback` if none is distinctive.
+StoredFile recognise_toml(const Setting& file, const StoredFile& fallback) {
   const auto has_any = [&](const Words& keys) {
     return std::ranges::any_of(keys,
                                [&](const std::string& key) { return file.find(key).has_value(); });
@@ -63,10 +54,10 @@ StoredFile recognise_toml(const Setting& file, const StoredFile& otherwise) {
     return {FileKind::settings, "a file of settings"};
   if (has_any({"link", "tester", "sender", "switch", "receiver", "expect"}))
     return {FileKind::bench, "a bench"};
-  return otherwise;
+  return fallback;
 }
 
-/// For a file that does not parse, as when it is being edited.
+/// Guesses the kind of a file that does not parse, such as one that is being edited.
 StoredFile recognise_damaged(const std::string& path, const std::string& text) {
   const std::string name = lowercase(path);
   if (name.ends_with("calibration.toml")) return {FileKind::calibration, "a card's calibration"};
@@ -90,35 +81,14 @@ StoredFile recognise_file(const std::string& path) {
     return {FileKind::sweep_journal, "the journal of an unfinished sweep", true};
   std::string text;
   try {
-    text =
-        peek_text_file(path, start.find('{') == std::string::npos ? most_toml_mib : most_json_mib);
+    text = peek_text_file(path, start.find('{') == std::string::npos ? max_toml_mib : max_json_mib);
     if (trim(text).starts_with('{')) return recognise_json(parse_json(text, path, ""));
-    if (is_unedited(text)) return {};
+    // A generated scenario that nobody has edited needs no protection.
+    if (is_unedited_scenario(text)) return {};
     return recognise_toml(Setting::parse(text, path), recognise_damaged(path, text));
   } catch (const InputError&) {
     return recognise_damaged(path, text);
   }
-}
-
-bool holds_fingerprint(const std::string& path) {
-  try {
-    return std::filesystem::is_regular_file(path) &&
-           parse_json(peek_text_file(path, most_json_mib), path, "").contains("traits");
-  } catch (const InputError&) {
-    return false;
-  }
-}
-
-ScenarioOutput::ScenarioOutput(Invocation& invocation)
-    : is_named_by_user_(invocation.flag("output")),
-      path_(invocation.output_path("scenario.toml")),
-      file_(path_, is_named_by_user_ ? FileKind::scenario : FileKind::other) {}
-
-std::string ScenarioOutput::save(const std::string& scenario) {
-  std::string text = is_named_by_user_ ? scenario : with_checksum(scenario);
-  file_.write(text);
-  file_.commit();
-  return text;
 }
 
 }  // namespace rocelab::cli

@@ -1,31 +1,10 @@
 #pragma once
 
-#include "base/files.hpp"
-#include "cli/invocation.hpp"
+#include "common/file_guard.hpp"
 
 namespace rocelab::cli {
 
 /// Tells from its content what kind of file an output is about to replace.
 StoredFile recognise_file(const std::string& path);
-
-bool holds_fingerprint(const std::string& path);
-
-/// A scenario that a command writes. With `-o`, the user has chosen to replace any scenario of that
-/// name. Under `--out` the name is rocelab's choice, so the file gets a checksum, and replaces only
-/// a file whose checksum shows that nobody has edited it.
-class ScenarioOutput {
- public:
-  /// Throws InputError as an OutputFile does.
-  explicit ScenarioOutput(Invocation& invocation);
-
-  const std::string& path() const { return path_; }
-  /// Writes and commits the file. Returns its text.
-  std::string save(const std::string& scenario);
-
- private:
-  bool is_named_by_user_;
-  std::string path_;
-  OutputFile file_;
-};
 
 }  // namespace rocelab::cli

@@ -10,37 +10,39 @@
 #include <boost/graph/boykov_kolmogorov_max_flow.hpp>
 #include <metis.h>
 
-#include "base/interrupt.hpp"
-#include "base/parallel.hpp"
+#include "common/interrupt.hpp"
+#include "common/parallel.hpp"
 #include "fabric/routing/audit.hpp"
 
 namespace rocelab::fabric {
 namespace {
 
-/// For each node, whether it is with the first half.
+/// A cut: for each node, whether it is in the first half.
 using Sides = std::vector<bool>;
 
-/// Finds the best side for every switch, given the GPUs', by a maximum flow.
-class Cutter {
+/// Given the side of each GPU, puts the switches on the sides that give the smallest cut. Edges of
+/// infinite capacity tie each GPU to a source or a sink, and a maximum flow then yields the minimum
+/// cut.
+class MinCut {
  public:
-  explicit Cutter(const Topology& topology)
+  explicit MinCut(const Topology& topology)
       : topology_(topology), network_(topology.nodes() + 2), source_(topology.nodes()) {
     for (const Cable& cable : topology.cables())
-      add_pair(cable.a, cable.b, static_cast<std::int64_t>(cable.terms.rate.bits_per_second));
+      add_pair(cable.a, cable.b, static_cast<std::int64_t>(cable.spec.rate.bits_per_second));
     for (Gpu gpu = 0; gpu < topology.gpus(); ++gpu)
-      pins_.emplace_back(add_pair(source_, gpu, 0), add_pair(gpu, source_ + 1, 0));
+      terminal_edges_.emplace_back(add_pair(source_, gpu, 0), add_pair(gpu, source_ + 1, 0));
   }
 
   void place_switches(Sides& sides) {
     if (topology_.nodes() == topology_.gpus()) return;
-    constexpr std::int64_t uncuttable = std::int64_t{1} << 61;
+    constexpr std::int64_t infinite = std::int64_t{1} << 61;
     for (Gpu gpu = 0; gpu < topology_.gpus(); ++gpu) {
-      network_[pins_[gpu].first].capacity = sides[gpu] ? uncuttable : 0;
-      network_[pins_[gpu].second].capacity = sides[gpu] ? 0 : uncuttable;
+      network_[terminal_edges_[gpu].first].capacity = sides[gpu] ? infinite : 0;
+      network_[terminal_edges_[gpu].second].capacity = sides[gpu] ? 0 : infinite;
     }
     std::vector<boost::default_color_type> colours(topology_.nodes() + 2);
     boost::boykov_kolmogorov_max_flow(network_, get(&Arc::capacity, network_),
-                                      get(&Arc::left, network_), get(&Arc::back, network_),
+                                      get(&Arc::residual, network_), get(&Arc::reverse, network_),
                                       colours.data(), get(boost::vertex_index, network_), source_,
                                       source_ + 1);
     for (Node node = topology_.gpus(); node < topology_.nodes(); ++node)
@@ -52,61 +54,68 @@ class Cutter {
       boost::adjacency_list_traits<boost::vecS, boost::vecS, boost::directedS>::edge_descriptor;
   struct Arc {
     std::int64_t capacity = 0;
-    std::int64_t left = 0;
-    Edge back;
+    std::int64_t residual = 0;
+    Edge reverse;
   };
 
+  /// Adds an edge and its reverse, each with this capacity, and returns the first.
   Edge add_pair(Node from, Node to, std::int64_t capacity) {
-    const Edge there = add_edge(from, to, Arc{capacity}, network_).first;
-    network_[there].back = add_edge(to, from, Arc{capacity, 0, there}, network_).first;
-    return there;
+    const Edge forward = add_edge(from, to, Arc{capacity}, network_).first;
+    network_[forward].reverse = add_edge(to, from, Arc{capacity, 0, forward}, network_).first;
+    return forward;
   }
 
   const Topology& topology_;
   boost::adjacency_list<boost::vecS, boost::vecS, boost::directedS, boost::no_property, Arc>
       network_;
+  /// The source's vertex, which follows the topology's nodes. The sink is the next vertex.
   Node source_;
-  std::vector<std::pair<Edge, Edge>> pins_;
+  /// For each GPU, its edge from the source and its edge to the sink.
+  std::vector<std::pair<Edge, Edge>> terminal_edges_;
 };
 
-/// Moves the GPUs that it costs least to move, until the first half has its number.
+/// Makes the two halves equal, by greedily moving the GPU that adds least to the cut.
 void balance(const Topology& topology, Sides& sides) {
+  // The GPUs that are now in the first half.
   const auto count =
       static_cast<Gpu>(std::count(sides.begin(), sides.begin() + topology.gpus(), true));
   const Gpu half = topology.gpus() / 2;
-  const bool crowded = count > half;
+  // The value in `sides` of the half that has too many GPUs.
+  const bool larger_side = count > half;
   const auto cost_of = [&](Gpu gpu) {
     double cost = 0;
-    for (const Link link : topology.exits(gpu))
-      cost += bytes_per_ns(topology.terms_of(link).rate) *
-              (sides[topology.end_of(link)] == crowded ? 1 : -1);
-    return sides[gpu] == crowded ? cost : HUGE_VAL;
+    for (const Link link : topology.out_links(gpu))
+      cost += topology.capacity_of(link) * (sides[topology.end_of(link)] == larger_side ? 1 : -1);
+    return sides[gpu] == larger_side ? cost : HUGE_VAL;
   };
   std::vector<double> costs(topology.gpus());
   for (Gpu gpu = 0; gpu < costs.size(); ++gpu) costs[gpu] = cost_of(gpu);
-  for (Gpu left = crowded ? count - half : half - count; left > 0; --left) {
+  for (Gpu moves = larger_side ? count - half : half - count; moves > 0; --moves) {
     const auto moved = static_cast<Gpu>(std::ranges::min_element(costs) - costs.begin());
-    sides[moved] = !crowded;
+    sides[moved] = !larger_side;
     costs[moved] = HUGE_VAL;
-    for (const Link link : topology.exits(moved)) {
+    for (const Link link : topology.out_links(moved)) {
       if (const Node next = topology.end_of(link); next < costs.size()) costs[next] = cost_of(next);
     }
   }
 }
 
-Sides by_metis(const Topology& topology) {
+/// A heuristic cut from the METIS partitioner. Cables are weighted by rate, from 1 to 256, and only
+/// GPUs count towards the size of a half.
+Sides metis_partition(const Topology& topology) {
   const Rate fastest = std::ranges::max(topology.cables(), {}, [](const Cable& cable) {
-                         return cable.terms.rate;
-                       }).terms.rate;
+                         return cable.spec.rate;
+                       }).spec.rate;
+  // The graph in METIS's compressed sparse row layout.
   std::vector<idx_t> starts{0};
   std::vector<idx_t> neighbours;
   std::vector<idx_t> weights;
   for (Node node = 0; node < topology.nodes(); ++node) {
-    std::map<Node, idx_t> joined;
-    for (const Link link : topology.exits(node))
-      joined[topology.end_of(link)] += static_cast<idx_t>(std::max<std::uint64_t>(
-          1, 256 * topology.terms_of(link).rate.bits_per_second / fastest.bits_per_second));
-    for (const auto& [other, weight] : joined) {
+    std::map<Node, idx_t> weight_to;
+    for (const Link link : topology.out_links(node))
+      weight_to[topology.end_of(link)] += static_cast<idx_t>(std::max<std::uint64_t>(
+          1, 256 * topology.spec_of(link).rate.bits_per_second / fastest.bits_per_second));
+    for (const auto& [other, weight] : weight_to) {
       neighbours.push_back(static_cast<idx_t>(other));
       weights.push_back(weight);
     }
@@ -123,84 +132,93 @@ Sides by_metis(const Topology& topology) {
   idx_t parts = 2;
   idx_t cut = 0;
   std::vector<idx_t> sides(topology.nodes());
-  // If it fails all stay on one side, from which `balance` still makes a cut.
+  // If METIS fails, all nodes stay on one side, and `balance` still makes a valid cut of that.
   METIS_PartGraphRecursive(&nodes, &constraints, starts.data(), neighbours.data(), sizes.data(),
                            nullptr, weights.data(), &parts, nullptr, nullptr, options.data(), &cut,
                            sides.data());
   return {sides.begin(), sides.end()};
 }
 
-/// If all GPUs send to one, half of its flows cross any bisection. So an AlltoAll's busiest cable
-/// says how many cables there must be. In a large fabric only some GPUs receive, which gives a
-/// weaker bound in seconds.
-Rate floor_by_load(const Topology& topology) {
-  constexpr std::uint64_t most_work = 1'200'000'000;
+/// A lower bound on the bisection, from routing an AlltoAll. Half of the flows to each GPU cross
+/// any bisection, and no cable carries more flows per bit/s than the busiest cable does. Dividing
+/// the first number by the second gives the smallest possible capacity of a cut.
+///
+/// In a large fabric only a sample of the GPUs receive. That gives a weaker bound, but takes only
+/// seconds.
+Rate bound_from_link_loads(const Topology& topology) {
+  // Work is counted in links visited. Paths through relaying GPUs are taken to cost three times as
+  // much.
+  constexpr std::uint64_t max_work = 1'200'000'000;
   constexpr std::size_t parts = 8;
   const std::uint64_t work =
       std::uint64_t{topology.gpus()} * topology.links() * (topology.blueprint().gpus_relay ? 3 : 1);
-  const std::uint64_t stride = work / most_work + 1;
-  const Senders all = all_of_first(topology.gpus());
+  // Destinations come in batches of Graph::batch, and every `stride`-th batch receives. Those
+  // batches are dealt in turn to the `parts` parallel tasks.
+  const std::uint64_t stride = work / max_work + 1;
+  const Senders all_senders = all_to_all(topology.gpus());
   std::array<std::vector<double>, parts> loads;
   std::array<std::uint64_t, parts> receivers{};
   in_parallel(parts, [&](std::size_t part) {
-    Routing routing(topology, RoutingTerms());
+    Routing routing(topology, RoutingOptions());
     loads.at(part) = link_loads(routing, [&](Gpu destination, std::vector<Gpu>& sources) {
       if (destination / Graph::batch % (stride * parts) != stride * part) return;
       ++receivers.at(part);
-      all(destination, sources);
+      all_senders(destination, sources);
     });
   });
-  double busiest = 0;
-  std::uint64_t grain = 0;
+  double peak_load = 0;
+  std::uint64_t rate_gcd = 0;
   for (Link link = 0; link < topology.links(); link += 2) {
-    const std::uint64_t rate = topology.terms_of(link).rate.bits_per_second;
+    const std::uint64_t rate = topology.spec_of(link).rate.bits_per_second;
     double flows = 0;
-    for (const std::vector<double>& some : loads) flows += some[link] + some[link + 1];
-    busiest = std::max(busiest, flows / static_cast<double>(rate));
-    grain = std::gcd(grain, rate);
+    for (const std::vector<double>& partial : loads) flows += partial[link] + partial[link + 1];
+    peak_load = std::max(peak_load, flows / static_cast<double>(rate));
+    rate_gcd = std::gcd(rate_gcd, rate);
   }
-  const std::uint64_t crossing =
+  const std::uint64_t crossing_flows =
       std::reduce(receivers.begin(), receivers.end()) * (topology.gpus() / 2);
-  const double grains = static_cast<double>(crossing) / busiest / static_cast<double>(grain);
-  return {static_cast<std::uint64_t>(std::ceil(grains * (1 - 1e-9))) * grain};
+  // A cut's capacity is a sum of cable rates, so round up to a multiple of their common divisor.
+  const double multiples =
+      static_cast<double>(crossing_flows) / peak_load / static_cast<double>(rate_gcd);
+  return {static_cast<std::uint64_t>(std::ceil(multiples * (1 - 1e-9))) * rate_gcd};
 }
 
 }  // namespace
 
 Bisection bisection_of(const Topology& topology) {
   const Blueprint& blueprint = topology.blueprint();
-  Bisection best{.low = blueprint.bisection_floor.value_or(Rate()), .high = {~std::uint64_t{0}}};
-  Cutter cutter(topology);
+  Bisection best{.low = blueprint.bisection_bound.value_or(Rate()), .high = {~std::uint64_t{0}}};
+  MinCut min_cut(topology);
   const auto consider = [&](Sides sides) {
     throw_if_interrupted();
     sides.resize(topology.nodes());
     balance(topology, sides);
-    cutter.place_switches(sides);
+    min_cut.place_switches(sides);
     Bisection cut{best.low};
     for (const Cable& cable : topology.cables()) {
       if (sides[cable.a] == sides[cable.b]) continue;
-      cut.high.bits_per_second += cable.terms.rate.bits_per_second;
+      cut.high.bits_per_second += cable.spec.rate.bits_per_second;
       ++cut.cables;
     }
     if (cut.high < best.high) best = cut;
   };
 
-  Sides known(topology.gpus());
-  for (Gpu place = 0; place < topology.gpus() / 2; ++place)
-    known[blueprint.narrow_half.empty() ? place : blueprint.narrow_half[place]] = true;
-  consider(known);
+  Sides gpu_sides(topology.gpus());
+  for (Gpu index = 0; index < topology.gpus() / 2; ++index)
+    gpu_sides[blueprint.known_half.empty() ? index : blueprint.known_half[index]] = true;
+  consider(gpu_sides);
   if (best.is_exact()) return best;
 
-  constexpr std::uint32_t few = 16;
-  if (topology.gpus() > few) {
-    consider(by_metis(topology));
-    if (!best.is_exact()) best.low = std::max(best.low, floor_by_load(topology));
+  constexpr std::uint32_t max_exhaustive_gpus = 16;
+  if (topology.gpus() > max_exhaustive_gpus) {
+    consider(metis_partition(topology));
+    if (!best.is_exact()) best.low = std::max(best.low, bound_from_link_loads(topology));
     return best;
   }
-  for (std::uint32_t chosen = 0; chosen < 1U << topology.gpus(); ++chosen) {
-    if (static_cast<Gpu>(std::popcount(chosen)) != topology.gpus() / 2) continue;
-    for (Gpu gpu = 0; gpu < topology.gpus(); ++gpu) known[gpu] = (chosen >> gpu & 1) != 0;
-    consider(known);
+  for (std::uint32_t mask = 0; mask < 1U << topology.gpus(); ++mask) {
+    if (static_cast<Gpu>(std::popcount(mask)) != topology.gpus() / 2) continue;
+    for (Gpu gpu = 0; gpu < topology.gpus(); ++gpu) gpu_sides[gpu] = (mask >> gpu & 1) != 0;
+    consider(gpu_sides);
   }
   best.low = best.high;
   return best;

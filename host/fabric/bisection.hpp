@@ -4,11 +4,13 @@
 
 namespace rocelab::fabric {
 
-/// The least that must be cut, each way, to part the GPUs into halves. Switches may go with either.
+/// A topology's bisection bandwidth: the smallest capacity, in one direction, of a cut that divides
+/// the GPUs into two halves. Switches may fall on either side. The problem is NP-hard, so the
+/// result is a range.
 struct Bisection {
-  /// No cut has less: by a theorem, by trying every cut, or by the load of an AlltoAll.
+  /// A proven lower bound, from a formula, from trying every cut, or from an AlltoAll's link loads.
   Rate low;
-  /// Of the narrowest cut that was found.
+  /// The capacity of the smallest cut that was found, and its number of cables.
   Rate high;
   std::uint64_t cables = 0;
 

@@ -6,7 +6,7 @@
 
 namespace rocelab {
 
-/// By their paths in the folder templates/, as it was when the program was built.
+/// The files of templates/ that were compiled into the program, keyed by their relative paths.
 std::map<std::string, std::string_view> built_in_templates();
 
 }  // namespace rocelab

@@ -6,73 +6,75 @@
 #include <boost/graph/adjacency_list.hpp>
 #include <boost/graph/biconnected_components.hpp>
 
-#include "base/interrupt.hpp"
+#include "common/interrupt.hpp"
 #include "fabric/topology/graph.hpp"
 
 namespace rocelab::fabric {
 namespace {
 
-/// The relays without which others would be parted.
-std::set<Node> linchpins_of(const Topology& topology) {
+/// The relaying nodes whose failure would split the network.
+std::set<Node> cut_vertices_of(const Topology& topology) {
   boost::adjacency_list<boost::vecS, boost::vecS, boost::undirectedS> relays(topology.nodes());
   for (const Cable& cable : topology.cables()) {
     if (topology.relays(cable.a) && topology.relays(cable.b)) add_edge(cable.a, cable.b, relays);
   }
-  std::set<Node> linchpins;
-  boost::articulation_points(relays, std::inserter(linchpins, linchpins.end()));
-  return linchpins;
+  std::set<Node> cut_vertices;
+  boost::articulation_points(relays, std::inserter(cut_vertices, cut_vertices.end()));
+  return cut_vertices;
 }
 
-/// For each GPU, whether it is on the island that has the most.
-std::vector<bool> mainland_without(const Topology& topology, Node failed) {
+/// For each GPU, whether it is attached to the component with the most GPUs once `failed` is down.
+std::vector<bool> largest_component_without(const Topology& topology, Node failed) {
   Health health = perfect_health(topology);
-  for (const Link link : topology.exits(failed)) health[link / 2] = 0;
+  for (const Link link : topology.out_links(failed)) health[link / 2] = 0;
   const Graph graph(topology, health);
-  const std::vector<std::uint32_t> islands = graph.islands();
+  const std::vector<std::uint32_t> components = graph.components();
   std::vector<std::set<Gpu>> members(topology.nodes());
   for (Gpu gpu = 0; gpu < topology.gpus(); ++gpu) {
     for (const Node node : graph.neighbours(gpu)) {
-      if (islands[node] != Graph::alone) members[islands[node]].insert(gpu);
+      if (components[node] != Graph::no_component) members[components[node]].insert(gpu);
     }
   }
-  std::vector<bool> on(topology.gpus());
-  for (const Gpu gpu : *std::ranges::max_element(members, {}, &std::set<Gpu>::size)) on[gpu] = true;
-  return on;
+  std::vector<bool> connected(topology.gpus());
+  for (const Gpu gpu : *std::ranges::max_element(members, {}, &std::set<Gpu>::size))
+    connected[gpu] = true;
+  return connected;
 }
 
-TierLoss loss_of(const Topology& topology, Node failed, bool is_linchpin) {
-  std::set<Gpu> attached;
-  for (const Link link : topology.exits(failed)) {
-    if (topology.end_of(link) < topology.gpus()) attached.insert(topology.end_of(link));
+TierFailure failure_of(const Topology& topology, Node failed, bool is_cut_vertex) {
+  std::set<Gpu> attached_gpus;
+  for (const Link link : topology.out_links(failed)) {
+    if (topology.end_of(link) < topology.gpus()) attached_gpus.insert(topology.end_of(link));
   }
-  TierLoss loss{topology[failed].tier, 0, topology.exits(failed).size(), failed};
-  const std::vector<bool> mainland =
-      is_linchpin ? mainland_without(topology, failed) : std::vector<bool>();
-  for (const Gpu gpu : attached) {
-    const bool has_other_port = std::ranges::any_of(topology.exits(gpu), [&](Link link) {
+  TierFailure failure{topology[failed].tier, 0, topology.out_links(failed).size(), failed};
+  const std::vector<bool> connected =
+      is_cut_vertex ? largest_component_without(topology, failed) : std::vector<bool>();
+  for (const Gpu gpu : attached_gpus) {
+    const bool has_other_port = std::ranges::any_of(topology.out_links(gpu), [&](Link link) {
       return topology.end_of(link) != failed && !topology.is_in_server(link);
     });
-    ++((is_linchpin ? mainland[gpu] : has_other_port) ? loss.gpus_slowed : loss.gpus_cut_off);
+    const bool survives = is_cut_vertex ? connected[gpu] : has_other_port;
+    ++(survives ? failure.gpus_slowed : failure.gpus_cut_off);
   }
-  if (is_linchpin)
-    loss.gpus_cut_off = static_cast<std::uint64_t>(std::ranges::count(mainland, false));
-  return loss;
+  if (is_cut_vertex)
+    failure.gpus_cut_off = static_cast<std::uint64_t>(std::ranges::count(connected, false));
+  return failure;
 }
 
-std::vector<TierLoss> tier_losses(const Topology& topology) {
-  const std::set<Node> linchpins = linchpins_of(topology);
-  std::vector<TierLoss> tiers;
+std::vector<TierFailure> tier_failures(const Topology& topology) {
+  const std::set<Node> cut_vertices = cut_vertices_of(topology);
+  std::vector<TierFailure> tiers;
   for (Node node = topology.gpus(); node < topology.nodes(); ++node) {
     throw_if_interrupted();
-    const TierLoss loss = loss_of(topology, node, linchpins.contains(node));
-    const auto found = std::ranges::find(tiers, loss.tier, &TierLoss::tier);
-    TierLoss& tier = found == tiers.end() ? tiers.emplace_back(loss) : *found;
+    const TierFailure failure = failure_of(topology, node, cut_vertices.contains(node));
+    const auto found = std::ranges::find(tiers, failure.tier, &TierFailure::tier);
+    TierFailure& tier = found == tiers.end() ? tiers.emplace_back(failure) : *found;
     ++tier.switches;
-    tier.radix = std::max(tier.radix, loss.radix);
-    if (std::pair{loss.gpus_cut_off, loss.gpus_slowed} >
+    tier.radix = std::max(tier.radix, failure.radix);
+    if (std::pair{failure.gpus_cut_off, failure.gpus_slowed} >
         std::pair{tier.gpus_cut_off, tier.gpus_slowed})
       std::tie(tier.worst, tier.gpus_cut_off, tier.gpus_slowed) =
-          std::tie(node, loss.gpus_cut_off, loss.gpus_slowed);
+          std::tie(node, failure.gpus_cut_off, failure.gpus_slowed);
   }
   return tiers;
 }
@@ -82,7 +84,7 @@ std::vector<TierLoss> tier_losses(const Topology& topology) {
 PartCounts count_parts(const Topology& topology) {
   PartCounts parts{topology.gpus(), topology.nodes() - topology.gpus(), topology.cables().size()};
   for (Node node = 0; node < topology.nodes(); ++node) {
-    const std::uint64_t ports = topology.exits(node).size();
+    const std::uint64_t ports = topology.out_links(node).size();
     (node < topology.gpus() ? parts.gpu_ports : parts.switch_ports) += ports;
     if (topology.is_server_switch(node)) {
       ++parts.server_switches;
@@ -96,14 +98,14 @@ PartCounts count_parts(const Topology& topology) {
 
 double Description::mean_path_links() const {
   std::uint64_t sum = 0;
-  for (std::size_t links = 0; links < pairs_by_links.size(); ++links)
-    sum += links * pairs_by_links[links];
+  for (std::size_t links = 0; links < pairs_by_hops.size(); ++links)
+    sum += links * pairs_by_hops[links];
   return static_cast<double>(sum) / static_cast<double>(parts.gpus * (parts.gpus - 1));
 }
 
 Description describe(const Topology& topology) {
   return {count_parts(topology), path_lengths(topology, perfect_health(topology)).pairs,
-          bisection_of(topology), tier_losses(topology)};
+          bisection_of(topology), tier_failures(topology)};
 }
 
 }  // namespace rocelab::fabric

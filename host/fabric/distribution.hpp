@@ -3,16 +3,17 @@
 #include <algorithm>
 #include <vector>
 
-#include "fabric/numbers.hpp"
+#include "common/quantiles.hpp"
+#include "fabric/types.hpp"
 
 namespace rocelab::fabric {
 
-/// Weighted completion times.
+/// A weighted sample of times, such as flow completion times, with its mean and quantiles.
 class Distribution {
  public:
   void add(Nanoseconds time, double weight) {
     if (weight <= 0) return;
-    sum_ += time * weight;
+    weighted_sum_ += time * weight;
     weight_ += weight;
     if (points_.empty() || points_.back().first != time) points_.emplace_back(time, 0);
     points_.back().second += weight;
@@ -23,11 +24,11 @@ class Distribution {
   }
 
   double weight() const { return weight_; }
-  /// Both are zero if nothing has weight.
-  Nanoseconds mean() const { return weight_ > 0 ? sum_ / weight_ : Nanoseconds(); }
-  /// The least time with this share of the weight at or below it.
+  /// `mean` and `quantile` return zero for an empty sample.
+  Nanoseconds mean() const { return weight_ > 0 ? weighted_sum_ / weight_ : Nanoseconds(); }
+  /// The smallest time that has at least `share` of the total weight at or below it.
   Nanoseconds quantile(double share) { return at_shares({share}).front(); }
-  /// At each half percent, from the least to the greatest. None if nothing has weight.
+  /// The 201 quantiles at 0%, 0.5%, ... 100%. Empty for an empty sample.
   std::vector<Nanoseconds> quantiles() {
     std::vector<double> shares;
     for (int step = 0; step <= 200 && weight_ > 0; ++step) shares.push_back(step / 200.0);
@@ -35,23 +36,16 @@ class Distribution {
   }
 
  private:
-  /// `shares` ascend.
+  /// The quantiles at `shares`, which must be in ascending order.
   std::vector<Nanoseconds> at_shares(const std::vector<double>& shares) {
+    if (points_.empty()) return std::vector<Nanoseconds>(shares.size());
     if (!std::ranges::is_sorted(points_)) std::ranges::sort(points_);
-    std::vector<Nanoseconds> times;
-    times.reserve(shares.size());
-    std::size_t next = 0;
-    double passed = 0;
-    for (const double share : shares) {
-      while (next < points_.size() && (next == 0 || passed < share * weight_ * (1 - 1e-12)))
-        passed += points_[next++].second;
-      times.push_back(next > 0 ? points_[next - 1].first : Nanoseconds());
-    }
-    return times;
+    return quantiles_of(points_, shares);
   }
 
+  /// Each time with its weight. They are sorted only when a quantile is needed.
   std::vector<std::pair<Nanoseconds, double>> points_;
-  Nanoseconds sum_{};
+  Nanoseconds weighted_sum_{};
   double weight_ = 0;
 };
 

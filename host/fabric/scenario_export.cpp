@@ -1,62 +1,67 @@
 #include "fabric/scenario_export.hpp"
 
 #include <algorithm>
-#include <cmath>
 
-#include "base/error.hpp"
+#include "common/error.hpp"
 
 namespace rocelab::fabric {
 namespace {
 
-std::string plain(std::string text) {
-  std::ranges::replace_if(text, [](char letter) { return letter < ' ' || letter > '~'; }, '?');
+std::string ascii_only(std::string text) {
+  std::ranges::replace_if(text, [](char ch) { return ch < ' ' || ch > '~'; }, '?');
   return text;
 }
 
 }  // namespace
 
-Exported scenario_of(std::span<const Stream> streams, const std::string& what, Rate tester) {
-  constexpr std::uint64_t largest_message = 1 << 30;
-  if (streams.size() > Exported::most_streams)
-    throw InputError("{} has too many unlike flows for one scenario; choose another", what);
-  Exported exported;
-  double load = 0;
-  for (const Stream& stream : streams) {
-    load += static_cast<double>(stream.flows) * stream.bits_per_second;
-    exported.flows += stream.flows;
-    exported.bytes.count += stream.flows * stream.size.count;
+ExportedScenario scenario_of(std::span<const FlowGroup> groups, const std::string& what,
+                             Rate tester_rate) {
+  constexpr std::uint64_t max_message_bytes = 1 << 30;
+  if (groups.size() > ExportedScenario::max_groups)
+    throw InputError("{} has too many distinct flows for one scenario; export less", what);
+  ExportedScenario exported;
+  double total_bps = 0;
+  for (const FlowGroup& group : groups) {
+    total_bps += static_cast<double>(group.flows) * group.bits_per_second;
+    exported.flows += group.flows;
+    exported.bytes.count += group.flows * group.size.count;
   }
-  // A scenario's paced QPs must fit on its link all at once, even if they take turns. Their rates
-  // are of the wire, and are written with four digits.
-  exported.scale = std::min(1.0, 0.999 * static_cast<double>(tester.bits_per_second) / load);
-  const std::uint64_t room = Exported::most_qps - streams.size();
-  const std::uint64_t each = (exported.flows + room - 1) / room;
+  // The rates of a scenario's paced QPs must add up to no more than the link rate, even if the QPs
+  // send at different times. The 0.1% margin allows for rates being rounded to four digits.
+  exported.scale =
+      std::min(1.0, 0.999 * static_cast<double>(tester_rate.bits_per_second) / total_bps);
+  // Set aside one QP for each group's remainder, and divide the flows among the other QPs.
+  const std::uint64_t divisible_qps = ExportedScenario::max_qps - groups.size();
+  const std::uint64_t flows_per_qp = (exported.flows + divisible_qps - 1) / divisible_qps;
   std::string flows;
   Nanoseconds end{};
-  for (const Stream& stream : streams) {
-    const Nanoseconds start = stream.start / exported.scale;
-    const double bits = stream.bits_per_second * exported.scale;
-    const std::uint64_t parts = (stream.size.count - 1) / largest_message + 1;
-    end = std::max(end,
-                   start + Nanoseconds(8e9 * static_cast<double>(stream.size.count + 100) / bits));
-    if (end > 100h) throw InputError("{} would take the tester over 100 hours; choose less", what);
-    for (const auto& [qps, merged] :
-         {std::pair{stream.flows / each, each}, {1, stream.flows % each}}) {
-      if (qps * merged == 0) continue;
+  for (const FlowGroup& group : groups) {
+    const Nanoseconds start = group.start / exported.scale;
+    const double scaled_bps = group.bits_per_second * exported.scale;
+    const std::uint64_t messages = (group.size.count - 1) / max_message_bytes + 1;
+    // The 100 extra bytes allow for the headers of a small flow's packet.
+    end = std::max(
+        end, start + Nanoseconds(8e9 * static_cast<double>(group.size.count + 100) / scaled_bps));
+    if (end > 100h) throw InputError("{} would take the tester over 100 hours; export less", what);
+    // Each QP carries `flows_per_qp` flows, and one more QP carries the remainder.
+    for (const auto& [qps, qp_flows] :
+         {std::pair{group.flows / flows_per_qp, flows_per_qp}, {1, group.flows % flows_per_qp}}) {
+      if (qps * qp_flows == 0) continue;
       flows += fmt::format(
           "\n# Job {}\n[[flow]]\nqps = {}\nmessages = {}\nmessage_size = \"{}B\"\nmtu = 4096\nrate "
           "= \"{}\"\n{}",
-          plain(stream.job), qps, merged * parts, stream.size.count / parts,
-          to_text(Rate{static_cast<std::uint64_t>(bits * static_cast<double>(merged)) + 1}),
+          ascii_only(group.job), qps, qp_flows * messages, group.size.count / messages,
+          to_text(Rate{static_cast<std::uint64_t>(scaled_bps * static_cast<double>(qp_flows)) + 1}),
           start >= 1ns ? fmt::format("start = \"{:.0f}ns\"\n", start.count()) : "");
       exported.qps += qps;
     }
   }
+  // The duration is generous: twice the expected time, plus a second.
   exported.scenario = fmt::format(
       "# {}: {} flows, at {:.3g} times their rates in the fabric.\n{}play = \"sender\"\nduration = "
       "\"{:.0f}ms\"\n{}",
-      plain(what), exported.flows, exported.scale,
-      each > 1 ? fmt::format("# Each QP stands for up to {} flows.\n", each) : "",
+      ascii_only(what), exported.flows, exported.scale,
+      flows_per_qp > 1 ? fmt::format("# Each QP stands for up to {} flows.\n", flows_per_qp) : "",
       2 * end / 1ms + 1000, flows);
   return exported;
 }

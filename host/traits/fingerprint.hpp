@@ -16,7 +16,7 @@ struct Evidence {
   /// "WRITE", "NAK", ...
   std::string packet;
   Psn psn;
-  /// Its first bit at the tester's port, from the start of its experiment.
+  /// When the frame's first bit passed the tester's port, from the start of the experiment.
   Time time;
 };
 
@@ -24,9 +24,9 @@ struct Evidence {
 enum class Absence : std::uint8_t {
   /// The experiment went wrong, or its records cannot be trusted.
   invalid,
-  /// Other traits leave this one nothing to show, which is no deviation.
+  /// The values of other traits make this one unobservable. That is not a deviation.
   hidden,
-  /// No experiment can show it on this bench.
+  /// No experiment can measure the trait on this bench.
   unreachable,
   /// The device does something that the trait does not describe.
   unknown_behaviour,
@@ -34,38 +34,41 @@ enum class Absence : std::uint8_t {
   wedged,
 };
 
-/// In the order of the enumeration.
+/// Returns the names that results use for Absence, in the order of the enumeration.
 Words absence_names();
 
-/// What an experiment saw, before any fitting.
+/// The raw points of an experiment, before any fitting.
 struct Curve {
-  /// With their units, as in "time_ns".
+  /// The names of the axes, with their units, as in "time_ns".
   std::string x;
   std::string y;
   std::vector<std::array<double, 2>> points;
 };
 
+/// The result of measuring one trait on one device.
 struct Measurement {
   /// Empty if the trait could not be measured; `absence` and `reason` then say why.
   std::optional<Value> value;
-  /// Holds the true value.
+  /// The interval in which the true value lies.
   Range interval;
   Absence absence = Absence::invalid;
   std::string reason;
-  /// Its frames passed through an operating system, which widens its tolerance.
+  /// Whether the timestamps were taken through an operating system, which widens the tolerance.
   bool through_os = false;
   std::vector<Evidence> evidence;
   Curve curve;
 
-  bool lacks_for(Absence why) const { return !value && absence == why; }
+  /// Whether there is no value, and `why` is the cause.
+  bool is_absent(Absence why) const { return !value && absence == why; }
 
-  /// The experiment could go no further than `value`, and the true one lies somewhere above.
+  /// Whether `value` is only a lower bound, because the experiment could go no higher.
   bool is_bound() const {
     return value && *value != Value(Beyond{}) && interval.high == Value(Beyond{});
   }
 
-  static Measurement at_least(const Value& reached, std::vector<Evidence> evidence = {}) {
-    return {.value = reached, .interval = {reached, Beyond{}}, .evidence = std::move(evidence)};
+  /// Makes a lower bound. Its interval ends at Beyond, which stands for `never` or `unlimited`.
+  static Measurement at_least(const Value& bound, std::vector<Evidence> evidence = {}) {
+    return {.value = bound, .interval = {bound, Beyond{}}, .evidence = std::move(evidence)};
   }
   static Measurement exactly(const Value& value, std::vector<Evidence> evidence = {}) {
     return {.value = value, .interval = {value, value}, .evidence = std::move(evidence)};
@@ -79,14 +82,16 @@ struct Measurement {
 /// A device's measured traits.
 using Fingerprint = std::map<Trait, Measurement>;
 
-/// Marks as hidden each unmeasured trait whose declared rule holds.
+/// Marks each trait that has no value as hidden, if the values of other traits make it unobservable
+/// (see `Declaration::hidden`).
 void mark_hidden(Fingerprint& fingerprint);
 
-/// What a simulated device is given for a measurement that has a value. For a bound that is
-/// `usual` if the bound allows it, and otherwise `never` or `unlimited` where the trait has that.
+/// Returns the value that a simulated device should have to match a measurement. If that is only a
+/// lower bound, the result is `usual` when the bound allows it. Otherwise it is `never` or
+/// `unlimited` if the trait has such a value, or else the bound itself.
 Value value_for_model(Trait trait, const Measurement& measurement, const Value& usual);
 
-/// The measured values, and the reference for the rest.
+/// Returns the personality of a twin: the measured values, and the reference values for the rest.
 Personality personality_of(const Fingerprint& fingerprint);
 
 }  // namespace rocelab

@@ -5,8 +5,9 @@
 namespace rocelab {
 namespace {
 
+/// Reads one value, a list of a minimum and a maximum, or a list of DSCPs.
 Expectation read_expectation(const Setting& setting, Trait trait) {
-  if (std::holds_alternative<Dscps>(declaration(trait).reference)) {
+  if (has_type<Dscps>(trait)) {
     Dscps set;
     for (const Setting& dscp : setting.items()) set.bits |= std::uint64_t{1} << dscp.integer(0, 63);
     return {{set, set}};
@@ -16,19 +17,15 @@ Expectation read_expectation(const Setting& setting, Trait trait) {
     ends.push_back(end.parsed([&](std::string_view text) { return parse_value(trait, text); }));
   }
   if (ends.empty() || ends.size() > 2)
-    setting.refuse("must be one value, or a list of the least and the most");
+    setting.refuse("must be one value, or a list of a minimum and a maximum");
   if (ends.front() > ends.back() && declaration(trait).choices.empty()) {
-    setting.refuse("has its most before its least; swap them");
+    setting.refuse("has its maximum before its minimum; swap them");
   }
   const auto [low, high] = std::ranges::minmax(ends);
   return {.range = {low, high}, .nominal = ends.size() == 1};
 }
 
-Trait read_trait(const Setting& name) {
-  Words names;
-  for (const Declaration& declared : declarations()) names.push_back(name_of(declared.trait));
-  return declarations()[name.choice(names)].trait;
-}
+Trait read_trait(const Setting& name) { return all_traits()[name.choice(trait_names())]; }
 
 std::optional<Value> read_value(const Setting& table, const char* key, Trait trait) {
   const std::optional<Setting> setting = table.find(key);
@@ -36,20 +33,23 @@ std::optional<Value> read_value(const Setting& table, const char* key, Trait tra
   return setting->parsed([&](std::string_view text) { return parse_value(trait, text); });
 }
 
+/// Reads one [[limit]] table into `profile`.
 void read_limit(const Setting& table, Profile& profile) {
   table.allow_only({"trait", "is", "min", "max", "at_link_rate", "source"}, "a key of a limit");
   const Trait trait = read_trait(table.require("trait", "\"receiver.nak_delay\""));
-  const Value& kind = declaration(trait).range.low;
-  const std::optional<Value> only = read_value(table, "is", trait);
-  const std::optional<Value> least = read_value(table, "min", trait);
-  const std::optional<Value> most = read_value(table, "max", trait);
-  if (only.has_value() == (least || most) || (!only && !magnitude(kind)))
-    table.refuse("needs either is, or for a quantity min or max; correct it");
+  // Only the type of this value is used.
+  const Value& prototype = declaration(trait).range.low;
+  const std::optional<Value> exact = read_value(table, "is", trait);
+  const std::optional<Value> min = read_value(table, "min", trait);
+  const std::optional<Value> max = read_value(table, "max", trait);
+  if (exact.has_value() == (min || max) || (!exact && !magnitude(prototype)))
+    table.refuse(R"(needs either the key "is", or (for a quantity) "min" or "max"; correct it)");
 
   Expectation limit{.limit_source = table.require("source", "\"our own\"").text()};
-  limit.range = only ? Range{*only, *only}
-                     : Range{least.value_or(with_magnitude(kind, 0)), most.value_or(Beyond{})};
-  if (limit.range.low > limit.range.high) table.refuse("has its min above its max; swap them");
+  limit.range = exact ? Range{*exact, *exact}
+                      : Range{min.value_or(with_magnitude(prototype, 0)), max.value_or(Beyond{})};
+  if (limit.range.low > limit.range.high)
+    table.refuse(R"(has its "min" above its "max"; swap them)");
   if (const auto rate = table.find("at_link_rate")) limit.at_link_rate = rate->rate();
   if (!profile.emplace(trait, std::move(limit)).second)
     table.refuse("{} is already in this profile; keep one", name_of(trait));
@@ -57,12 +57,13 @@ void read_limit(const Setting& table, Profile& profile) {
 
 void read_allowance(const Setting& table, std::map<Trait, Allowance>& allowances) {
   table.allow_only({"traits", "as", "above", "reason"}, "a key of an allowance");
-  const Words kinds{"design choice", "setting"};
+  const Words allowance_kinds{"design choice", "setting"};
   for (const Setting& name : table.require("traits", "[\"receiver.cnp_interval\"]").items()) {
     const Trait trait = read_trait(name);
-    allowances[trait] = {kinds[table.require("as", "\"setting\"").choice(kinds)],
-                         table.require("reason", "\"Our NICs are set so.\"").text(),
-                         read_value(table, "above", trait)};
+    allowances[trait] = {
+        allowance_kinds[table.require("as", "\"setting\"").choice(allowance_kinds)],
+        table.require("reason", "\"Our NICs are set so.\"").text(),
+        read_value(table, "above", trait)};
   }
 }
 
@@ -75,7 +76,7 @@ std::vector<ProfileFile> read_built_ins() {
   for (const auto& [path, text] : built_in_profile_texts()) {
     const std::string name = path.substr(0, path.rfind('.'));
     ProfileFile& file = files.emplace_back(read_profile(Setting::parse(text, name), name));
-    // A standard's bounds are met exactly by a device, and only nearly by a measurement of it.
+    // A device may sit exactly on a standard's bound, so allow for the error of measurement.
     for (auto& entry : file.stated) entry.second.nominal = true;
   }
   std::ranges::stable_partition(files, std::not_fn(&ProfileFile::is_fault));
@@ -86,12 +87,12 @@ std::vector<ProfileFile> read_built_ins() {
 
 Profile read_expectations(const Setting& table) {
   Profile profile;
-  for (const Declaration& declared : declarations()) {
+  for (const Declaration& declared : all_traits()) {
     const std::optional<Setting> role = table.find(name_of(declared.role));
     if (!role) continue;
     role->allow_only(trait_keys(declared.role), "a trait");
     if (const auto setting = role->find(declared.key))
-      profile[declared.trait] = read_expectation(*setting, declared.trait);
+      profile[declared] = read_expectation(*setting, declared);
   }
   return profile;
 }
@@ -99,16 +100,14 @@ Profile read_expectations(const Setting& table) {
 Profile ProfileFile::profile() const {
   Profile all = stated;
   if (!others_are_reference) return all;
-  Personality network_switch;
-  if (const auto xoff = stated.find(Trait::switch_pfc_xoff); xoff != stated.end())
-    network_switch.set(xoff->first, nearest_to_reference(xoff->first, xoff->second));
-  for (const Declaration& declared : declarations()) {
-    const Trait trait = declared.trait;
-    const bool scales = trait == Trait::switch_ecn_kmin || trait == Trait::switch_ecn_kmax ||
-                        trait == Trait::switch_pfc_xon;
-    const std::optional<Bytes> depth = scales ? network_switch.depth(trait) : std::nullopt;
-    const Value value = depth ? Value(*depth) : declared.reference;
-    all.insert({trait, {{value, value}}});
+  for (const Declaration& declared : all_traits()) {
+    Value value = declared.reference;
+    if (const auto base = declared.scales_with; base && stated.contains(*base)) {
+      Personality scaled;
+      scaled.set(*base, nearest_to_reference(*base, stated.at(*base)));
+      value = scaled.depth(declared).value_or(Bytes());
+    }
+    all.insert({declared, {{value, value}}});
   }
   return all;
 }

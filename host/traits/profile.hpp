@@ -4,28 +4,33 @@
 #include <optional>
 #include <string_view>
 
-#include "config/document.hpp"
+#include "common/config/setting.hpp"
 #include "traits/fingerprint.hpp"
 
 namespace rocelab {
 
+/// The values of one trait that a profile accepts. A "limit" is a looser kind of expectation: a
+/// bound that no healthy device exceeds. A limit is not judged if the bench cannot reach it, and a
+/// value within a limit may still cause a symptom.
 struct Expectation {
   Range range;
-  /// A nominal value is met within the measurement's tolerance. A user's bounds stand as written.
+  /// If true, `range` is a nominal value, and is widened by the trait's tolerance before it is
+  /// compared. A minimum and maximum that a user gives are exact.
   bool nominal = true;
-  /// Of the earlier measurement that it comes from: the interval, and how that was made.
+  /// If the expectation comes from an earlier measurement, these are its interval and `through_os`.
   std::optional<Range> measured;
   bool through_os = false;
-  /// Of a limit: where it comes from. A limit says only what no sound device exceeds. So it goes
-  /// unjudged where the bench cannot reach it, and a value within it may still cause a symptom.
+  /// The document from which a limit is taken. It is set if, and only if, this expectation is a
+  /// limit.
   std::optional<std::string> limit_source;
-  /// The range is stated for a link of this rate, and grows in proportion to a device's own.
+  /// If set, the range applies to a link of this rate, and scales with the device's link rate.
   std::optional<Rate> at_link_rate;
-  /// Of a limit: a value up to this is so common that it is never advised against.
+  /// For a limit: values up to this one are so common that a verdict never advises changing them.
   std::optional<Value> ordinary_up_to;
-  /// Of a limit on a rate: the most that this bench can show.
-  std::optional<Rate> most_offered;
+  /// For a limit on a rate: the highest rate that this bench can offer to the device.
+  std::optional<Rate> max_offered;
 
+  /// Whether the earlier measurement was only a lower bound.
   bool is_from_bound() const {
     return measured && measured->low != Value(Beyond{}) && measured->high == Value(Beyond{});
   }
@@ -36,46 +41,50 @@ struct Allowance {
   /// "design choice" or "setting".
   std::string kind;
   std::string reason;
-  /// Only a value above this is worth naming. Without it, any but the reference value is.
+  /// If set, only values above this are reported. Otherwise, every value except the reference value
+  /// is reported.
   std::optional<Value> above;
 };
 
-/// Which values are acceptable. A trait that is left out may have any.
+/// The acceptable values of each trait. A trait that is left out may have any value.
 using Profile = std::map<Trait, Expectation>;
 
-/// Reads a table's `sender`, `switch` and `receiver`. Throws InputError.
+/// Reads the sub-tables `sender`, `switch` and `receiver` of `table`. Throws InputError.
 Profile read_expectations(const Setting& table);
 
+/// The contents of a profile's TOML file, built in or written by a user.
 struct ProfileFile {
   std::string name;
   std::string summary;
   /// Where the behaviour is documented.
   std::string source;
+  /// The expectations that the file lists.
   Profile stated;
-  /// Whether the traits that it leaves out must have their reference values.
+  /// Whether the traits that the file leaves out must have their reference values.
   bool others_are_reference = false;
   std::map<Trait, Allowance> allowances;
 
-  /// Whether it describes a documented fault, and not a sound device. Only for the built-in ones.
+  /// Whether a built-in profile describes a documented fault, as opposed to a healthy device.
   bool is_fault() const { return name != "reference" && name != "spec" && name != "typical"; }
 
+  /// Returns the stated expectations, plus the reference values if `others_are_reference` is set.
   Profile profile() const;
-  /// A device that meets it, and is otherwise the reference.
+  /// Returns a device that meets this profile, and is as close to the reference as that allows.
   Personality personality(Role role) const;
 };
 
 /// Throws InputError.
 ProfileFile read_profile(const Setting& file, std::string name);
 
-/// By file name, as the folder profiles/ held them when the program was built.
+/// Returns the text of each file in profiles/, by file name. The build embeds these files.
 std::map<std::string, std::string_view> built_in_profile_texts();
-/// `reference`, `spec` and `typical`, and then the documented faults.
+/// Returns `reference`, `spec` and `typical`, followed by the documented faults.
 const std::vector<ProfileFile>& built_in_profiles();
-/// Null if none has the name.
+/// Returns null if no built-in profile has this name.
 const ProfileFile* find_built_in(std::string_view name);
 std::optional<Profile> built_in_profile(std::string_view name);
 
-/// Expects what a known-good device was measured to do.
+/// Returns a profile that expects what a known-good device was measured to do.
 Profile profile_of(const Fingerprint& fingerprint);
 
 }  // namespace rocelab

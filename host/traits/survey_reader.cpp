@@ -2,34 +2,35 @@
 #include <cmath>
 #include <filesystem>
 
-#include "base/error.hpp"
-#include "base/files.hpp"
+#include "common/error.hpp"
+#include "mechanisms/congestion_control/traits.hpp"
+#include "mechanisms/ecn/traits.hpp"
 #include "traits/survey_json.hpp"
 
 namespace rocelab {
 namespace {
 
-constexpr const char* cure = "write a fingerprint with rocelab probe --json";
+constexpr const char* how_to_fix = "write a fingerprint with rocelab probe --json";
 
-/// Null if `json` is no object or lacks the key.
+/// Returns `json[key]`, or a JSON null if `json` is not an object or lacks the key.
 const Json& member(const Json& json, const char* key) {
   static const Json none;
   return json.is_object() && json.contains(key) ? json[key] : none;
 }
 
 std::string text_from(const Json& json) {
-  if (!json.is_string()) throw InputError("{:.40} is not text; {}", json.dump(), cure);
+  if (!json.is_string()) throw InputError("{:.40} is not text; {}", json.dump(), how_to_fix);
   return json.get<std::string>();
 }
 
-double number_from(const Json& json, double least, double most) {
-  if (!json.is_number() || json.get<double>() < least || json.get<double>() > most)
-    throw InputError("{:.40} is not a number from {:g} to {:g}; {}", json.dump(), least, most,
-                     cure);
+double number_from(const Json& json, double min, double max) {
+  if (!json.is_number() || json.get<double>() < min || json.get<double>() > max)
+    throw InputError("{:.40} is not a number from {:g} to {:g}; {}", json.dump(), min, max,
+                     how_to_fix);
   return json.get<double>();
 }
 
-/// It may be below zero, as a cut-through switch's latency is.
+/// Reads a number of nanoseconds. It may be negative, as a cut-through switch's latency is.
 Duration duration_from(const Json& json) {
   const double count = number_from(json, -1e15, 1e15);
   return json.is_number_integer() ? json.get<std::int64_t>() * Duration(1ns)
@@ -38,96 +39,99 @@ Duration duration_from(const Json& json) {
 
 Value value_from(Trait trait, const Json& json) {
   if (json.is_string()) return parse_value(trait, json.get<std::string>());
-  const Value& kind = declaration(trait).range.low;
-  if (json.is_array() && std::holds_alternative<Dscps>(kind)) {
+  if (json.is_array() && has_type<Dscps>(trait)) {
     Words numbers;
     for (const Json& number : json) numbers.push_back(number.dump());
     return parse_value(trait, join(numbers, ","));
   }
   if (json.is_boolean()) return parse_value(trait, json.dump());
   if (!json.is_number()) throw InputError("must be a number or a word; probe the device again");
-  if (std::holds_alternative<Duration>(kind)) return duration_from(json);
-  if (magnitude(kind) && !std::holds_alternative<Count>(kind))
-    return with_magnitude(kind, number_from(json, 0, 1e18));
+  if (has_type<Duration>(trait)) return duration_from(json);
+  const Value& prototype = declaration(trait).range.low;
+  if (magnitude(prototype) && !has_type<Count>(trait))
+    return with_magnitude(prototype, number_from(json, 0, 1e18));
   return parse_value(trait, json.dump());
 }
 
-Measurement absent_from(const Json& json) {
+Measurement absence_from(const Json& json) {
   const Words names = absence_names();
   const auto named = std::ranges::find_if(
       names, [&](const std::string& name) { return member(json, "why") == name; });
-  const Absence otherwise = member(json, "hidden") == true ? Absence::hidden : Absence::invalid;
+  // Older files have no "why", and say only whether the trait was hidden.
+  const Absence fallback = member(json, "hidden") == true ? Absence::hidden : Absence::invalid;
   const Json& reason = member(json, "reason");
   return Measurement::failed(
       reason.is_string() ? reason.get<std::string>() : "the fingerprint has no value for it",
-      named == names.end() ? otherwise : static_cast<Absence>(named - names.begin()));
+      named == names.end() ? fallback : static_cast<Absence>(named - names.begin()));
 }
 
-Measurement present_from(Trait trait, const Json& json) {
+Measurement measured_value_from(Trait trait, const Json& json) {
   const Value value = value_from(trait, json["value"]);
-  const auto end = [&](const char* key) {
+  const auto bound = [&](const char* key) {
     return member(json, key).is_null() ? value : value_from(trait, json[key]);
   };
-  Measurement read{.value = value,
-                   .interval = {end("low"), end("high")},
-                   .through_os = member(json, "through_os") == true};
-  if (!read.interval.holds(value))
+  Measurement measurement{.value = value,
+                          .interval = {bound("low"), bound("high")},
+                          .through_os = member(json, "through_os") == true};
+  if (!measurement.interval.holds(value))
     throw InputError(R"("value" is not between "low" and "high"; correct them or leave them out)");
   for (const Json& frame : member(json, "evidence")) {
     const double psn = number_from(member(frame, "psn"), 0, Psn::modulus - 1);
-    read.evidence.push_back({member(frame, "from") == "tester", text_from(member(frame, "packet")),
-                             Psn(static_cast<std::uint32_t>(psn)),
-                             Time(duration_from(member(frame, "time_ns")))});
+    measurement.evidence.push_back(
+        {member(frame, "from") == "tester", text_from(member(frame, "packet")),
+         Psn(static_cast<std::uint32_t>(psn)), Time(duration_from(member(frame, "time_ns")))});
   }
-  return read;
+  return measurement;
 }
 
 Curve curve_from(const Json& json) {
   if (json.is_null()) return {};
   Curve curve{text_from(member(json, "x")), text_from(member(json, "y"))};
-  // JSON writes null for what is not a finite number.
+  // NaN and infinity are stored as null.
   const auto coordinate = [](const Json& number) {
     return number.is_number() ? number.get<double>() : std::nan("");
   };
   for (const Json& point : member(json, "points")) {
     if (!point.is_array() || point.size() != 2)
-      throw InputError("a point of its curve is not a pair; {}", cure);
+      throw InputError("a point of its curve is not a pair; {}", how_to_fix);
     curve.points.push_back({coordinate(point[0]), coordinate(point[1])});
   }
   return curve;
 }
 
-/// Release 0.1 wrote "never" for an `ecn_kmin` that lay above the deepest queue that it could
-/// build. The evidence has that depth, which is all that was shown.
-void bound_unreached_kmin(Measurement& kmin) {
-  constexpr std::string_view before_depth = " at a depth of ";
+/// Corrects a file from release 0.1, which wrote "never" for an `ecn_kmin` above the deepest queue
+/// that it could build. That depth is in the evidence, and becomes a lower bound.
+void upgrade_old_kmin(Measurement& kmin) {
+  constexpr std::string_view depth_prefix = " at a depth of ";
   if (kmin.value != Value(Beyond{}) || kmin.evidence.empty()) return;
   const std::string& frame = kmin.evidence.back().packet;
-  const std::size_t at = frame.find(before_depth);
+  const std::size_t at = frame.find(depth_prefix);
   if (at == std::string::npos) return;
-  const Value depth = parse_bytes(frame.substr(at + before_depth.size()));
-  if (depth < declaration(Trait::switch_ecn_kmin).range.high)
-    kmin.value = kmin.interval.low = depth;
+  const Value depth = parse_bytes(frame.substr(at + depth_prefix.size()));
+  if (depth < trait::switch_ecn_kmin.range.high) kmin.value = kmin.interval.low = depth;
 }
 
 Measurement measurement_from(Trait trait, const Json& json) {
   if (!json.is_object() || !json.contains("value"))
     throw InputError("has no \"value\"; probe the device again");
-  Measurement read = json["value"].is_null() ? absent_from(json) : present_from(trait, json);
-  read.curve = curve_from(member(json, "curve"));
-  if (trait == Trait::switch_ecn_kmin) bound_unreached_kmin(read);
-  return read;
+  Measurement measurement =
+      json["value"].is_null() ? absence_from(json) : measured_value_from(trait, json);
+  measurement.curve = curve_from(member(json, "curve"));
+  if (trait == trait::switch_ecn_kmin) upgrade_old_kmin(measurement);
+  return measurement;
 }
 
+/// Returns the device's record, and adds an empty one if there is none yet.
 DeviceRecord& record_for(Survey& survey, const DeviceId& id) {
   const auto found = std::ranges::find(survey.devices, id, &DeviceRecord::id);
   return found != survey.devices.end() ? *found : survey.devices.emplace_back(DeviceRecord{id});
 }
 
-/// Without a name they are the top-level ones, which only repeat a role that `devices` has.
-void read_traits(const Json& holder, const std::optional<std::string>& name, Survey& survey) {
-  const Json& traits = member(holder, "traits");
-  if (!traits.is_object()) throw InputError("has no \"traits\"; {}", cure);
+/// Reads the `traits` object of the device `name`, or the top-level one if `name` is empty.
+/// Top-level traits are skipped for a role that has named devices, because they are duplicates.
+void read_traits(const Json& parent, const std::optional<std::string>& name, Survey& survey) {
+  const Json& traits = member(parent, "traits");
+  if (!traits.is_object()) throw InputError("has no \"traits\"; {}", how_to_fix);
   for (const auto& entry : traits.items()) {
     const std::optional<Trait> trait = find_trait(entry.key());
     if (!trait) {
@@ -155,7 +159,7 @@ std::map<std::string, Number> counters_from(const Json& json) {
   std::map<std::string, Number> counters;
   for (const auto& entry : json.items()) {
     if (!entry.value().is_number_integer())
-      throw InputError("the counter {} is not a whole number; {}", entry.key(), cure);
+      throw InputError("the counter {} is not a whole number; {}", entry.key(), how_to_fix);
     counters[entry.key()] = entry.value().template get<Number>();
   }
   return counters;
@@ -183,17 +187,17 @@ ScenarioRecord scenario_from(const Json& json) {
   return record;
 }
 
-/// Release 0.1 did not try `min_rate` when it could not read the increases, and gave it their
-/// reason and their curve, which shows nothing of it.
-void mark_untried_min_rate(Fingerprint& traits) {
-  const auto floor = traits.find(Trait::sender_min_rate);
-  if (floor != traits.end() &&
-      floor->second.reason.starts_with("after a cut its rate does not come back"))
-    floor->second =
+/// Corrects a file from release 0.1, which skipped `min_rate` if it could not measure the rate
+/// increases. It then stored the increases' failure reason and curve under `min_rate` too.
+void upgrade_old_min_rate(Fingerprint& traits) {
+  const auto entry = traits.find(trait::sender_min_rate);
+  if (entry != traits.end() &&
+      entry->second.reason.starts_with("after a cut its rate does not come back"))
+    entry->second =
         Measurement::failed("release 0.1 did not try it on such a sender", Absence::unreachable);
 }
 
-void keep_only(const std::string& name, Survey& survey) {
+void keep_only_device(const std::string& name, Survey& survey) {
   Words names;
   for (const DeviceRecord& device : survey.devices) names.push_back(device.id.name);
   std::erase_if(survey.devices, [&](const DeviceRecord& device) { return device.id.name != name; });
@@ -213,7 +217,7 @@ Survey survey_from(const Json& json) {
   for (const auto& entry : member(json, "devices").items())
     at_place(entry.key(), [&] { read_traits(entry.value(), entry.key(), survey); });
   if (survey.devices.empty() || json.contains("traits")) read_traits(json, {}, survey);
-  for (DeviceRecord& device : survey.devices) mark_untried_min_rate(device.traits);
+  for (DeviceRecord& device : survey.devices) upgrade_old_min_rate(device.traits);
   at_place("hosts", [&] {
     for (const Json& host : member(json, "hosts"))
       record_for(survey, id_from(host)).host = host_from(host);
@@ -223,6 +227,7 @@ Survey survey_from(const Json& json) {
       survey.scenarios.push_back(scenario_from(record));
   });
   if (json.contains("error")) survey.interruption = text_from(json["error"]);
+  // Sort the devices in the order of Role: senders, the switch, receivers.
   std::ranges::stable_sort(survey.devices, {},
                            [](const DeviceRecord& device) { return device.id.role; });
   return survey;
@@ -235,10 +240,10 @@ std::string survey_file(const std::string& path) {
 
 Survey read_survey(const std::string& path) {
   const std::string file = survey_file(path);
-  const Json json = read_json_file(file, cure);
+  const Json json = read_json_file(file, how_to_fix);
   return at_place(file, [&] {
     Survey survey = survey_from(json);
-    if (file != path) keep_only(path.substr(file.size() + 1), survey);
+    if (file != path) keep_only_device(path.substr(file.size() + 1), survey);
     return survey;
   });
 }

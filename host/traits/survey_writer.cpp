@@ -4,12 +4,11 @@ namespace rocelab {
 namespace {
 
 const char* unit_of(Trait trait) {
-  const Value& kind = declaration(trait).range.low;
-  if (std::holds_alternative<Duration>(kind)) return "ns";
-  if (std::holds_alternative<Count>(kind)) return "count";
-  if (std::holds_alternative<Rate>(kind)) return "bit/s";
-  if (std::holds_alternative<Bytes>(kind)) return "bytes";
-  return std::holds_alternative<Share>(kind) ? "ratio" : nullptr;
+  if (has_type<Duration>(trait)) return "ns";
+  if (has_type<Count>(trait)) return "count";
+  if (has_type<Rate>(trait)) return "bit/s";
+  if (has_type<Bytes>(trait)) return "bytes";
+  return has_type<Share>(trait) ? "ratio" : nullptr;
 }
 
 Json json_of(const Fingerprint& fingerprint) {
@@ -98,8 +97,9 @@ Json json_of(const Survey& survey) {
   const bool by_name = survey.has_names();
   for (const DeviceRecord& device : survey.devices) {
     const Json traits = json_of(device.traits);
+    // The top-level `traits` has only the roles with a single device, whose keys cannot collide.
     if (survey.names(device.id.role).size() == 1) json["traits"].update(traits);
-    // A host that stands in two roles has the traits of both.
+    // A host that has two roles gets the traits of both under its one name.
     if (by_name) json["devices"][device.id.name]["traits"].update(traits);
   }
   for (const DeviceRecord& device : survey.devices) {

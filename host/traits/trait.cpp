@@ -1,40 +1,37 @@
 #include "traits/trait.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 
-#include "base/error.hpp"
+#include "common/error.hpp"
 
 namespace rocelab {
 namespace {
 
+/// Returns this trait's word for the value Beyond: "unlimited" for a count or a capacity, and
+/// "never" for a time or a threshold.
 std::string beyond_word(const Declaration& declared) {
-  const bool limit =
+  const bool is_capacity =
       std::holds_alternative<Count>(declared.reference) || declared.reference == Value(Beyond{});
-  return limit ? "unlimited" : "never";
+  return is_capacity ? "unlimited" : "never";
 }
 
 Share parse_ratio(std::string_view text) {
-  Share ratio;
-  const char* const last = text.data() + text.size();
-  const auto [end, error] = std::from_chars(text.data(), last, ratio.value);
-  if (error != std::errc{} || end != last || !std::isfinite(ratio.value) || ratio.value < 0)
+  const std::optional<double> ratio = try_parse<double>(text);
+  if (!ratio || !std::isfinite(*ratio) || *ratio < 0)
     throw InputError(R"("{}" is not a ratio; use a number, as in 1.5)", text);
-  return ratio;
+  return {*ratio};
 }
 
 Count parse_count(std::string_view text) {
-  Count count;
-  const char* const last = text.data() + text.size();
-  const auto [end, error] = std::from_chars(text.data(), last, count.number);
-  if (error != std::errc{} || end != last || count.number < 0) {
+  const std::optional<std::int64_t> count = try_parse<std::int64_t>(text);
+  if (!count || *count < 0) {
     throw InputError(R"("{}" is not a count; use a whole number, or "unlimited")", text);
   }
-  return count;
+  return {*count};
 }
 
-/// From numbers with commas between them.
+/// Parses a comma-separated list of DSCPs.
 Dscps parse_dscps(std::string_view text) {
   Dscps dscps;
   while (!text.empty()) {
@@ -62,24 +59,26 @@ std::string name_of(Role role) {
   return names[static_cast<std::size_t>(role)];
 }
 
-const Declaration& declaration(Trait trait) {
-  return declarations()[static_cast<std::size_t>(trait)];
-}
-
 std::string name_of(Trait trait) {
   return fmt::format("{}.{}", name_of(declaration(trait).role), declaration(trait).key);
 }
 
+Words trait_names() {
+  Words names;
+  for (const Trait trait : all_traits()) names.push_back(name_of(trait));
+  return names;
+}
+
 std::optional<Trait> find_trait(std::string_view name) {
-  for (const Declaration& declared : declarations()) {
-    if (name_of(declared.trait) == name) return declared.trait;
+  for (const Trait trait : all_traits()) {
+    if (name_of(trait) == name) return trait;
   }
   return {};
 }
 
 Words trait_keys(Role role) {
   Words keys;
-  for (const Declaration& declared : declarations()) {
+  for (const Declaration& declared : all_traits()) {
     if (declared.role == role) keys.emplace_back(declared.key);
   }
   return keys;
@@ -87,28 +86,28 @@ Words trait_keys(Role role) {
 
 Value parse_value(Trait trait, std::string_view text) {
   const Declaration& declared = declaration(trait);
-  if (!declared.choices.empty()) return Choice{choose(text, declared.choices)};
-  const Value& kind = declared.range.low;
-  if (std::holds_alternative<Flag>(kind)) return Flag{choose(text, {"false", "true"}) == 1};
+  if (!declared.choices.empty()) return choice_named(trait, text);
+  if (has_type<Flag>(trait)) return Flag{choose(text, {"false", "true"}) == 1};
   if (lowercase(trim(text)) == beyond_word(declared)) return Beyond{};
-  if (std::holds_alternative<Duration>(kind)) return parse_duration(text);
-  if (std::holds_alternative<Rate>(kind)) return parse_rate(text);
-  if (std::holds_alternative<Bytes>(kind)) return parse_bytes(text);
-  if (std::holds_alternative<Share>(kind))
+  if (has_type<Duration>(trait)) return parse_duration(text);
+  if (has_type<Rate>(trait)) return parse_rate(text);
+  if (has_type<Bytes>(trait)) return parse_bytes(text);
+  // A trait that can exceed 1 is a plain ratio. Any other may also be written as a percentage.
+  if (has_type<Share>(trait))
     return declared.range.high > Value(Share{1}) ? parse_ratio(trim(text))
                                                  : Share{parse_share(text)};
-  if (std::holds_alternative<Dscps>(kind)) return parse_dscps(trim(text));
+  if (has_type<Dscps>(trait)) return parse_dscps(trim(text));
   return parse_count(trim(text));
 }
 
 void check_in_range(Trait trait, const Value& value) {
   const Declaration& declared = declaration(trait);
-  const bool beyond = declared.range_includes_beyond;
-  if (declared.range.holds(value) || (beyond && value == Value(Beyond{}))) return;
+  const bool allows_beyond = declared.range_includes_beyond;
+  if (declared.range.holds(value) || (allows_beyond && value == Value(Beyond{}))) return;
   throw InputError("{} is outside the range that rocelab measures; use {} to {}{}",
                    to_text(trait, value), to_text(trait, declared.range.low),
                    to_text(trait, declared.range.high),
-                   beyond ? ", or " + beyond_word(declared) : "");
+                   allows_beyond ? ", or " + beyond_word(declared) : "");
 }
 
 std::string to_text(Trait trait, const Value& value) {
@@ -124,55 +123,25 @@ std::string to_text(Trait trait, const Value& value) {
   return beyond_word(declaration(trait));
 }
 
-std::optional<double> magnitude(const Value& value) {
-  if (const auto* time = std::get_if<Duration>(&value)) return static_cast<double>(time->count());
-  if (const auto* count = std::get_if<Count>(&value)) return static_cast<double>(count->number);
-  if (const auto* rate = std::get_if<Rate>(&value))
-    return static_cast<double>(rate->bits_per_second);
-  if (const auto* bytes = std::get_if<Bytes>(&value)) return static_cast<double>(bytes->count);
-  if (const auto* share = std::get_if<Share>(&value)) return share->value;
-  return {};
-}
-
-Value with_magnitude(const Value& kind, double size) {
-  size = std::clamp(size, 0.0, 0x1p62);
-  if (std::holds_alternative<Share>(kind)) return Share{size};
-  const std::int64_t whole = std::llround(size);
-  if (std::holds_alternative<Duration>(kind)) return Duration(whole);
-  if (std::holds_alternative<Rate>(kind)) return Rate{static_cast<std::uint64_t>(whole)};
-  if (std::holds_alternative<Bytes>(kind)) return Bytes{static_cast<std::uint64_t>(whole)};
-  return Count{whole};
-}
-
-double Tolerance::at(double size) const {
-  return size * static_cast<double>(percent) / 100 + magnitude(margin).value_or(0);
-}
-
-Range Tolerance::widen(Range range) const {
-  if (const std::optional<double> low = magnitude(range.low))
-    range.low = with_magnitude(range.low, *low - at(*low));
-  if (const std::optional<double> high = magnitude(range.high))
-    range.high = with_magnitude(range.high, *high + at(*high));
-  return range;
-}
-
 Tolerance tolerance_of(Trait trait, bool through_os) {
-  const Tolerance& exact = declaration(trait).tolerance;
-  if (!through_os || std::holds_alternative<Count>(exact.margin)) return exact;
-  if (std::holds_alternative<Duration>(exact.margin)) return {15, Duration(10ms)};
-  if (trait == Trait::switch_ecn_pmax) return {0, Share{0.05}};
-  return {15, exact.margin};
+  const Declaration& declared = declaration(trait);
+  if (!through_os) return declared.tolerance;
+  return declared.tolerance_through_os.value_or(declared.tolerance.through_os());
 }
 
-std::optional<std::string> hiding_of(Trait trait,
-                                     const std::function<std::optional<Value>(Trait)>& value_of) {
+Choice choice_named(Trait trait, std::string_view name) {
+  return {choose(name, declaration(trait).choices)};
+}
+
+std::optional<std::string> why_hidden(Trait trait,
+                                      const std::function<std::optional<Value>(Trait)>& value_of) {
   for (const auto& [by, holds] : declaration(trait).hidden) {
     std::vector<Value> values;
     Words facts;
-    for (const Trait hider : by) {
-      if (const std::optional<Value> value = value_of(hider)) {
+    for (const Trait other : by) {
+      if (const std::optional<Value> value = value_of(other)) {
         values.push_back(*value);
-        facts.push_back(fmt::format("{} is {}", name_of(hider), to_text(hider, *value)));
+        facts.push_back(fmt::format("{} is {}", name_of(other), to_text(other, *value)));
       }
     }
     if (values.size() == by.size() && holds(values))

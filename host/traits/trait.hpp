@@ -1,178 +1,130 @@
 #pragma once
 
 #include <array>
-#include <cstdint>
 #include <functional>
-#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
-#include <variant>
 
-#include "base/text.hpp"
-#include "wire/units.hpp"
+#include "common/text.hpp"
+#include "traits/value.hpp"
 
 namespace rocelab {
 
+/// The order is that of the path, and is also the order in which results list the roles.
 enum class Role : std::uint8_t { sender, network_switch, receiver };
 
 inline constexpr std::array all_roles{Role::sender, Role::network_switch, Role::receiver};
 
 std::string name_of(Role role);
 
-/// A named, measurable behaviour of a role. declarations.cpp declares each.
-enum class Trait : std::uint8_t {
-  sender_recovery,
-  sender_nak_reaction,
-  sender_read_gap_reaction,
-  sender_ack_timeout,
-  sender_timeout_backoff,
-  sender_retry_count,
-  sender_messages_in_flight,
-  sender_cnp_reaction,
-  sender_first_cut,
-  sender_cut_period,
-  sender_increase_period,
-  sender_additive_step,
-  sender_min_rate,
-  sender_rate_scope,
-  sender_work_conserving,
-  sender_loss_stall,
-  sender_pfc_reaction,
-  switch_latency,
-  switch_ecn_kmin,
-  switch_ecn_kmax,
-  switch_ecn_pmax,
-  switch_ecn_point,
-  switch_pfc_xoff,
-  switch_pfc_xon,
-  switch_pfc_headroom,
-  switch_pfc_watchdog,
-  switch_lossless_dscp,
-  receiver_ack_delay,
-  receiver_nak_delay,
-  receiver_acks_duplicates,
-  receiver_checks_icrc,
-  receiver_cnp_delay,
-  receiver_cnp_interval,
-  receiver_cnp_scope,
-  receiver_cnp_dscp,
-  receiver_cnp_on_loss,
-  receiver_drain_rate,
-  receiver_address_cache,
-  receiver_rnr_stalls_port,
-  receiver_migreq0_slow_path,
+struct Declaration;
+
+/// One named, measurable behaviour of a role, such as `receiver.cnp_interval`. A Trait is a handle
+/// to a Declaration in a mechanism's folder, so `trait::receiver_cnp_interval` converts to one.
+/// Traits sort in the order of `all_traits`.
+class Trait {
+ public:
+  Trait() = default;
+  constexpr Trait(const Declaration& declared) : declared_(&declared) {}
+  constexpr operator const Declaration&() const { return *declared_; }
+
+  friend bool operator==(Trait one, Trait other) { return one.declared_ == other.declared_; }
+  std::strong_ordering operator<=>(Trait other) const;
+
+ private:
+  const Declaration* declared_ = nullptr;
 };
 
-struct Count {
-  std::int64_t number = 0;
-  friend constexpr auto operator<=>(Count, Count) = default;
-};
+using TraitList = std::vector<Trait>;
 
-/// A position in a declaration's `choices`.
-struct Choice {
-  std::size_t index = 0;
-  friend constexpr auto operator<=>(Choice, Choice) = default;
-};
-
-/// The choices of `rate_scope` and `cnp_scope`: one QP, those of one peer address, or all.
-enum class Sharing : std::uint8_t { qp, address, port };
-
-struct Flag {
-  bool set = false;
-  friend constexpr auto operator<=>(Flag, Flag) = default;
-};
-
-/// A share of something, or a ratio.
-struct Share {
-  double value = 0;
-  friend constexpr auto operator<=>(Share, Share) = default;
-};
-
-/// A bit for each DSCP.
-struct Dscps {
-  std::uint64_t bits = 0;
-  constexpr bool has(unsigned dscp) const { return ((bits >> dscp) & 1) != 0; }
-  friend constexpr auto operator<=>(Dscps, Dscps) = default;
-};
-
-/// `never` or `unlimited`: past the range that a probe covers.
-struct Beyond {
-  friend constexpr auto operator<=>(Beyond, Beyond) = default;
-};
-
-/// One trait's values are ordered, with Beyond above the rest.
-using Value = std::variant<Duration, Count, Choice, Flag, Rate, Bytes, Share, Dscps, Beyond>;
-
-/// The size of a time in ps, a rate in bit/s, bytes, a share or a count. Empty for other values.
-std::optional<double> magnitude(const Value& value);
-/// The nearest value of `kind`'s kind, which must have a magnitude. It is never below zero.
-Value with_magnitude(const Value& kind, double size);
-
-/// Both ends are included.
-struct Range {
-  Value low;
-  Value high;
-
-  bool holds(const Value& value) const { return low <= value && value <= high; }
-  bool overlaps(const Range& other) const { return low <= other.high && other.low <= high; }
-};
-
-/// How far apart two values may be and still count as the same.
-struct Tolerance {
-  std::int64_t percent = 2;
-  /// Of the values' own kind.
-  Value margin = Duration(50ns);
-
-  /// Of a time.
-  Duration at(Duration time) const { return time / 100 * percent + std::get<Duration>(margin); }
-  /// Of any magnitude.
-  double at(double size) const;
-  /// Ends that have no magnitude stay as they are.
-  Range widen(Range range) const;
-};
-
-/// While `holds` is true of the values of the traits `by`, no packet can show the trait that it
-/// hides.
+/// A rule by which other traits make one unobservable. For example, a sender that never retries
+/// shows no retransmission timeout. `holds` is given the values of the traits in `by`.
 struct Hiding {
-  std::vector<Trait> by;
+  TraitList by;
   std::function<bool(std::span<const Value>)> holds;
 };
 
+/// Everything that rocelab knows about one trait. Bench keys, profiles, reports and the manual's
+/// table of traits all follow from it.
 struct Declaration {
-  Trait trait;
+  /// A vendor's name for the trait, which a bench may use as a key. A bare number is in `unit`.
+  struct Alias {
+    std::string_view key;
+    std::string_view unit;
+  };
+  /// The trait's index in `all_traits`. It cannot be copied, since a Trait points to the original.
+  struct Position {
+    Position() = default;
+    Position(const Position&) = delete;
+    mutable std::size_t index = 0;
+  };
+
   Role role;
   std::string_view key;
+  /// A phrase that completes the sentence "The trait is ...". In it, "it" is the device.
   std::string_view meaning;
+  /// The value that a simulated device has by default.
   Value reference;
-  /// What a simulated device may be given, and so what a probe must cover.
+  /// The values that a simulated device may be given, and so those that a probe must cover.
   Range range;
+  /// Whether `never` or `unlimited` is also a valid value.
   bool range_includes_beyond = false;
+  /// The names of the values, for a trait whose type is Choice.
   Words choices;
+  /// The trait is unobservable whenever one of these rules applies.
   std::vector<Hiding> hidden;
+  /// How far a measurement may be from an expected value. The default demands an exact match.
   Tolerance tolerance{0, Count()};
+  /// The tolerance when frames pass through an operating system. The default is
+  /// `tolerance.through_os()`.
+  std::optional<Tolerance> tolerance_through_os;
+  /// For a queue depth: if the named trait is set below its reference, this trait's default shrinks
+  /// in the same proportion. For example, halving `pfc_xoff` halves the default `pfc_xon`.
+  std::optional<Trait> scales_with;
+  /// Whether `qualify --quick` measures the trait. Set it only if the experiment is short on every
+  /// engine.
+  bool quick = false;
+  /// If true, a scenario cannot set this trait for the tester, whose RTL cannot emulate it.
+  bool simulated_only = false;
+  std::optional<Alias> alias;
+  /// The setting of a real device that controls the trait. A verdict's advice names it.
+  std::string_view vendor_setting;
+  Position position{};
 };
 
-std::span<const Declaration> declarations();
-const Declaration& declaration(Trait trait);
+inline const Declaration& declaration(Trait trait) { return trait; }
 
-/// "receiver.cnp_interval".
+/// Whether the trait's values, other than Beyond, are of this type.
+template <typename Type>
+bool has_type(Trait trait) {
+  return std::holds_alternative<Type>(declaration(trait).range.low);
+}
+
+/// Returns the traits of all mechanisms, sorted by role and then by mechanism.
+std::span<const Trait> all_traits();
+
+/// Returns the full name, such as "receiver.cnp_interval".
 std::string name_of(Trait trait);
+Words trait_names();
 std::optional<Trait> find_trait(std::string_view name);
-/// The keys of a role's traits, without the role.
+/// Returns the keys of a role's traits, such as "cnp_interval".
 Words trait_keys(Role role);
 
-/// Reads a value of the trait's kind, in or out of its range. Throws InputError.
+/// Reads a value of the trait's type, and does not check its range. Throws InputError.
 Value parse_value(Trait trait, std::string_view text);
+/// Throws InputError unless `name` is one of the trait's choices.
+Choice choice_named(Trait trait, std::string_view name);
 /// Throws InputError if a simulated device cannot be given this value.
 void check_in_range(Trait trait, const Value& value);
 std::string to_text(Trait trait, const Value& value);
 
-/// It is wider for a device whose frames pass through an operating system's network stack.
+/// The tolerance is wider for a measurement whose frames passed through an operating system.
 Tolerance tolerance_of(Trait trait, bool through_os);
 
-/// Why a declared rule hides the trait, if one does. `value_of` is empty for what is not known.
-std::optional<std::string> hiding_of(Trait trait,
-                                     const std::function<std::optional<Value>(Trait)>& value_of);
+/// Returns why one of the trait's Hiding rules applies, if any does. `value_of` gives the values of
+/// other traits, or nothing for one that is unknown.
+std::optional<std::string> why_hidden(Trait trait,
+                                      const std::function<std::optional<Value>(Trait)>& value_of);
 
 }  // namespace rocelab

@@ -4,8 +4,8 @@
 
 #include <arpa/inet.h>
 
-#include "base/error.hpp"
-#include "base/text.hpp"
+#include "common/error.hpp"
+#include "common/text.hpp"
 
 namespace rocelab {
 
@@ -15,12 +15,12 @@ IpAddress::IpAddress(Octets octets) {
 }
 
 IpAddress IpAddress::parse(std::string_view text) {
-  const std::string plain(trim(text));
+  const std::string trimmed(trim(text));
   std::array<std::uint8_t, 16> octets{};
-  if (::inet_pton(AF_INET, plain.c_str(), octets.data()) == 1) {
+  if (::inet_pton(AF_INET, trimmed.c_str(), octets.data()) == 1) {
     return IpAddress(Octets(octets).first(4));
   }
-  if (::inet_pton(AF_INET6, plain.c_str(), octets.data()) == 1) return IpAddress(octets);
+  if (::inet_pton(AF_INET6, trimmed.c_str(), octets.data()) == 1) return IpAddress(octets);
   throw InputError(R"("{}" is not an IP address; write one alone, as in "192.0.2.1")", text);
 }
 
@@ -44,6 +44,7 @@ std::string to_text(Mac mac) {
 }
 
 Mac mac_for(const IpAddress& address) {
+  // The prefix 02:72, and then the last four octets of the IP address.
   return Mac{0x0272'0000'0000 | big_endian(address.gid().last(4))};
 }
 

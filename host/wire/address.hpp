@@ -24,7 +24,7 @@ class IpAddress {
  public:
   constexpr IpAddress() = default;
 
-  /// From 4 or 16 octets.
+  /// Takes the 4 octets of an IPv4 address or the 16 of an IPv6 address.
   explicit IpAddress(Octets octets);
 
   /// Throws InputError.
@@ -45,8 +45,8 @@ class IpAddress {
 std::string to_text(const IpAddress& address);
 std::string to_text(Mac mac);
 
-/// A locally administered address made from an IP address, so that neighbours' caches stay right
-/// from one run to the next.
+/// A locally administered address made from an IP address, so that neighbours' ARP caches stay
+/// valid from one run to the next.
 Mac mac_for(const IpAddress& address);
 
 }  // namespace rocelab

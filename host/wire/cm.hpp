@@ -6,43 +6,46 @@
 
 namespace rocelab {
 
-/// A message of InfiniBand's connection manager, as RDMA CM uses it for reliable connections. A
-/// field that its kind lacks is zero.
+/// An InfiniBand connection manager (CM) message, as RDMA CM uses it for reliable connections.
+/// Fields that the message's kind does not have are zero.
 struct CmMessage {
+  /// Each value is the message's MAD attribute ID.
   enum class Kind : std::uint8_t {
-    request = 0x10,
-    reject = 0x12,
-    reply,
-    ready,
-    disconnect,
-    disconnected,
+    request = 0x10,  // REQ
+    reject = 0x12,   // REJ
+    reply,           // REP
+    ready,           // RTU
+    disconnect,      // DREQ
+    disconnected,    // DREP
   };
 
   Kind kind = Kind::request;
   std::uint64_t transaction = 0;
+  /// The local and remote communication IDs, from the sender's point of view.
   std::uint32_t own_id = 0;
   std::uint32_t peer_id = 0;
-  /// The sender's, but in `disconnect` the peer's.
+  /// The sender's QP, except in a DREQ, which names the receiver's.
   Qpn qp{};
-  /// Of the first request that the sender expects to receive.
+  /// The PSN of the first request that the sender expects to receive.
   Psn starting_psn;
-  /// READs and atomics in flight, either way.
+  /// The most outstanding READs and atomics: both initiator depth and responder resources.
   std::uint8_t reads = 0;
-  /// Of the sender's adapter.
+  /// The GUID of the sender's channel adapter.
   std::uint64_t guid = 0;
 
-  /// Of a request.
+  /// These four fields are only in a REQ. `port` is the listener's RDMA CM port, and the local ACK
+  /// timeout is 4.096 us times 2 to the power of `timeout_code`.
   std::uint16_t port = 0;
   std::uint32_t mtu = 0;
   std::uint8_t traffic_class = 0;
   std::uint8_t timeout_code = 0;
-  /// Of a rejection.
+  /// The reason code of a REJ.
   std::uint16_t reason = 0;
 
   friend bool operator==(const CmMessage&, const CmMessage&) = default;
 };
 
-/// `traffic_class` is that of the frame itself.
+/// `traffic_class` goes in this frame's IP header; the connection's own class is in `message`.
 Frame build_cm(const Route& route, std::uint8_t traffic_class, const CmMessage& message);
 
 struct ParsedCm {
@@ -50,9 +53,9 @@ struct ParsedCm {
   CmMessage message;
 };
 
-/// Empty unless the frame is intact, and one of those messages.
+/// Empty unless the frame has a valid ICRC and holds one of the messages above.
 std::optional<ParsedCm> parse_cm(Octets frame);
-/// Of a datagram to the management QP.
+/// Parses the management datagram (MAD) that is the payload of a packet to QP 1.
 std::optional<CmMessage> parse_cm_payload(Octets mad);
 
 }  // namespace rocelab

@@ -1,7 +1,6 @@
 #include "wire/crc.hpp"
 
 #include <isa-l/crc.h>
-#include <isa-l/crc64.h>
 
 namespace rocelab {
 namespace {
@@ -12,7 +11,7 @@ namespace {
 
 /// ISA-L 2.30 returns with the upper halves of the vector registers in use. An Intel core then
 /// stalls at the next SSE instruction, for several times as long as a frame's CRC takes.
-void release_vectors() {
+void reset_vector_state() {
 #ifdef __x86_64__
   if (__builtin_cpu_supports("avx")) zero_upper_halves();
 #endif
@@ -22,13 +21,7 @@ void release_vectors() {
 
 std::uint32_t crc32_of(Octets bytes, std::uint32_t start) {
   const std::uint32_t crc = crc32_gzip_refl(start, bytes.data(), bytes.size());
-  release_vectors();
-  return crc;
-}
-
-std::uint64_t crc64_of(Octets bytes) {
-  const std::uint64_t crc = crc64_ecma_refl(0, bytes.data(), bytes.size());
-  release_vectors();
+  reset_vector_state();
   return crc;
 }
 

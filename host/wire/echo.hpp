@@ -7,7 +7,7 @@ namespace rocelab {
 /// A ping: an ICMP or ICMPv6 echo request with no data.
 Frame build_echo_request(const Route& route);
 
-/// Who sent an IP frame, and its TTL or hop limit.
+/// The source address of an IP frame, and its TTL or hop limit.
 struct IpOrigin {
   IpAddress source;
   std::uint8_t ttl = 0;

@@ -6,7 +6,7 @@
 
 namespace rocelab {
 
-/// The headers between a BTH and the payload, followed by zeros.
+/// The extended transport headers (RETH, AETH and so on) as they follow the BTH, padded with zeros.
 using Extension = std::array<std::uint8_t, 28>;
 
 Extension extension_of(const Packet& packet);

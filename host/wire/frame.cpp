@@ -13,10 +13,7 @@
 namespace rocelab {
 namespace {
 
-constexpr std::size_t udp_bytes = 8;
-constexpr std::size_t icrc_bytes = 4;
-constexpr std::uint8_t protocol_udp = 17;
-constexpr unsigned migrated = 0x40;
+constexpr unsigned migreq_bit = 0x40;
 constexpr std::uint8_t hop_limit = 64;
 constexpr std::uint16_t dont_fragment = 0x4000;
 
@@ -27,24 +24,26 @@ constexpr std::size_t ip_offset(bool tagged) {
   return ethernet::header + (tagged ? ethernet::vlan_tag : 0);
 }
 
+/// The length of the UDP datagram, from its header to the end of the ICRC.
 std::size_t datagram_bytes(Opcode opcode, std::size_t payload_bytes) {
   return udp_bytes + bth_bytes + info(opcode).extension_bytes + payload_bytes +
          padding(payload_bytes) + icrc_bytes;
 }
 
-void append_ip(Frame& frame, const Route& route, std::uint8_t traffic_class, std::size_t datagram) {
+void append_ip(Frame& frame, const Route& route, std::uint8_t traffic_class,
+               std::size_t udp_length) {
   if (route.source.version() == IpVersion::v4) {
-    const std::size_t total = ip_bytes(IpVersion::v4) + datagram;
+    const std::size_t ip_length = ip_bytes(IpVersion::v4) + udp_length;
     append_big_endian(frame, ethernet::type_ipv4, 2);
     append_big_endian(frame, 0x4500U | traffic_class, 2);
-    append_big_endian(frame, total, 2);
+    append_big_endian(frame, ip_length, 2);
     append_big_endian(frame, dont_fragment, 4);
     append_big_endian(frame, (hop_limit << 8) | protocol_udp, 2);
-    append_big_endian(frame, ~fold(ipv4_route_sum(route) + total + traffic_class), 2);
+    append_big_endian(frame, ~fold_carries(ipv4_route_sum(route) + ip_length + traffic_class), 2);
   } else {
     append_big_endian(frame, ethernet::type_ipv6, 2);
     append_big_endian(frame, (6U << 28) | (unsigned{traffic_class} << 20), 4);
-    append_big_endian(frame, datagram, 2);
+    append_big_endian(frame, udp_length, 2);
     append_big_endian(frame, (protocol_udp << 8) | hop_limit, 2);
   }
   append(frame, route.source.octets());
@@ -53,18 +52,18 @@ void append_ip(Frame& frame, const Route& route, std::uint8_t traffic_class, std
 
 void append_transport(Frame& frame, const Packet& packet) {
   constexpr unsigned becn = 0x40;
-  const OpcodeInfo& opcode = info(packet.opcode);
   append_big_endian(frame, static_cast<std::uint8_t>(packet.opcode), 1);
   append_big_endian(
       frame,
-      (packet.is_cnp() || packet.migreq0 ? 0 : migrated) | (padding(packet.payload_bytes) << 4), 1);
+      (packet.is_cnp() || packet.migreq0 ? 0 : migreq_bit) | (padding(packet.payload_bytes) << 4),
+      1);
   append_big_endian(frame, 0xffff, 2);  // the default partition
   append_big_endian(frame, packet.is_cnp() ? becn : 0, 1);
   append_big_endian(frame, number_of(packet.destination_qp), 3);
   append_big_endian(frame, packet.ack_request ? 0x80 : 0, 1);
   append_big_endian(frame, packet.psn.value(), 3);
 
-  append(frame, Octets(extension_of(packet)).first(opcode.extension_bytes));
+  append(frame, Octets(extension_of(packet)).first(info(packet.opcode).extension_bytes));
 }
 
 void fill_with_pattern(std::span<std::uint8_t> payload, const Packet& packet) {
@@ -74,33 +73,27 @@ void fill_with_pattern(std::span<std::uint8_t> payload, const Packet& packet) {
   }
 }
 
-void append_payload(Frame& frame, const Packet& packet, Octets given) {
+void append_payload(Frame& frame, const Packet& packet, Octets payload) {
   const std::size_t start = frame.size();
   frame.resize(start + packet.payload_bytes + padding(packet.payload_bytes));
   const std::span<std::uint8_t> padded = std::span(frame).subspan(start);
-  if (given.empty()) {
+  if (payload.empty()) {
     fill_with_pattern(padded, packet);
     std::ranges::fill(padded.subspan(packet.payload_bytes), 0);
   } else {
-    std::ranges::copy(given.first(packet.payload_bytes), padded.begin());
+    std::ranges::copy(payload.first(packet.payload_bytes), padded.begin());
   }
-}
-
-Packet packet_in(const Envelope& envelope) {
-  Packet packet{.traffic_class = envelope.traffic_class()};
-  read_transport(packet, envelope.transport, envelope.transport.size());
-  return packet;
 }
 
 }  // namespace
 
 bool read_transport(Packet& packet, Octets transport, std::size_t length) {
-  const Envelope bth{.transport = transport};
+  const PacketView bth{.transport = transport};
   packet.opcode = bth.opcode();
   packet.destination_qp = bth.destination_qp();
   packet.psn = bth.psn();
   packet.ack_request = bth.ack_request();
-  packet.migreq0 = !packet.is_cnp() && (transport[1] & migrated) == 0;
+  packet.migreq0 = !packet.is_cnp() && (transport[1] & migreq_bit) == 0;
   packet.payload_bytes = static_cast<std::uint16_t>(length - transport_overhead(transport));
   const std::size_t extension = info(packet.opcode).extension_bytes;
   if (transport.size() < bth_bytes + extension) return false;
@@ -114,8 +107,9 @@ std::size_t frame_length(IpVersion version, bool tagged, Opcode opcode, std::siz
 }
 
 std::uint16_t ipv4_route_sum(const Route& route) {
-  return fold(0x4500 + dont_fragment + ((hop_limit << 8) | protocol_udp) +
-              big_endian(route.source.gid().last(4)) + big_endian(route.destination.gid().last(4)));
+  return fold_carries(0x4500 + dont_fragment + ((hop_limit << 8) | protocol_udp) +
+                      big_endian(route.source.gid().last(4)) +
+                      big_endian(route.destination.gid().last(4)));
 }
 
 std::size_t payload_offset(const Route& route, Opcode opcode) {
@@ -128,22 +122,26 @@ Octets blank_payload() {
   return zeros;
 }
 
+void append_ethernet(Frame& frame, Mac destination, Mac source, std::optional<std::uint16_t> vlan) {
+  append_big_endian(frame, number_of(destination), 6);
+  append_big_endian(frame, number_of(source), 6);
+  if (vlan) append_big_endian(frame, (unsigned{ethernet::type_vlan} << 16) | *vlan, 4);
+}
+
 Frame build_frame(const Route& route, const Packet& packet, Octets payload, Frame spare) {
   const IpVersion version = route.source.version();
   const bool tagged = route.vlan.has_value();
-  const std::size_t datagram = datagram_bytes(packet.opcode, packet.payload_bytes);
+  const std::size_t udp_length = datagram_bytes(packet.opcode, packet.payload_bytes);
   const std::size_t length = frame_length(version, tagged, packet.opcode, packet.payload_bytes);
   Frame frame = std::move(spare);
   frame.clear();
   frame.reserve(length);
 
-  append_big_endian(frame, number_of(route.destination_mac), 6);
-  append_big_endian(frame, number_of(route.source_mac), 6);
-  if (route.vlan) append_big_endian(frame, (unsigned{ethernet::type_vlan} << 16) | *route.vlan, 4);
-  append_ip(frame, route, packet.traffic_class, datagram);
+  append_ethernet(frame, route.destination_mac, route.source_mac, route.vlan);
+  append_ip(frame, route, packet.traffic_class, udp_length);
   append_big_endian(frame, route.udp_source_port, 2);
   append_big_endian(frame, roce_udp_port, 2);
-  append_big_endian(frame, datagram << 16, 4);  // RoCEv2 sends no UDP checksum
+  append_big_endian(frame, udp_length << 16, 4);  // RoCEv2 sends no UDP checksum
   append_transport(frame, packet);
   append_payload(frame, packet, payload);
 
@@ -153,67 +151,69 @@ Frame build_frame(const Route& route, const Packet& packet, Octets payload, Fram
   return frame;
 }
 
-bool Envelope::icrc_ok() const {
-  std::uint32_t sent = 0;
-  std::memcpy(&sent, packet.data() + packet.size(), sizeof sent);
-  return icrc(packet, version) == le32toh(sent);
+bool PacketView::icrc_ok() const {
+  std::uint32_t icrc_in_frame = 0;
+  std::memcpy(&icrc_in_frame, packet.data() + packet.size(), sizeof icrc_in_frame);
+  return icrc(packet, version) == le32toh(icrc_in_frame);
 }
 
-std::optional<Envelope> open_frame(Octets frame) {
-  constexpr std::size_t least_datagram = udp_bytes + bth_bytes + icrc_bytes;
-  if (frame.size() < ip_offset(false) + ip_bytes(IpVersion::v4) + least_datagram) return {};
-  const bool tagged = word_at(frame, 12) == ethernet::type_vlan;
-  const std::uint16_t type = word_at(frame, ip_offset(tagged) - 2);
-  const Octets ip = frame.subspan(ip_offset(tagged));
-
+std::optional<PacketView> locate_packet(Octets frame) {
+  constexpr std::size_t min_udp_length = udp_bytes + bth_bytes + icrc_bytes;
+  if (frame.size() < ip_offset(false) + ip_bytes(IpVersion::v4) + min_udp_length) return {};
+  const std::size_t header = ethernet::header_of(frame);
+  const std::uint16_t type = uint16_at(frame, header - 2);
+  const Octets ip = frame.subspan(header);
+  // 0x45 is IPv4 without options. 0x3fff covers the more-fragments bit and the fragment offset.
   const bool v4 = type == ethernet::type_ipv4 && ip[0] == 0x45 && ip[9] == protocol_udp &&
-                  (word_at(ip, 6) & 0x3fff) == 0;
+                  (uint16_at(ip, 6) & 0x3fff) == 0;
   const bool v6 = type == ethernet::type_ipv6 && (ip[0] >> 4) == 6 && ip[6] == protocol_udp;
   if (!v4 && !v6) return {};
   const IpVersion version = v4 ? IpVersion::v4 : IpVersion::v6;
-  const std::size_t total = v4 ? word_at(ip, 2) : ip_bytes(version) + word_at(ip, 4);
-  if (total > ip.size() || total < ip_bytes(version) + least_datagram) return {};
+  const std::size_t ip_length = v4 ? uint16_at(ip, 2) : ip_bytes(version) + uint16_at(ip, 4);
+  if (ip_length > ip.size() || ip_length < ip_bytes(version) + min_udp_length) return {};
 
-  const Octets packet = ip.first(total - icrc_bytes);
+  const Octets packet = ip.first(ip_length - icrc_bytes);
   const Octets transport = packet.subspan(ip_bytes(version) + udp_bytes);
-  if (word_at(packet, ip_bytes(version) + 2) != roce_udp_port ||
+  if (uint16_at(packet, ip_bytes(version) + 2) != roce_udp_port ||
       transport.size() < transport_overhead(transport))
     return {};
-  return Envelope{packet, transport, version};
+  return PacketView{packet, transport, version};
 }
 
 std::optional<ParsedFrame> parse_frame(Octets frame) {
-  const std::optional<Envelope> envelope = open_frame(frame);
-  if (!envelope) return {};
-  const Octets ip = envelope->packet;
-  const bool v4 = envelope->version == IpVersion::v4;
+  const std::optional<PacketView> view = locate_packet(frame);
+  if (!view) return {};
+  const Octets ip = view->packet;
+  const bool v4 = view->version == IpVersion::v4;
   ParsedFrame parsed{
       .route = {.source_mac = Mac{big_endian(frame.subspan(6, 6))},
                 .destination_mac = Mac{big_endian(frame.first(6))},
                 .source = IpAddress(v4 ? ip.subspan(12, 4) : ip.subspan(8, 16)),
                 .destination = IpAddress(v4 ? ip.subspan(16, 4) : ip.subspan(24, 16)),
-                .udp_source_port = word_at(ip, ip_bytes(envelope->version))},
-      .packet = packet_in(*envelope),
-      .icrc_ok = envelope->icrc_ok()};
-  if (word_at(frame, 12) == ethernet::type_vlan) parsed.route.vlan = word_at(frame, 14);
+                .udp_source_port = uint16_at(ip, ip_bytes(view->version))},
+      .packet = {.traffic_class = view->traffic_class()},
+      .icrc_ok = view->icrc_ok()};
+  read_transport(parsed.packet, view->transport, view->transport.size());
+  if (uint16_at(frame, 12) == ethernet::type_vlan) parsed.route.vlan = uint16_at(frame, 14);
   return parsed;
 }
 
 Octets payload_of(Octets frame) {
   const std::optional<ParsedFrame> parsed = parse_frame(frame);
-  if (!parsed) return {};
-  return frame.subspan(payload_offset(parsed->route, parsed->packet.opcode),
-                       parsed->packet.payload_bytes);
+  return parsed ? payload_of(frame, *parsed) : Octets();
+}
+
+Octets payload_of(Octets frame, const ParsedFrame& parsed) {
+  const Packet& packet = parsed.packet;
+  return frame.subspan(payload_offset(parsed.route, packet.opcode), packet.payload_bytes);
 }
 
 bool holds_pattern(Octets frame, const ParsedFrame& parsed) {
-  const Packet& packet = parsed.packet;
-  const Octets payload =
-      frame.subspan(payload_offset(parsed.route, packet.opcode), packet.payload_bytes);
+  const Octets payload = payload_of(frame, parsed);
   // The pattern repeats after this many bytes.
   std::array<std::uint8_t, 4096> pattern;
   const std::size_t period = std::min(pattern.size(), payload.size() + padding(payload.size()));
-  fill_with_pattern(std::span(pattern).first(period), packet);
+  fill_with_pattern(std::span(pattern).first(period), parsed.packet);
   for (std::size_t at = 0; at < payload.size(); at += period) {
     if (std::memcmp(&payload[at], pattern.data(), std::min(period, payload.size() - at)) != 0)
       return false;
@@ -223,26 +223,26 @@ bool holds_pattern(Octets frame, const ParsedFrame& parsed) {
 
 std::optional<std::uint8_t> traffic_class_of(Octets frame) {
   if (frame.size() < ethernet::shortest) return {};
-  const std::size_t ip = ip_offset(word_at(frame, 12) == ethernet::type_vlan);
-  switch (word_at(frame, ip - 2)) {
+  const std::size_t ip = ethernet::header_of(frame);
+  switch (uint16_at(frame, ip - 2)) {
     case ethernet::type_ipv4: return frame[ip + 1];
-    case ethernet::type_ipv6: return static_cast<std::uint8_t>(word_at(frame, ip) >> 4);
+    case ethernet::type_ipv6: return static_cast<std::uint8_t>(uint16_at(frame, ip) >> 4);
     default: return {};
   }
 }
 
 void mark_congested(Frame& frame) {
-  const std::size_t ip = ip_offset(word_at(frame, 12) == ethernet::type_vlan);
-  if (word_at(frame, ip - 2) == ethernet::type_ipv6) {
+  const std::size_t ip = ethernet::header_of(frame);
+  if (uint16_at(frame, ip - 2) == ethernet::type_ipv6) {
     frame[ip + 1] |= ecn::congested << 4;
     return;
   }
-  // RFC 1624: the checksum is patched and not made anew, so that a wrong one stays wrong.
-  const auto sum = static_cast<std::uint16_t>(~word_at(frame, ip + 10));
-  const auto checksum = static_cast<std::uint16_t>(~fold(sum + (~frame[ip + 1] & ecn::congested)));
+  // Update the checksum incrementally (RFC 1624), so that a wrong checksum stays wrong.
+  const auto sum = static_cast<std::uint16_t>(~uint16_at(frame, ip + 10));
+  const auto checksum =
+      static_cast<std::uint16_t>(~fold_carries(sum + (~frame[ip + 1] & ecn::congested)));
   frame[ip + 1] |= ecn::congested;
-  frame[ip + 10] = static_cast<std::uint8_t>(checksum >> 8);
-  frame[ip + 11] = static_cast<std::uint8_t>(checksum);
+  put_big_endian(std::span(frame).subspan(ip + 10, 2), checksum);
 }
 
 }  // namespace rocelab

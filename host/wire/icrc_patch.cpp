@@ -5,18 +5,18 @@
 
 namespace rocelab {
 
-IcrcPatch::IcrcPatch(std::size_t following) {
-  Frame tail(4 + following);
+IcrcPatch::IcrcPatch(std::size_t bytes_after_word) {
+  Frame tail(4 + bytes_after_word);
   const auto crc_with = [&](std::uint32_t word) {
     put_big_endian(std::span(tail).first(4), word);
     return crc32_of(tail);
   };
-  const std::uint32_t unchanged = crc_with(0);
+  const std::uint32_t crc_of_zeros = crc_with(0);
   for (unsigned bit = 0; bit < 32; ++bit) {
     std::array<std::uint32_t, 256>& table = tables_[bit / 8];
-    const unsigned half = 1U << (bit % 8);
-    const std::uint32_t effect = crc_with(1U << bit) ^ unchanged;
-    for (unsigned lower = 0; lower < half; ++lower) table[half + lower] = table[lower] ^ effect;
+    const unsigned weight = 1U << (bit % 8);
+    const std::uint32_t effect = crc_with(1U << bit) ^ crc_of_zeros;
+    for (unsigned rest = 0; rest < weight; ++rest) table[weight + rest] = table[rest] ^ effect;
   }
 }
 

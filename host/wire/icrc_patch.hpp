@@ -6,13 +6,13 @@
 
 namespace rocelab {
 
-/// A CRC is linear: what a change to one word does to it depends only on the change, and on how
-/// many bytes follow. So a packet's ICRC can be had from that of its template, at any length, for
-/// four look-ups.
+/// Updates an ICRC after one 32-bit word of the packet changes, without rereading the packet. A CRC
+/// is linear, so the effect depends only on which bits changed and on how many bytes follow. An
+/// update takes four table look-ups at any packet length.
 class IcrcPatch {
  public:
-  /// `following` bytes lie between the word and the ICRC.
-  explicit IcrcPatch(std::size_t following);
+  /// `bytes_after_word` is the number of bytes between the word and the ICRC.
+  explicit IcrcPatch(std::size_t bytes_after_word);
 
   /// What to XOR into the ICRC when `change` is XORed into the word, which is big-endian.
   std::uint32_t of(std::uint32_t change) const {
@@ -21,6 +21,7 @@ class IcrcPatch {
   }
 
  private:
+  /// One table for each byte of `change`, the least significant first.
   std::array<std::array<std::uint32_t, 256>, 4> tables_{};
 };
 

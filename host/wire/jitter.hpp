@@ -2,26 +2,26 @@
 
 #include <algorithm>
 
-#include "base/random.hpp"
-#include "wire/units.hpp"
+#include "common/random.hpp"
+#include "common/units.hpp"
 
 namespace rocelab {
 
-/// Seeded uniform noise on delays. By default there is none.
+/// Adds seeded, uniform noise to delays. A default-constructed Jitter adds none.
 class Jitter {
  public:
   Jitter() = default;
-  Jitter(Duration either_way, Random random) : either_way_(either_way), random_(random) {}
+  Jitter(Duration amplitude, Random random) : amplitude_(amplitude), random_(random) {}
 
-  /// `delay` with noise added, and never below zero.
+  /// `delay`, lengthened or shortened by up to the amplitude, and never below zero.
   Duration on(Duration delay) {
-    if (either_way_ == Duration::zero()) return delay;
-    const Duration noise(random_.between(-either_way_.count(), either_way_.count()));
+    if (amplitude_ == Duration::zero()) return delay;
+    const Duration noise(random_.between(-amplitude_.count(), amplitude_.count()));
     return std::max(delay + noise, Duration::zero());
   }
 
  private:
-  Duration either_way_{};
+  Duration amplitude_{};
   Random random_{0};
 };
 

@@ -5,10 +5,10 @@
 
 #include "wire/opcode.hpp"
 
-// As a scenario spells them.
+// The names of verbs and services, as a scenario file spells them.
 namespace rocelab {
 
-/// Of a requester's verb.
+/// Only a requester's verbs have names.
 inline std::string name_of(Verb verb) {
   constexpr std::array names{"write",           "send",           "read",
                              "write-immediate", "send-immediate", "send-invalidate",
@@ -17,7 +17,12 @@ inline std::string name_of(Verb verb) {
 }
 
 inline std::string name_of(Service service) {
-  return service == Service::rc ? "rc" : service == Service::uc ? "uc" : "ud";
+  switch (service) {
+    case Service::rc: return "rc";
+    case Service::uc: return "uc";
+    case Service::ud: break;
+  }
+  return "ud";
 }
 
 }  // namespace rocelab

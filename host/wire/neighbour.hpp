@@ -12,14 +12,14 @@ struct NeighbourMessage {
   std::optional<std::uint16_t> vlan;
   Mac sender_mac{};
   IpAddress sender_ip;
-  /// Of a reply only.
+  /// Set only in a reply.
   Mac target_mac{};
   IpAddress target_ip;
 
   friend bool operator==(const NeighbourMessage&, const NeighbourMessage&) = default;
 };
 
-/// A request goes to all who might have the address; a reply goes to its target.
+/// A request is broadcast (IPv4) or multicast (IPv6). A reply is unicast to its target.
 Frame build_neighbour_message(const NeighbourMessage& message);
 std::optional<NeighbourMessage> parse_neighbour_message(Octets frame);
 

@@ -16,11 +16,17 @@ constexpr std::uint64_t big_endian(Octets octets) {
   return value;
 }
 
-constexpr std::uint16_t word_at(Octets octets, std::size_t at) {
+/// The big-endian 16-bit and 32-bit numbers at an offset.
+constexpr std::uint16_t uint16_at(Octets octets, std::size_t at) {
   return static_cast<std::uint16_t>(octets[at] << 8 | octets[at + 1]);
 }
 
-/// Fills `octets` with the value's lowest.
+constexpr std::uint32_t uint32_at(Octets octets, std::size_t at) {
+  return std::uint32_t{octets[at]} << 24 | octets[at + 1] << 16 | octets[at + 2] << 8 |
+         octets[at + 3];
+}
+
+/// Writes the low `octets.size()` bytes of `value`, most significant first.
 constexpr void put_big_endian(std::span<std::uint8_t> octets, std::uint64_t value) {
   for (std::size_t left = octets.size(); left > 0; --left, value >>= 8)
     octets[left - 1] = static_cast<std::uint8_t>(value);

@@ -5,6 +5,7 @@
 namespace rocelab {
 namespace {
 
+/// The boolean fields of OpcodeInfo, as bits. `whole` is a message of a single packet.
 enum Flag : std::uint8_t {
   none = 0,
   starts = 1,
@@ -21,6 +22,7 @@ enum Flag : std::uint8_t {
 constexpr OpcodeInfo describe(PacketKind kind, Verb verb, unsigned flags) {
   const auto has = [&](Flag flag) { return (flags & flag) != 0; };
   const auto bytes = [&](Flag flag, unsigned size) { return has(flag) ? size : 0; };
+  // The size of each extended header. A CNP has 16 reserved bytes after its BTH.
   const unsigned extension = bytes(deth, 8) + bytes(reth, 16) + bytes(atomic, 28) + bytes(aeth, 4) +
                              bytes(original, 8) + bytes(immediate, 4) +
                              (kind == PacketKind::cnp ? 16 : 0);
@@ -86,7 +88,7 @@ const OpcodeInfo& info(Opcode opcode) { return opcodes[static_cast<std::size_t>(
 
 Opcode opcode_of(Verb verb, bool first, bool last, Service service) {
   using enum Opcode;
-  // Middle, last, first and only.
+  // One row for each Verb. The columns are a message's middle, last, first and only packet.
   static constexpr std::array<std::array<Opcode, 4>, 11> by_verb{{
       {write_middle, write_last, write_first, write_only},
       {send_middle, send_last, send_first, send_only},

@@ -1,12 +1,11 @@
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 
 namespace rocelab {
 
-/// The BTH's first byte. It may hold any value; an unreliable connection's are the first twelve,
-/// with its Service's bits set.
+/// The BTH's opcode. A received frame may hold any value. The UC opcodes are the first twelve here,
+/// ORed with Service::uc.
 enum class Opcode : std::uint8_t {
   send_first = 0x00,
   send_middle,
@@ -36,27 +35,29 @@ enum class Opcode : std::uint8_t {
   cnp = 0x81,
 };
 
-/// Reliable and unreliable connections, and datagrams. Each has these bits in its opcodes.
+/// The transport service: reliable connection, unreliable connection or unreliable datagram. Each
+/// value is the top three bits of that service's opcodes.
 enum class Service : std::uint8_t { rc = 0, uc = 0x20, ud = 0x60 };
 
 constexpr Service service_of(Opcode opcode) {
   return static_cast<Service>(static_cast<unsigned>(opcode) & 0xe0);
 }
 
-/// What a packet is for. `nak` covers every acknowledgement that is not an
-/// ACK.
+/// A coarse class of packet. `nak` covers every acknowledgement that is not an ACK.
 enum class PacketKind : std::uint8_t {
-  /// Of a SEND or a WRITE: it takes one PSN, and on a reliable connection an ACK answers it.
+  /// A packet of a SEND or a WRITE. It takes one PSN, and under RC an ACK answers it.
   data,
   ack,
   nak,
   cnp,
-  /// A READ or an atomic, and the answer to one.
+  /// A READ or atomic request.
   request,
+  /// A READ response or an atomic acknowledgement.
   response,
   other,
 };
 
+/// `name_of` and `opcode_of` have tables in the order of these values.
 enum class Verb : std::uint8_t {
   write,
   send,
@@ -66,7 +67,7 @@ enum class Verb : std::uint8_t {
   send_invalidate,
   fetch_add,
   compare_swap,
-  /// What a responder sends.
+  /// The remaining values are what a responder sends.
   acknowledge,
   atomic_acknowledge,
   read_response,
@@ -79,7 +80,7 @@ constexpr bool is_send(Verb verb) {
 constexpr bool is_atomic(Verb verb) {
   return verb == Verb::fetch_add || verb == Verb::compare_swap;
 }
-/// Whether only a response completes it, and no ACK does.
+/// Whether the verb is completed by a response packet, and not by an ACK.
 constexpr bool needs_response(Verb verb) { return verb == Verb::read || is_atomic(verb); }
 
 /// Whether the service has this verb.
@@ -88,21 +89,23 @@ constexpr bool offers(Service service, Verb verb) {
   return service == Service::rc || plain_send || (service == Service::uc && is_write(verb));
 }
 
+/// One row of the opcode table.
 struct OpcodeInfo {
-  /// An acknowledgement counts as `ack` here; only its syndrome tells.
+  /// Every acknowledgement is `ack` here, because only the AETH syndrome tells ACKs from NAKs.
   PacketKind kind = PacketKind::other;
-  /// Of a request. Only a message's last packet shows whether it has immediate data.
+  /// Only a message's last packet shows immediate data; earlier packets have the plain verb.
   Verb verb = Verb::acknowledge;
   bool starts_message = false;
   bool ends_message = false;
-  /// The headers that follow the BTH, in their order. A key to invalidate counts as immediate data.
+  /// The extended headers that follow the BTH, in wire order. `original` is the AtomicAckETH, and
+  /// `immediate` is either the ImmDt or the IETH.
   bool deth = false;
   bool reth = false;
   bool atomic = false;
   bool aeth = false;
   bool original = false;
   bool immediate = false;
-  /// All that lies between the BTH and the payload.
+  /// The number of bytes between the BTH and the payload.
   std::uint8_t extension_bytes = 0;
 };
 

@@ -2,7 +2,7 @@
 // Vivado infers their interfaces. With one port, the second's pins are not used.
 module rocelab_kernel #(
   parameter integer Ports = 2,
-  parameter integer IdleSkipping = 0
+  parameter integer IdleSkipping = 0  // 1 only in simulation, which may skip idle cycles
 ) (
   input  wire         ap_clk,
   input  wire         ap_rst_n,
@@ -67,8 +67,8 @@ module rocelab_kernel #(
 );
   import layout_pkg::*;
 
-  localparam logic [2:0] SixtyFourBytes = 6;
-  localparam logic [1:0] Incrementing = 2'b01;
+  localparam logic [2:0] SixtyFourBytes = 6;  // AxSIZE
+  localparam logic [1:0] Incrementing = 2'b01;  // AxBURST
 
   assign {s_axi_control_bresp, s_axi_control_rresp} = '0;
   assign {m_axi_awsize, m_axi_awburst, m_axi_arsize, m_axi_arburst} = {2{SixtyFourBytes, Incrementing}};
@@ -78,7 +78,7 @@ module rocelab_kernel #(
 
   always_ff @(posedge ap_clk) rst_q <= !ap_rst_n;
 
-  // A simulation's top reaches in for these.
+  // The simulation's top module accesses these hierarchically.
   logic idle, interrupt;
   stamp_t wake, skip;
 

@@ -39,12 +39,14 @@ module crossing_fifo #(
   endfunction
 
   (* ram_style = "distributed" *) logic [$bits(T)-1:0] items_q[Depth];
+  // The first line is in the write clock's domain, and the second in the read clock's. A `seen`
+  // pointer is the other side's, after synchronisation.
   pointer_t write_q, write_gray_q, read_gray_seen, read_seen_q;
   pointer_t read_q, read_gray_q, write_gray_seen;
   logic load;
 
-  synchroniser #(.Bits(Bits + 1)) u_to_writer (.clk_i(write_clk_i), .foreign_i(read_gray_q), .level_o(read_gray_seen));
-  synchroniser #(.Bits(Bits + 1)) u_to_reader (.clk_i(read_clk_i), .foreign_i(write_gray_q), .level_o(write_gray_seen));
+  synchroniser #(.Bits(Bits + 1)) u_to_writer (.clk_i(write_clk_i), .async_i(read_gray_q), .level_o(read_gray_seen));
+  synchroniser #(.Bits(Bits + 1)) u_to_reader (.clk_i(read_clk_i), .async_i(write_gray_q), .level_o(write_gray_seen));
 
   always_ff @(posedge write_clk_i) begin
     room_o <= pointer_t'(write_q - read_seen_q) < pointer_t'(Depth - Slack);

@@ -1,11 +1,11 @@
-// A FIFO whose writer can take back what it has not yet committed.
-// One item a cycle; a committed item is at the head two cycles later. The storage is one RAM.
+// A FIFO whose writer can cancel the items that it has not yet committed. One item a cycle; a committed
+// item is at the head two cycles later. The storage is one RAM.
 module frame_fifo #(
   parameter type T = logic [7:0],
   parameter int unsigned Depth = 8,
   // How many items may still be pushed, from a cycle in which room_o is high.
   parameter int unsigned Slack = 1,
-  parameter bit Ultra = 1'b0
+  parameter bit Ultra = 1'b0  // store the items in UltraRAM
 ) (
   input  logic clk_i,
   input  logic rst_i,
@@ -13,7 +13,7 @@ module frame_fifo #(
   output logic room_o,
   input  logic push_i,
   input  T     data_i,
-  // Both include an item that is pushed in the same cycle.
+  // A commit or a cancel includes an item that is pushed in the same cycle.
   input  logic commit_i,
   input  logic cancel_i,
 
@@ -32,25 +32,25 @@ module frame_fifo #(
   end
 
   pointer_t write_q, write_d, committed_q, read_q, used;
-  logic stored, load;
+  logic has_committed, loads_head;
 
   assign write_d = write_q + pointer_t'(push_i);
   assign used = write_q - read_q;
-  assign stored = read_q != committed_q;
-  assign load = stored && (!valid_o || pop_i);
-  assign busy_o = stored && !valid_o;
+  assign has_committed = read_q != committed_q;
+  assign loads_head = has_committed && (!valid_o || pop_i);
+  assign busy_o = has_committed && !valid_o;
 
   table_ram #(.T(T), .Depth(Depth), .Ultra(Ultra)) u_items (
     .clk_i,
     .write_i(push_i), .write_index_i(write_q[Bits-1:0]), .data_i,
-    .read_i(load), .read_index_i(read_q[Bits-1:0]), .data_o
+    .read_i(loads_head), .read_index_i(read_q[Bits-1:0]), .data_o
   );
 
   always_ff @(posedge clk_i) begin
     write_q <= cancel_i ? committed_q : write_d;
     if (commit_i) committed_q <= write_d;
-    if (load) read_q <= read_q + 1'b1;
-    valid_o <= load || (valid_o && !pop_i);
+    if (loads_head) read_q <= read_q + 1'b1;
+    valid_o <= loads_head || (valid_o && !pop_i);
     room_o <= used < pointer_t'(Depth - Slack);
     if (rst_i) begin
       {write_q, committed_q, read_q} <= '0;

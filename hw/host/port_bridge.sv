@@ -1,18 +1,18 @@
-// All that crosses between the AXI side's clock and one port's.
+// All the clock crossings between the AXI side and one port.
 module port_bridge import layout_pkg::*, wire_pkg::*; (
   input  logic   host_clk_i,
   input  logic   host_rst_i,
   input  logic   enable_i,
-  output logic   ready_o,
-  output logic   command_room_o,  // for a burst of 16
+  output logic   ready_o,  // the port's tables have been cleared
+  output logic   command_room_o,  // for a burst of 16 words
   input  logic   command_push_i,
   input  word_t  command_i,
   input  logic   record_room_i,
   output logic   record_valid_o,
   output word_t  record_o,
-  input  logic   query_push_i,  // ignored while several wait
+  input  logic   query_push_i,  // ignored if the FIFO of queries is full
   input  query_t query_i,
-  output reply_t reply_o,  // the newest
+  output reply_t reply_o,  // the latest reply to a statistics query
 
   input  logic   port_clk_i,
   input  logic   port_rst_i,
@@ -26,17 +26,17 @@ module port_bridge import layout_pkg::*, wire_pkg::*; (
   input  word_t  record_i,
   output logic   query_valid_o,
   output query_t query_o,
-  input  logic   query_taken_i,  // with its reply
+  input  logic   query_taken_i,  // reply_i is valid in the same cycle
   input  reply_t reply_i,
 
   output logic   busy_o
 );
-  logic record_waits, query_room, reply_room, replied;
+  logic record_available, query_room, reply_room, reply_valid;
   reply_t reply;
   logic [3:0] busy;
 
-  synchroniser u_enable (.clk_i(port_clk_i), .foreign_i(enable_i), .level_o(enable_o));
-  synchroniser u_ready (.clk_i(host_clk_i), .foreign_i(ready_i), .level_o(ready_o));
+  synchroniser u_enable (.clk_i(port_clk_i), .async_i(enable_i), .level_o(enable_o));
+  synchroniser u_ready (.clk_i(host_clk_i), .async_i(ready_i), .level_o(ready_o));
 
   crossing_fifo #(.T(word_t), .Depth(32), .Slack(16)) u_commands (
     .write_clk_i(host_clk_i), .write_rst_i(host_rst_i), .room_o(command_room_o), .push_i(command_push_i), .data_i(command_i),
@@ -46,11 +46,11 @@ module port_bridge import layout_pkg::*, wire_pkg::*; (
 
   crossing_fifo #(.T(word_t), .Depth(32), .Slack(2)) u_records (
     .write_clk_i(port_clk_i), .write_rst_i(port_rst_i), .room_o(record_room_o), .push_i(record_push_i), .data_i(record_i),
-    .read_clk_i(host_clk_i), .read_rst_i(host_rst_i), .valid_o(record_waits), .data_o(record_o), .pop_i(record_valid_o),
-    .busy_o(busy[1])
+    .read_clk_i(host_clk_i), .read_rst_i(host_rst_i), .valid_o(record_available), .data_o(record_o),
+    .pop_i(record_valid_o), .busy_o(busy[1])
   );
 
-  assign record_valid_o = record_waits && record_room_i;
+  assign record_valid_o = record_available && record_room_i;
 
   crossing_fifo #(.T(query_t), .Depth(4)) u_queries (
     .write_clk_i(host_clk_i), .write_rst_i(host_rst_i), .room_o(query_room), .push_i(query_push_i && query_room), .data_i(query_i),
@@ -60,11 +60,12 @@ module port_bridge import layout_pkg::*, wire_pkg::*; (
 
   crossing_fifo #(.T(reply_t), .Depth(4)) u_replies (
     .write_clk_i(port_clk_i), .write_rst_i(port_rst_i), .room_o(reply_room), .push_i(query_taken_i && reply_room), .data_i(reply_i),
-    .read_clk_i(host_clk_i), .read_rst_i(host_rst_i), .valid_o(replied), .data_o(reply), .pop_i(replied), .busy_o(busy[3])
+    .read_clk_i(host_clk_i), .read_rst_i(host_rst_i), .valid_o(reply_valid), .data_o(reply),
+    .pop_i(reply_valid), .busy_o(busy[3])
   );
 
   always_ff @(posedge host_clk_i) begin
-    if (replied) reply_o <= reply;
+    if (reply_valid) reply_o <= reply;
     if (host_rst_i) reply_o <= '0;
   end
 

@@ -1,6 +1,9 @@
-// The CRC register over whole 512-bit beats, starting from zero.
-// One beat a cycle; two cycles of latency. Only a 32-bit product lies in the loop.
+// Accumulates a CRC-32 over whole 512-bit beats, starting from zero. Each beat's own contribution is
+// computed first, so the feedback loop holds only a 32-by-32 matrix product.
+//
+// One beat a cycle; two cycles of latency.
 module beat_crc import crc_pkg::*; #(
+  // Use lookup tables, which simulate faster, instead of XOR trees, which synthesise well.
   parameter bit Tables = TablesByDefault
 ) (
   input  logic         clk_i,
@@ -15,9 +18,9 @@ module beat_crc import crc_pkg::*; #(
   always_ff @(posedge clk_i) {valid_q, first_q} <= {valid_i, first_i};
 
   if (Tables) begin : gen_tables
-    // Entry 256 * place + value is the register after a beat with that one byte set.
+    // Entry 256 * offset + value is the CRC of a beat that is zero except for that byte.
     crc_t entries[64*256];
-    crc_t sum_q;
+    crc_t beat_term_q;
 
     initial begin
       for (int entry = 64 * 256 - 1; entry >= 0; entry--) begin
@@ -25,27 +28,30 @@ module beat_crc import crc_pkg::*; #(
       end
     end
 
-    function automatic crc_t sum_of(logic [3:0] lane, logic [31:0] bytes);
+    // The CRC of a beat that is zero except for one 32-bit lane.
+    function automatic crc_t lane_crc(logic [3:0] lane, logic [31:0] bytes);
       return entries[{lane, 2'd0, bytes[7:0]}] ^ entries[{lane, 2'd1, bytes[15:8]}] ^
              entries[{lane, 2'd2, bytes[23:16]}] ^ entries[{lane, 2'd3, bytes[31:24]}];
     endfunction
 
     always_ff @(posedge clk_i) begin
-      if (valid_q) crc_o <= sum_q ^ (first_q ? '0 : sum_of(0, crc_o));
+      // Carrying the previous CRC over a beat equals XORing it into the beat's first four bytes.
+      if (valid_q) crc_o <= beat_term_q ^ (first_q ? '0 : lane_crc(0, crc_o));
       if (valid_i) begin
         automatic crc_t sum = '0;
-        for (int i = 0; i < 16; i++) sum ^= sum_of(4'(i), data_i[32*i+:32]);
-        sum_q <= sum;
+        for (int i = 0; i < 16; i++) sum ^= lane_crc(4'(i), data_i[32*i+:32]);
+        beat_term_q <= sum;
       end
     end
   end else begin : gen_trees
     for (genvar result_bit = 0; result_bit < 32; result_bit++) begin : gen_bit
       localparam logic [511:0] Row = beat_row(result_bit);
-      logic [3:0] quarters_q;
+      logic [3:0] quarter_parities_q;
 
       always_ff @(posedge clk_i) begin
-        for (int i = 0; i < 4; i++) quarters_q[i] <= ^(data_i[128*i+:128] & Row[128*i+:128]);
-        if (valid_q) crc_o[result_bit] <= ^quarters_q ^ (!first_q && ^(crc_o & Row[31:0]));
+        for (int i = 0; i < 4; i++)
+            quarter_parities_q[i] <= ^(data_i[128*i+:128] & Row[128*i+:128]);
+        if (valid_q) crc_o[result_bit] <= ^quarter_parities_q ^ (!first_q && ^(crc_o & Row[31:0]));
       end
     end
   end

@@ -5,7 +5,7 @@ package crc_pkg;
   typedef crc_t [31:0] matrix_t;  // one row for each bit of the result
 
   localparam crc_t Polynomial = 32'hedb88320;
-  // What the register holds after a message and its own CRC.
+  // The CRC register has this value after a message and its own CRC.
   localparam crc_t Residue = 32'hdebb20e3;
 
   // The register after this many more zero bits, or before them if the count is negative.
@@ -16,6 +16,7 @@ package crc_pkg;
     return crc;
   endfunction
 
+  // The matrix for which multiply(matrix, crc) equals after_zeros(crc, bits).
   function automatic matrix_t zeros_matrix(int bits);
     matrix_t matrix = '0;
     crc_t column = after_zeros(32'h80000000, bits);
@@ -32,7 +33,7 @@ package crc_pkg;
     return product;
   endfunction
 
-  // The bits of a beat whose parity is one bit of the register after that beat.
+  // A mask of the beat's bits whose XOR gives bit `result_bit` of the beat's CRC.
   function automatic logic [511:0] beat_row(logic [4:0] result_bit);
     logic [511:0] row = '0;
     crc_t column = Polynomial;

@@ -1,8 +1,9 @@
-// The ICRC's register over a frame, with the rest of the last covered beat taken as zeros.
-// One beat a cycle; three cycles of latency. Beats with nothing covered leave it alone.
+// The CRC register over the part of a frame that the ICRC covers, with the rest of the last beat taken
+// as zeros. One beat a cycle; three cycles of latency. A beat with no covered bytes changes nothing.
 //
-// The ICRC starts with all ones, over eight 0xff bytes. That equals starting with zero, over any
-// number of zeros and then four 0xff bytes, so the Ethernet header is masked and nothing is shifted.
+// The ICRC starts from all ones and first covers eight 0xff bytes. That equals starting from zero and
+// covering any number of zeros and then four 0xff bytes. So the Ethernet header can simply be masked,
+// and the data need not be shifted.
 module icrc_sum import wire_pkg::*, engine_pkg::*, crc_pkg::*; (
   input  logic        clk_i,
 
@@ -11,10 +12,12 @@ module icrc_sum import wire_pkg::*, engine_pkg::*, crc_pkg::*; (
   input  icrc_place_t place_i,
   output crc_t        crc_o
 );
-  // The bytes of the first two beats that count as ones.
-  function automatic logic [127:0] ones_of(logic has_vlan, logic ipv6);
-    // From four bytes before the IP header. IPv4: class, TTL and checksum. IPv6: class, flow label
-    // and hop limit. Then the UDP checksum, and the BTH's FECN and BECN.
+  // The bytes of the first two beats that the ICRC treats as ones.
+  function automatic logic [127:0] variant_bytes(logic has_vlan, logic ipv6);
+    // Each mask has a bit for each byte. Ipv4 and Ipv6 start with the four 0xff bytes before the
+    // IP header, and so are shifted by the Ethernet header's length less four: 10, or 14 with a
+    // VLAN tag. Ipv4 has the class, TTL and checksum, and Ipv6 the class, flow label and hop limit.
+    // Transport has the UDP checksum, and the BTH's byte with FECN and BECN.
     localparam logic [127:0] Transport = 128'h10c0;
     localparam logic [127:0] Ipv4 = {Transport[103:0], 20'h00d02, 4'hf};
     localparam logic [127:0] Ipv6 = {Transport[83:0], 40'h8e, 4'hf};
@@ -28,7 +31,7 @@ module icrc_sum import wire_pkg::*, engine_pkg::*, crc_pkg::*; (
     valid_q <= valid_i && place_i.covered != 0;
     first_q <= place_i.first;
     if (valid_i) begin
-      automatic logic [127:0] ones = ones_of(place_i.has_vlan, place_i.ipv6);
+      automatic logic [127:0] ones = variant_bytes(place_i.has_vlan, place_i.ipv6);
       automatic keep_t covered = keep_of(place_i.covered);
       automatic word_t data = data_i;
       if (place_i.first) begin

@@ -17,6 +17,7 @@ namespace {
 
 struct Member {
   std::string name;
+  /// In bits.
   unsigned width;
 };
 
@@ -29,14 +30,14 @@ std::vector<std::string> tokens_of(std::istream& input) {
   };
   std::vector<std::string> tokens;
   for (std::string line; std::getline(input, line);) {
-    bool continues = false;
+    bool after_word_letter = false;
     for (const char letter : line.substr(0, line.find("//"))) {
-      if (continues && in_word(letter)) {
+      if (after_word_letter && in_word(letter)) {
         tokens.back() += letter;
       } else if (letter != ' ') {
         tokens.emplace_back(1, letter);
       }
-      continues = in_word(letter);
+      after_word_letter = in_word(letter);
     }
   }
   return tokens;
@@ -51,6 +52,7 @@ std::string snake_case(const std::string& name) {
   return result;
 }
 
+/// A recursive-descent parser for the package, which writes the header as it goes.
 class Translator {
  public:
   explicit Translator(std::istream& input) : tokens_(tokens_of(input)) {}
@@ -76,19 +78,19 @@ class Translator {
   }
 
  private:
-  const std::string& next() { return tokens_.at(at_++); }
+  const std::string& next() { return tokens_.at(next_token_++); }
 
   bool accept(const std::string& token) {
-    if (tokens_.at(at_) != token) return false;
-    ++at_;
+    if (tokens_.at(next_token_) != token) return false;
+    ++next_token_;
     return true;
   }
 
   void expect(const std::vector<std::string>& tokens) {
     for (const std::string& token : tokens) {
       if (!accept(token)) {
-        throw std::runtime_error("expected " + token + " after " + tokens_.at(at_ - 1) + ", not " +
-                                 next());
+        throw std::runtime_error("expected " + token + " after " + tokens_.at(next_token_ - 1) +
+                                 ", not " + next());
       }
     }
   }
@@ -97,23 +99,27 @@ class Translator {
     const std::string& text = next();
     const bool hexadecimal = text.starts_with("'h");
     const std::string digits = text.substr(hexadecimal ? 2 : 0);
-    std::size_t used = 0;
-    const auto value = static_cast<unsigned>(std::stoul(digits, &used, hexadecimal ? 16 : 10));
-    if (used != digits.size()) throw std::runtime_error(text + " is not a plain or 'h number");
+    std::size_t digits_read = 0;
+    const auto value =
+        static_cast<unsigned>(std::stoul(digits, &digits_read, hexadecimal ? 16 : 10));
+    if (digits_read != digits.size())
+      throw std::runtime_error(text + " is not a plain or 'h number");
     return value;
   }
 
+  /// Translates `NAME = NUMBER`.
   void constant() {
     out_ << "inline constexpr std::uint32_t " << snake_case(next()) << " = ";
     expect({"="});
     out_ << number() << "U;\n";
   }
 
+  /// Parses `logic`, `logic [N:0]` or the name of an earlier typedef.
   Members type() {
     if (!accept("logic")) {
       const auto known = types_.find(next());
       if (known == types_.end())
-        throw std::runtime_error(tokens_.at(at_ - 1) + " is not a known type");
+        throw std::runtime_error(tokens_.at(next_token_ - 1) + " is not a known type");
       return known->second;
     }
     if (!accept("[")) return {{"", 1}};
@@ -171,7 +177,7 @@ class Translator {
   }
 
   std::vector<std::string> tokens_;
-  std::size_t at_ = 0;
+  std::size_t next_token_ = 0;
   std::map<std::string, Members> types_;
   std::ostringstream out_;
 };

@@ -1,25 +1,26 @@
-// Pauses the peer while the queue that it fills is congested: a pause frame at once and after each
-// refresh_i, and a resume frame at the end. Both are the host's, in the store.
+// Pauses the link partner with PFC while the forwarding queue that it fills is congested. It sends
+// an XOFF at once and then every refresh_i cycles, and an XON when the congestion ends. The host
+// puts the two frames in the store (frame_builder's RAM), at StorePause and the word after it.
 module pause_sender import layout_pkg::*, engine_pkg::*; (
-  input  logic      clk_i,
-  input  logic      rst_i,
-  input  stamp_t    now_i,
-  input  delay_t    refresh_i,
-  input  logic      congested_i,
+  input  logic        clk_i,
+  input  logic        rst_i,
+  input  stamp_t      now_i,
+  input  delay_t      refresh_i,
+  input  logic        congested_i,
 
-  output logic      due_o,
-  output request_t  request_o,
-  input  logic      pop_i,
-  output activity_t activity_o
+  output logic        due_o,
+  output tx_request_t tx_request_o,
+  input  logic        pop_i,
+  output activity_t   activity_o
 );
-  logic pausing_q, congested_q;
-  stamp_t refresh_at_q, at_q;
+  logic pausing_q, congested_q;  // pausing_q: the last frame sent was an XOFF
+  stamp_t refresh_at_q, departure_q;
 
   always_ff @(posedge clk_i) begin
     due_o <= 1'b0;
     if (congested_i || pausing_q) begin
       due_o <= !pop_i && (congested_i != pausing_q || refresh_at_q <= now_i);
-      at_q <= later(now_i, TxLatency + 1);
+      departure_q <= later(now_i, TxLatency + 1);
     end
     if (pop_i) {pausing_q, refresh_at_q} <= {congested_q, now_i + stamp_t'(refresh_i)};
     congested_q <= congested_i;
@@ -27,12 +28,13 @@ module pause_sender import layout_pkg::*, engine_pkg::*; (
   end
 
   always_comb begin
-    request_o = '0;
+    tx_request_o = '0;
     if (due_o) begin
-      request_o = stored_frame(at_q, address_t'(congested_q ? StorePause : StorePause + 1), bytes_t'(ShortestFrame));
-      request_o.eager = 1'b1;
+      tx_request_o = stored_frame(departure_q,
+          address_t'(congested_q ? StorePause : StorePause + 1), bytes_t'(ShortestFrame));
+      tx_request_o.unscheduled = 1'b1;
     end
   end
 
-  assign activity_o = either(busy_if(congested_i != pausing_q), waiting_for(pausing_q, refresh_at_q, 0));
+  assign activity_o = merge_activity(busy_if(congested_i != pausing_q), waiting_for(pausing_q, refresh_at_q, 0));
 endmodule

@@ -1,6 +1,7 @@
-// Match-action rules. Every rule counts its own matches. The drops, marks and corruptions of all that
-// fire are combined, and come out after three cycles; the sequel is that of the first that has one,
-// and comes out after four. A rule whose nth is zero is none. One packet a cycle.
+// A table of match-action rules. A rule fires on its nth match, or at random. The drop, mark and
+// corrupt flags of all the rules that fire are ORed, and come out after three cycles. A follow-up
+// is a delay, a duplicate or an answer frame. That of the first firing rule that has one comes out
+// after four cycles. A rule whose nth is zero is disabled. It takes one packet a cycle.
 module rule_table import layout_pkg::*, wire_pkg::*; #(
   parameter int unsigned QpBits = 24
 ) (
@@ -11,7 +12,7 @@ module rule_table import layout_pkg::*, wire_pkg::*; #(
   input  logic                     write_i,
   input  logic [$clog2(Rules)-1:0] index_i,
   input  rule_t                    rule_i,
-  input  sequel_t                  sequel_i,
+  input  follow_up_t               follow_up_i,
 
   input  logic                     valid_i,
   input  packet_e                  packet_i,
@@ -22,55 +23,59 @@ module rule_table import layout_pkg::*, wire_pkg::*; #(
   output logic                     drop_o,
   output logic                     mark_o,
   output logic                     corrupt_o,
-  output sequel_t                  sequel_o
+  output follow_up_t               follow_up_o
 );
   typedef logic [Rules-1:0] rules_t;
 
   (* ram_style = "registers" *) rule_t rules_q[Rules];
-  logic [$bits(sequel_t)-1:0] sequels_q[Rules];
-  logic [Rules-1:0][23:0] left_q;
-  rules_t armed_q, matched_q, fired_q, drops_q, marks_q, corrupts_q, sequels_fired_q;
-  logic [ChanceRules-1:0][31:0] luck_q;
-  logic has_sequel_q;
-  logic [$clog2(Rules)-1:0] first_q;
+  logic [$bits(follow_up_t)-1:0] follow_ups_q[Rules];
+  logic [Rules-1:0][23:0] countdown_q;  // each rule fires on the match that finds this at 1
+  rules_t armed_q;  // the rules that can still fire
+  rules_t matched_q, fired_q, follow_ups_fired_q;
+  rules_t drops_q, marks_q, corrupts_q;  // the rules that have each action
+  logic [RandomRules-1:0][31:0] prng_q;
+  logic has_follow_up_q;
+  logic [$clog2(Rules)-1:0] follow_up_rule_q;
 
-  // Marsaglia's xorshift, which the host repeats to know what was drawn.
-  function automatic logic [31:0] next_luck(logic [31:0] luck);
-    logic [31:0] first = luck ^ (luck << 13);
+  // Marsaglia's xorshift. The host runs the same generator, so it knows which frames are picked.
+  function automatic logic [31:0] next_prng(logic [31:0] prng);
+    logic [31:0] first = prng ^ (prng << 13);
     logic [31:0] second = first ^ (first >> 17);
     return second ^ (second << 5);
   endfunction
 
   always_ff @(posedge clk_i) begin
-    sequel_o.effect <= EffectNone;
-    if (has_sequel_q) sequel_o <= sequels_q[first_q];
+    follow_up_o.effect <= EffectNone;
+    if (has_follow_up_q) follow_up_o <= follow_ups_q[follow_up_rule_q];
 
     {drop_o, mark_o, corrupt_o} <= {(fired_q & drops_q) != '0, (fired_q & marks_q) != '0, (fired_q & corrupts_q) != '0};
-    has_sequel_q <= sequels_fired_q != '0;
-    if (sequels_fired_q != '0) first_q <= place_of_bit(sequels_fired_q & -sequels_fired_q);
+    has_follow_up_q <= follow_ups_fired_q != '0;
+    if (follow_ups_fired_q != '0) follow_up_rule_q <=
+        index_of_bit(follow_ups_fired_q & -follow_ups_fired_q);
 
-    {fired_q, sequels_fired_q} <= '0;
+    {fired_q, follow_ups_fired_q} <= '0;
     if (matched_q != '0 || write_i) begin
-      automatic logic [Rules-1:0][23:0] left = left_q;
-      automatic logic [ChanceRules-1:0][31:0] luck = luck_q;
-      automatic rules_t lucky = '0, by_chance = '0;
-      for (int i = 0; i < ChanceRules; i++) begin
-        {by_chance[i], lucky[i]} = {rules_q[i].by_chance, luck[i][31:8] < rules_q[i].nth};
-        if (matched_q[i]) luck[i] = next_luck(luck[i]);
-        if (write_i && index_i == $bits(index_i)'(i)) luck[i] = {rule_i.psn, 8'h01};
+      automatic logic [Rules-1:0][23:0] countdown = countdown_q;
+      automatic logic [RandomRules-1:0][31:0] prng = prng_q;
+      automatic rules_t picked = '0, is_random = '0;
+      for (int i = 0; i < RandomRules; i++) begin
+        {is_random[i], picked[i]} = {rules_q[i].is_random, prng[i][31:8] < rules_q[i].nth};
+        if (matched_q[i]) prng[i] = next_prng(prng[i]);
+        // A random rule's psn is its seed. The low byte keeps the state from being zero.
+        if (write_i && index_i == $bits(index_i)'(i)) prng[i] = {rule_i.psn, 8'h01};
       end
-      luck_q <= luck;
+      prng_q <= prng;
       for (int i = 0; i < Rules; i++) begin
-        if (matched_q[i] && armed_q[i] && (by_chance[i] ? lucky[i] : left[i] == 1)) begin
-          {fired_q[i], sequels_fired_q[i]} <= {1'b1, rules_q[i].has_effect};
+        if (matched_q[i] && armed_q[i] && (is_random[i] ? picked[i] : countdown[i] == 1)) begin
+          {fired_q[i], follow_ups_fired_q[i]} <= {1'b1, rules_q[i].has_effect};
           armed_q[i] <= rules_q[i].repeats;
-          left[i] = rules_q[i].nth;
+          countdown[i] = rules_q[i].nth;
         end else if (matched_q[i]) begin
-          left[i] -= 1'b1;
+          countdown[i] -= 1'b1;
         end
-        if (write_i && index_i == $bits(index_i)'(i)) left[i] = rule_i.nth;
+        if (write_i && index_i == $bits(index_i)'(i)) countdown[i] = rule_i.nth;
       end
-      left_q <= left;
+      countdown_q <= countdown;
     end
 
     matched_q <= '0;
@@ -85,7 +90,7 @@ module rule_table import layout_pkg::*, wire_pkg::*; #(
 
     if (write_i) begin
       rules_q[index_i] <= rule_i;
-      sequels_q[index_i] <= sequel_i;
+      follow_ups_q[index_i] <= follow_up_i;
       for (int i = 0; i < Rules; i++) begin
         if (index_i == $bits(index_i)'(i)) begin
           armed_q[i] <= rule_i.nth != '0;

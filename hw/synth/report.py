@@ -50,19 +50,22 @@ def combinational(cell: Cell) -> tuple[int, list[int]] | None:
 
 
 class Depths:
+    """The LUTs on the deepest combinational path to each bit of a netlist."""
+
     def __init__(self, cells: list[Cell]) -> None:
+        # For each bit that logic drives: the LUTs that its cell adds, and that cell's inputs.
         self.drivers: dict[int, tuple[int, list[int]]] = {}
-        self.known: dict[int, int] = {}
+        self.cache: dict[int, int] = {}
         for cell in cells:
             if (logic := combinational(cell)) is not None:
                 for port in bits(cell, "output").values():
                     self.drivers.update((bit, logic) for bit in port)
 
     def of(self, bit: int) -> int:
-        if bit not in self.known:
+        if bit not in self.cache:
             luts, inputs = self.drivers.get(bit, (0, []))
-            self.known[bit] = luts + max((self.of(source) for source in inputs), default=0)
-        return self.known[bit]
+            self.cache[bit] = luts + max((self.of(source) for source in inputs), default=0)
+        return self.cache[bit]
 
 
 def endpoint_depths(module: Module) -> dict[str, int]:
@@ -90,6 +93,7 @@ def inline(top: Module, kind: str, part: Module) -> None:
         sys.exit(f"the top has no instance of {kind}")
     for number, instance in enumerate(instances, 1):
         outside = top["cells"].pop(instance)["connections"]
+        # Renumber each copy's bits, so that they cannot collide with those of the top or another.
         offset = number * 100_000_000
         for name, port in part["ports"].items():
             for inner, outer in zip(port["bits"], outside.get(name, [])):
@@ -100,14 +104,14 @@ def inline(top: Module, kind: str, part: Module) -> None:
                         "type": "WIRE", "port_directions": {"I": "input", "O": "output"},
                         "connections": {"I": source, "O": sink}}
 
-        def moved(wires: list[Any]) -> list[Any]:
+        def renumbered(wires: list[Any]) -> list[Any]:
             return [bit + offset if isinstance(bit, int) else bit for bit in wires]
 
         for name, cell in part["cells"].items():
-            connections = {port: moved(wires) for port, wires in cell["connections"].items()}
+            connections = {port: renumbered(wires) for port, wires in cell["connections"].items()}
             top["cells"][f"{instance}.{name}"] = cell | {"connections": connections}
         for name, net in part["netnames"].items():
-            top["netnames"][f"{instance}.{name}"] = net | {"bits": moved(net["bits"])}
+            top["netnames"][f"{instance}.{name}"] = net | {"bits": renumbered(net["bits"])}
 
 
 def report(module: Module) -> bool:

@@ -1,5 +1,6 @@
-// Lists the trains that a pause has stopped, by priority, and gives them back in order as it ends.
-// One comes in a cycle, and one goes in four. A train must not be in one list twice.
+// Keeps a FIFO for each priority of the trains that a PFC pause has stopped (parked), and releases
+// them in order as the pause ends. It accepts one train a cycle, and releases at most one every
+// four cycles. A train must not be in the same FIFO twice.
 module parked_trains import layout_pkg::*; (
   input  logic       clk_i,
   input  logic       rst_i,
@@ -8,7 +9,8 @@ module parked_trains import layout_pkg::*; (
   input  slot_t      slot_i,
   input  priority_t  priority_i,
 
-  input  logic [7:0] paused_i,
+  input  logic [7:0] paused_i,  // a bit for each priority
+  // The train that is being released.
   output logic       valid_o,
   output slot_t      slot_o,
   output priority_t  priority_o,
@@ -17,15 +19,19 @@ module parked_trains import layout_pkg::*; (
 );
   typedef logic [$bits(slot_t):0] pointer_t;
 
-  pointer_t [7:0] written_q, read_q;
-  logic [7:0] filled_q, wanting;
-  logic any, chosen_q, chooses, parked_q;
+  pointer_t [7:0] written_q, read_q;  // each FIFO's write and read pointers
+  logic [7:0] nonempty_q, releasable;
+  logic any_releasable, just_parked_q;
+  logic chooses, chosen_q;  // a FIFO is chosen, and in the next cycle its head is read
   priority_t choice;
 
-  assign wanting = filled_q & ~paused_i;
-  assign chooses = any && !chosen_q && !valid_o;
+  assign releasable = nonempty_q & ~paused_i;
+  assign chooses = any_releasable && !chosen_q && !valid_o;
 
-  arbiter #(.Requests(8)) u_turns (.clk_i, .rst_i, .request_i(wanting), .valid_o(any), .choice_o(choice), .take_i(chooses));
+  arbiter #(.Requests(8)) u_turns (
+    .clk_i, .rst_i, .request_i(releasable), .valid_o(any_releasable),
+    .choice_o(choice), .take_i(chooses)
+  );
 
   table_ram #(.T(slot_t), .Depth(8 * Trains)) u_lists (
     .clk_i,
@@ -34,18 +40,18 @@ module parked_trains import layout_pkg::*; (
   );
 
   always_ff @(posedge clk_i) begin
-    if (park_i || parked_q || chosen_q || valid_o) begin
+    if (park_i || just_parked_q || chosen_q || valid_o) begin
       for (int i = 0; i < 8; i++) begin
-        filled_q[i] <= written_q[i] != read_q[i];
+        nonempty_q[i] <= written_q[i] != read_q[i];
         if (park_i && priority_i == priority_t'(i)) written_q[i] <= written_q[i] + 1'b1;
         if (chosen_q && priority_o == priority_t'(i)) read_q[i] <= read_q[i] + 1'b1;
       end
     end
     if (chooses) priority_o <= choice;
     valid_o <= chosen_q || (valid_o && !taken_i);
-    {chosen_q, parked_q} <= {chooses, park_i};
-    if (rst_i) {written_q, read_q, filled_q, chosen_q, valid_o} <= '0;
+    {chosen_q, just_parked_q} <= {chooses, park_i};
+    if (rst_i) {written_q, read_q, nonempty_q, chosen_q, valid_o} <= '0;
   end
 
-  assign busy_o = any || chosen_q || parked_q;
+  assign busy_o = any_releasable || chosen_q || just_parked_q;
 endmodule

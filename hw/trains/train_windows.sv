@@ -1,13 +1,16 @@
-// Keeps each train's window, apart from the stepper so that an ACK for every frame costs the trains no
-// turn. Only a train that has stalled is named for a visit.
-// One move in two cycles.
+// Keeps each train's send window. train_stepper processes (visits) only one train every two cycles,
+// so the windows are kept apart from it, or an ACK for every frame would use up its visits. A
+// window update (a move) causes a visit only if the train was stalled by a full window.
+//
+// Processes at most one move every two cycles.
 module train_windows import layout_pkg::*, wire_pkg::*, engine_pkg::*; (
   input  logic    clk_i,
   input  logic    rst_i,
-  input  sweep_t  sweep_i,
+  input  sweep_t  sweep_i,  // clears the tables after reset
 
-  // A move that is not forward, or not by one where it says so, is ignored unless it is a train's first.
-  // It cannot wait; if there is no room for it, lost_o pulses.
+  // From time at_i, the train in slot_i may send the PSNs before limit_i. A move is ignored unless
+  // it is a train's first, or advances the window (by exactly one if by_one_i). There is no
+  // back-pressure: lost_o pulses if there is no room.
   input  logic    move_i,
   input  logic    first_i,
   input  logic    by_one_i,
@@ -17,15 +20,17 @@ module train_windows import layout_pkg::*, wire_pkg::*, engine_pkg::*; (
   output logic    room_o,
   output logic    lost_o,
 
+  // train_stepper's read of a window, answered in the next cycle.
   input  logic    read_i,
   input  slot_t   read_slot_i,
   output window_t window_o,
 
-  // What became of a visit, four cycles after its read.
+  // The result of a visit, four cycles after its read.
   input  logic    visited_i,
   input  slot_t   visited_slot_i,
   input  logic    stalled_i,
 
+  // A stalled train whose window has advanced, and which needs a visit.
   output logic    opened_valid_o,
   output slot_t   opened_o,
   input  logic    opened_taken_i,
@@ -41,24 +46,28 @@ module train_windows import layout_pkg::*, wire_pkg::*, engine_pkg::*; (
   } move_t;
 
   move_t move, move1_q;
-  window_t written_q;
-  psn_t stored_limit, before1_q;
-  slot_t written_slot_q, checking_slot, checked_slot_q;
-  logic waiting, starts, valid1_q, follows1_q, writes_q, checking, checked_q, stalled, opened_room;
+  window_t written_q;  // goes to the tables if writes_q is set
+  psn_t stored_limit, limit_minus_one1_q;
+  slot_t written_slot_q;
+  logic move_waiting, pops_move, valid1_q, writes_q;
+  logic bypass1_q;  // stored_limit is stale, because written_q was for the same train
+  // After a window is written, these look up whether its train is stalled.
+  slot_t checking_slot, checked_slot_q;
+  logic checking, checked_q, stalled, opened_room;
   logic [2:0] busy;
 
   fifo #(.T(move_t), .Depth(32)) u_moves (
     .clk_i, .rst_i,
     .room_o, .push_i(move_i && room_o), .data_i({first_i, by_one_i, slot_i, limit_i, at_i}),
-    .valid_o(waiting), .data_o(move), .pop_i(starts), .busy_o(busy[0])
+    .valid_o(move_waiting), .data_o(move), .pop_i(pops_move), .busy_o(busy[0])
   );
 
-  assign starts = waiting && !valid1_q;
+  assign pops_move = move_waiting && !valid1_q;
 
   table_ram #(.T(psn_t), .Depth(Trains)) u_limits (
     .clk_i,
     .write_i(writes_q), .write_index_i(written_slot_q), .data_i(written_q.limit),
-    .read_i(starts), .read_index_i(move.slot), .data_o(stored_limit)
+    .read_i(pops_move), .read_index_i(move.slot), .data_o(stored_limit)
   );
 
   table_ram #(.T(window_t), .Depth(Trains)) u_windows (
@@ -70,19 +79,21 @@ module train_windows import layout_pkg::*, wire_pkg::*, engine_pkg::*; (
   always_ff @(posedge clk_i) begin
     if (checking) checked_slot_q <= checking_slot;
     checked_q <= checking;
-    if (starts) follows1_q <= writes_q && written_slot_q == move.slot;
+    if (pops_move) bypass1_q <= writes_q && written_slot_q == move.slot;
     writes_q <= 1'b0;
     if (valid1_q) begin
-      automatic psn_t limit = move1_q.first ? move1_q.limit : follows1_q ? written_q.limit : stored_limit;
-      writes_q <= move1_q.first || (move1_q.by_one ? before1_q == limit : is_ahead(move1_q.limit, limit));
+      automatic psn_t limit = move1_q.first ? move1_q.limit : bypass1_q ? written_q.limit : stored_limit;
+      writes_q <= move1_q.first ||
+                  (move1_q.by_one ? limit_minus_one1_q == limit : is_ahead(move1_q.limit, limit));
       written_q <= '{at: move1_q.at, previous: limit, limit: move1_q.limit};
       written_slot_q <= move1_q.slot;
     end
-    if (starts) {move1_q, before1_q} <= {move, move.limit - 1'b1};
-    valid1_q <= !rst_i && starts;
+    if (pops_move) {move1_q, limit_minus_one1_q} <= {move, move.limit - 1'b1};
+    valid1_q <= !rst_i && pops_move;
   end
 
-  // A visit that just missed the new window has reported its stall by the end of this wait.
+  // A visit in progress may have read the old window, and be about to stall. Wait for its result
+  // before looking up whether the train is stalled.
   delay_line #(.T(slot_t), .Cycles(5)) u_wait (
     .clk_i, .rst_i, .valid_i(writes_q), .data_i(written_slot_q), .valid_o(checking), .data_o(checking_slot), .busy_o(busy[1])
   );
@@ -100,5 +111,5 @@ module train_windows import layout_pkg::*, wire_pkg::*, engine_pkg::*; (
   );
 
   assign lost_o = (move_i && !room_o) || (checked_q && stalled && !opened_room);
-  assign busy_o = busy != '0 || waiting || valid1_q || writes_q || checked_q;
+  assign busy_o = busy != '0 || move_waiting || valid1_q || writes_q || checked_q;
 endmodule

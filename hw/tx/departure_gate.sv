@@ -1,6 +1,9 @@
-// Holds each frame until its departure time, next to the MAC, and stamps it as it goes.
-// A frame in two cycles, with no idle cycle after a longer one. A late frame leaves at once and is
-// flagged. A withheld frame has a record and no beats, and is stamped when it would have left.
+// Holds each frame next to the MAC until its departure time, and timestamps it as it leaves. A late
+// frame leaves at once, and is flagged if it is more than two cycles late. A frame that a rule has
+// dropped or delayed (withheld) has a record but no beats, and is timestamped when it would have
+// left.
+//
+// At most one frame starts every two cycles. Frames of two or more beats can leave back to back.
 module departure_gate import layout_pkg::*, wire_pkg::*, engine_pkg::*; (
   input  logic      clk_i,
   input  logic      rst_i,
@@ -8,7 +11,7 @@ module departure_gate import layout_pkg::*, wire_pkg::*, engine_pkg::*; (
 
   output logic      frame_room_o,
   input  logic      frame_push_i,
-  input  record_t   frame_i,
+  input  record_t   frame_i,  // frame_i.at is the scheduled departure
 
   // Once a frame's first beat has come, the rest must follow for as long as there is room.
   output logic      beat_room_o,
@@ -19,16 +22,16 @@ module departure_gate import layout_pkg::*, wire_pkg::*, engine_pkg::*; (
   output beat_t     mac_beat_o,
   input  logic      mac_ready_i,
 
-  // Two cycles after the frame's first beat. The lateness saturates.
+  // Valid two cycles after the frame's first beat. The lateness is in cycles, and saturates.
   output logic      record_valid_o,
   output record_t   record_o,
   output delay_t    lateness_o,
   output activity_t activity_o
 );
-  // The beats between the builder and this FIFO, which cannot be stopped.
+  // The beats that frame_builder and icrc_insert may still deliver after beat_room_o falls.
   localparam int unsigned BeatsInFlight = 10;
 
-  logic due, withheld_q, beat_valid, beats_busy, in_frame_q, moved, departs, departed_q;
+  logic due, withheld_q, beat_valid, beats_busy, in_frame_q, beat_sent, departs, departed_q;
   record_t frame, departed_frame_q;
   stamp_t lateness_q;
   activity_t frame_activity;
@@ -42,17 +45,17 @@ module departure_gate import layout_pkg::*, wire_pkg::*, engine_pkg::*; (
   fifo #(.T(beat_t), .Depth(32), .Slack(BeatsInFlight)) u_beats (
     .clk_i, .rst_i,
     .room_o(beat_room_o), .push_i(beat_push_i), .data_i(beat_i),
-    .valid_o(beat_valid), .data_o(mac_beat_o), .pop_i(moved), .busy_o(beats_busy)
+    .valid_o(beat_valid), .data_o(mac_beat_o), .pop_i(beat_sent), .busy_o(beats_busy)
   );
 
   assign mac_valid_o = beat_valid && (in_frame_q || (due && !withheld_q));
-  assign moved = mac_valid_o && mac_ready_i;
-  assign departs = due && !in_frame_q && (withheld_q || moved);
+  assign beat_sent = mac_valid_o && mac_ready_i;
+  assign departs = due && !in_frame_q && (withheld_q || beat_sent);
 
   always_ff @(posedge clk_i) begin
     if (departed_q) begin
       record_o <= departed_frame_q;
-      record_o.late <= !departed_frame_q.eager && lateness_q > 2;
+      record_o.late <= !departed_frame_q.unscheduled && lateness_q > 2;
       lateness_o <= lateness_q[47:32] != '0 ? '1 : lateness_q[31:0];
     end
     if (departs) begin
@@ -62,7 +65,7 @@ module departure_gate import layout_pkg::*, wire_pkg::*, engine_pkg::*; (
     end
     {record_valid_o, departed_q} <= {departed_q, departs};
     withheld_q <= is_withheld(frame.dropped, frame.effect);
-    if (moved) in_frame_q <= !mac_beat_o.last;
+    if (beat_sent) in_frame_q <= !mac_beat_o.last;
     if (rst_i) begin
       {record_valid_o, departed_q, in_frame_q} <= '0;
     end else begin
@@ -70,5 +73,5 @@ module departure_gate import layout_pkg::*, wire_pkg::*, engine_pkg::*; (
     end
   end
 
-  assign activity_o = either(frame_activity, busy_if(beats_busy || in_frame_q || departed_q || record_valid_o));
+  assign activity_o = merge_activity(frame_activity, busy_if(beats_busy || in_frame_q || departed_q || record_valid_o));
 endmodule

@@ -5,22 +5,23 @@ module header_builder import layout_pkg::*, wire_pkg::*, engine_pkg::*; (
   input  logic        clk_i,
   input  logic        rst_i,
   input  mac_t        mac_i,
-  input  logic [7:0]  cnp_class_i,
+  input  logic [7:0]  cnp_class_i,  // the IP traffic class of CNPs
 
+  // Stores a connection's addresses and header fields.
   input  logic        connect_i,
   input  connection_t connection_i,
   input  route_t      route_i,
 
   input  logic        valid_i,
-  input  request_t    request_i,
+  input  tx_request_t tx_request_i,
   input  packet_e     packet_i,
-  // What the rules say of it, three cycles later.
+  // What the match-action rules decided for the request, three cycles after valid_i.
   input  logic        drop_i,
   input  logic        mark_i,
   input  logic        corrupt_i,
-  // The request of that time.
+  // The request that drop_i, mark_i and corrupt_i apply to in this cycle.
   output logic        ruled_valid_o,
-  output request_t    ruled_o,
+  output tx_request_t ruled_o,
 
   output logic        valid_o,
   output plan_t       plan_o,
@@ -30,47 +31,53 @@ module header_builder import layout_pkg::*, wire_pkg::*, engine_pkg::*; (
 
   // Registers are numbered by their stage.
   logic [3:1] valid_q;
-  request_t request1_q, request2_q, request3_q;
+  tx_request_t request1_q, request2_q, request3_q;
   packet_e packet1_q, packet2_q, packet3_q;
   route_t route1, route2_q, route3_q;
-  logic [2:0] words1_q, words2_q;
-  logic [7:0] class2_q, class3_q;
+  logic [2:0] extension_words1_q, extension_words2_q;
+  logic [7:0] traffic_class2_q, traffic_class3_q;
   logic [6:0] payload_at2_q, payload_at3_q;
-  bytes_t padded1_q, padded2_q, datagram2_q, datagram3_q, ipv4_length3_q, payload_end3_q, icrc_at3_q, length3_q;
+  bytes_t padded1_q, padded2_q;  // the payload's length, padded to a multiple of four
+  bytes_t udp_length2_q, udp_length3_q, ipv4_length3_q, payload_end3_q, icrc_at3_q, length3_q;
+  // Partial sums for the IPv4 checksum. Stage 3 has one without a CE mark and one with, because
+  // mark_i comes too late to be added in.
   logic [16:0] sum2_q;
   logic [16:0] sum3_q, marked_sum3_q;
-  logic [6:0] extension3_q;  // a bit for each word that the opcode has, the first highest
+  logic [6:0] extension_mask3_q;  // a bit for each word that the opcode has, the first highest
 
   table_ram #(.T(route_t), .Depth(Connections), .Ultra(1'b1)) u_routes (
     .clk_i,
     .write_i(connect_i), .write_index_i(connection_i), .data_i(route_i),
-    .read_i(valid_i), .read_index_i(request_i.connection), .data_o(route1)
+    .read_i(valid_i), .read_index_i(tx_request_i.connection), .data_o(route1)
   );
 
+  // The extended transport headers, with zeros in the words that the opcode does not have.
   function automatic extension_t extension();
     extension_t words;
-    for (int place = 0; place < 7; place++) words[32*place+:32] = extension3_q[place] ? request3_q.extension[32*place+:32] : '0;
+    for (int place = 0; place < 7; place++) begin
+      words[32*place+:32] = extension_mask3_q[place] ? request3_q.extension[32*place+:32] : '0;
+    end
     return words;
   endfunction
 
-  // A sum that has carried is small, so folding it cannot carry again.
+  // Adds the carry back in. After a carry the low 16 bits are small, so this cannot carry again.
   function automatic logic [15:0] checksum_of(logic [16:0] sum);
     return ~(sum[15:0] + 16'(sum[16]));
   endfunction
 
-  // The first byte highest.
+  // All the frame's headers, with the first byte most significant.
   function automatic logic [895:0] header(logic marked);
     logic cnp = packet3_q == PacketCnp;
     logic [1:0] pad = -request3_q.bytes[1:0];
-    logic [7:0] traffic_class = class3_q | {6'd0, {2{marked}}};
+    logic [7:0] traffic_class = traffic_class3_q | {6'd0, {2{marked}}};
     logic [383:0] transport = {
-      route3_q.udp_port, RoceUdpPort, 16'(datagram3_q), 16'd0,
+      route3_q.udp_port, RoceUdpPort, 16'(udp_length3_q), 16'd0,
       request3_q.opcode, 1'b0, !cnp, pad, 4'd0, 16'hffff,  // MigReq; the default partition
       1'b0, cnp, 6'd0, route3_q.peer_qp,  // BECN
       request3_q.ack_request, 7'd0, request3_q.psn, extension()
     };
     logic [719:0] network = route3_q.ipv6 ?
-        {TypeIpv6, 4'd6, traffic_class, 20'd0, 16'(datagram3_q), ProtocolUdp, HopLimit,
+        {TypeIpv6, 4'd6, traffic_class, 20'd0, 16'(udp_length3_q), ProtocolUdp, HopLimit,
          route3_q.source, route3_q.destination, transport} :
         {TypeIpv4, 8'h45, traffic_class, 16'(ipv4_length3_q), 32'h4000, HopLimit, ProtocolUdp,
          marked ? checksum_of(marked_sum3_q) : checksum_of(sum3_q),
@@ -79,24 +86,25 @@ module header_builder import layout_pkg::*, wire_pkg::*, engine_pkg::*; (
   endfunction
 
   task automatic lay_out();
-    logic built = request3_q.source inside {FromPattern, FromPayload};
+    logic built = request3_q.source inside {FromPattern, FromPayload};  // not raw or forwarded
     logic marked = request3_q.mark || mark_i;
     logic [895:0] bytes = header(marked);
     extension_t words = extension();
     for (int i = 0; i < 7; i++) plan_o.header[128*i+:128] <= swap_bytes(bytes[128*(6-i)+:128]);
-    {plan_o.source, plan_o.silent, plan_o.releases, plan_o.address} <=
-        {request3_q.source, drop_i, request3_q.releases, request3_q.address};
+    {plan_o.source, plan_o.withheld, plan_o.frees_raw_words, plan_o.address} <=
+        {request3_q.source, drop_i, request3_q.frees_raw_words, request3_q.address};
     plan_o.patch <= built ? '{has_vlan: route3_q.has_vlan, ipv6: route3_q.ipv6, checksum: '0} : request3_q.patch;
     {plan_o.pattern, plan_o.payload_at} <= {pattern_of(request3_q.psn, route3_q.peer_qp), payload_at3_q};
     {plan_o.payload_end, plan_o.icrc_at} <= built ? {payload_end3_q, icrc_at3_q} : '0;
     plan_o.record <= '{
-      tail: words.tail, head: words.head, has_tail: built && extension3_q[5] && packet3_q != PacketCnp,
-      forwarded: request3_q.source == FromQueue, copy: request3_q.copy, eager: request3_q.eager,
+      tail: words.tail, aeth_or_imm: words.aeth_or_imm,
+      has_tail: built && extension_mask3_q[5] && packet3_q != PacketCnp,
+      forwarded: request3_q.source == FromQueue, copy: request3_q.copy, unscheduled: request3_q.unscheduled,
       dropped: drop_i, marked: marked, corrupted: request3_q.corrupt || corrupt_i, effect: EffectNone,
-      roce: built, known: built, order: OrderNone, packet: packet3_q,
+      roce: built, has_connection: built, order: OrderNone, packet: packet3_q,
       connection: request3_q.connection, ack_request: request3_q.ack_request, payload_bytes: 16'(request3_q.bytes),
       length: {2'd0, !built ? request3_q.bytes : length3_q < bytes_t'(ShortestFrame) ? bytes_t'(ShortestFrame) : length3_q},
-      at: request3_q.at, traffic_class: class3_q | {6'd0, {2{marked}}}, destination_qp: route3_q.peer_qp,
+      at: request3_q.at, traffic_class: traffic_class3_q | {6'd0, {2{marked}}}, destination_qp: route3_q.peer_qp,
       opcode: request3_q.opcode, psn: request3_q.psn, default: '0
     };
   endtask
@@ -106,28 +114,29 @@ module header_builder import layout_pkg::*, wire_pkg::*, engine_pkg::*; (
     if (valid_q[2]) begin
       request3_q <= request2_q;
       route3_q <= route2_q;
-      {packet3_q, class3_q, payload_at3_q, datagram3_q} <= {packet2_q, class2_q, payload_at2_q, datagram2_q};
-      extension3_q <= ~(7'h7f >> words2_q);
-      ipv4_length3_q <= datagram2_q + 20;
+      {packet3_q, traffic_class3_q, payload_at3_q, udp_length3_q} <=
+          {packet2_q, traffic_class2_q, payload_at2_q, udp_length2_q};
+      extension_mask3_q <= ~(7'h7f >> extension_words2_q);
+      ipv4_length3_q <= udp_length2_q + 20;
       payload_end3_q <= bytes_t'(payload_at2_q) + request2_q.bytes;
       icrc_at3_q <= bytes_t'(payload_at2_q) + padded2_q;
       length3_q <= bytes_t'(payload_at2_q) + padded2_q + 4;
-      sum3_q <= sum2_q + 17'(datagram2_q) + 17'(class2_q);
-      marked_sum3_q <= sum2_q + 17'(datagram2_q) + 17'({class2_q[7:2], 2'b11});
+      sum3_q <= sum2_q + 17'(udp_length2_q) + 17'(traffic_class2_q);
+      marked_sum3_q <= sum2_q + 17'(udp_length2_q) + 17'({traffic_class2_q[7:2], 2'b11});
     end
     if (valid_q[1]) begin
       request2_q <= request1_q;
       route2_q <= route1;
-      {packet2_q, words2_q, padded2_q} <= {packet1_q, words1_q, padded1_q};
-      class2_q <= packet1_q == PacketCnp ? cnp_class_i : route1.traffic_class;
-      payload_at2_q <= bth_end(route1.has_vlan, route1.ipv6) + {2'd0, words1_q, 2'd0};
-      datagram2_q <= padded1_q + bytes_t'({words1_q, 2'd0}) + 24;  // UDP, BTH and ICRC
-      sum2_q <= 17'(route1.ipv4_sum) + 20;
+      {packet2_q, extension_words2_q, padded2_q} <= {packet1_q, extension_words1_q, padded1_q};
+      traffic_class2_q <= packet1_q == PacketCnp ? cnp_class_i : route1.traffic_class;
+      payload_at2_q <= bth_end(route1.has_vlan, route1.ipv6) + {2'd0, extension_words1_q, 2'd0};
+      udp_length2_q <= padded1_q + bytes_t'({extension_words1_q, 2'd0}) + 24;  // UDP, BTH and ICRC
+      sum2_q <= 17'(route1.ipv4_sum) + 20;  // the IPv4 header's share of the total length
     end
     if (valid_i) begin
-      request1_q <= request_i;
-      {packet1_q, words1_q} <= {packet_i, extension_words(request_i.opcode)};
-      padded1_q <= (request_i.bytes + 3) & ~bytes_t'(3);
+      request1_q <= tx_request_i;
+      {packet1_q, extension_words1_q} <= {packet_i, extension_words(tx_request_i.opcode)};
+      padded1_q <= (tx_request_i.bytes + 3) & ~bytes_t'(3);
     end
     {valid_o, valid_q} <= rst_i ? '0 : {valid_q, valid_i};
   end

@@ -1,32 +1,38 @@
-// Answers READ requests with the pattern, in order and as fast as the wire allows, with the ACKs and
-// NAKs of their connections in between. It holds up to Answers of them; a paused one holds up the rest.
-// One frame in two cycles; four cycles of latency.
+// Generates the responses to READ requests, in order and as fast as the wire allows. Their payload is
+// the test pattern. The ACKs and NAKs of the same connections pass through the same queue, so that they
+// cannot overtake a response. The queue has AnswerQueueDepth entries. While PFC pauses the priority of
+// the oldest entry, all the others wait too.
+//
+// At most one frame every two cycles; four cycles of latency.
 module read_server import layout_pkg::*, wire_pkg::*, engine_pkg::*; (
-  input  logic       clk_i,
-  input  logic       rst_i,
-  input  stamp_t     now_i,
-  input  logic [7:0] holds_i,
+  input  logic        clk_i,
+  input  logic        rst_i,
+  input  stamp_t      now_i,
+  input  logic [7:0]  paused_priorities_i,
 
-  // It cannot wait; if there is no room for it, lost_o pulses.
-  input  logic       valid_i,
-  input  response_t  response_i,
-  output logic       lost_o,
+  // There is no back-pressure: lost_o pulses if the queue is full.
+  input  logic        valid_i,
+  input  read_job_t   read_job_i,
+  output logic        lost_o,
 
-  output logic       due_o,
-  output request_t   request_o,
-  input  logic       pop_i,
-  output activity_t  activity_o
+  // The next frame to send, which is offered to tx_arbiter until pop_i takes it.
+  output logic        due_o,
+  output tx_request_t tx_request_o,
+  input  logic        pop_i,
+  output activity_t   activity_o
 );
-  // The response that is under way, with its PSN and length advanced.
-  response_t head, rest_q;
-  logic room, head_due, continuing_q, rest_due_q, last_q;
-  bytes_t mtu_q;
+  // `head` is the oldest entry in the queue. Once the first response of a longer READ has been
+  // taken, continuing_q is set, and rest_q is the remainder of that READ, with its PSN and length
+  // advanced.
+  read_job_t head, rest_q;
+  logic room, head_due, continuing_q, rest_due_q, is_last_frame_q;
+  bytes_t mtu_bytes_q;
   activity_t queue_activity;
 
-  timed_queue #(.T(response_t), .Depth(Answers), .Lead(ArbiterLead), .Ultra(1'b1)) u_queue (
+  timed_queue #(.T(read_job_t), .Depth(AnswerQueueDepth), .Lead(ArbiterLead), .Ultra(1'b1)) u_queue (
     .clk_i, .rst_i, .now_i,
-    .room_o(room), .push_i(valid_i && room), .data_i(response_i),
-    .hold_i(continuing_q || holds_i[head.pause_priority]), .due_o(head_due), .data_o(head),
+    .room_o(room), .push_i(valid_i && room), .data_i(read_job_i),
+    .hold_i(continuing_q || paused_priorities_i[head.pause_priority]), .due_o(head_due), .data_o(head),
     .pop_i(pop_i && !continuing_q), .activity_o(queue_activity)
   );
 
@@ -34,31 +40,34 @@ module read_server import layout_pkg::*, wire_pkg::*, engine_pkg::*; (
   assign due_o = head_due || rest_due_q;
 
   always_ff @(posedge clk_i) begin
-    rest_due_q <= continuing_q && !pop_i && !holds_i[rest_q.pause_priority];
+    rest_due_q <= continuing_q && !pop_i && !paused_priorities_i[rest_q.pause_priority];
     if (pop_i) begin
-      automatic response_t current = continuing_q ? rest_q : head;
+      automatic read_job_t current = continuing_q ? rest_q : head;
       rest_q <= current;
       rest_q.psn <= current.psn + 1'b1;
-      rest_q.length <= current.length - 32'(mtu_q);
-      continuing_q <= !last_q;
+      rest_q.length <= current.length - 32'(mtu_bytes_q);
+      continuing_q <= !is_last_frame_q;
     end
-    if (continuing_q) last_q <= rest_q.length <= 32'(mtu_q);
-    else {last_q, mtu_q} <= {!head.read || head.length <= 32'd256 << head.mtu, bytes_t'(256) << head.mtu};
+    if (continuing_q) is_last_frame_q <= rest_q.length <= 32'(mtu_bytes_q);
+    else {is_last_frame_q, mtu_bytes_q} <=
+        {!head.read || head.length <= 32'd256 << head.mtu, bytes_t'(256) << head.mtu};
     if (rst_i) {continuing_q, rest_due_q} <= '0;
   end
 
   always_comb begin
-    request_o = '0;
+    tx_request_o = '0;
     if (due_o) begin
-      request_o.eager = continuing_q;
-      {request_o.at, request_o.connection, request_o.psn} =
+      tx_request_o.unscheduled = continuing_q;
+      {tx_request_o.at, tx_request_o.connection, tx_request_o.psn} =
           continuing_q ? {rest_q.at, rest_q.connection, rest_q.psn} : {head.at, head.connection, head.psn};
-      request_o.extension.head = continuing_q ? {SyndromeAck, rest_q.msn} : {head.nak ? SyndromeSequenceNak : SyndromeAck, head.msn};
-      request_o.bytes = !last_q ? mtu_q : bytes_t'(continuing_q ? rest_q.length : head.length);
-      request_o.opcode = continuing_q ? (last_q ? OpcodeReadLast : OpcodeReadMiddle) :
-                         !head.read ? OpcodeAcknowledge : last_q ? OpcodeReadOnly : OpcodeReadFirst;
+      // The AETH is the syndrome and the MSN. header_builder leaves it out of a middle response.
+      tx_request_o.extension.aeth_or_imm = continuing_q ? {SyndromeAck, rest_q.msn} : {head.nak ? SyndromeSequenceNak : SyndromeAck, head.msn};
+      tx_request_o.bytes = !is_last_frame_q ?
+          mtu_bytes_q : bytes_t'(continuing_q ? rest_q.length : head.length);
+      tx_request_o.opcode = continuing_q ? (is_last_frame_q ? OpcodeReadLast : OpcodeReadMiddle) :
+                         !head.read ? OpcodeAcknowledge : is_last_frame_q ? OpcodeReadOnly : OpcodeReadFirst;
     end
   end
 
-  assign activity_o = either(queue_activity, busy_if(continuing_q && !holds_i[rest_q.pause_priority]));
+  assign activity_o = merge_activity(queue_activity, busy_if(continuing_q && !paused_priorities_i[rest_q.pause_priority]));
 endmodule

@@ -1,6 +1,6 @@
 // From a request to the MAC: rules, headers, payload, ICRC and the departure gate.
-// Line rate at every frame length. On a free wire a request's first beat is ready TxLatency - 1 cycles
-// later.
+// It keeps line rate at every frame length. On an idle wire, a request's first beat is ready
+// TxLatency - 1 cycles after valid_i.
 module tx_path import layout_pkg::*, wire_pkg::*, engine_pkg::*; (
   input  logic                     clk_i,
   input  logic                     rst_i,
@@ -8,21 +8,24 @@ module tx_path import layout_pkg::*, wire_pkg::*, engine_pkg::*; (
   input  mac_t                     mac_i,
   input  logic [7:0]               cnp_class_i,
 
+  // Stores a connection's addresses and header fields.
   input  logic                     connect_i,
   input  connection_t              connection_i,
   input  route_t                   route_i,
 
-  input  logic                     no_rules_i,
+  input  logic                     no_rules_i,  // removes every rule
   input  logic                     rule_write_i,
   input  logic [$clog2(Rules)-1:0] rule_index_i,
   input  rule_t                    rule_i,
-  input  sequel_t                  sequel_i,
+  input  follow_up_t               follow_up_i,
 
+  // Writes to the store, the RAM for the payloads and raw frames that the host supplies.
   input  logic                     store_write_i,
   input  address_t                 store_address_i,
   input  word_t                    store_word_i,
-  output logic                     released_o,
+  output logic                     released_o,  // a word of a raw frame has become free
 
+  // The words of forwarded frames, from the forwarding queue.
   input  logic                     queued_valid_i,
   input  word_t                    queued_i,
   output logic                     queued_taken_o,
@@ -30,8 +33,9 @@ module tx_path import layout_pkg::*, wire_pkg::*, engine_pkg::*; (
   // A request may still come in the cycle after room_o falls.
   output logic                     room_o,
   input  logic                     valid_i,
-  input  request_t                 request_i,
+  input  tx_request_t              tx_request_i,
 
+  // A frame that a rule wants sent later, for held_frames.
   output logic                     held_valid_o,
   output held_t                    held_o,
 
@@ -44,73 +48,81 @@ module tx_path import layout_pkg::*, wire_pkg::*, engine_pkg::*; (
   output delay_t                   lateness_o,
   output activity_t                activity_o
 );
-  request_t ruled, ruled_q;
-  sequel_t sequel;
+  tx_request_t ruled, ruled_q;  // the request that the rules have just decided on
+  follow_up_t follow_up;
   packet_e packet;
-  plan_t laid_out, new_plan, plan;
-  beat_t bare_beat, beat;
+  plan_t header_plan, new_plan, plan;
+  beat_t bare_beat, beat;  // before and after the ICRC is inserted
   icrc_place_t place;
-  logic built, ruled_valid, drop, mark, corrupt, new_plan_valid, plan_room, plan_valid, plan_taken;
+  logic has_built_headers, ruled_valid, drop, mark, corrupt, new_plan_valid, plan_room, plan_valid,
+      plan_taken;
   logic bare_valid, beat_valid, frame_room, beat_room;
   logic [7:0] beats_left;
   logic [3:0] busy;
   activity_t gate_activity;
 
-  // Enough shortest frames to fill the stages before the builder, and too few to fill u_plans.
+  // The budget admits enough short frames to fill the stages before the builder, but too few to fill
+  // u_plans.
   beat_budget #(.Beats(18)) u_budget (
     .clk_i, .rst_i,
-    .enter_i(valid_i), .enter_bytes_i(request_i.bytes),
-    .leave_i(plan_taken), .leave_bytes_i(bytes_t'(plan.record.payload_bytes)), .beyond_i(beats_left), .room_o
+    .enter_i(valid_i), .enter_bytes_i(tx_request_i.bytes),
+    .leave_i(plan_taken), .leave_bytes_i(bytes_t'(plan.record.payload_bytes)), .extra_beats_i(beats_left), .room_o
   );
 
-  assign built = request_i.source inside {FromPattern, FromPayload};
-  assign packet = built ? packet_of(request_i.opcode, request_i.extension.head[31:24]) : PacketOther;
+  assign has_built_headers = tx_request_i.source inside {FromPattern, FromPayload};
+  assign packet = has_built_headers ?
+      packet_kind_of(tx_request_i.opcode, tx_request_i.extension.aeth_or_imm[31:24]) : PacketOther;
 
   rule_table #(.QpBits($bits(connection_t))) u_rules (
     .clk_i, .rst_i,
-    .clear_i(no_rules_i), .write_i(rule_write_i), .index_i(rule_index_i), .rule_i, .sequel_i,
-    .valid_i(valid_i && built && !request_i.copy), .packet_i(packet), .forwarded_i(1'b0),
-    .qp_i(request_i.connection), .psn_i(request_i.psn),
-    .drop_o(drop), .mark_o(mark), .corrupt_o(corrupt), .sequel_o(sequel)
+    .clear_i(no_rules_i), .write_i(rule_write_i), .index_i(rule_index_i), .rule_i, .follow_up_i,
+    .valid_i(valid_i && has_built_headers && !tx_request_i.copy), .packet_i(packet),
+    .forwarded_i(1'b0),
+    .qp_i(tx_request_i.connection), .psn_i(tx_request_i.psn),
+    .drop_o(drop), .mark_o(mark), .corrupt_o(corrupt), .follow_up_o(follow_up)
   );
 
   header_builder u_headers (
     .clk_i, .rst_i, .mac_i, .cnp_class_i, .connect_i, .connection_i, .route_i,
-    .valid_i, .request_i, .packet_i(packet), .drop_i(drop), .mark_i(mark), .corrupt_i(corrupt),
-    .ruled_valid_o(ruled_valid), .ruled_o(ruled), .valid_o(new_plan_valid), .plan_o(laid_out), .busy_o(busy[0])
+    .valid_i, .tx_request_i, .packet_i(packet), .drop_i(drop), .mark_i(mark), .corrupt_i(corrupt),
+    .ruled_valid_o(ruled_valid), .ruled_o(ruled), .valid_o(new_plan_valid), .plan_o(header_plan),
+    .busy_o(busy[0])
   );
 
-  // A sequel counts from when its frame leaves, or would have left, if the wire is free.
-  stamp_t soonest_q, sequel_at_q;
-  sequel_t sequel_q;
-  request_t copy_q;
-  logic sequel_valid_q;
+  // A rule's follow-up is a later frame: the delayed original, a duplicate, or a stored answer. Its
+  // delay counts from when the original would leave on an idle wire, which is no sooner than
+  // earliest_q.
+  stamp_t earliest_q, follow_up_at_q;
+  follow_up_t follow_up_q;
+  tx_request_t copy_q;
+  logic follow_up_valid_q;
 
   always_ff @(posedge clk_i) begin
-    held_valid_o <= sequel_valid_q;
-    if (sequel_valid_q) begin
-      automatic request_t request = copy_q;
-      request.at = sequel_at_q;
-      if (sequel_q.effect == EffectAnswer) request = stored_frame(sequel_at_q, sequel_q.address, sequel_q.length);
-      held_o <= '{taker: ToArbiter, at: sequel_at_q - stamp_t'(HeldLead), content: record_t'(request)};
+    held_valid_o <= follow_up_valid_q;
+    if (follow_up_valid_q) begin
+      automatic tx_request_t request = copy_q;
+      request.at = follow_up_at_q;
+      if (follow_up_q.effect == EffectAnswer) request = stored_frame(follow_up_at_q, follow_up_q.address, follow_up_q.length);
+      held_o <= '{consumer: ToArbiter, at: follow_up_at_q - stamp_t'(HeldLead), content: record_t'(request)};
     end
-    sequel_valid_q <= !rst_i && sequel.effect != EffectNone;
-    if (sequel.effect != EffectNone) begin
-      {sequel_q, sequel_at_q} <= {sequel, ruled_q.at + stamp_t'(sequel.delay)};
+    follow_up_valid_q <= !rst_i && follow_up.effect != EffectNone;
+    if (follow_up.effect != EffectNone) begin
+      {follow_up_q, follow_up_at_q} <= {follow_up, ruled_q.at + stamp_t'(follow_up.delay)};
       copy_q <= ruled_q;
     end
     if (ruled_valid) begin
       ruled_q <= ruled;
-      {ruled_q.copy, ruled_q.eager, ruled_q.mark, ruled_q.corrupt} <= {2'b10, mark, corrupt};
-      ruled_q.at <= ruled.at < soonest_q ? soonest_q : ruled.at;
+      {ruled_q.copy, ruled_q.unscheduled, ruled_q.mark, ruled_q.corrupt} <= {2'b10, mark, corrupt};
+      ruled_q.at <= ruled.at < earliest_q ? earliest_q : ruled.at;
     end
-    soonest_q <= later(now_i, TxLatency - 3);
+    // The arbiter took the next cycle's `ruled` three cycles ago.
+    earliest_q <= later(now_i, TxLatency - 3);
   end
 
   always_comb begin
-    new_plan = laid_out;
-    new_plan.record.effect = sequel.effect;
-    new_plan.silent = is_withheld(laid_out.silent, sequel.effect);
+    new_plan = header_plan;
+    new_plan.record.effect = follow_up.effect;
+    new_plan.withheld = is_withheld(header_plan.withheld, follow_up.effect);
   end
 
   fifo #(.T(plan_t), .Depth(16)) u_plans (
@@ -142,5 +154,5 @@ module tx_path import layout_pkg::*, wire_pkg::*, engine_pkg::*; (
     if (!rst_i) assert (!new_plan_valid || plan_room) else $error("the budget let in too many frames");
   end
 
-  assign activity_o = either(gate_activity, busy_if(busy != '0 || plan_valid || sequel_valid_q || held_valid_o));
+  assign activity_o = merge_activity(gate_activity, busy_if(busy != '0 || plan_valid || follow_up_valid_q || held_valid_o));
 endmodule

@@ -1,6 +1,6 @@
-// Stands in for AMD's cmac_usplus, with those of its ports that the kernel connects. It keeps the order
-// of bring-up: no clock in reset, then a clock, and then alignment if the far end is there with the same
-// FEC. The wire's byte time is the simulator's, which reaches in for the signals named `line`.
+// A simulation model of AMD's cmac_usplus, with only the ports that the kernel connects. It models the
+// bring-up sequence: no clock in reset, then a clock, then alignment if a far end is present with the
+// same FEC. The simulator does the wire's timing, through the signals named `line_*`.
 `define CMAC_MODEL(name) \
 module name ( \
   input  logic init_clk, gt_ref_clk_p, gt_ref_clk_n, rx_clk, \
@@ -31,7 +31,9 @@ module name ( \
   logic line_present, line_rs_fec, line_looped, line_sends, line_ready, line_valid, line_last, line_bad; \
   logic [511:0] line_data; \
   logic [63:0] line_keep; \
+  /* hears: the receiver has a usable signal. drops: the frame being sent is discarded. */ \
   logic in_reset_q, rs_fec_q, hears, in_frame_q, dropping_q, drops; \
+  /* Saturating counts of the cycles since reset ended, and since `hears` rose. */ \
   logic [7:0] running_q, hearing_q; \
   /* The simulator drives the reference clock at the MAC's own frequency. */ \
   always_ff @(negedge gt_ref_clk_p) in_reset_q <= sys_reset; \

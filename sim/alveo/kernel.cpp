@@ -8,7 +8,7 @@ namespace rocelab::sim {
 namespace {
 
 template <typename Model>
-Kernel make() {
+Kernel kernel_of_model() {
   auto design = std::make_unique<VerilatedDesign<Model>>();
   Model& top = design->top;
   reset(*design, 0);
@@ -17,6 +17,8 @@ Kernel make() {
 
 }  // namespace
 
-Kernel make_kernel(std::size_t ports) { return ports == 1 ? make<Vkernel_1>() : make<Vkernel_2>(); }
+Kernel make_kernel(std::size_t ports) {
+  return ports == 1 ? kernel_of_model<Vkernel_1>() : kernel_of_model<Vkernel_2>();
+}
 
 }  // namespace rocelab::sim

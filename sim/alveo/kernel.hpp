@@ -4,11 +4,11 @@
 
 namespace rocelab::sim {
 
-/// What lies beyond the CMACs' models. All but `rs_fec` have a bit for each port.
+/// The simulated state of the far ends of the cables. All but `rs_fec` have a bit for each port.
 struct LinePins {
   /// Whether a far end is there, and whether it uses RS-FEC.
   std::uint8_t &present, &rs_fec;
-  /// The port is in loopback; and it is out of reset, so that its time runs.
+  /// Whether the port is in loopback, and whether it is out of reset so that its time is running.
   std::uint8_t &looped, &counting;
 };
 

@@ -1,5 +1,5 @@
-// The Alveo kernel in simulation, behind ports named as rocelab_engine's so that one harness drives
-// either. The streams are those on the line's side of each CMAC's model.
+// Wraps the Alveo kernel in ports named like rocelab_engine's, so that one simulation harness can drive
+// either. The streams are those on the line side of each CMAC model.
 module kernel_top #(
   parameter int Ports = 2
 ) (
@@ -41,7 +41,7 @@ module kernel_top #(
   output logic         interrupt_o,
 
   input  logic [1:0]   port_clk_i,
-  input  logic [1:0]   port_rst_i,  // the kernel has none
+  input  logic [1:0]   port_rst_i,  // unused: the kernel has no such reset
   output logic         tx_valid_o[2],
   output logic [511:0] tx_data_o[2],
   output logic [63:0]  tx_keep_o[2],
@@ -53,7 +53,8 @@ module kernel_top #(
   input  logic         rx_last_i[2],
   input  logic         rx_bad_i[2],
 
-  // A bit for each port.
+  // A bit for each port, except rs_fec_i: whether a far end is there, whether the far ends use
+  // RS-FEC, whether the port is in loopback, and whether its time is running.
   input  logic [1:0]   present_i,
   input  logic         rs_fec_i,
   output logic [1:0]   looped_o,
@@ -64,9 +65,10 @@ module kernel_top #(
   input  logic [47:0]  skip_i
 );
   logic [63:0] strobes;
-  logic [9:0] bursts;
+  logic [9:0] sizes_and_types;
   logic read_ready;
-  logic [1:0] settling;
+  // A MAC is leaving reset or aligning, so no cycle may be skipped.
+  logic [1:0] link_settling;
 
   rocelab_kernel #(.Ports(Ports), .IdleSkipping(1)) u_kernel (
     .ap_clk(clk_i), .ap_rst_n(!rst_i),
@@ -82,17 +84,21 @@ module kernel_top #(
     .m_axi_arlen(m_arlen_o), .m_axi_arready(m_arready_i), .m_axi_rvalid(m_rvalid_i),
     .m_axi_rdata(m_rdata_i), .m_axi_rresp(m_rresp_i), .m_axi_rlast(m_rlast_i),
     .s_axi_control_wstrb('1), .s_axi_control_bresp(), .s_axi_control_rresp(), .m_axi_wstrb(strobes), .m_axi_rready(read_ready),
-    .m_axi_awsize(bursts[9:7]), .m_axi_awburst(bursts[6:5]), .m_axi_arsize(bursts[4:2]), .m_axi_arburst(bursts[1:0]),
+    .m_axi_awsize(sizes_and_types[9:7]), .m_axi_awburst(sizes_and_types[6:5]),
+    .m_axi_arsize(sizes_and_types[4:2]), .m_axi_arburst(sizes_and_types[1:0]),
     .init_clk(1'b0), .gt_refclk0_p(port_clk_i[0]), .gt_refclk0_n(1'b0), .gt_refclk1_p(port_clk_i[1]), .gt_refclk1_n(1'b0),
     .gt_port0_rxp('0), .gt_port0_rxn('0), .gt_port0_txp(), .gt_port0_txn(),
     .gt_port1_rxp('0), .gt_port1_rxn('0), .gt_port1_txp(), .gt_port1_txn()
   );
 
   always_ff @(posedge clk_i) begin
-    assert (strobes == '1 && read_ready && bursts == {2{5'b11001}}) else $error("the memory's model takes whole, rising words");
+    // 5'b11001 is AxSIZE 6 (64 bytes) and AxBURST 1 (incrementing).
+    assert (strobes == '1 && read_ready && sizes_and_types == {2{5'b11001}})
+        else $error("the memory model takes only incrementing bursts of whole words");
   end
 
-  assign {interrupt_o, idle_o, wake_o} = {u_kernel.interrupt, u_kernel.idle && settling == '0, u_kernel.wake};
+  assign {interrupt_o, idle_o, wake_o} =
+      {u_kernel.interrupt, u_kernel.idle && link_settling == '0, u_kernel.wake};
   assign u_kernel.skip = skip_i;
 
   `define MAC u_kernel.gen_port[port].u_mac.gen_mac.u_cmac
@@ -113,10 +119,11 @@ module kernel_top #(
       assign tx_last_o[port] = `MAC.tx_axis_tlast;
       assign looped_o[port] = `MAC.line_looped;
       assign counting_o[port] = !`MAC.in_reset_q && !u_kernel.u_engine.port_rst[port];
-      assign settling[port] = !`MAC.in_reset_q && (`MAC.usr_tx_reset || `MAC.hears != `MAC.stat_rx_aligned);
+      assign link_settling[port] =
+          !`MAC.in_reset_q && (`MAC.usr_tx_reset || `MAC.hears != `MAC.stat_rx_aligned);
     end else begin : gen_absent
       assign {tx_valid_o[port], tx_data_o[port], tx_keep_o[port], tx_last_o[port]} = '0;
-      assign {looped_o[port], counting_o[port], settling[port]} = '0;
+      assign {looped_o[port], counting_o[port], link_settling[port]} = '0;
     end
   end
 endmodule

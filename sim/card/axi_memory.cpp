@@ -5,18 +5,18 @@
 #include <cstring>
 #include <stdexcept>
 
-#include "base/random.hpp"
+#include "common/random.hpp"
 
 namespace rocelab::sim {
 namespace {
 
 constexpr std::size_t word_bytes = 64;
-constexpr std::size_t page = 4096;
-// About 120 ns, as HBM has.
-constexpr Cycle latency = 40;
+constexpr std::size_t page_bytes = 4096;
+// The memory's latency is about 120 ns, like that of HBM.
+constexpr Cycle latency_cycles = 40;
 constexpr std::uint8_t decode_error = 3;
 
-/// Bytes are kept scrambled, so that pages which were never touched read as rubbish.
+/// Bytes are stored XORed with a constant, so that untouched pages read as junk and not as zeros.
 constexpr std::uint8_t scrambled(std::uint8_t byte) { return byte ^ 0xdb; }
 
 }  // namespace
@@ -24,11 +24,12 @@ constexpr std::uint8_t scrambled(std::uint8_t byte) { return byte ^ 0xdb; }
 std::uint64_t AxiMemory::allocate(std::size_t size) {
   const std::uint64_t address = next_address_;
   buffers_.emplace(address, size);
-  next_address_ += (size / page + 2) * page;
+  // Leave an unmapped page between buffers, so that an overrun gets an error response.
+  next_address_ += (size / page_bytes + 2) * page_bytes;
   return address;
 }
 
-std::span<std::uint8_t> AxiMemory::at(std::uint64_t address, std::size_t size) {
+std::span<std::uint8_t> AxiMemory::stored_bytes(std::uint64_t address, std::size_t size) {
   auto buffer = buffers_.upper_bound(address);
   if (buffer == buffers_.begin()) return {};
   --buffer;
@@ -38,11 +39,11 @@ std::span<std::uint8_t> AxiMemory::at(std::uint64_t address, std::size_t size) {
 }
 
 void AxiMemory::read(std::uint64_t address, std::span<std::uint8_t> into) {
-  std::ranges::transform(at(address, into.size()), into.begin(), scrambled);
+  std::ranges::transform(stored_bytes(address, into.size()), into.begin(), scrambled);
 }
 
 void AxiMemory::write(std::uint64_t address, std::span<const std::uint8_t> bytes) {
-  const std::span<std::uint8_t> target = at(address, bytes.size());
+  const std::span<std::uint8_t> target = stored_bytes(address, bytes.size());
   std::ranges::transform(bytes.first(target.size()), target.begin(), scrambled);
 }
 
@@ -50,12 +51,13 @@ bool AxiMemory::stalls(Cycle cycle, unsigned channel) const {
   return Random(seed_ ^ (cycle * 4 + channel)).next() % 100 < stall_percent_;
 }
 
-AxiMemory::Burst AxiMemory::accept(std::uint64_t address, unsigned length, Cycle cycle) {
-  const std::size_t size = (length + std::size_t{1}) * word_bytes;
-  if (address % word_bytes != 0 || address % page + size > page) {
+AxiMemory::Burst AxiMemory::accept(std::uint64_t address, unsigned axi_len, Cycle cycle) {
+  const std::size_t size = (axi_len + std::size_t{1}) * word_bytes;
+  if (address % word_bytes != 0 || address % page_bytes + size > page_bytes) {
     throw std::logic_error("the design made an AXI burst that is unaligned or crosses 4 KiB");
   }
-  return {address, length + std::size_t{1}, cycle + latency, at(address, size).empty()};
+  return {address, axi_len + std::size_t{1}, cycle + latency_cycles,
+          stored_bytes(address, size).empty()};
 }
 
 Cycle AxiMemory::next_work() const {
@@ -70,9 +72,9 @@ void AxiMemory::drive(Cycle cycle) {
 }
 
 void AxiMemory::drive_reads(Cycle cycle) {
-  const bool gives = !reads_.empty() && reads_.front().due <= cycle && !stalls(cycle, 0);
-  pins_.rvalid = gives ? 1 : 0;
-  if (gives) {
+  const bool returns_data = !reads_.empty() && reads_.front().due <= cycle && !stalls(cycle, 0);
+  pins_.rvalid = returns_data ? 1 : 0;
+  if (returns_data) {
     Burst& burst = reads_.front();
     std::array<std::uint8_t, word_bytes> word{};
     read(burst.address, word);
@@ -82,30 +84,30 @@ void AxiMemory::drive_reads(Cycle cycle) {
     burst.address += word_bytes;
     if (--burst.words == 0) reads_.pop_front();
   }
-  const bool takes = pins_.arvalid != 0 && !stalls(cycle, 1);
-  pins_.arready = takes ? 1 : 0;
-  if (takes) reads_.push_back(accept(pins_.araddr, pins_.arlen, cycle));
+  const bool takes_address = pins_.arvalid != 0 && !stalls(cycle, 1);
+  pins_.arready = takes_address ? 1 : 0;
+  if (takes_address) reads_.push_back(accept(pins_.araddr, pins_.arlen, cycle));
 }
 
 void AxiMemory::drive_writes(Cycle cycle) {
   // AXI lets a slave wait for the data before it takes the address.
   const bool takes_address = pins_.awvalid != 0 && pins_.wvalid != 0 && !stalls(cycle, 2);
   pins_.awready = takes_address ? 1 : 0;
-  if (takes_address) filling_.push_back({accept(pins_.awaddr, pins_.awlen, cycle), {}});
+  if (takes_address) open_writes_.push_back({accept(pins_.awaddr, pins_.awlen, cycle), {}});
 
-  const bool takes_data = pins_.wvalid != 0 && !filling_.empty() && !stalls(cycle, 3);
+  const bool takes_data = pins_.wvalid != 0 && !open_writes_.empty() && !stalls(cycle, 3);
   pins_.wready = takes_data ? 1 : 0;
   if (!takes_data) return;
-  auto& [burst, data] = filling_.front();
+  auto& [burst, data] = open_writes_.front();
   data.resize(data.size() + word_bytes);
   std::memcpy(&data[data.size() - word_bytes], pins_.wdata, word_bytes);
   const bool full = data.size() == burst.words * word_bytes;
   if (full != (pins_.wlast != 0))
     throw std::logic_error("the design's WLAST disagrees with its AWLEN");
   if (!full) return;
-  burst.due = cycle + latency;
-  responses_.push_back(std::move(filling_.front()));
-  filling_.pop_front();
+  burst.due = cycle + latency_cycles;
+  responses_.push_back(std::move(open_writes_.front()));
+  open_writes_.pop_front();
 }
 
 void AxiMemory::drive_responses(Cycle cycle) {

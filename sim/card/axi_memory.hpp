@@ -16,37 +16,43 @@ namespace rocelab::sim {
 /// std::logic_error.
 class AxiMemory {
  public:
-  /// Each channel stalls in `stall_percent` of all cycles, chosen by the seed and the cycle alone.
+  /// Each channel stalls in `stall_percent` of all cycles, chosen only by the seed and the cycle.
   AxiMemory(const MemoryPins& pins, std::uint64_t seed, unsigned stall_percent)
       : pins_(pins), seed_(seed), stall_percent_(stall_percent) {}
 
-  /// Returns its address. New memory holds rubbish.
+  /// Returns the new buffer's address. Its initial contents are junk.
   std::uint64_t allocate(std::size_t size);
   void release(std::uint64_t address) { buffers_.erase(address); }
-  /// Neither does anything unless the range lies within one buffer.
+  /// `read` and `write` do nothing unless the range lies within one buffer.
   void read(std::uint64_t address, std::span<std::uint8_t> into);
   void write(std::uint64_t address, std::span<const std::uint8_t> bytes);
 
-  /// No response is due before this.
+  /// The first cycle in which a response is due.
   Cycle next_work() const;
+  /// Sets the design's inputs for this cycle, and completes the handshakes that they allow.
   void drive(Cycle cycle);
 
  private:
   struct Burst {
     std::uint64_t address;
     std::size_t words;
+    /// When the read data or the write response may be returned.
     Cycle due = 0;
     bool failed = false;
   };
-  /// Memory takes the data only as it responds, so a host that reads early sees stale words.
+  /// Data reaches the memory only with the write response, so a host that reads early sees stale
+  /// words.
   struct Write {
     Burst burst;
     std::vector<std::uint8_t> data;
   };
 
-  std::span<std::uint8_t> at(std::uint64_t address, std::size_t size);
+  /// Returns an empty span unless the range lies within one buffer.
+  std::span<std::uint8_t> stored_bytes(std::uint64_t address, std::size_t size);
+  /// `channel` is 0 for read data, 1 for read address, 2 for write address and 3 for write data.
   bool stalls(Cycle cycle, unsigned channel) const;
-  Burst accept(std::uint64_t address, unsigned length, Cycle cycle);
+  /// `axi_len` is the burst's words minus one.
+  Burst accept(std::uint64_t address, unsigned axi_len, Cycle cycle);
   void drive_reads(Cycle cycle);
   void drive_writes(Cycle cycle);
   void drive_responses(Cycle cycle);
@@ -54,11 +60,13 @@ class AxiMemory {
   MemoryPins pins_;
   std::uint64_t seed_;
   unsigned stall_percent_;
+  /// By start address.
   std::map<std::uint64_t, Pages> buffers_;
-  // Above 32 bits, so that both halves of a base register matter.
+  // Addresses start above 32 bits, so that both halves of a base register matter.
   std::uint64_t next_address_ = std::uint64_t{5} << 32;
   std::deque<Burst> reads_;
-  std::deque<Write> filling_;
+  /// Writes that still await data, and then those that await their response.
+  std::deque<Write> open_writes_;
   std::deque<Write> responses_;
 };
 

@@ -1,7 +1,7 @@
 #include <verilated_fst_c.h>
 
 #include "Vrocelab_engine.h"
-#include "base/error.hpp"
+#include "common/error.hpp"
 #include "sim/card/verilated_design.hpp"
 
 #ifdef ROCELAB_COVERAGE
@@ -25,15 +25,15 @@ class TracedEngine final : public VerilatedDesign<Vrocelab_engine> {
 
   void evaluate(Time time) override {
     top.eval();
-    // The cycles of reset come before the start of time.
-    if (time > dumped_) waves_.dump(static_cast<std::uint64_t>(time.time_since_epoch().count()));
-    dumped_ = std::max(dumped_, time);
+    // Reset cycles come before time zero, and are not dumped.
+    if (time > last_dump_) waves_.dump(static_cast<std::uint64_t>(time.time_since_epoch().count()));
+    last_dump_ = std::max(last_dump_, time);
     context.check();
   }
 
  private:
   VerilatedFstC waves_;
-  Time dumped_;
+  Time last_dump_;
 };
 
 }  // namespace

@@ -6,12 +6,12 @@
 #include <optional>
 #include <string>
 
+#include "common/units.hpp"
 #include "sim/mac_pins.hpp"
-#include "wire/units.hpp"
 
 namespace rocelab::sim {
 
-/// The design's ports, by the names that `rocelab_engine` gives them. Each refers into a Design.
+/// References to the design's ports, grouped by interface and named as in `rocelab_engine`.
 struct RegisterPins {
   std::uint8_t &awvalid, &awready, &wvalid, &wready, &bvalid, &bready;
   std::uint8_t &arvalid, &arready, &rvalid, &rready;
@@ -27,10 +27,13 @@ struct MemoryPins {
 };
 
 struct ControlPins {
-  /// What `wake` holds when the design waits only for input.
+  /// `wake` has this value when the design waits only for input.
   static constexpr std::uint64_t never = (std::uint64_t{1} << 48) - 1;
 
+  /// `port_clocks` and `port_resets` have a bit for each port. `interrupt` means unread records.
   std::uint8_t &clock, &reset, &port_clocks, &port_resets, &interrupt, &idle;
+  /// While `idle` is set, `wake` is the next cycle with work, and the simulator may set `skip` to
+  /// add that many cycles to the next one.
   std::uint64_t &wake, &skip;
 };
 
@@ -44,15 +47,16 @@ class Design {
   virtual MemoryPins memory() = 0;
   virtual MacPins mac(std::size_t port) = 0;
 
-  /// Settles it on its inputs, at a time that only waves show. Throws std::logic_error if an
-  /// assertion in it fails.
+  /// Evaluates the design on its current inputs. `time` is used only for waveforms. Throws
+  /// std::logic_error if an assertion fails.
   virtual void evaluate(Time time) = 0;
 };
 
-/// Holds a design in reset, and lets its first `ports` go. Their time is then zero.
+/// Resets a design, and then takes its first `ports` ports out of reset, with their time at zero.
 void reset(Design& design, std::size_t ports);
 
-/// The engine itself, after that. It writes every signal to the FST file `waves` while it lives.
+/// A Verilated `rocelab_engine`, fresh from reset. If `waves` is set, it writes every signal to
+/// that FST file.
 std::unique_ptr<Design> make_engine(std::size_t ports,
                                     const std::optional<std::string>& waves = {});
 

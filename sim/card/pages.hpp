@@ -8,7 +8,7 @@
 
 namespace rocelab::sim {
 
-/// Zeroed memory that costs nothing until it is touched, as most of a large ring never is.
+/// Zeroed memory that Linux backs only when it is touched. Most of a large ring never is.
 class Pages {
  public:
   explicit Pages(std::size_t size)

@@ -3,34 +3,36 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "port/cycles.hpp"
+#include "engine/cycles.hpp"
 
 namespace rocelab::sim {
 namespace {
 
-// What PCIe 3.0 x16 carries after its overheads.
+// The throughput of PCIe 3.0 x16 after its overheads.
 constexpr Rate pcie_rate = gbps(104);
-void clock(Design& design, const ControlPins& pins, bool bus, unsigned ports, Time edge) {
+
+/// Gives one rising edge to the AXI clock if `clock_bus`, and to each port with a bit in `ports`.
+void clock(Design& design, const ControlPins& pins, bool clock_bus, unsigned ports, Time edge) {
   pins.clock = pins.port_clocks = 0;
   design.evaluate(edge - cycles::one / 2);
-  pins.clock = bus ? 1 : 0;
+  pins.clock = clock_bus ? 1 : 0;
   pins.port_clocks = static_cast<std::uint8_t>(ports);
   design.evaluate(edge);
 }
 
-constexpr unsigned first_ports(std::size_t count) { return (1U << count) - 1; }
+constexpr unsigned port_mask(std::size_t count) { return (1U << count) - 1; }
 
 }  // namespace
 
 void reset(Design& design, std::size_t ports) {
   const ControlPins pins = design.control();
-  pins.port_resets = first_ports(2);
-  // The AXI side's reset takes some cycles to leave the ports.
-  for (const int held : {1, 0}) {
-    pins.reset = static_cast<std::uint8_t>(held);
-    for (int cycle = 0; cycle < 8; ++cycle) clock(design, pins, true, first_ports(2), Time());
+  pins.port_resets = port_mask(2);
+  // Run eight cycles in reset and eight out of it, since the release takes some to reach the ports.
+  for (const int in_reset : {1, 0}) {
+    pins.reset = static_cast<std::uint8_t>(in_reset);
+    for (int cycle = 0; cycle < 8; ++cycle) clock(design, pins, true, port_mask(2), Time());
   }
-  pins.port_resets &= static_cast<std::uint8_t>(~first_ports(ports));
+  pins.port_resets &= static_cast<std::uint8_t>(~port_mask(ports));
 }
 
 class VerilatedCard::Buffer final : public CardBuffer {
@@ -43,23 +45,23 @@ class VerilatedCard::Buffer final : public CardBuffer {
   std::uint64_t address() const override { return address_; }
 
   void sync_to_card(std::size_t offset, std::size_t size) override {
-    const std::span<std::uint8_t> source = part(offset, size);
-    transfer(size);
+    const std::span<std::uint8_t> source = host_range(offset, size);
+    wait_for_dma(size);
     card_.memory_.write(address_ + offset, source);
   }
 
   void sync_from_card(std::size_t offset, std::size_t size) override {
-    card_.memory_.read(address_ + offset, part(offset, size));
-    transfer(size);
+    card_.memory_.read(address_ + offset, host_range(offset, size));
+    wait_for_dma(size);
   }
 
  private:
-  std::span<std::uint8_t> part(std::size_t offset, std::size_t size) {
+  std::span<std::uint8_t> host_range(std::size_t offset, std::size_t size) {
     if (offset + size > host_copy().size()) throw std::logic_error("a sync runs past its buffer");
     return host_copy().subspan(offset, size);
   }
 
-  void transfer(std::size_t size) {
+  void wait_for_dma(std::size_t size) {
     card_.wait(2 * card_.options_.pcie_latency + pcie_rate.time_of(size));
   }
 
@@ -83,7 +85,7 @@ VerilatedCard::VerilatedCard(World& world, Design& design, const std::vector<Cab
   world.set_clocked(this);
 }
 
-Time VerilatedCard::start_of_bus(Cycle cycle) const {
+Time VerilatedCard::bus_cycle_start(Cycle cycle) const {
   if (cycle == no_cycle) return end_of_time;
   return options_.bus_period ? Time(static_cast<std::int64_t>(cycle) * *options_.bus_period)
                              : cycles::start_of(cycle);
@@ -121,56 +123,60 @@ std::unique_ptr<CardBuffer> VerilatedCard::allocate(std::size_t size) {
 }
 
 CardTiming VerilatedCard::timing() const {
-  // At worst a record just misses a poll of both ports, each with a read and three syncs, and its
-  // own poll is as long. The rest is the design's.
-  return {.round_trip = 32 * options_.pcie_latency + 2us, .mac = MacDelay::least()};
+  // In the worst case a record just misses one poll of both ports, and waits through the next. Each
+  // port's poll has a read and three syncs, and each of those crosses PCIe twice: 2 * 2 * 4 * 2
+  // crossings. The 2 us are the design's own latency.
+  return {.round_trip = 32 * options_.pcie_latency + 2us, .mac = MacDelay::ideal()};
 }
 
 Time VerilatedCard::next_edge() {
-  const Time soonest = options_.bus_period
-                           ? std::min(cycles::start_of(cycle_), start_of_bus(bus_cycle_))
-                           : cycles::start_of(cycle_);
-  if (!options_.skip_idle || pins_.idle == 0) return soonest;
+  const Time earliest = options_.bus_period
+                            ? std::min(cycles::start_of(mac_cycle_), bus_cycle_start(bus_cycle_))
+                            : cycles::start_of(mac_cycle_);
+  if (!options_.skip_idle || pins_.idle == 0) return earliest;
   Cycle next = pins_.wake == ControlPins::never ? no_cycle : Cycle{pins_.wake};
   // A record that came as the host's last poll ended must not wait for the host's next timer.
   if (pins_.interrupt != 0 && !host_waits_) next = cycles::first_from(world_.now());
   for (const MacModel& mac : macs_) next = std::min(next, mac.next_work());
-  // A port's time and its link's state take some cycles to reach the registers after a skip.
+  // Wake a few cycles before a register access, so that each port's time and link state have
+  // reached the registers.
   const Cycle access = registers_.next_work();
-  const Cycle settled = access == no_cycle ? access : access - std::min<Cycle>(access, 5);
-  return std::max(soonest, std::min(next == no_cycle ? end_of_time : cycles::start_of(next),
-                                    start_of_bus(std::min(settled, memory_.next_work()))));
+  const Cycle before_access = access == no_cycle ? access : access - std::min<Cycle>(access, 5);
+  return std::max(earliest,
+                  std::min(next == no_cycle ? end_of_time : cycles::start_of(next),
+                           bus_cycle_start(std::min(before_access, memory_.next_work()))));
 }
 
 void VerilatedCard::run_edge() {
   const Time now = world_.now();
-  // One idle cycle carries the counters over all that were skipped.
-  if (const Cycle present = cycles::first_from(now); present > cycle_) {
-    pins_.skip = present - cycle_ - 1;
+  // One idle cycle advances the time counters over all the skipped cycles.
+  if (const Cycle present = cycles::first_from(now); present > mac_cycle_) {
+    pins_.skip = present - mac_cycle_ - 1;
     run_cycle(true, true);
     pins_.skip = 0;
-    cycle_ = present;
+    mac_cycle_ = present;
   }
   if (!options_.bus_period) {
-    bus_cycle_ = cycle_;
+    bus_cycle_ = mac_cycle_;
     run_cycle(true, true);
     return;
   }
   bus_cycle_ = std::max(bus_cycle_, first_bus_cycle_from(now));
-  run_cycle(cycles::start_of(cycle_) <= now, start_of_bus(bus_cycle_) <= now);
+  run_cycle(cycles::start_of(mac_cycle_) <= now, bus_cycle_start(bus_cycle_) <= now);
 }
 
-void VerilatedCard::run_cycle(bool macs, bool bus) {
-  if (bus) {
+void VerilatedCard::run_cycle(bool clock_macs, bool clock_bus) {
+  if (clock_bus) {
     registers_.drive(bus_cycle_);
     memory_.drive(bus_cycle_++);
   }
-  if (macs) {
-    for (MacModel& mac : macs_) mac.drive(cycle_);
-    ++cycle_;
+  if (clock_macs) {
+    for (MacModel& mac : macs_) mac.drive(mac_cycle_);
+    ++mac_cycle_;
     ++cycles_simulated_;
   }
-  clock(design_, pins_, bus, macs ? first_ports(macs_.size()) : 0, cycles::start_of(cycle_));
+  clock(design_, pins_, clock_bus, clock_macs ? port_mask(macs_.size()) : 0,
+        cycles::start_of(mac_cycle_));
 }
 
 }  // namespace rocelab::sim

@@ -8,8 +8,8 @@
 
 namespace rocelab::sim {
 
-/// A context in which a failed assertion sets `gotError`, and does not abort. In a build for
-/// coverage, it writes its counts into the folder ROCELAB_COVERAGE_DIR when `finish` is called.
+/// A Verilator context in which a failed assertion sets `gotError` instead of aborting. In a
+/// coverage build, `finish` writes the counts into the folder ROCELAB_COVERAGE_DIR.
 class Context : public VerilatedContext {
  public:
   Context();
@@ -20,6 +20,7 @@ class Context : public VerilatedContext {
   void finish();
 };
 
+/// Implements Design for a model class that Verilator has generated.
 template <typename Model>
 class VerilatedDesign : public Design {
  public:

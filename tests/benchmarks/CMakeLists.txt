@@ -1,10 +1,10 @@
 find_package(benchmark REQUIRED)
 
-add_executable(benchmarks analyze.cpp fabric.cpp scenarios.cpp dpdk.cpp fingerprint.cpp table.cpp
-                          testpmd.cpp verdict.cpp)
-target_link_libraries(benchmarks PRIVATE rocelab::bench rocelab::scenario rocelab::stand_in
+# No test runs it, so only scripts/benchmark and .ci/run build it.
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(benchmarks EXCLUDE_FROM_ALL ${sources})
+target_include_directories(benchmarks PRIVATE ..)
+target_link_libraries(benchmarks PRIVATE rocelab::bench rocelab::fabric rocelab::program
                                          benchmark::benchmark PkgConfig::PCAP simgrid_oracle)
-add_dependencies(benchmarks rocelab)
 rocelab_warnings(benchmarks)
-# Inline code is measured here too.
-target_compile_options(benchmarks PRIVATE -O2)
+rocelab_use_precompiled(benchmarks)

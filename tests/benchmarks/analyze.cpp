@@ -4,8 +4,8 @@
 #include <nlohmann/json.hpp>
 #include <pcap/pcap.h>
 
-#include "capture/pcap.hpp"
 #include "support/program.hpp"
+#include "wire/capture/pcap.hpp"
 #include "wire/frame.hpp"
 
 namespace rocelab::test {

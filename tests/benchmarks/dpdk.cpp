@@ -6,7 +6,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include "port/dpdk/live_engine.hpp"
+#include "engine/dpdk/live_engine.hpp"
 #include "sim/devices.hpp"
 #include "testpmd.hpp"
 #include "wire/ethernet.hpp"
@@ -103,12 +103,13 @@ class Ends {
     std::this_thread::sleep_for(span);
     const Counters after = port(side).counters();
     const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
-    for (const auto& [harm, count] : {std::pair{"came early", after.ahead},
-                                      {"came twice", after.duplicates},
-                                      {"were damaged", after.bad_icrc},
-                                      {"were foreign", after.foreign},
-                                      {"went unanswered", after.lost_reflexes},
-                                      {"found no buffer", live_.engine().exactness().empty_pool}}) {
+    for (const auto& [harm, count] :
+         {std::pair{"came early", after.ahead},
+          {"came twice", after.duplicates},
+          {"were damaged", after.bad_icrc},
+          {"were foreign", after.foreign},
+          {"went unanswered", after.lost_reflexes},
+          {"found no buffer", live_.engine().timing_quality().empty_pool}}) {
       if (count > 0) throw std::runtime_error(fmt::format("{} frames {}", count, harm));
     }
     return static_cast<double>(after.*counter - before) / elapsed.count();
@@ -151,11 +152,11 @@ class NullPort final : public Nic {
   void feed(const std::vector<Qpn>& numbers, std::uint32_t mtu) {
     for (const Opcode opcode : {Opcode::write_first, Opcode::write_middle, Opcode::write_last}) {
       for (const Qpn qp : numbers) {
-        stencils_.emplace_back(route_from(1),
-                               Packet{.opcode = opcode,
-                                      .destination_qp = qp,
-                                      .payload_bytes = static_cast<std::uint16_t>(mtu)},
-                               patches_);
+        templates_.emplace_back(route_from(1),
+                                Packet{.opcode = opcode,
+                                       .destination_qp = qp,
+                                       .payload_bytes = static_cast<std::uint16_t>(mtu)},
+                                patches_);
       }
     }
     feeds_ = true;
@@ -168,12 +169,12 @@ class NullPort final : public Nic {
       const auto psn = static_cast<std::uint32_t>(frames_ / qps % Psn::modulus);
       const bool last = psn % packets_in_message == packets_in_message - 1;
       const std::size_t place = last ? 2 : psn % packets_in_message == 0 ? 0 : 1;
-      const Stencil& stencil = stencils_[place * qps + frames_ % qps];
+      const FrameTemplate& frame_template = templates_[place * qps + frames_ % qps];
       std::uint8_t* const frame = buffers_[index].data();
-      if (footprints_[index] != stencil.footprint())
-        Stencil::erase(frame, std::exchange(footprints_[index], stencil.footprint()));
-      stencil.print(frame, Stencil::word_of(Psn(psn), last));
-      incoming_[index].frame = {frame, stencil.length()};
+      if (footprints_[index] != frame_template.footprint())
+        FrameTemplate::erase(frame, std::exchange(footprints_[index], frame_template.footprint()));
+      frame_template.write_to(frame, FrameTemplate::word_of(Psn(psn), last));
+      incoming_[index].frame = {frame, frame_template.length()};
     }
     return std::span(incoming_).first(count);
   }
@@ -182,7 +183,7 @@ class NullPort final : public Nic {
   NicCounts counts() const override { return null_.counts(); }
   std::optional<Rate> link() const override { return null_.link(); }
   void stage(Octets frame) override { null_.stage(frame); }
-  void stage(std::span<const Impression> frames) override { null_.stage(frames); }
+  void stage(std::span<const PrebuiltFrame> frames) override { null_.stage(frames); }
   void hold_until(std::uint64_t ticks) override { null_.hold_until(ticks); }
   bool flush() override { return null_.flush(); }
   void clear() override { null_.clear(); }
@@ -191,7 +192,7 @@ class NullPort final : public Nic {
  private:
   Nic& null_ = device("net_null0");
   IcrcPatches patches_;
-  std::vector<Stencil> stencils_;
+  std::vector<FrameTemplate> templates_;
   std::atomic<bool> feeds_ = false;
   std::uint64_t frames_ = 0;
   alignas(64) std::array<std::array<std::uint8_t, 4288>, burst> buffers_{};
@@ -327,13 +328,13 @@ void dpdk_icrc(benchmark::State& state) {
   for ([[maybe_unused]] const auto iteration : state) {
     for (std::size_t round = 0; round < 400; ++round) {
       const std::uint16_t payload = round % 2 == 0 ? 256 : 4096;
-      const Stencil stencil(route_from(0),
-                            {.opcode = Opcode::write_middle, .payload_bytes = payload}, patches);
-      benchmark::DoNotOptimize(&stencil);
-      const Frame whole = stencil.frame(0);
+      const FrameTemplate frame_template(
+          route_from(0), {.opcode = Opcode::write_middle, .payload_bytes = payload}, patches);
+      benchmark::DoNotOptimize(&frame_template);
+      const Frame whole = frame_template.frame(0);
       const Octets covered = Octets(whole).first(whole.size() - 4).subspan(ethernet::header);
-      patched[round % 2].push_back(
-          seconds_for_each([&](std::uint32_t psn) { stencil.print(buffer.data(), psn); }));
+      patched[round % 2].push_back(seconds_for_each(
+          [&](std::uint32_t psn) { frame_template.write_to(buffer.data(), psn); }));
       anew[round % 2].push_back(seconds_for_each(
           [&](std::uint32_t /*psn*/) { benchmark::DoNotOptimize(icrc(covered, IpVersion::v4)); }));
     }

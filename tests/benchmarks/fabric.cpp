@@ -4,10 +4,11 @@
 
 #include <benchmark/benchmark.h>
 
-#include "base/random.hpp"
+#include "common/random.hpp"
 #include "fabric/catalogue.hpp"
-#include "fabric/simulation/play.hpp"
+#include "fabric/simulation/run.hpp"
 #include "fabric/ston/simulation.hpp"
+#include "support/program.hpp"
 #include "support/simgrid.hpp"
 
 namespace rocelab::fabric {
@@ -28,10 +29,11 @@ void fabric_unequal_alltoall(benchmark::State& state) {
     transfer.size = {static_cast<std::uint64_t>(random.between(100'000, 2'000'000))};
   for ([[maybe_unused]] const auto iteration : state) {
     std::vector<Nanoseconds> times;
-    const double own = seconds_for([&] { times = play(torus, traffic, {}).each; });
-    Routing routing(torus, RoutingTerms());
+    const double own =
+        seconds_for([&] { times = simulate_demand(torus, traffic, {}).fct_by_flow; });
+    Routing routing(torus, RoutingOptions());
     const test::SimGridRun other =
-        test::in_simgrid(traffic.flows, test::links_of(routing, traffic.flows), LinkTerms().rate);
+        test::in_simgrid(traffic.flows, test::links_of(routing, traffic.flows), LinkSpec().rate);
     double apart = 0;
     for (std::size_t flow = 0; flow < times.size(); ++flow)
       apart = std::max(apart, std::abs(times[flow] / other.times[flow] - 1));
@@ -90,7 +92,7 @@ void fabric_placement(benchmark::State& state) {
     state.SetIterationTime(times[times.size() / 2]);
     state.counters["longest_ms"] = 1000 * times.back();
     state.counters["longest/switch"] =
-        times.back() / std::chrono::duration<double>(Terms().reconfiguration).count();
+        times.back() / std::chrono::duration<double>(StonOptions().reconfiguration).count();
   }
 }
 

@@ -4,7 +4,7 @@
 #include <benchmark/benchmark.h>
 
 #include "bench/bench_testbed.hpp"
-#include "probes/probe.hpp"
+#include "probing/probe.hpp"
 
 namespace rocelab {
 namespace {
@@ -21,11 +21,11 @@ Cost cost_on(Engine engine) {
   Duration wire{};
   const auto start = std::chrono::steady_clock::now();
   const Fingerprint fingerprint =
-      probe(testbed, all_traits(testbed), {.took = [&](Duration time) { wire += time; }});
+      probe(testbed, traits_of(testbed), {.took = [&](Duration time) { wire += time; }});
   const std::chrono::duration<double> wall = std::chrono::steady_clock::now() - start;
-  for (const Declaration& declared : declarations()) {
-    if (!fingerprint.at(declared.trait).value)
-      throw std::runtime_error(name_of(declared.trait) + " has no value");
+  for (const Declaration& declared : all_traits()) {
+    if (!fingerprint.at(declared).value)
+      throw std::runtime_error(name_of(declared) + " has no value");
   }
   return {wall.count(), std::chrono::duration<double>(wire).count()};
 }

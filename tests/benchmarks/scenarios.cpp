@@ -5,8 +5,8 @@
 #include <sys/resource.h>
 
 #include "bench/bench_testbed.hpp"
-#include "port/cycles.hpp"
-#include "scenario/run.hpp"
+#include "engine/cycles.hpp"
+#include "workflows/scenario/run.hpp"
 
 namespace rocelab {
 namespace {

@@ -3,7 +3,7 @@
 #include <benchmark/benchmark.h>
 #include <fmt/core.h>
 
-#include "base/text.hpp"
+#include "common/text.hpp"
 
 namespace {
 

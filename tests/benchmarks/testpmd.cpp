@@ -4,7 +4,7 @@
 
 #include <fmt/core.h>
 
-#include "port/dpdk/nic.hpp"
+#include "engine/dpdk/nic.hpp"
 
 namespace rocelab::test {
 

@@ -3,7 +3,7 @@
 #include <cstdio>
 #include <memory>
 
-#include "support/program.hpp"
+#include "support/shell.hpp"
 
 namespace rocelab::test {
 

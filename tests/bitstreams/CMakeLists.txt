@@ -1,2 +1,1 @@
-add_test(NAME Bitstreams.AreBuiltByRecordingStandIns
-         COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/bitstreams_test.py ${CMAKE_COMMAND})
+rocelab_python_test(Bitstreams.AreBuiltByRecordingStandIns bitstreams_test.py ${CMAKE_COMMAND})

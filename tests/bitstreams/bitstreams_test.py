@@ -147,7 +147,7 @@ class EachCard(unittest.TestCase):
 
     def check_link(self, build: Build, design: Design, facts: Any) -> None:
         text = (build.work / "link.cfg").read_text()
-        host = (ROOT / "host/port/fpga/alveo_device.hpp").read_text()
+        host = (ROOT / "host/engine/fpga/alveo_device.hpp").read_text()
         kernel, instance = re.findall(r'(?:kernel|instance) = "(\w+)"', host)
         self.assertIn(f"nk={kernel}:1:{instance}\n", text)
         self.assertIn(f"sp={instance}.m_axi:{facts['memory']}\n", text)

@@ -1,5 +1,3 @@
-add_test(NAME Gallery.GivesItsDocumentedVerdicts
-         COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/gallery_test.py $<TARGET_FILE:rocelab>)
-add_test(NAME Campaign.IsRightOnItsFirstBenches
-         COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/campaign.py --program $<TARGET_FILE:rocelab>
-                 --benches 5 --jobs 1)
+rocelab_python_test(Gallery.GivesItsDocumentedVerdicts gallery_test.py $<TARGET_FILE:rocelab>)
+rocelab_python_test(Campaign.IsRightOnItsFirstBenches campaign.py --program $<TARGET_FILE:rocelab>
+                    --benches 5 --jobs 1)

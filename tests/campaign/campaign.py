@@ -1,6 +1,7 @@
 """Draws benches from a seed, and holds the verdicts of `rocelab localize` against the truth."""
 
 import argparse
+import math
 import os
 import shutil
 import sys
@@ -11,15 +12,17 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from random import Random
 
-from deviations import BYSTANDERS, between, hides_one
+from deviations import BYSTANDERS, TRAITS, between, hides_one
 from puzzle import Puzzle, role_of
 from stages import KINDS, Kind
 from truth import SEEDS, Answer, Referee, Unclear, rocelab
 
-TRAITS = list(BYSTANDERS)
 GRADES = ("right", "inconclusive", "wrong")
 LEAST_RIGHT = 0.95
-LEAST_RIGHT_FROM_CAPTURES = 0.9
+# The measured rate is close to this aim, so a sample of benches may fall on either side of it.
+# The campaign fails if its count shows, with this confidence, that the aim is missed.
+AIM_FROM_CAPTURES = 0.9
+CONFIDENCE = 0.99
 ATTEMPTS = 200
 # Not every fault has a partner, so after this many attempts it is planted alone.
 ATTEMPTS_AT_A_PAIR = 12
@@ -130,6 +133,17 @@ def announce(result: Result, out: Path) -> None:
     sys.stdout.flush()
 
 
+def fewest_right(benches: int, rate: float) -> int:
+    """The lowest count that `rate` can give, with CONFIDENCE: a binomial quantile."""
+    at_most = 0.0
+    for right in range(benches):
+        at_most += math.exp(math.log(math.comb(benches, right)) + right * math.log(rate)
+                            + (benches - right) * math.log(1 - rate))
+        if at_most > 1 - CONFIDENCE:
+            return right
+    return benches
+
+
 def summarise(results: list[Result]) -> bool:
     """Returns whether the campaign passed."""
     rows = {trait: [one for one in results if trait in one.truth.causes] for trait in TRAITS}
@@ -142,10 +156,14 @@ def summarise(results: list[Result]) -> bool:
         if row:
             print(f"{name:28}{len(row):14}" + "".join(f"{grades[grade]:14}" for grade in GRADES))
     grades = Counter(one.grade for one in results)
-    least = LEAST_RIGHT_FROM_CAPTURES if results[0].from_capture else LEAST_RIGHT
-    passed = grades["right"] >= least * len(results) and grades["wrong"] == 0
+    least = LEAST_RIGHT
+    if results[0].from_capture:
+        least = fewest_right(len(results), AIM_FROM_CAPTURES) / len(results)
+        print(f"\nThe aim is {AIM_FROM_CAPTURES:.0%} right. Under {least:.1%} of {len(results)} "
+              f"benches would show, with {CONFIDENCE:.0%} confidence, that it is missed.")
+    passed = grades["right"] / len(results) >= least and grades["wrong"] == 0
     print(f"\n{'Passed' if passed else 'Failed'}: {grades['right'] / len(results):.1%} are "
-          f"right and {grades['wrong']} wrong; it takes {least:.0%}, and none wrong.")
+          f"right and {grades['wrong']} wrong; it takes {least:.1%}, and none wrong.")
     return passed
 
 

@@ -8,7 +8,7 @@ import unittest
 from pathlib import Path
 from typing import Any
 
-from deviations import BYSTANDERS
+from deviations import BYSTANDERS, TRAITS
 from stages import KINDS
 from truth import Answer, rocelab
 
@@ -62,9 +62,7 @@ class Gallery(unittest.TestCase):
                 self.assertLessEqual(causes_of(report), answer.causes)
 
     def test_the_campaign_plants_every_trait(self) -> None:
-        declared = re.findall(r"^\| `(\w+)\.(\w+)`(?:, `(\w+)`)? \|",
-                              (ROOT / "docs/traits.md").read_text(), re.MULTILINE)
-        traits = {f"{role}.{key}" for role, *keys in declared for key in keys if key}
+        traits = set(TRAITS)
         self.assertEqual(set(BYSTANDERS), traits)
         self.assertEqual({trait for kind in KINDS for trait in kind.faults}, traits)
 

@@ -1,3 +1,2 @@
-add_test(NAME Frr.ZCubeRoutesAroundACut
-         COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/frr_test.py $<TARGET_FILE:rocelab>)
-set_tests_properties(Frr.ZCubeRoutesAroundACut PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600)
+rocelab_python_test(Frr.ZCubeRoutesAroundACut frr_test.py $<TARGET_FILE:rocelab>)
+set_tests_properties(Frr.ZCubeRoutesAroundACut PROPERTIES SKIP_RETURN_CODE 77)

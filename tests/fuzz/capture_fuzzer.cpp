@@ -1,10 +1,10 @@
 // Any bytes, as a capture file and as one frame of each link type, must be analysed or refused.
 
-#include "analysis/analyzer.hpp"
-#include "base/error.hpp"
-#include "capture/dissect.hpp"
+#include "common/error.hpp"
+#include "wire/capture/dissect.hpp"
 #include "wire/cm.hpp"
 #include "wire/frame.hpp"
+#include "workflows/analysis/analyzer.hpp"
 
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
@@ -24,12 +24,13 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
 
   try {
     analysis::Analyzer analyzer;
-    const Reading reading = read_capture("input", inflow_of(bytes), [&](CapturedFrame frame) {
-      // A copy of its own lets the sanitizer see a read past the frame's end.
-      const Frame own(frame.bytes.begin(), frame.bytes.end());
-      frame.bytes = own;
-      analyzer.add(frame);
-    });
+    const CaptureSummary reading =
+        read_capture("input", stream_of(bytes), [&](CapturedFrame frame) {
+          // A copy of its own lets the sanitizer see a read past the frame's end.
+          const Frame own(frame.bytes.begin(), frame.bytes.end());
+          frame.bytes = own;
+          analyzer.add(frame);
+        });
     analyzer.finish(reading);
   } catch (const InputError&) {
     return 0;

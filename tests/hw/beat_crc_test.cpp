@@ -2,7 +2,7 @@
 #include <isa-l/crc.h>
 
 #include "Vcrc_pair.h"
-#include "base/random.hpp"
+#include "common/random.hpp"
 
 namespace rocelab {
 namespace {

@@ -92,7 +92,7 @@ module timer_tree_bench import layout_pkg::*, engine_pkg::*, bench_pkg::*; (inpu
       wanted.push_back({found, best});
     end
     {update_q, set_q} <= {b_i.go && !one_in(5), one_in(3)};
-    timer_q <= '{brief: 1'b0, slot: slot_t'(draw(0, Slots - 1)), at: ahead('0, 0, 20)};
+    timer_q <= '{short_gap: 1'b0, slot: slot_t'(draw(0, Slots - 1)), at: ahead('0, 0, 20)};
   end
 endmodule
 

@@ -7,18 +7,18 @@ module forward_intake_bench import layout_pkg::*, wire_pkg::*, engine_pkg::*, be
   arrival_t ruled_q;
   logic [6:0] ruling_q;
   record_t records[$];
-  passing_t passing;
+  forward_word_t forward_word;
 
   forward_intake u_stage (
     .clk_i, .rst_i(b_i.rst), .now_i(b_i.now), .sweep_i(b_i.sweep), .mac_i('0), .intake_i(Intake),
     .parsed_valid_i(valid_q), .parsed_data_i(word_q), .parsed_last_i(last_q), .wanted_i(wanted_q), .accepts_o(accepts),
-    .ruled_valid_i(ruling_q[6]), .ruled_i(ruled_q), .parcel_o(), .again_valid_i(1'b0), .again_i('0),
-    .room_i(room_q), .valid_o(valid), .passing_o(passing), .lost_o(), .activity_o()
+    .ruled_valid_i(ruling_q[6]), .ruled_i(ruled_q), .descriptor_o(), .replay_valid_i(1'b0), .replay_i('0),
+    .room_i(room_q), .valid_o(valid), .forward_word_o(forward_word), .lost_o(), .activity_o()
   );
 
   always @(posedge clk_i) begin
     automatic logic drop = one_in(4);
-    if (valid) `CHECK_NEXT(wanted, passing.data, "the words of wanted frames pass, unless a rule drops them")
+    if (valid) `CHECK_NEXT(wanted, forward_word.data, "the words of wanted frames pass, unless a rule drops them")
     if (valid_q) words.push_back(word_q);
     ruling_q <= {ruling_q[5:0], valid_q && last_q};
     if (ruling_q[5]) ruled_q.record <= records[0];
@@ -41,15 +41,15 @@ module forward_queue_bench import layout_pkg::*, wire_pkg::*, engine_pkg::*, ben
   localparam queue_t Queue = '{per_byte: (10 << GapFraction) / 84 + 1, capacity: 64 * 50, kmin: '1, kmax: '1, xoff: 64 * 40,
                                xon: 64 * 20, default: '0};
   logic valid_q, due, word_valid, dropped, congested;
-  passing_t passing_q;
-  request_t request;
+  forward_word_t forward_word_q;
+  tx_request_t request;
   word_t word;
   stamp_t last_at;
   int entered, left, drops, last_word;
 
   forward_queue u_stage (
-    .clk_i, .rst_i(b_i.rst), .now_i(b_i.now), .queue_i(Queue), .holds_i('0), .valid_i(valid_q), .passing_i(passing_q),
-    .congested_o(congested), .due_o(due), .request_o(request), .pop_i(due),
+    .clk_i, .rst_i(b_i.rst), .now_i(b_i.now), .queue_i(Queue), .paused_priorities_i('0), .valid_i(valid_q), .forward_word_i(forward_word_q),
+    .congested_o(congested), .due_o(due), .tx_request_o(request), .pop_i(due),
     .word_valid_o(word_valid), .word_o(word), .word_taken_i(word_valid), .marked_o(), .dropped_o(dropped), .lost_o(), .activity_o()
   );
 
@@ -63,7 +63,7 @@ module forward_queue_bench import layout_pkg::*, wire_pkg::*, engine_pkg::*, ben
     if (b_i.go) check(depth <= Capacity + 2 && (congested ? depth >= 20 : depth <= 42), "the depth governs the pause");
     {entered, left, drops} = {entered + int'(valid_q), left + int'(due), drops + int'(dropped)};
     valid_q <= b_i.go && b_i.now[0] && one_in(b_i.now[10] ? 2 : 12);
-    passing_q <= '{first: 1'b1, length: 60, data: word_t'(b_i.now), default: '0};
+    forward_word_q <= '{first: 1'b1, length: 60, data: word_t'(b_i.now), default: '0};
     if (b_i.over) check(depth == 0 && drops > 0, "every frame leaves or is counted");
   end
 endmodule
@@ -123,7 +123,7 @@ module histogram_bench import layout_pkg::*, bench_pkg::*; (input logic clk_i, i
 
   histogram u_stage (
     .clk_i, .rst_i(b_i.rst), .sweep_i(b_i.sweep), .valid_i(valid_q), .value_i(value_q),
-    .asks_i(b_i.go && b_i.now[7] && b_i.now[6:0] inside {[8:119]}), .bucket_i(bucket_q), .taken_o(taken), .answers_o(answers),
+    .query_valid_i(b_i.go && b_i.now[7] && b_i.now[6:0] inside {[8:119]}), .bucket_i(bucket_q), .taken_o(taken), .count_valid_o(answers),
     .count_o(count), .busy_o()
   );
 
@@ -152,12 +152,12 @@ module round_trip_timer_bench import layout_pkg::*, wire_pkg::*, bench_pkg::*; (
     if (timed || untimed) `CHECK_NEXT(wanted, (timed ? cycles : '0), "a request is timed by its first answer alone")
     {sent_valid_q, received_valid_q} <= '0;
     if (b_i.go && b_i.now[0] && one_in(3)) {sent_valid_q, sent_q.ack_request, sent_q.psn, sent_q.at} <= {2'b11, sent_q.psn + 1'b1, b_i.now};
-    if (b_i.now[2:0] == 0 && received_q.known && one_in(9)) begin
+    if (b_i.now[2:0] == 0 && received_q.has_connection && one_in(9)) begin
       received_valid_q <= 1'b1;
       wanted.push_back('0);
     end else if (b_i.now[2:0] inside {0, 4} && unanswered.size() > 1) begin
       automatic record_t request = unanswered.pop_front();
-      {received_valid_q, received_q.known, received_q.packet} <= {2'b11, PacketAck};
+      {received_valid_q, received_q.has_connection, received_q.packet} <= {2'b11, PacketAck};
       {received_q.opcode, received_q.psn, received_q.at} <= {OpcodeAcknowledge, request.psn, b_i.now};
       wanted.push_back(delay_t'(b_i.now - request.at));
     end

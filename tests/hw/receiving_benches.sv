@@ -74,14 +74,14 @@ module connection_lookup_bench import layout_pkg::*, engine_pkg::*, bench_pkg::*
 
   connection_lookup u_stage (
     .clk_i, .rst_i(b_i.rst), .sweep_i(b_i.sweep), .connect_i(connect_q), .connection_i(connection_q), .reception_i(reception_q),
-    .no_rules_i(1'b0), .rule_write_i(1'b0), .rule_index_i('0), .rule_i('0), .sequel_i('0),
+    .no_rules_i(1'b0), .rule_write_i(1'b0), .rule_index_i('0), .rule_i('0), .follow_up_i('0),
     .valid_i(valid_q), .arrival_i(arrival_q), .wrong_payload_i(1'b0),
-    .valid_o(valid), .arrival_o(arrival), .reception_o(), .sequel_o(), .busy_o()
+    .valid_o(valid), .arrival_o(arrival), .reception_o(), .follow_up_o(), .busy_o()
   );
 
   always @(posedge clk_i) begin
     automatic reception_t found = receptions[3'(arrival_q.record.destination_qp)];
-    if (valid) `CHECK_NEXT(wanted, arrival.record.known, "a frame finds only an open QP of its own generation")
+    if (valid) `CHECK_NEXT(wanted, arrival.record.has_connection, "a frame finds only an open QP of its own generation")
     if (valid_q) wanted.push_back(arrival_q.for_us && found.open && found.generation == arrival_q.record.destination_qp[23:12]);
     if (connect_q) receptions[3'(connection_q)] = reception_q;
     {connect_q, valid_q, connection_q} <= {b_i.go && one_in(9), b_i.go && !one_in(4), 12'(draw(0, 7))};
@@ -105,7 +105,7 @@ module responder_bench import layout_pkg::*, engine_pkg::*, bench_pkg::*; (input
     .clk_i, .rst_i(b_i.rst), .settings_i('0), .connect_valid_i(b_i.sweep.active), .connection_i(b_i.sweep.index),
     .expected_psn_i('0), .connect_taken_o(), .valid_i(valid_q), .arrival_i(arrival_q), .reception_i(Reception),
     .valid_o(valid), .arrival_o(arrival), .answer_valid_o(answering), .answer_o(answers),
-    .response_valid_o(), .response_o(), .feedback_valid_o(), .feedback_o(), .busy_o()
+    .read_job_valid_o(), .read_job_o(), .feedback_valid_o(), .feedback_o(), .busy_o()
   );
 
   always @(posedge clk_i) begin
@@ -116,7 +116,7 @@ module responder_bench import layout_pkg::*, engine_pkg::*, bench_pkg::*; (input
     end
     valid_q <= 1'b0;
     if (b_i.go && !one_in(4)) begin
-      {valid_q, arrival_q.record.known, arrival_q.record.ack_request, arrival_q.record.connection} <= {3'b111, 12'(qp)};
+      {valid_q, arrival_q.record.has_connection, arrival_q.record.ack_request, arrival_q.record.connection} <= {3'b111, 12'(qp)};
       arrival_q.record.psn <= expected[qp] + (order == OrderExpected ? 0 : order == OrderAhead ? 24'(draw(1, 9)) : -24'(draw(1, 9)));
       if (order == OrderExpected) {expected[qp], in_gap[qp]} = {expected[qp] + 1'b1, 1'b0};
       wanted.push_back({order, order != OrderAhead ? {2'b01, expected[qp] - 1'b1} : in_gap[qp] ? 26'd0 : {2'b10, expected[qp]}});

@@ -17,9 +17,9 @@ module command_decoder_bench import layout_pkg::*, wire_pkg::*, bench_pkg::*; (i
   always @(posedge clk_i) begin
     automatic raw_command_t raw = '{length: bytes_t'(draw(60, 400)), kind: CommandRaw, default: '0};
     if (writes) `CHECK_NEXT(stored, word, "a raw frame's words are stored")
-    if (writes) check(address == next_address && unreleased < Waiting, "the ring's free places are filled in order");
+    if (writes) check(address == next_address && unreleased < TimedQueueDepth, "the ring's free places are filled in order");
     if (pushes) `CHECK_NEXT(starts, raw_address, "a frame is queued with its first word's address")
-    if (writes) next_address = (next_address + 1) % address_t'(Waiting);
+    if (writes) next_address = (next_address + 1) % address_t'(TimedQueueDepth);
     unreleased += int'(writes) - int'(released_q);
     if (b_i.go && stored.size() == 0 && unsent.size() == 0) begin
       if (one_in(4)) unsent.push_back('1);
@@ -49,9 +49,9 @@ module rule_table_bench import layout_pkg::*, bench_pkg::*; (input logic clk_i, 
   logic [2:0][1:0] wanted_q;
 
   rule_table u_stage (
-    .clk_i, .rst_i(b_i.rst), .clear_i(1'b0), .write_i(write_q), .index_i(index_q), .rule_i(rule_q), .sequel_i('0),
+    .clk_i, .rst_i(b_i.rst), .clear_i(1'b0), .write_i(write_q), .index_i(index_q), .rule_i(rule_q), .follow_up_i('0),
     .valid_i(valid_q), .packet_i(PacketData), .forwarded_i(1'b0), .qp_i(qp_q), .psn_i(psn_q),
-    .drop_o(drop), .mark_o(mark), .corrupt_o(), .sequel_o()
+    .drop_o(drop), .mark_o(mark), .corrupt_o(), .follow_up_o()
   );
 
   always @(posedge clk_i) begin
@@ -82,7 +82,7 @@ module held_frames_bench import layout_pkg::*, engine_pkg::*, bench_pkg::*; (inp
 
   held_frames u_stage (
     .clk_i, .rst_i(b_i.rst), .now_i(b_i.now), .sweep_i(b_i.sweep), .valid_i(valid_q), .held_i(held_q), .lost_o(lost),
-    .valid_o(valid), .taker_o(), .content_o(content), .taken_i(valid), .activity_o()
+    .valid_o(valid), .consumer_o(), .content_o(content), .taken_i(valid), .activity_o()
   );
 
   // Each 16 cycles have one frame's time, in an order that scrambles their coming.
@@ -101,16 +101,16 @@ module raw_sender_bench import layout_pkg::*, engine_pkg::*, bench_pkg::*; (inpu
   stamp_t start_q;
   gap_t gap_q;
   int unsigned repeats_q;
-  request_t request;
+  tx_request_t request;
   logic [$bits(stamp_t):0] wanted[$];
 
   raw_sender u_stage (
     .clk_i, .rst_i(b_i.rst), .now_i(b_i.now), .room_o(), .push_i(push_q), .start_i({start_q, 8'd0}), .gap_i(gap_q),
-    .repeats_i(index_t'(repeats_q)), .address_i('0), .length_i(60), .due_o(due), .request_o(request), .pop_i(due), .activity_o()
+    .repeats_i(index_t'(repeats_q)), .address_i('0), .length_i(60), .due_o(due), .tx_request_o(request), .pop_i(due), .activity_o()
   );
 
   always @(posedge clk_i) begin
-    if (due) `CHECK_NEXT(wanted, {request.releases, request.at}, "copies keep the gap, and the last frees the frame")
+    if (due) `CHECK_NEXT(wanted, {request.frees_raw_words, request.at}, "copies keep the gap, and the last frees the frame")
     if (due) check(request.at == later(b_i.now, ArbiterLead), "a copy is offered ArbiterLead ahead");
     for (int unsigned copy = 0; copy <= repeats_q && push_q; copy++) begin
       wanted.push_back({copy == repeats_q, start_q + stamp_t'(gap_t'(copy * gap_q) >> GapFraction)});
@@ -122,13 +122,13 @@ endmodule
 
 module read_server_bench import layout_pkg::*, wire_pkg::*, engine_pkg::*, bench_pkg::*; (input logic clk_i, input bench_t b_i);
   logic valid_q, due, takes_q;
-  response_t response_q;
-  request_t request;
+  read_job_t response_q;
+  tx_request_t request;
   logic [45:0] wanted[$];
 
   read_server u_stage (
-    .clk_i, .rst_i(b_i.rst), .now_i(b_i.now), .holds_i('0), .valid_i(valid_q), .response_i(response_q), .lost_o(),
-    .due_o(due), .request_o(request), .pop_i(due && takes_q), .activity_o()
+    .clk_i, .rst_i(b_i.rst), .now_i(b_i.now), .paused_priorities_i('0), .valid_i(valid_q), .read_job_i(response_q), .lost_o(),
+    .due_o(due), .tx_request_o(request), .pop_i(due && takes_q), .activity_o()
   );
 
   always @(posedge clk_i) begin
@@ -148,10 +148,10 @@ endmodule
 module tx_arbiter_bench import layout_pkg::*, engine_pkg::*, bench_pkg::*; (input logic clk_i, input bench_t b_i);
   logic [8:0] due_q, pop, popped_q;
   logic room_q, valid;
-  request_t request;
+  tx_request_t request;
 
   // A source's time is its number.
-  function automatic request_t frame(stamp_t number);
+  function automatic tx_request_t frame(stamp_t number);
     return stored_frame(number, '0, '0);
   endfunction
 
@@ -161,8 +161,8 @@ module tx_arbiter_bench import layout_pkg::*, engine_pkg::*, bench_pkg::*; (inpu
 
   tx_arbiter u_stage (
     .clk_i, .rst_i(b_i.rst), .due_i(due_q), .pop_o(pop), .pause_i(frame(0)), .ack_i(answer(1)), .nak_i(answer(2)), .cnp_i(answer(3)),
-    .held_i(frame(4)), .raw_i(frame(5)), .forwarded_i(frame(6)), .response_i(frame(7)), .train_i(frame(8)),
-    .room_i(room_q), .valid_o(valid), .request_o(request)
+    .held_i(frame(4)), .raw_i(frame(5)), .forwarded_i(frame(6)), .read_response_i(frame(7)), .train_i(frame(8)),
+    .room_i(room_q), .valid_o(valid), .tx_request_o(request)
   );
 
   always @(posedge clk_i) begin
@@ -177,18 +177,18 @@ module header_builder_bench import layout_pkg::*, wire_pkg::*, engine_pkg::*, be
   localparam route_t Route = '{source: 128'hc0000201, destination: 128'hc0000202, ipv4_sum: 16'h4916, traffic_class: 8'h6a,
                                peer_qp: 24'habcdef, default: '0};
   logic valid_q, valid;
-  request_t request_q, asked[$];
+  tx_request_t request_q, asked[$];
   plan_t plan;
 
   header_builder u_stage (
     .clk_i, .rst_i(b_i.rst), .mac_i('0), .cnp_class_i('0), .connect_i(b_i.rst), .connection_i('0), .route_i(Route),
-    .valid_i(valid_q), .request_i(request_q), .packet_i(PacketData), .drop_i(1'b0), .mark_i(b_i.now[3]), .corrupt_i(1'b0),
+    .valid_i(valid_q), .tx_request_i(request_q), .packet_i(PacketData), .drop_i(1'b0), .mark_i(b_i.now[3]), .corrupt_i(1'b0),
     .ruled_valid_o(), .ruled_o(), .valid_o(valid), .plan_o(plan), .busy_o()
   );
 
   always @(posedge clk_i) begin
     if (valid) begin
-      automatic request_t request = asked.pop_front();
+      automatic tx_request_t request = asked.pop_front();
       automatic word_t first = plan.header[511:0];
       automatic logic [15:0] ip_length = 16'd44 + (request.opcode == 8'h0a ? 16 : 0) + (16'(request.bytes) + 3) / 4 * 4;
       automatic int unsigned sum = 0;

@@ -2,7 +2,7 @@
 
 #include "Vstages.h"
 #include "Vstages__Dpi.h"
-#include "base/random.hpp"
+#include "common/random.hpp"
 #include "sim/card/verilated_design.hpp"
 #include "support/checks.hpp"
 

@@ -9,7 +9,7 @@ module train_timers_bench import layout_pkg::*, engine_pkg::*, bench_pkg::*; (in
 
   train_timers u_stage (
     .clk_i, .rst_i(b_i.rst), .now_i(b_i.now), .odd_i(b_i.now[0]), .sweep_i(b_i.sweep), .set_i(set_q), .timer_i(timer_q),
-    .due_o(due), .slot_o(slot), .brief_o(), .take_i(due), .activity_o()
+    .due_o(due), .slot_o(slot), .short_gap_o(), .take_i(due), .activity_o()
   );
 
   // Times are whole multiples of 16 apart, and no two are equal, so that each can be kept.
@@ -32,13 +32,13 @@ endmodule
 module nak_rewinder_bench import layout_pkg::*, engine_pkg::*, bench_pkg::*; (input logic clk_i, input bench_t b_i);
   logic valid_q, valid;
   psn_t psn_q;
-  place_t place_q;
+  cursor_t cursor_q;
   int unsigned packets_q;
   rewind_t rewind, wanted[$];
 
   nak_rewinder u_stage (
     .clk_i, .rst_i(b_i.rst), .delay_i(70), .go_back_0_i(1'b0), .valid_i(valid_q), .at_i(b_i.now), .psn_i(psn_q), .slot_i(9),
-    .place_i(place_q), .last_position_i(position_t'(packets_q - 1)), .reciprocal_i(25'((1 << 24) / packets_q)),
+    .cursor_i(cursor_q), .last_position_i(position_t'(packets_q - 1)), .reciprocal_i(25'((1 << 24) / packets_q)),
     .valid_o(valid), .rewind_o(rewind), .busy_o()
   );
 
@@ -48,7 +48,7 @@ module nak_rewinder_bench import layout_pkg::*, engine_pkg::*, bench_pkg::*; (in
     automatic int unsigned back = draw(0, (1 << draw(0, 23)) - 1);
     if (valid) `CHECK_NEXT(wanted, rewind, "the rewind names the packet's place in its message")
     {valid_q, packets_q, psn_q} <= {b_i.go, packets, psn_t'(index - back + 5)};
-    place_q <= '{active: 1'b1, tag: 3, index: index_t'(index), position: position_t'(index % packets), psn: psn_t'(index + 5)};
+    cursor_q <= '{active: 1'b1, tag: 3, index: index_t'(index), position: position_t'(index % packets), psn: psn_t'(index + 5)};
     if (b_i.go && back <= index) begin
       wanted.push_back(rewind_t'({ChangeRewind, later(b_i.now, 71), 10'd9, 4'd3, 4'd0, index - back,
                                   position_t'((index - back) % packets), psn_t'(index - back + 5)}));
@@ -87,7 +87,7 @@ module train_scheduler_bench import layout_pkg::*, engine_pkg::*, bench_pkg::*; 
   logic start_taken, feedback_valid_q, due;
   train_command_t start;
   feedback_t feedback_q;
-  request_t request;
+  tx_request_t request;
   psn_t sent[Count], acknowledged[Count];
 
   always_comb begin
@@ -101,7 +101,7 @@ module train_scheduler_bench import layout_pkg::*, engine_pkg::*, bench_pkg::*; 
     .clk_i, .rst_i(b_i.rst), .now_i(b_i.now), .odd_i(b_i.now[0]), .sweep_i(b_i.sweep), .window_delay_i(60), .rewind_delay_i(60), .go_back_0_i(1'b0),
     .paused_i(Running), .start_valid_i(b_i.go && started_q < Count), .start_i(start), .start_pace_i('0), .start_taken_o(start_taken),
     .change_room_o(), .change_push_i(1'b0), .change_i('0), .feedback_valid_i(feedback_valid_q), .feedback_i(feedback_q), .lost_o(),
-    .due_o(due), .request_o(request), .pop_i(due), .activity_o()
+    .due_o(due), .tx_request_o(request), .pop_i(due), .activity_o()
   );
 
   always @(posedge clk_i) begin
@@ -129,7 +129,7 @@ module pause_timers_bench import layout_pkg::*, engine_pkg::*, bench_pkg::*; (in
 
   pause_timers u_stage (
     .clk_i, .rst_i(b_i.rst), .now_i(b_i.now), .quantum_i(2 << QuantumFraction), .valid_i(valid_q), .pause_i(pause_q), .lost_o(),
-    .trains_o(), .holds_o(holds), .activity_o()
+    .trains_o(), .paused_priorities_o(holds), .activity_o()
   );
 
   always @(posedge clk_i) begin
@@ -151,12 +151,12 @@ endmodule
 module pause_sender_bench import layout_pkg::*, engine_pkg::*, bench_pkg::*; (input logic clk_i, input bench_t b_i);
   localparam int unsigned Refresh = 30;
   logic congested_q, due, told;
-  request_t request;
+  tx_request_t request;
   int steady, silent;
 
   pause_sender u_stage (
     .clk_i, .rst_i(b_i.rst), .now_i(b_i.now), .refresh_i(Refresh), .congested_i(congested_q),
-    .due_o(due), .request_o(request), .pop_i(due), .activity_o()
+    .due_o(due), .tx_request_o(request), .pop_i(due), .activity_o()
   );
 
   always @(posedge clk_i) begin

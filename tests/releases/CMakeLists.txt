@@ -1,2 +1,1 @@
-add_test(NAME Releases.StoredFilesOpenAndJsonKeysRemain
-         COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/release_test.py $<TARGET_FILE:rocelab>)
+rocelab_python_test(Releases.StoredFilesOpenAndJsonKeysRemain release_test.py $<TARGET_FILE:rocelab>)

@@ -22,7 +22,7 @@ TEST_F(SoftRoceCaptures, ShowTheSameRecoveryWhenReproducedOnTheGuest) {
             scratch.path("tap.pcap")});
     const auto story = [](const std::string& path) {
       const analysis::Analysis found = analysis::analyze({path});
-      std::vector<std::pair<analysis::Kind, std::int32_t>> steps;
+      std::vector<std::pair<analysis::FindingKind, std::int32_t>> steps;
       steps.reserve(found.findings.size());
       for (const analysis::Finding& finding : found.findings)
         steps.emplace_back(finding.kind,
@@ -51,7 +51,8 @@ TEST_F(SoftRoceCaptures, AreTakenFromALinuxInterfaceOnEveryEngine) {
     const Finished finished = capturing.get();
     ASSERT_EQ(finished.status, 0) << engine << finished.out << finished.err;
     EXPECT_EQ(finished.json()["trigger"]["kind"], "nak");
-    EXPECT_TRUE(analysis::analyze({scratch.path("m.pcap")}).has(analysis::Kind::nak_recovery))
+    EXPECT_TRUE(
+        analysis::analyze({scratch.path("m.pcap")}).has(analysis::FindingKind::nak_recovery))
         << engine;
   }
 }

@@ -1,7 +1,7 @@
 // Every way to a real host, in both of the tester's roles.
 
-#include "connect/sysfs.hpp"
 #include "lab.hpp"
+#include "testbed/real/sysfs.hpp"
 
 namespace rocelab::test {
 namespace {
@@ -75,8 +75,8 @@ TEST_F(Connecting, PassesRpingsDataCheck) {
 
 TEST_F(Connecting, ReadsTheGuestsFactsAndFindsItsGid) {
   Sysfs sysfs({.address = IpAddress::parse("192.0.2.1"), .launch = in_guest(), .timeout = 60s});
-  EXPECT_EQ(sysfs.completed().device, "rxe0");
-  EXPECT_EQ(sysfs.completed().gid_index, 1);
+  EXPECT_EQ(sysfs.settings().device, "rxe0");
+  EXPECT_EQ(sysfs.settings().gid_index, 1);
   expect_both_ways(ten + std::string("message_size = '1KiB'"), 10, {.device = ""});
 
   const HostFacts facts = sysfs.facts();
@@ -151,14 +151,16 @@ TEST_F(Connecting, GoesThroughAGateway) {
                                    "address del 203.0.113.2/24 dev eth0");
   const auto route =
       change_guest("a", "route add 203.0.113.0/24 via 192.0.2.2", "route del 203.0.113.0/24");
-  expect_both_ways(ten + std::string("message_size = '3001B'"), 10,
-                   {.tester = "address = '203.0.113.10'\ngateway = '203.0.113.2'"});
+  expect_both_ways(
+      ten + std::string("message_size = '3001B'"), 10,
+      {.tester = "address = '203.0.113.10'\ngateway = '203.0.113.2'\nmax_rate = 'unlimited'"});
   EXPECT_EQ(redirects(), before);
 }
 
 TEST_F(Connecting, TakesQpsThatAreGivenByHand) {
-  Words words{"ip",           "netns",         "exec",
-              LAB_NS,         "python3",       source_path("tests/sim/given_qp.py"),
+  Words words{"ip",           "netns",
+              "exec",         lab_namespace(),
+              "python3",      source_path("tests/sim/given_qp.py"),
               program_path(), scratch.path("")};
   std::ranges::copy(in_guest(), std::back_inserter(words));
   const std::int64_t before = accepted();

@@ -1,5 +1,5 @@
+#include "engine/dpdk/cores.hpp"
 #include "lab.hpp"
-#include "port/dpdk/cores.hpp"
 
 namespace rocelab::test {
 namespace {

@@ -1,7 +1,7 @@
 // The tester as the switch between two guests, witnessed by a capture on each guest's own tap.
 
-#include "capture/reader.hpp"
 #include "lab.hpp"
+#include "wire/capture/reader.hpp"
 #include "wire/frame.hpp"
 #include "wire/pause.hpp"
 

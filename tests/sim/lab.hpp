@@ -1,8 +1,12 @@
 #pragma once
 
-#include <nlohmann/json.hpp>
+#include <cstdlib>
+#include <cstring>
 
-#include "port/listeners.hpp"
+#include <nlohmann/json.hpp>
+#include <sys/resource.h>
+
+#include "engine/listeners.hpp"
 #include "support/checks.hpp"
 #include "support/program.hpp"
 
@@ -10,8 +14,16 @@ namespace rocelab::test {
 
 using nlohmann::json;
 
+/// The network namespace of the lab that CTest has given to this test. Without CTest it is lab 1.
+inline std::string lab_namespace() {
+  // Its value is like "id:2,slots:1".
+  const char* const given = std::getenv("CTEST_RESOURCE_GROUP_0_LABS");  // NOLINT(concurrency-*)
+  const int number = given != nullptr ? std::stoi(given + std::strlen("id:")) : 1;
+  return LAB_PREFIX + std::to_string(number);
+}
+
 inline Words lab_command(const Words& arguments) {
-  Words words{"env", std::string("LAB_NS=") + LAB_NS, std::string("LAB_DIR=") + LAB_DIR,
+  Words words{"env", "LAB_NS=" + lab_namespace(), std::string("LAB_DIR=") + LAB_DIR,
               source_path("sim/softroce/lab")};
   words.insert(words.end(), arguments.begin(), arguments.end());
   return words;
@@ -34,13 +46,16 @@ struct Guest {
   std::string tester = "address = ['192.0.2.10', '2001:db8::10']";
 };
 
-/// The RTL engine in the Soft-RoCE lab that CTest's fixture has booted.
+/// The RTL engine in one of the Soft-RoCE labs that CTest's fixture has booted.
 class Lab : public testing::Test {
  protected:
   void SetUp() override {
-    if (!std::filesystem::exists("/run/netns/" LAB_NS)) {
+    if (!std::filesystem::exists("/run/netns/" + lab_namespace())) {
       GTEST_SKIP() << "the Soft-RoCE lab is not up; it needs the right to make network namespaces";
     }
+    // The tester and the guests run in real time, beside tests that keep every core busy. So the
+    // test's children get the same raised priority that lab_fixture gives the guests.
+    ::setpriority(PRIO_PROCESS, 0, -10);
   }
 
   static std::string lab(const Words& arguments) { return execute(lab_command(arguments)).out; }
@@ -86,7 +101,7 @@ class Lab : public testing::Test {
   }
 
   static Finished in_lab(const Words& arguments, const Words& wrapper = {}) {
-    Words words{"ip", "netns", "exec", LAB_NS};
+    Words words{"ip", "netns", "exec", lab_namespace()};
     words.insert(words.end(), wrapper.begin(), wrapper.end());
     words.push_back(program_path());
     words.insert(words.end(), arguments.begin(), arguments.end());

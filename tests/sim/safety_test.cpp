@@ -88,7 +88,8 @@ TEST_F(LabSafety, AFatalNakEndsASenderWhereThereIsNoPkill) {
 
 TEST_F(LabSafety, NoSignalLeavesASenderRunning) {
   const std::string endless =
-      "play = 'receiver'\nflow = [{messages = 'unlimited', message_size = '1KiB', depth = 4, "
+      "play = 'receiver'\nduration = '10min'\nflow = [{messages = 'unlimited', message_size = "
+      "'1KiB', depth = 4, "
       "timeout_code = 28}]";
   for (const auto& [signal, status] : {std::pair{"INT", 3}, {"KILL", 128 + 9}}) {
     EXPECT_EQ(signal_run(signal, endless, bench("sender", ssh())).status, status);
@@ -98,7 +99,8 @@ TEST_F(LabSafety, NoSignalLeavesASenderRunning) {
 
 TEST_F(LabSafety, CtrlCEndsAReceiverThatPollsForSends) {
   const std::string endless =
-      "play = 'sender'\nflow = [{verb = 'send', messages = 'unlimited', message_size = '64B', gap "
+      "play = 'sender'\nduration = '10min'\nflow = [{verb = 'send', messages = 'unlimited', "
+      "message_size = '64B', gap "
       "= '5ms'}]";
   EXPECT_EQ(signal_run("INT", endless, bench("receiver", ssh())).status, 3);
   EXPECT_EQ(tools_left(), "");

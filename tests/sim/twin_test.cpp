@@ -1,5 +1,5 @@
-#include "capture/reader.hpp"
 #include "lab.hpp"
+#include "wire/capture/reader.hpp"
 #include "wire/frame.hpp"
 
 namespace rocelab::test {
@@ -44,7 +44,7 @@ class SoftRoceTwin : public Lab {
     std::vector<std::int64_t> psns;
     read_captures({scratch.path("tap.pcap")}, [&](const CapturedFrame& frame) {
       const std::optional<ParsedFrame> parsed = parse_frame(frame.bytes);
-      if (!parsed || !parsed->packet.asks()) return;
+      if (!parsed || !parsed->packet.is_from_requester()) return;
       first = first.value_or(parsed->packet.psn);
       psns.push_back((parsed->packet.psn.value() - first->value()) % Psn::modulus);
     });

@@ -4,11 +4,11 @@
 
 #include <nlohmann/json.hpp>
 
-#include "analysis/analyzer.hpp"
-#include "capture/pcap.hpp"
 #include "support/checks.hpp"
 #include "support/program.hpp"
+#include "wire/capture/pcap.hpp"
 #include "wire/frame.hpp"
+#include "workflows/analysis/analyzer.hpp"
 
 namespace rocelab::test {
 

@@ -7,7 +7,7 @@
 
 #include <gmock/gmock.h>
 
-#include "base/error.hpp"
+#include "common/error.hpp"
 #include "wire/packet.hpp"
 
 namespace rocelab {
@@ -45,6 +45,12 @@ std::string error_of(const Action& action) {
 inline std::uint64_t seeds(std::uint64_t usual) {
   const char* const factor = std::getenv("ROCELAB_CAMPAIGN");  // NOLINT(concurrency-mt-unsafe)
   return usual * (factor != nullptr ? std::stoull(factor) : 1);
+}
+
+/// The same for seeds that take a second or more each. Outside a campaign, only a quarter of them
+/// run.
+inline std::uint64_t slow_seeds(std::uint64_t usual) {
+  return seeds(1) == 1 ? (usual + 3) / 4 : seeds(usual);
 }
 
 }  // namespace rocelab

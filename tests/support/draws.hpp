@@ -2,7 +2,9 @@
 
 #include <cmath>
 
-#include "base/random.hpp"
+#include "common/random.hpp"
+#include "mechanisms/ecn/traits.hpp"
+#include "mechanisms/pfc/traits.hpp"
 #include "traits/personality.hpp"
 
 // Devices with traits drawn from the ranges that probes must cover.
@@ -10,18 +12,17 @@ namespace rocelab::test {
 
 /// A simulated switch can be given more than a probe must cover. Its depths depend on each other.
 inline Range probed_range(Trait trait, const Personality& so_far) {
-  using enum Trait;
+  using namespace trait;
   const auto kb = [](std::uint64_t count) { return Bytes{count * 1000}; };
   const Bytes xoff = so_far.get<Bytes>(switch_pfc_xoff).value_or(kb(2000));
   const Bytes kmin = so_far.get<Bytes>(switch_ecn_kmin).value_or(kb(20));
-  switch (trait) {
-    case switch_pfc_xoff: return {kb(50), kb(16'000)};
-    case switch_pfc_xon: return {Bytes{xoff.count / 2}, Bytes{xoff.count / 20 * 19}};
-    case switch_ecn_kmin: return {kb(20), std::min(kb(1000), Bytes{xoff.count / 2})};
-    case switch_ecn_kmax: return {Bytes{kmin.count / 2 * 3}, xoff};
-    case switch_ecn_pmax: return {Share{0.05}, Share{1}};
-    default: return declaration(trait).range;
-  }
+  const std::map<Trait, Range> narrower{
+      {switch_pfc_xoff, {kb(50), kb(16'000)}},
+      {switch_pfc_xon, {Bytes{xoff.count / 2}, Bytes{xoff.count / 20 * 19}}},
+      {switch_ecn_kmin, {kb(20), std::min(kb(1000), Bytes{xoff.count / 2})}},
+      {switch_ecn_kmax, {Bytes{kmin.count / 2 * 3}, xoff}},
+      {switch_ecn_pmax, {Share{0.05}, Share{1}}}};
+  return narrower.contains(trait) ? narrower.at(trait) : declaration(trait).range;
 }
 
 /// Spread evenly over the orders of magnitude, of which a range from zero has six. One draw in four
@@ -51,9 +52,9 @@ Personality personality_with(Role role, Choose choose) {
   const auto give = [&](Trait trait) {
     personality.set(trait, choose(trait, probed_range(trait, personality)));
   };
-  if (role == Role::network_switch) give(Trait::switch_pfc_xoff);
-  for (const Declaration& declared : declarations()) {
-    if (declared.role == role && !personality.states(declared.trait)) give(declared.trait);
+  if (role == Role::network_switch) give(trait::switch_pfc_xoff);
+  for (const Declaration& declared : all_traits()) {
+    if (declared.role == role && !personality.is_set(declared)) give(declared);
   }
   return personality;
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/random.hpp"
+#include "common/random.hpp"
 #include "wire/extension.hpp"
 
 namespace rocelab::test {

@@ -15,7 +15,7 @@ Peer::Peer(sim::Cable::End& end) : end_(end), link_(end) {
 Witnessed Peer::send(Frame frame, Time at, bool bad_fcs) {
   const Time first_bit = std::max({at, end_.free_at(), end_.world().now()});
   const Time last_bit = first_bit + ethernet::first_to_last_bit(frame.size(), end_.rate());
-  end_.send(std::make_shared<sim::Transit>(sim::Transit{.bytes = frame, .bad_fcs = bad_fcs}),
+  end_.send(std::make_shared<sim::WireFrame>(sim::WireFrame{.bytes = frame, .bad_fcs = bad_fcs}),
             first_bit);
   return {first_bit, last_bit, std::move(frame), bad_fcs};
 }
@@ -64,7 +64,7 @@ Card& PortBench::open_alveo(const std::vector<sim::Cable::End*>& ends,
   device_ = AlveoDevice::open("", stand_in_->image(), ignore);
   alveo_ =
       std::make_unique<AlveoCard>(*device_, *stand_in_, LinkSetup{.ports = ends.size()}, ignore);
-  alveo_->calibrate(MacDelay::least());
+  alveo_->calibrate(MacDelay::ideal());
   return *alveo_;
 }
 

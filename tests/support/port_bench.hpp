@@ -5,10 +5,10 @@
 #include <vector>
 
 #include "bench/bench.hpp"
-#include "port/cycles.hpp"
-#include "port/fpga/alveo_device.hpp"
-#include "port/fpga/fpga_engine.hpp"
-#include "port/soft/soft_port.hpp"
+#include "engine/cycles.hpp"
+#include "engine/fpga/alveo_device.hpp"
+#include "engine/fpga/fpga_engine.hpp"
+#include "engine/soft/soft_port.hpp"
 #include "sim/card/verilated_card.hpp"
 #include "sim/ring_nics.hpp"
 #include "support/checks.hpp"

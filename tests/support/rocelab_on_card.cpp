@@ -10,7 +10,7 @@
 
 #include <csignal>
 
-#include "cli/program.hpp"
+#include "cli/commands.hpp"
 #include "layout.hpp"
 #include "support/xrt_stand_in.hpp"
 
@@ -42,7 +42,7 @@ int run(const Words& words) {
   if (settings["far"] == "absent") card.line().present = 0;
   plant(card, settings["fault"]);
 
-  const int status = cli::run_program({std::min(divide + 1, words.end()), words.end()}, &card);
+  const int status = cli::run_program({std::min(divide + 1, words.end()), words.end()});
   fmt::print(stderr, "the engine is {}\n",
              card.card().read(layout::reg_enable) == 0 ? "stopped" : "RUNNING");
   return status;

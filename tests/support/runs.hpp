@@ -1,9 +1,9 @@
 #pragma once
 
 #include "bench/bench_testbed.hpp"
-#include "scenario/run.hpp"
 #include "support/checks.hpp"
 #include "wire/frame.hpp"
+#include "workflows/scenario/run.hpp"
 
 namespace rocelab::test {
 

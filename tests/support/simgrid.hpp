@@ -5,7 +5,7 @@
 #include <fmt/format.h>
 
 #include "fabric/simulation/flow_simulation.hpp"
-#include "support/program.hpp"
+#include "support/shell.hpp"
 
 namespace rocelab::test {
 
@@ -20,8 +20,8 @@ inline LinkLists links_of(fabric::Routing& routing, std::span<const fabric::Tran
   LinkLists paths;
   for (const fabric::Transfer& flow : transfers) {
     paths.emplace_back();
-    for (const fabric::Use& use :
-         routing.route({flow.source, flow.destination, flow.qp}).uses_from(flow.source))
+    for (const fabric::LinkShare& use :
+         routing.route({flow.source, flow.destination, flow.qp}).link_shares(flow.source))
       paths.back().push_back(use.link);
   }
   return paths;

@@ -5,8 +5,9 @@
 #include <experimental/xrt_ip.h>
 #include <xrt/xrt_bo.h>
 
+#include "bench/card_host.hpp"
+#include "engine/fpga/alveo_device.hpp"
 #include "layout.hpp"
-#include "port/fpga/alveo_device.hpp"
 #include "support/xclbin.hpp"
 
 namespace rocelab::test {
@@ -14,6 +15,17 @@ namespace {
 
 // XRT's calls carry nothing that could lead here.
 XrtStandIn* standing_in = nullptr;
+
+class SimulatedCardClock final : public SystemClock {
+ public:
+  explicit SimulatedCardClock(Subscription cables) : cables_(std::move(cables)) {}
+
+  Duration elapsed() const override { return standing_in->elapsed(); }
+  void idle(Duration most) override { standing_in->idle(most); }
+
+ private:
+  Subscription cables_;
+};
 
 }  // namespace
 
@@ -95,6 +107,13 @@ CardBuffer& XrtStandIn::buffer(const void* handle, std::optional<std::size_t> ne
 }  // namespace rocelab::test
 
 using rocelab::test::standing_in;
+
+void rocelab::check_card_cabling(bool /*to_real_devices*/) {}
+
+std::unique_ptr<rocelab::SystemClock> rocelab::clock_for_card(
+    const CardSettings& card, const std::vector<TesterPort>& ports) {
+  return std::make_unique<test::SimulatedCardClock>(standing_in->plug(cables_of(ports), card.port));
+}
 
 // NOLINTBEGIN(readability-convert-member-functions-to-static): XRT declares them
 std::uint32_t xrt::ip::read_register(std::uint32_t offset) const {

@@ -22,8 +22,9 @@ struct AlveoOptions {
 ///
 /// XRT's `noop` driver opens a device, loads an image and makes buffers with no card. A program
 /// that links this displaces the calls that would need one: register accesses, and a buffer's
-/// address and syncs. Card memory is apart from the host's copy. One may exist at a time.
-class XrtStandIn final : public CardStandIn {
+/// address and syncs. It also displaces bench/card_host.cpp, so that the card runs in simulated
+/// time, on simulated cables. Card memory is apart from the host's copy. One may exist at a time.
+class XrtStandIn final : public HostClock {
  public:
   explicit XrtStandIn(const AlveoOptions& options);
   XrtStandIn(const XrtStandIn&) = delete;
@@ -35,7 +36,9 @@ class XrtStandIn final : public CardStandIn {
   sim::LinePins& line() { return kernel_.line; }
   sim::VerilatedCard& card() { return *stage_->card; }
 
-  Subscription plug(const std::vector<sim::Cable::End*>& cables, std::size_t first) override;
+  /// For as long as the result lives, the card's ports from `first` on are cabled to `cables`. The
+  /// world's time starts when they are opened.
+  [[nodiscard]] Subscription plug(const std::vector<sim::Cable::End*>& cables, std::size_t first);
   Duration elapsed() const override { return before_ + (stage_->world.now() - Time()); }
   void idle(Duration most) override;
 

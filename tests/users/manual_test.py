@@ -48,7 +48,8 @@ def run_in_turn(build: Path, lines: list[str]) -> int:
 
 
 def check_links(page: Path) -> None:
-    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+    prose = re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL)
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
         target = page.parent / path if path else page
         assert target.exists(), f"{page.name}: {path}"
         if anchor:

@@ -76,8 +76,9 @@ class Outputs(unittest.TestCase):
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
         shutil.copytree(ROOT / "tests/releases/0.1", self.folder, dirs_exist_ok=True)
         self.shell = Shell(BUILD, self.folder)
-        self.shell.run("rocelab run losses.toml --bench slow-bench.toml --tap tap.pcap && cp site/plan.json . && "
-                       "rocelab fabric convert fat-tree:4 -o net.graphml")
+        self.shell.run(
+            "rocelab run losses.toml --bench slow-bench.toml --tap tap.pcap && "
+            "cp site/plan.json . && rocelab fabric convert fat-tree:4 -o net.graphml")
         shutil.copy(ROOT / "templates/costs.toml", self.folder)
         for name, text in {
             "twin.toml": "[receiver]\nmodel = 'fingerprint.json'\n",
@@ -96,13 +97,16 @@ class Outputs(unittest.TestCase):
         self.assertEqual(contents_of(self.folder), before, line)
 
     def test_the_table_has_every_output_flag(self) -> None:
-        for name in re.findall(r"^  rocelab ([a-z]+(?: [a-z]+)?)", self.shell.run("rocelab help"), re.M):
+        overview = self.shell.run("rocelab help")
+        for name in re.findall(r"^  rocelab ([a-z]+(?: [a-z]+)?)", overview, re.M):
             usage = self.shell.run(f"rocelab {name} --help")
-            flags = set(re.findall(r"(--(?:output|tap|waves|junit|events)) ", usage.split("example:")[0]))
+            flags = set(
+                re.findall(r"(--(?:output|tap|waves|junit|events)) ", usage.split("example:")[0]))
             tried = {flag for line in COMMANDS if name_of(line) == name
                      for flag in re.findall(r"\[(.*?)\]", line)}
             if name not in WITHOUT_INPUTS:
-                self.assertEqual(flags - ({"--waves"} if name in WITHOUT_WAVES else set()), tried, name)
+                self.assertEqual(
+                    flags - ({"--waves"} if name in WITHOUT_WAVES else set()), tried, name)
 
     def test_no_flag_replaces_an_input_under_any_name(self) -> None:
         for line in COMMANDS:
@@ -135,7 +139,8 @@ class Outputs(unittest.TestCase):
 
     def test_a_baseline_in_the_results_folder_survives(self) -> None:
         self.shell.run("mkdir results && cp baseline.json results/result.json")
-        self.refused("qualify slow-bench.toml --engine model --baseline results/result.json --out results")
+        self.refused(
+            "qualify slow-bench.toml --engine model --baseline results/result.json --out results")
         self.refused("compare results/result.json fingerprint.json --out results")
         self.refused("analyze - --out results < results/result.json")
         before = contents_of(self.folder)
@@ -157,7 +162,8 @@ class Outputs(unittest.TestCase):
     def test_two_outputs_cannot_share_a_file(self) -> None:
         self.refused("run scenario.toml --tap same --waves ./same", "written twice")
         self.refused("run scenario.toml --tap out/result.json --out out", "written twice")
-        self.refused("sweep scenario.toml --vary seed=1,2 -o out/report.html --out out", "written twice")
+        self.refused(
+            "sweep scenario.toml --vary seed=1,2 -o out/report.html --out out", "written twice")
 
     def test_a_rerun_replaces_its_own_scenario_but_not_an_edited_one(self) -> None:
         line = "localize slow-bench.toml --engine model --capture tap.pcap --out"
@@ -174,17 +180,21 @@ class Outputs(unittest.TestCase):
 
     def test_ston_plan_on_a_full_disk_prints_one_error_and_keeps_the_state(self) -> None:
         # The larger state fills the stream's buffer, so that the write fails before the flush.
-        self.shell.run("rocelab ston init large.json && rocelab ston plan large.json --arrive a --gpus 900")
+        self.shell.run(
+            "rocelab ston init large.json && rocelab ston plan large.json --arrive a --gpus 900")
         for state in ("cluster.json", "large.json"):
             before = contents_of(self.folder)
-            said = self.shell.run(f"ulimit -f 1; rocelab ston plan {state} --arrive b --gpus 8 --json", (3,))
+            said = self.shell.run(
+                f"ulimit -f 1; rocelab ston plan {state} --arrive b --gpus 8 --json", (3,))
             self.assertIn("was not written", json.loads(said)["error"])
             self.assertEqual(contents_of(self.folder), before)
 
     def test_closed_streams_put_nothing_into_the_files(self) -> None:
         for closed in (">&-", "2>&-", "<&- >&- 2>&-"):
-            self.shell.run(f"rocelab qualify slow-bench.toml --engine model --quick --out out {closed}", (1,))
-            self.assertEqual(json.loads((self.folder / "out/result.json").read_text())["verdict"], "fault")
+            self.shell.run(
+                f"rocelab qualify slow-bench.toml --engine model --quick --out out {closed}", (1,))
+            self.assertEqual(
+                json.loads((self.folder / "out/result.json").read_text())["verdict"], "fault")
         self.shell.run("rocelab traits >&-", (3,))
 
     def test_a_run_has_its_folder_to_itself_and_keeps_its_checkpoint(self) -> None:
@@ -200,7 +210,8 @@ class Outputs(unittest.TestCase):
                 first.kill()
         self.shell.run("rm -f out/*.part")
         self.refused(line, "add --resume")
-        self.shell.run("rocelab probe bench.toml receiver.ack_delay --engine model --out out --resume")
+        self.shell.run(
+            "rocelab probe bench.toml receiver.ack_delay --engine model --out out --resume")
         self.assertTrue((self.folder / "out/checkpoint.json").exists())
 
 

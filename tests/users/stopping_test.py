@@ -44,8 +44,9 @@ class Stopping(unittest.TestCase):
                         said = blocked.communicate(timeout=60)[0]
                     self.assertEqual(blocked.returncode, 3)
                     self.assertEqual(json.loads(said)["error"], "interrupted")
-                    self.assertEqual([path.name for path in self.folder.rglob("*") if path.is_file()],
-                                     ["s.toml"])
+                    self.assertEqual(
+                        [path.name for path in self.folder.rglob("*") if path.is_file()],
+                        ["s.toml"])
 
     def test_an_alltoall_past_the_limit_is_refused_before_it_takes_memory(self) -> None:
         said = self.shell.run("ulimit -v 1000000; rocelab fabric simulate hypercube:12 "
@@ -66,12 +67,15 @@ class Stopping(unittest.TestCase):
                          "localize bench.toml --scenario s.toml",
                          "sweep s.toml --bench bench.toml --vary seed=1,2"):
                 with self.subTest(keys, line=line):
-                    self.assertIn('add the line max_rate = "', self.shell.run(f"rocelab {line} 2>&1", (2,)))
+                    self.assertIn(
+                        'add the line max_rate = "', self.shell.run(f"rocelab {line} 2>&1", (2,)))
                     self.assertFalse((self.folder / "launched").exists())
 
     def test_a_dry_run_lists_what_would_be_sent_and_touches_nothing(self) -> None:
-        (self.folder / "bench.toml").write_text(IN_PLACE.format("gateway = '192.0.2.254'\nmax_rate = '2Gbps'"))
-        for line in ("probe bench.toml", "qualify bench.toml --junit j.xml", "localize bench.toml --scenario s.toml"):
+        (self.folder / "bench.toml").write_text(
+            IN_PLACE.format("gateway = '192.0.2.254'\nmax_rate = '2Gbps'"))
+        for line in ("probe bench.toml", "qualify bench.toml --junit j.xml",
+                     "localize bench.toml --scenario s.toml"):
             with self.subTest(line):
                 plan = json.loads(self.shell.run(f"rocelab {line} --dry-run --json"))
                 self.assertEqual((plan["in_place"], plan["max_rate_bps"]), (True, 2e9))
@@ -86,7 +90,8 @@ class Stopping(unittest.TestCase):
         self.shell.run("rocelab init")
         plan = json.loads(self.shell.run("rocelab probe bench.toml --dry-run --json"))
         declared = json.loads(self.shell.run("rocelab traits --json"))["declarations"]
-        self.assertCountEqual([check for step in plan["steps"] for check in step["checks"]], declared)
+        self.assertCountEqual(
+            [check for step in plan["steps"] for check in step["checks"]], declared)
 
 
 if __name__ == "__main__":

@@ -92,13 +92,15 @@ class Symptoms(Case):
             with self.subTest(path.parent.name):
                 self.write("plain.toml", path.read_text().split("[[assert]]")[0])
                 shutil.copy(path.with_name("bench.toml"), self.folder)
-                self.assertTrue(causes_of(self.rocelab("localize bench.toml --scenario plain.toml")))
+                self.assertTrue(
+                    causes_of(self.rocelab("localize bench.toml --scenario plain.toml")))
 
     def test_goodput_counts_the_acknowledged_part_of_a_message(self) -> None:
         self.use("goodput-zero")
         self.rocelab("sweep thr.toml --bench nic400.toml --vary flow.qps=1,1024 "
                      "--vary play=sender,receiver,none -o grid.csv")
-        heads, *rows = [line.split(",") for line in (self.folder / "grid.csv").read_text().splitlines()]
+        lines = (self.folder / "grid.csv").read_text().splitlines()
+        heads, *rows = [line.split(",") for line in lines]
         self.assertEqual(len(rows), 6)
         for row in rows:
             self.assertAlmostEqual(float(row[heads.index("goodput_bps")]), 392e9, delta=4e9)
@@ -115,7 +117,8 @@ class Bounds(Case):
         self.use("ecn-called-never")
         result = self.rocelab("qualify goodsw.toml")
         kmin = result["traits"]["switch.ecn_kmin"]
-        self.assertEqual((result["causes"], kmin["high"], kmin["value"]), ([], "never", kmin["low"]))
+        self.assertEqual(
+            (result["causes"], kmin["high"], kmin["value"]), ([], "never", kmin["low"]))
         self.assertAlmostEqual(kmin["low"], 300_000, delta=2_000)
         self.assertEqual(causes_of(self.rocelab("localize xoff.toml --scenario pause.toml")),
                          ["switch.pfc_xoff"])
@@ -204,7 +207,8 @@ class Baselines(Case):
             with self.subTest(change):
                 self.write("bench.toml", sender + change)
                 self.assertNotEqual(
-                    self.rocelab("qualify bench.toml --baseline old/result.json")["verdict"], "healthy")
+                    self.rocelab(
+                        "qualify bench.toml --baseline old/result.json")["verdict"], "healthy")
 
     def test_a_verdict_in_place_says_what_it_could_not_see(self) -> None:
         self.use("in-place-baseline")
@@ -273,7 +277,8 @@ class Typical(Case):
 
     def test_a_value_within_its_limit_can_still_explain_a_symptom(self) -> None:
         gallery = HERE.parents[1] / "examples/gallery/slow-resend"
-        self.write("bench.toml", (gallery / "bench.toml").read_text() + "[expect]\nprofile = 'typical'")
+        self.write(
+            "bench.toml", (gallery / "bench.toml").read_text() + "[expect]\nprofile = 'typical'")
         shutil.copy(gallery / "scenario.toml", self.folder)
         result = self.rocelab("localize bench.toml --scenario scenario.toml")
         self.assertEqual((causes_of(result), result["advice"]), (["sender.nak_reaction"], True))

@@ -6,15 +6,17 @@
 
 namespace rocelab::fabric {
 
-/// Fills in a node's templates, and calls `visit(file name, text)` for each that is not blank. A
-/// comma may end a list in a JSON one. Throws InputError for a template that is wrong.
-class Configs {
+/// Renders the nodes' configuration files from a deployment's Mustache templates. Throws InputError
+/// for an invalid template.
+class ConfigRenderer {
  public:
-  explicit Configs(const Deployment& deployment);
-  Configs(const Configs&) = delete;
-  Configs& operator=(const Configs&) = delete;
-  ~Configs();
+  explicit ConfigRenderer(const Deployment& deployment);
+  ConfigRenderer(const ConfigRenderer&) = delete;
+  ConfigRenderer& operator=(const ConfigRenderer&) = delete;
+  ~ConfigRenderer();
 
+  /// Calls `visit(file name, text)` for each of the node's files that is not blank. JSON templates
+  /// may have trailing commas, which are removed.
   void render(const PlannedNode& node,
               const std::function<void(const std::string&, const std::string&)>& visit);
 

@@ -1,19 +1,18 @@
 #include "fabric/deploy/lldp.hpp"
 
-#include <algorithm>
 #include <filesystem>
 
-#include "base/files.hpp"
-#include "config/json.hpp"
+#include "common/config/json.hpp"
+#include "common/files.hpp"
+#include "fabric/formats/csv_reader.hpp"
 #include "fabric/formats/formats.hpp"
-#include "fabric/formats/sheet.hpp"
 
 namespace rocelab::fabric {
 namespace {
 
 using Table = std::vector<LldpNeighbour>;
 
-/// The form json0 wraps everything in a list, and in an object with a `value`.
+/// lldpctl's json0 format wraps every value in an array. This returns the value in either format.
 const Json& unwrapped(const Json& json) {
   return json.is_array() && !json.empty() ? json.front() : json;
 }
@@ -26,11 +25,11 @@ std::string text_at(const Json& parent, const char* key) {
 
 void add_json_neighbour(const std::string& port, const Json& entry, Table& table) {
   const Json& chassis = unwrapped(entry.at("chassis"));
-  const Json& far = unwrapped(entry.at("port"));
-  // The plain form keys the chassis by its name, if it has one.
+  const Json& peer_port = unwrapped(entry.at("port"));
+  // The json format, unlike json0, nests the chassis under its name if it has one.
   const std::string peer =
       chassis.contains("id") || chassis.empty() ? text_at(chassis, "name") : chassis.begin().key();
-  table.push_back({port, peer, text_at(far, "id"), text_at(far, "descr")});
+  table.push_back({port, peer, text_at(peer_port, "id"), text_at(peer_port, "descr")});
 }
 
 Table from_json(const Source& source) {
@@ -52,8 +51,8 @@ Table from_json(const Source& source) {
   return table;
 }
 
-/// Lines such as "lldp.swp1.chassis.name=leaf0". Each neighbour's begin with its `via`.
-Table from_keys(const Source& source) {
+/// Parses lines such as "lldp.swp1.chassis.name=leaf0". A `via` key starts a new neighbour.
+Table from_keyvalue(const Source& source) {
   Table table;
   for (const std::string_view line : lines_of(source.text)) {
     const std::string_view key = trim(line.substr(0, line.find('=')));
@@ -88,23 +87,25 @@ Table from_plain(const Source& source) {
 
 Table from_sonic(const Source& source) {
   Table table;
-  bool in_rows = false;
+  bool is_past_header = false;
   for (const std::string_view line : lines_of(source.text)) {
     const Words words = words_of(line);
     if (words.size() < 3 || words[0].starts_with('-') || words[0] == "Total") continue;
-    if (in_rows) table.push_back({words[0], words[1], words[2], words.back()});
-    in_rows = in_rows || words[0] == "LocalPort";
+    if (is_past_header) table.push_back({words[0], words[1], words[2], words.back()});
+    is_past_header = is_past_header || words[0] == "LocalPort";
   }
   return table;
 }
 
 Table table_in(const Source& source) {
-  const auto has = [&](const char* text) { return source.text.find(text) != std::string::npos; };
+  const auto mentions = [&](const char* text) {
+    return source.text.find(text) != std::string::npos;
+  };
   if (trim(source.text).starts_with('{')) return from_json(source);
-  if (has("LLDP neighbors") || has("Interface:")) return from_plain(source);
-  if (has("LocalPort")) return from_sonic(source);
-  // With no neighbour, the form keyvalue is empty.
-  if (trim(source.text).empty() || has("lldp.")) return from_keys(source);
+  if (mentions("LLDP neighbors") || mentions("Interface:")) return from_plain(source);
+  if (mentions("LocalPort")) return from_sonic(source);
+  // The keyvalue format is an empty file if there are no neighbours.
+  if (trim(source.text).empty() || mentions("lldp.")) return from_keyvalue(source);
   throw InputError(
       "{}: is not a table of neighbours; save the output of lldpctl, or of show lldp table",
       source.path);
@@ -119,14 +120,14 @@ std::map<std::string, Table> read_lldp(const std::string& path) {
   std::map<std::string, Table> tables;
   std::error_code error;
   if (!fs::is_directory(path, error)) {
-    read_sheet(path, read_source(path).text, {"node", "port", "peer", "peer_port"},
-               [&](const Row& row) {
-                 const auto cell = [&](const char* column) {
-                   return row.required(column, row.text(column));
-                 };
-                 tables[short_name(cell("node"))].push_back(
-                     {cell("port"), cell("peer"), cell("peer_port")});
-               });
+    read_csv(path, read_source(path).text, {"node", "port", "peer", "peer_port"},
+             [&](const CsvRow& row) {
+               const auto cell = [&](const char* column) {
+                 return row.required(column, row.text(column));
+               };
+               tables[short_name(cell("node"))].push_back(
+                   {cell("port"), cell("peer"), cell("peer_port")});
+             });
     return tables;
   }
   for (const fs::directory_entry& entry : fs::directory_iterator(path, error)) {

@@ -2,14 +2,15 @@
 
 #include <map>
 
-#include "base/text.hpp"
+#include "common/text.hpp"
 
 namespace rocelab::fabric {
 
 struct LldpNeighbour {
   std::string port;
   std::string peer;
-  /// Either may be the name of the peer's port. lldpd's id is a MAC address by default.
+  /// Either field may hold the name of the peer's port. By default, lldpd sends a MAC address as
+  /// the id.
   std::string peer_port_id;
   std::string peer_port_description;
 };
@@ -17,9 +18,10 @@ struct LldpNeighbour {
 /// A host's name in lower case, without its domain.
 std::string short_name(std::string_view host);
 
-/// By each node's short name. `path` is a folder with a file named after each node, as written by
-/// `lldpctl` in its plain, keyvalue or JSON form, or by SONiC's `show lldp table`; or one CSV with
-/// node, port, peer and peer_port. Throws InputError.
+/// Reads each node's LLDP neighbours, keyed by its short name. `path` is either one CSV file with
+/// the columns node, port, peer and peer_port, or a folder with a file named after each node. Such
+/// a file holds the output of `lldpctl` (plain, keyvalue or JSON) or of SONiC's `show lldp table`.
+/// Throws InputError.
 std::map<std::string, std::vector<LldpNeighbour>> read_lldp(const std::string& path);
 
 }  // namespace rocelab::fabric

@@ -4,34 +4,34 @@
 #include <bit>
 #include <cmath>
 #include <filesystem>
+#include <regex>
 #include <set>
 
+#include <arpa/inet.h>
 #include <fmt/format.h>
 
-#include "base/error.hpp"
-#include "base/files.hpp"
+#include "common/error.hpp"
+#include "common/files.hpp"
 #include "fabric/built_in.hpp"
-#include "fabric/deploy/host_name.hpp"
-#include "wire/address.hpp"
 
 namespace rocelab::fabric {
 namespace {
 
-/// The first of those that are private.
+/// The start of the private range of 32-bit AS numbers.
 constexpr std::uint64_t first_asn = 4'200'000'000;
 
-/// Loopbacks first, and then the cables.
+/// Allocates addresses from a prefix: the nodes' loopbacks first, and then a /31 for each cable.
 class Addresses {
  public:
   Addresses(const std::string& prefix, const Topology& topology)
-      : first_cable_(std::bit_ceil(topology.nodes() + 1)) {
+      : cable_base_(std::bit_ceil(topology.nodes() + 1)) {
     const Words parts = split(prefix, '/');
-    const IpAddress start = IpAddress::parse(parts[0]);
-    if (parts.size() != 2 || start.version() != IpVersion::v4)
+    in_addr start{};
+    if (parts.size() != 2 || ::inet_pton(AF_INET, parts[0].c_str(), &start) != 1)
       throw InputError("\"{}\" is not an IPv4 prefix; write one such as 10.0.0.0/8", prefix);
-    for (const std::uint8_t octet : start.octets()) base_ = base_ << 8 | octet;
+    base_ = ntohl(start.s_addr);
     const std::uint64_t size = std::uint64_t{1} << (32 - parse_whole(parts[1], 1, 32));
-    const std::uint32_t needed = first_cable_ + topology.links();
+    const std::uint32_t needed = cable_base_ + topology.links();
     if (base_ % size != 0) throw InputError("{} has bits set past its length; clear them", prefix);
     if (size < needed)
       throw InputError("{} is too small for {} addresses; use a /{}", prefix, needed,
@@ -39,7 +39,8 @@ class Addresses {
   }
 
   std::string of_node(Node node) const { return text_of(node + 1); }
-  std::string of_start(Link link) const { return text_of(first_cable_ + link); }
+  /// The address of the port at which `link` starts.
+  std::string of_port(Link link) const { return text_of(cable_base_ + link); }
 
  private:
   std::string text_of(std::uint32_t offset) const {
@@ -47,19 +48,20 @@ class Addresses {
     return fmt::format("{}.{}.{}.{}", bits >> 24, bits >> 16 & 0xff, bits >> 8 & 0xff, bits & 0xff);
   }
 
+  /// The prefix's first address, and the offset from it at which the cables' subnets begin.
   std::uint32_t base_ = 0;
-  std::uint32_t first_cable_;
+  std::uint32_t cable_base_;
 };
 
-std::vector<std::string> port_names(const Topology& topology, const DeploymentTerms& terms) {
+std::vector<std::string> port_names(const Topology& topology, const DeploymentOptions& options) {
   std::vector<std::string> names(topology.links());
   for (Node node = 0; node < topology.nodes(); ++node) {
-    const Target target = node < topology.gpus() ? Target::frr : terms.target;
+    const Target target = node < topology.gpus() ? Target::frr : options.target;
     std::uint32_t count = 0;
-    for (const Link link : topology.exits(node)) {
+    for (const Link link : topology.out_links(node)) {
       if (topology.is_in_server(link)) continue;
       names[link] = target == Target::sonic
-                        ? fmt::format("Ethernet{}", count * terms.port_step)
+                        ? fmt::format("Ethernet{}", count * options.port_step)
                         : fmt::format("{}{}", target == Target::frr ? "eth" : "swp", count + 1);
       ++count;
     }
@@ -67,11 +69,11 @@ std::vector<std::string> port_names(const Topology& topology, const DeploymentTe
   return names;
 }
 
-Json settings_of(const DeploymentTerms& terms) {
-  const Qos& qos = terms.qos;
+Json settings_of(const DeploymentOptions& options) {
+  const Qos& qos = options.qos;
   Json settings{{"profile", qos.profile},
                 {"mtu", 9000},
-                {"heartbeat_ms", terms.heartbeat / 1ms},
+                {"heartbeat_ms", options.heartbeat / 1ms},
                 {"dscps", Json::array()},
                 {"priorities", Json::array()},
                 {"ecn", false},
@@ -82,9 +84,11 @@ Json settings_of(const DeploymentTerms& terms) {
   for (const unsigned dscp : dscps) priorities.insert(dscp / 8);
   dscps.insert(qos.cnp_dscp);
   for (const unsigned dscp : dscps)
+    // A DSCP's priority is its top three bits.
     settings["dscps"].push_back({{"dscp", dscp}, {"priority", dscp / 8}});
-  // With nothing lossless, RoCE travels at the lowest priority, and is marked there.
+  // If no DSCP is lossless, RoCE traffic uses priority 0, so ECN marking is configured there.
   if (priorities.empty()) priorities.insert(0);
+  // The bands of tc count from 1, and band 1 has the highest priority.
   for (const unsigned priority : priorities)
     settings["priorities"].push_back({{"priority", priority}, {"band", 8 - priority}});
   settings["priority_list"] = fmt::format("{}", fmt::join(priorities, ","));
@@ -118,8 +122,8 @@ std::map<std::string, std::string> templates_for(const std::string& target,
   if (!folder) return templates;
   bool has_any = false;
   for (const std::string& system : std::set<std::string>{"frr", target}) {
-    std::error_code absent;
-    for (const fs::path& path : fs::directory_iterator(fs::path(*folder) / system, absent)) {
+    std::error_code ignored;
+    for (const fs::path& path : fs::directory_iterator(fs::path(*folder) / system, ignored)) {
       if (path.extension() != ".mustache") continue;
       std::string& text = templates[system + "/" + path.filename().string()] = read_text_file(path);
       std::erase(text, '\r');
@@ -134,13 +138,19 @@ std::map<std::string, std::string> templates_for(const std::string& target,
 
 }  // namespace
 
-Deployment plan_deployment(const Topology& topology, const DeploymentTerms& terms,
+bool is_host_name(const std::string& name) {
+  static const std::regex pattern("[A-Za-z0-9][A-Za-z0-9_-]{0,62}");
+  return std::regex_match(name, pattern);
+}
+
+Deployment plan_deployment(const Topology& topology, const DeploymentOptions& options,
                            const std::optional<std::string>& folder) {
   const Addresses addresses =
-      at_place("--prefix", [&] { return Addresses(terms.prefix, topology); });
-  const std::vector<std::string> ports = port_names(topology, terms);
-  const std::string target = target_names()[static_cast<std::size_t>(terms.target)];
-  Deployment deployment{topology.name(), target, settings_of(terms), templates_for(target, folder)};
+      at_place("--prefix", [&] { return Addresses(options.prefix, topology); });
+  const std::vector<std::string> ports = port_names(topology, options);
+  const std::string target = target_names()[static_cast<std::size_t>(options.target)];
+  Deployment deployment{topology.name(), target, settings_of(options),
+                        templates_for(target, folder)};
   std::set<std::string> names;
   for (Node node = 0; node < topology.nodes(); ++node) {
     if (topology.is_server_switch(node)) continue;
@@ -153,13 +163,13 @@ Deployment plan_deployment(const Topology& topology, const DeploymentTerms& term
     PlannedNode& planned = deployment.nodes.emplace_back(
         PlannedNode{name, node < topology.gpus(), topology.relays(node), addresses.of_node(node),
                     first_asn + node});
-    for (const Link link : topology.exits(node)) {
+    for (const Link link : topology.out_links(node)) {
       if (topology.is_in_server(link)) continue;
       const Node peer = topology.end_of(link);
-      planned.ports.push_back(
-          {ports[link], topology.terms_of(link).rate.bits_per_second / 1'000'000,
-           addresses.of_start(link), addresses.of_start(link & ~1U), topology[peer].name,
-           ports[link ^ 1], addresses.of_start(link ^ 1), first_asn + peer});
+      planned.ports.push_back({ports[link], topology.spec_of(link).rate.bits_per_second / 1'000'000,
+                               addresses.of_port(link), addresses.of_port(link & ~1U),
+                               topology[peer].name, ports[link ^ 1], addresses.of_port(link ^ 1),
+                               first_asn + peer});
     }
   }
   return deployment;
@@ -169,6 +179,7 @@ std::string cabling_csv(const Deployment& deployment) {
   std::string text = "a,a_port,b,b_port,speed_mbps\n";
   for (const PlannedNode& node : deployment.nodes) {
     for (const PlannedPort& port : node.ports) {
+      // List each cable once, from the end that has the lower address of its /31.
       if (port.address == port.subnet)
         text += fmt::format("{},{},{},{},{}\n", node.node, port.port, port.peer, port.peer_port,
                             port.speed_mbps);

@@ -1,5 +1,4 @@
-#include "base/error.hpp"
-#include "fabric/deploy/host_name.hpp"
+#include "common/error.hpp"
 #include "fabric/deploy/plan.hpp"
 
 namespace rocelab::fabric {
@@ -41,12 +40,13 @@ Deployment read_plan(const std::string& path) {
     Deployment deployment{json.at("topology"), json.at("target"), json.at("settings"),
                           json.at("templates")};
     if (!deployment.settings.is_object()) throw InputError("{}: has no settings; {}", path, cure);
-    for (const Json& one : json.at("nodes")) {
-      PlannedNode& node = deployment.nodes.emplace_back(PlannedNode{
-          one.at("node"), one.at("is_gpu"), one.at("relays"), one.at("loopback"), one.at("asn")});
+    for (const Json& entry : json.at("nodes")) {
+      PlannedNode& node = deployment.nodes.emplace_back(
+          PlannedNode{entry.at("node"), entry.at("is_gpu"), entry.at("relays"),
+                      entry.at("loopback"), entry.at("asn")});
       if (!is_host_name(node.node))
-        throw InputError("{}: \"{}\" is no host's name; {}", path, node.node, cure);
-      for (const Json& port : one.at("ports")) {
+        throw InputError("{}: \"{}\" is not a host name; {}", path, node.node, cure);
+      for (const Json& port : entry.at("ports")) {
         node.ports.push_back({port.at("port"), port.at("speed_mbps"), port.at("address"),
                               port.at("subnet"), port.at("peer"), port.at("peer_port"),
                               port.at("peer_address"), port.at("peer_asn")});

@@ -2,13 +2,13 @@
 
 #include <set>
 
-#include "fabric/formats/lines.hpp"
+#include "fabric/formats/line_reader.hpp"
 
 namespace rocelab::fabric {
 
-/// A configuration as a set of statements, in which order, spacing and comments do not count. A
-/// JSON value comes after its keys, and an indented line after those that it stands under. NVUE's
-/// ranges are spelt out. Throws InputError.
+/// Normalizes a configuration into a set of statements, so that order, spacing and comments do not
+/// matter. A JSON value is prefixed with its keys, and an indented line with its parent lines.
+/// Ranges in Cumulus NVUE commands are expanded. Throws InputError.
 std::set<Words> settings_in(const Source& source);
 
 }  // namespace rocelab::fabric

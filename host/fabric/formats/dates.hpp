@@ -5,8 +5,9 @@
 
 namespace rocelab::fabric {
 
-/// A date and a time of day, as since 1970. Without a zone it is taken for UTC. Throws InputError,
-/// also for a date whose day and month could be either way round.
+/// Parses a date with a time of day, and returns the time since 1970. The default zone is UTC.
+/// Throws InputError for invalid text, or if the day and the month could be swapped, as in
+/// 05/06/2023.
 std::chrono::nanoseconds parse_date(const std::string& text);
 
 }  // namespace rocelab::fabric

@@ -1,37 +1,40 @@
 #include <algorithm>
 #include <cmath>
 
+#include "fabric/formats/csv_reader.hpp"
 #include "fabric/formats/flow_list.hpp"
-#include "fabric/formats/sheet.hpp"
 
 namespace rocelab::fabric {
 namespace {
 
-constexpr std::uint64_t most_bytes = 1'000'000'000'000'000;
-constexpr std::uint32_t most_number = 0x7fff'ffff;
-constexpr double latest_ns = 1e15;
+constexpr std::uint64_t max_bytes = 1'000'000'000'000'000;
+/// The limit of GPU numbers, ids and htsim's sizes: the largest signed 32-bit integer.
+constexpr std::uint32_t max_number = 0x7fff'ffff;
+constexpr double max_start_ns = 1e15;
 
 std::uint64_t picoseconds(Nanoseconds time) {
   return static_cast<std::uint64_t>(std::llround(time.count() * 1000));
 }
 
+/// Returns `list`. Throws InputError if it is empty, or if a GPU sends to itself.
 FlowList checked(FlowList list) {
   if (list.flows.empty()) throw InputError("{}: has no flow; add a row for each", list.path);
   for (const ListedFlow& flow : list.flows) {
     if (flow.source == flow.destination)
-      throw InputError("{}:{}: destination: is the source; name another GPU", list.path, flow.line);
+      throw InputError("{}:{}: destination equals source; name another GPU", list.path, flow.line);
   }
   return list;
 }
 
+/// Reports `what` as lost if any flow sets a field that the output format lacks.
 template <typename Member>
-void note_loss(Written& written, const FlowList& list, Member member, const char* what) {
+void note_loss(FormattedFile& written, const FlowList& list, Member member, const char* what) {
   if (std::ranges::any_of(
           list.flows, [&](const ListedFlow& flow) { return flow.*member != ListedFlow().*member; }))
     written.lost.emplace_back(what);
 }
 
-ListedFlow htsim_flow(const Lines& lines, const Words& words, std::uint32_t ranks) {
+ListedFlow htsim_flow(const LineReader& lines, const Words& words, std::uint32_t ranks) {
   const std::size_t arrow = words[0].find("->");
   ListedFlow flow{
       .source = lines.count("source", words[0].substr(0, arrow), 0, ranks - 1),
@@ -39,21 +42,22 @@ ListedFlow htsim_flow(const Lines& lines, const Words& words, std::uint32_t rank
       .line = lines.line()};
   for (std::size_t index = 1; index < words.size(); index += 2) {
     if (lowercase(words[index]).ends_with("trigger"))
-      lines.refuse("triggers are not simulated; give the flow a start instead");
+      lines.refuse("triggers are not simulated; give the flow a \"start\" instead");
     if (index + 1 == words.size()) lines.refuse("{} has no value; add one", words[index]);
     const std::string& value = words[index + 1];
     switch (lines.parsed("key", words[index], [](std::string_view key) {
       return choose(key, {"start", "size", "id", "prio"});
     })) {
       case 0:
-        flow.start = Nanoseconds(lines.number("start", value, latest_ns * 1000) / 1000);
+        // htsim gives times in picoseconds.
+        flow.start = Nanoseconds(lines.number("start", value, max_start_ns * 1000) / 1000);
         break;
-      case 1: flow.size = {lines.whole("size", value, 1, most_number)}; break;
-      case 2: flow.id = lines.count("id", value, 1, most_number); break;
-      default: flow.priority = lines.count("prio", value, 0, most_number);
+      case 1: flow.size = {lines.whole("size", value, 1, max_number)}; break;
+      case 2: flow.id = lines.count("id", value, 1, max_number); break;
+      default: flow.priority = lines.count("prio", value, 0, max_number);
     }
   }
-  if (flow.size == Bytes()) lines.refuse("the flow has no size; add one, as in: size 2000000");
+  if (flow.size == Bytes()) lines.refuse("the flow has no \"size\"; add one, as in: size 2000000");
   return flow;
 }
 
@@ -61,14 +65,15 @@ ListedFlow htsim_flow(const Lines& lines, const Words& words, std::uint32_t rank
 
 FlowList read_csv_flows(const Source& source) {
   FlowList list{source.path};
-  read_sheet(source.path, source.text, {"source", "destination", "bytes"}, [&](const Row& row) {
+  read_csv(source.path, source.text, {"source", "destination", "bytes"}, [&](const CsvRow& row) {
     const auto number = [&](const char* column) -> std::optional<std::uint32_t> {
-      return row.whole(column, most_number);
+      return row.whole(column, max_number);
     };
+    // Any column other than the first three may be missing.
     list.flows.push_back({row.required("source", number("source")),
                           row.required("destination", number("destination")),
-                          {row.required("bytes", row.whole("bytes", most_bytes))},
-                          Nanoseconds(row.number("start_ns", 0, latest_ns).value_or(0)),
+                          {row.required("bytes", row.whole("bytes", max_bytes))},
+                          Nanoseconds(row.number("start_ns", 0, max_start_ns).value_or(0)),
                           row.line(),
                           row.text("job").value_or(""),
                           number("priority"),
@@ -78,7 +83,7 @@ FlowList read_csv_flows(const Source& source) {
   return checked(std::move(list));
 }
 
-Written write_csv_flows(const FlowList& list) {
+FormattedFile write_csv_flows(const FlowList& list) {
   std::string text = "source,destination,bytes,start_ns,job,priority,port,id\n";
   const auto cell = [](const std::optional<std::uint32_t>& number) {
     return number ? std::to_string(*number) : "";
@@ -92,27 +97,24 @@ Written write_csv_flows(const FlowList& list) {
 }
 
 FlowList read_hpcc_flows(const Source& source) {
-  Lines lines(source);
+  LineReader lines(source);
   FlowList list{source.path};
-  // The simulator stops at the count, and its own sample goes on past it.
+  // Like HPCC, ignore any lines beyond the declared count. Its own sample file has some.
   const std::uint64_t count =
-      lines.whole("the count of flows", lines.next().at(0), 0, Traffic::most_flows);
+      lines.whole("the count of flows", lines.next().at(0), 0, Traffic::max_flows);
   while (list.flows.size() < count) {
-    const Words words = lines.next();
-    if (words.empty())
-      lines.refuse("the file ends after {} flows of {}; add the rest, or correct the first line",
-                   list.flows.size(), count);
+    const Words words = lines.next_record(list.flows.size(), count, "flows");
     if (words.size() != 6)
       lines.refuse(
           "has {} columns, and forks of HPCC differ in what those mean; write source, destination, "
           "priority, port, bytes and start",
           words.size());
     list.flows.push_back(
-        {.source = lines.count("source", words[0], 0, most_number),
-         .destination = lines.count("destination", words[1], 0, most_number),
-         .size = {lines.whole("bytes", words[4], 0, most_bytes)},
-         .start = Nanoseconds(std::round(lines.number("start", words[5], latest_ns / 1e9) * 1e12) /
-                              1000),
+        {.source = lines.count("source", words[0], 0, max_number),
+         .destination = lines.count("destination", words[1], 0, max_number),
+         .size = {lines.whole("bytes", words[4], 0, max_bytes)},
+         .start = Nanoseconds(
+             std::round(lines.number("start", words[5], max_start_ns / 1e9) * 1e12) / 1000),
          .line = lines.line(),
          .priority = lines.count("priority", words[2], 0, 7),
          .port = lines.count("port", words[3], 0, 0xffff)});
@@ -120,15 +122,16 @@ FlowList read_hpcc_flows(const Source& source) {
   return checked(std::move(list));
 }
 
-Written write_hpcc_flows(const FlowList& list) {
+FormattedFile write_hpcc_flows(const FlowList& list) {
   std::vector<ListedFlow> flows = list.flows;
   std::ranges::stable_sort(flows, {}, &ListedFlow::start);
-  Written written{fmt::format("{}\n", flows.size())};
+  FormattedFile written{fmt::format("{}\n", flows.size())};
   for (const ListedFlow& flow : flows) {
     if (flow.size.count > 0xffff'ffff || flow.priority > 7U || flow.port > 0xffffU)
       throw InputError(
-          "{}:{}: HPCC holds sizes below 4 GiB, priorities to 7 and ports to 65535; write CSV",
+          "{}:{}: HPCC needs sizes below 4 GiB, priorities to 7 and ports to 65535; write CSV",
           list.path, flow.line);
+    // The format requires a priority and a port, so flows that lack them get 3 and 100.
     written.text +=
         fmt::format("{} {} {} {} {} {}\n", flow.source, flow.destination, flow.priority.value_or(3),
                     flow.port.value_or(100), flow.size.count, decimal(picoseconds(flow.start), 12));
@@ -139,37 +142,38 @@ Written write_hpcc_flows(const FlowList& list) {
 }
 
 FlowList read_htsim_flows(const Source& source) {
-  Lines lines(source);
+  LineReader lines(source);
   FlowList list{source.path};
-  std::optional<std::uint64_t> promised;
+  std::optional<std::uint64_t> declared_flows;
   for (Words words = lines.next(); !words.empty(); words = lines.next()) {
     const std::string key = lowercase(words[0]);
     if (key.find("->") != std::string::npos) {
-      if (!list.ranks || !promised)
-        lines.refuse("a flow comes before Nodes and Connections; put those first");
+      if (!list.ranks || !declared_flows)
+        lines.refuse(R"(a flow comes before "Nodes" and "Connections"; put those first)");
       list.flows.push_back(htsim_flow(lines, words, list.ranks.value_or(0)));
     } else if (words.size() == 2 && key == "nodes") {
-      list.ranks = lines.count("Nodes", words[1], 2, most_gpus);
+      list.ranks = lines.count("Nodes", words[1], 2, max_gpus);
     } else if (words.size() == 2 && key == "connections") {
-      promised = lines.whole("Connections", words[1], 0, Traffic::most_flows);
+      declared_flows = lines.whole("Connections", words[1], 0, Traffic::max_flows);
     } else if (words.size() != 2 || words[1] != "0" || (key != "triggers" && key != "failures")) {
       lines.refuse(
           "is neither a count nor a flow such as \"0->1 start 0 size 1000\"; remove it, as "
           "triggers and failures are not read");
     }
   }
-  if (promised != list.flows.size())
-    lines.refuse("the file ends after {} flows; make Connections say so", list.flows.size());
+  if (declared_flows != list.flows.size())
+    lines.refuse("the file ends after {} flows; correct \"Connections\" to match",
+                 list.flows.size());
   return checked(std::move(list));
 }
 
-Written write_htsim_flows(const FlowList& list) {
-  Written written;
+FormattedFile write_htsim_flows(const FlowList& list) {
+  FormattedFile written;
   std::uint32_t ranks = list.ranks.value_or(0);
   for (const ListedFlow& flow : list.flows) {
-    if (flow.size.count == 0 || flow.size.count > most_number || flow.id == 0U)
+    if (flow.size.count == 0 || flow.size.count > max_number || flow.id == 0U)
       throw InputError(
-          "{}:{}: htsim holds sizes from 1 byte to below 2 GiB, and ids above 0; write CSV",
+          "{}:{}: htsim needs sizes from 1 byte to below 2 GiB, and ids above 0; write CSV",
           list.path, flow.line);
     ranks = std::max({ranks, flow.source + 1, flow.destination + 1});
     written.text +=

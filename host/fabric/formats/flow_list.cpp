@@ -9,8 +9,8 @@ FlowList renumbered(FlowList list, const Topology& topology, bool by_ranks) {
     for (std::uint32_t* end : {&flow.source, &flow.destination}) {
       const std::optional<Gpu> gpu = list.ranks ? std::optional(*end) : topology.gpu_numbered(*end);
       if (!gpu || *gpu >= topology.gpus()) {
-        throw InputError("{}:{}: {} is no GPU of {}; use one from {} to {}", list.path, flow.line,
-                         *end, topology.name(), list.ranks ? 0 : topology[0].number,
+        throw InputError("{}:{}: {} is not a GPU of {}; use one from {} to {}", list.path,
+                         flow.line, *end, topology.name(), list.ranks ? 0 : topology[0].number,
                          list.ranks ? topology.gpus() - 1 : topology[topology.gpus() - 1].number);
       }
       *end = by_ranks ? *gpu : topology[*gpu].number;
@@ -36,8 +36,8 @@ Traffic traffic_of(const FlowList& list, const Topology& topology) {
 FlowList list_of(const Traffic& traffic, std::uint32_t gpus) {
   FlowList list{.ranks = gpus};
   for (const Stage& stage : traffic.stages) {
-    if (stage.follows)
-      throw InputError("a list cannot hold flows that wait for others; give each job one step");
+    if (stage.follows_previous)
+      throw InputError("a flow file cannot express dependent steps; give each job one step");
     while (list.flows.size() < stage.end) {
       const Transfer& flow = traffic.flows[list.flows.size()];
       list.flows.push_back({flow.source, flow.destination, flow.size, stage.delay + flow.start,

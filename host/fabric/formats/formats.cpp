@@ -1,11 +1,10 @@
 #include "fabric/formats/formats.hpp"
 
-#include <algorithm>
 #include <cctype>
 #include <filesystem>
 #include <map>
 
-#include "base/files.hpp"
+#include "common/files.hpp"
 #include "fabric/formats/job_mix.hpp"
 #include "fabric/formats/simai_workload.hpp"
 #include "fabric/formats/topology_formats.hpp"
@@ -14,38 +13,33 @@ namespace rocelab::fabric {
 namespace {
 
 bool is_number(const std::string& word) {
-  return std::ranges::all_of(word, [](unsigned char letter) { return std::isdigit(letter) != 0; });
+  return word.find_first_not_of("0123456789") == std::string::npos;
 }
 
-std::string words_for(Content content) {
+std::string content_name(Content content) {
   return std::array{"a topology", "flows", "jobs"}.at(static_cast<std::size_t>(content));
 }
 
-[[noreturn]] void refuse_as(const Source& source, Content wanted, const char* formats) {
+[[noreturn]] void refuse_content(const Source& source, Content wanted, const char* formats) {
   const Format format = format_of(source);
+  LineReader lines(source);
+  lines.next();
   if (format == Format::csv || format == Format::dot)
-    throw InputError(
-        "{}:{}: does not begin as {} can; use {}", source.path,
-        [&] {
-          Lines lines(source);
-          lines.next();
-          return lines.line();
-        }(),
-        words_for(wanted), formats);
-  throw InputError("{}: holds {} ({}), and {} should be here; name another file", source.path,
-                   words_for(content_of(format)), name_of(format), words_for(wanted));
+    lines.refuse("is not a known format for {}; use {}", content_name(wanted), formats);
+  throw InputError("{}: holds {} ({}) instead of {}; name another file", source.path,
+                   content_name(content_of(format)), name_of(format), content_name(wanted));
 }
 
 [[noreturn]] void refuse_to_write(Content content, Format format) {
-  Words fitting;
+  Words valid;
   for (std::size_t index = 0; index < format_names().size(); ++index) {
-    if (content_of(static_cast<Format>(index)) == content) fitting.push_back(format_names()[index]);
+    if (content_of(static_cast<Format>(index)) == content) valid.push_back(format_names()[index]);
   }
-  throw InputError("{} cannot be written as {}; use --to {}", words_for(content), name_of(format),
-                   one_of(fitting));
+  throw InputError("{} cannot be written as {}; use --to {}", content_name(content),
+                   name_of(format), one_of(valid));
 }
 
-std::optional<Format> by_keys(const Words& words) {
+std::optional<Format> format_from_keyword(const Words& words) {
   const std::string key = lowercase(words[0].substr(0, words[0].find(':')));
   if (key == "connections" || (key.find("->") != std::string::npos && std::isdigit(key[0]) != 0))
     return Format::htsim_flows;
@@ -59,50 +53,52 @@ std::optional<Format> by_keys(const Words& words) {
 }  // namespace
 
 Source read_source(const std::string& path) {
-  constexpr std::size_t most_mib = 256;
-  Source source{path, read_text_file(path, most_mib)};
+  constexpr std::size_t max_mib = 256;
+  Source source{path, read_text_file(path, max_mib)};
   if (trim(source.text).empty()) throw InputError("{}: is empty; check that it was saved", path);
   return source;
 }
 
 Format format_of(const Source& source) {
+  // The first 64 KiB are enough to tell the formats apart.
   const Source start{source.path, source.text.substr(0, 1 << 16)};
   if (trim(start.text).starts_with('<')) return Format::graphml;
-  Lines lines(start);
-  const Words first = lines.next();
-  if (first.empty()) return Format::csv;
-  if (first.back() == "{") return Format::dot;
-  if (lowercase(join(first, " ")).find("all_gpus") != std::string::npos)
+  LineReader lines(start);
+  const Words first_line = lines.next();
+  if (first_line.empty()) return Format::csv;
+  if (first_line.back() == "{") return Format::dot;
+  if (lowercase(join(first_line, " ")).find("all_gpus") != std::string::npos)
     return Format::simai_workload;
-  if (is_number(first[0]) && first.size() == 1) return Format::hpcc_flows;
-  if (is_number(first[0]) && first.size() == 3) return Format::hpcc;
-  if (is_number(first[0]) && first.size() == 6) return Format::simai;
-  Words words = first;
+  // The files of HPCC and SimAI begin with a line of counts, and differ in how many it has.
+  if (is_number(first_line[0]) && first_line.size() == 1) return Format::hpcc_flows;
+  if (is_number(first_line[0]) && first_line.size() == 3) return Format::hpcc;
+  if (is_number(first_line[0]) && first_line.size() == 6) return Format::simai;
+  Words words = first_line;
   for (int line = 0; line < 12 && !words.empty(); ++line, words = lines.next()) {
-    if (const std::optional<Format> format = by_keys(words)) return *format;
+    if (const std::optional<Format> format = format_from_keyword(words)) return *format;
   }
   return Format::csv;
 }
 
 std::optional<Format> format_named_like(const std::string& path) {
-  const std::map<std::string, Format> known{
+  const std::map<std::string, Format> by_extension{
       {".graphml", Format::graphml}, {".dot", Format::dot},        {".gv", Format::dot},
       {".topo", Format::htsim},      {".yml", Format::astra_sim},  {".yaml", Format::astra_sim},
       {".csv", Format::csv},         {".cm", Format::htsim_flows}, {".toml", Format::jobs}};
-  const auto found = known.find(lowercase(std::filesystem::path(path).extension().string()));
-  return found == known.end() ? std::nullopt : std::optional(found->second);
+  const auto found = by_extension.find(lowercase(std::filesystem::path(path).extension().string()));
+  return found == by_extension.end() ? std::nullopt : std::optional(found->second);
 }
 
-Blueprint read_blueprint(const Source& source, const LinkTerms& usual) {
+Blueprint read_blueprint(const Source& source, const LinkSpec& default_link) {
   switch (format_of(source)) {
-    case Format::graphml: return read_graphml(source, usual);
+    case Format::graphml: return read_graphml(source, default_link);
     case Format::hpcc:
     case Format::simai: return read_link_list(source);
     case Format::htsim: return read_htsim_topology(source);
     case Format::astra_sim: return read_astra_sim(source);
     default:
-      refuse_as(source, Content::topology,
-                "GraphML, or the format of HPCC, SimAI, htsim or ASTRA-sim");
+      refuse_content(source, Content::topology,
+                     "GraphML, or the format of HPCC, SimAI, htsim or ASTRA-sim");
   }
 }
 
@@ -111,7 +107,7 @@ FlowList read_flows(const Source& source) {
     case Format::csv: return read_csv_flows(source);
     case Format::hpcc_flows: return read_hpcc_flows(source);
     case Format::htsim_flows: return read_htsim_flows(source);
-    default: refuse_as(source, Content::flows, "CSV, or the format of HPCC or htsim");
+    default: refuse_content(source, Content::flows, "CSV, or the format of HPCC or htsim");
   }
 }
 
@@ -121,11 +117,11 @@ std::vector<TrainingJob> read_training_jobs(const Source& source, std::uint32_t 
     return {
         job_of(read_simai_workload(source), std::filesystem::path(source.path).stem().string())};
   if (format != Format::jobs && format_named_like(source.path) != Format::jobs)
-    refuse_as(source, Content::jobs, "TOML with tables [[job]], or a SimAI workload");
+    refuse_content(source, Content::jobs, "TOML with tables [[job]], or a SimAI workload");
   return read_job_mix(source, gpus);
 }
 
-Written write_topology(const Topology& topology, Format format) {
+FormattedFile write_topology(const Topology& topology, Format format) {
   switch (format) {
     case Format::graphml: return write_graphml(topology);
     case Format::dot: return write_dot(topology);
@@ -137,7 +133,7 @@ Written write_topology(const Topology& topology, Format format) {
   }
 }
 
-Written write_flows(const FlowList& list, Format format) {
+FormattedFile write_flows(const FlowList& list, Format format) {
   switch (format) {
     case Format::csv: return write_csv_flows(list);
     case Format::hpcc_flows: return write_hpcc_flows(list);
@@ -146,15 +142,15 @@ Written write_flows(const FlowList& list, Format format) {
   }
 }
 
-Written rewrite_jobs(const Source& source, std::uint32_t gpus, Format format) {
+FormattedFile rewrite_jobs(const Source& source, std::uint32_t gpus, Format format) {
   if (content_of(format) != Content::jobs) refuse_to_write(Content::jobs, format);
   const bool has_layers = format_of(source) == Format::simai_workload;
   if (format == Format::simai_workload) {
     if (!has_layers)
-      throw InputError("{} has no layers to make a SimAI workload of; use --to jobs", source.path);
+      throw InputError("{} lacks the layers that SimAI needs; use --to jobs", source.path);
     return write_simai_workload(read_simai_workload(source));
   }
-  Written written = write_job_mix(read_training_jobs(source, gpus));
+  FormattedFile written = write_job_mix(read_training_jobs(source, gpus));
   if (has_layers) written.lost.emplace_back("the layers and their order");
   return written;
 }

@@ -5,6 +5,7 @@
 
 namespace rocelab::fabric {
 
+/// `content_of` relies on this order: topologies first, then flows, then jobs.
 enum class Format : std::uint8_t {
   graphml,
   dot,
@@ -35,21 +36,21 @@ inline Content content_of(Format format) {
                                          : Content::jobs;
 }
 
-/// All below throw InputError.
+/// Reads a whole input file. This and the readers and writers below throw InputError.
 Source read_source(const std::string& path);
-/// By what it holds, whatever its name. What is nothing else is taken for CSV.
+/// Detects a file's format from its contents, not its name. Anything unrecognised counts as CSV.
 Format format_of(const Source& source);
-/// Of a file that is to be written.
+/// The format that a file name's extension implies.
 std::optional<Format> format_named_like(const std::string& path);
 
-Blueprint read_blueprint(const Source& source, const LinkTerms& usual);
+Blueprint read_blueprint(const Source& source, const LinkSpec& default_link);
 FlowList read_flows(const Source& source);
-/// A job's percentage is of `gpus`.
+/// A job size such as "25%" is relative to `gpus`.
 std::vector<TrainingJob> read_training_jobs(const Source& source, std::uint32_t gpus);
 
-Written write_topology(const Topology& topology, Format format);
-Written write_flows(const FlowList& list, Format format);
-/// `source` has jobs.
-Written rewrite_jobs(const Source& source, std::uint32_t gpus, Format format);
+FormattedFile write_topology(const Topology& topology, Format format);
+FormattedFile write_flows(const FlowList& list, Format format);
+/// Converts a job mix or a SimAI workload to `format`.
+FormattedFile rewrite_jobs(const Source& source, std::uint32_t gpus, Format format);
 
 }  // namespace rocelab::fabric

@@ -1,6 +1,6 @@
 #include "fabric/planning/costs.hpp"
 
-#include "config/document.hpp"
+#include "common/config/setting.hpp"
 
 namespace rocelab::fabric {
 
@@ -29,22 +29,22 @@ Prices read_prices(const Source& source) {
 Bill bill_for(const Topology& topology, const Prices& prices) {
   using Part = Prices::Part;
   Bill bill;
-  const auto add = [&](Part part, double hundreds) {
-    const auto& [each, per_100g] = prices.parts.at(static_cast<std::size_t>(part));
-    bill.cost += each.cost + per_100g.cost * hundreds;
-    bill.watts += each.watts + per_100g.watts * hundreds;
+  const auto add = [&](Part part, double rate_100g) {
+    const auto& [per_part, per_100g] = prices.parts.at(static_cast<std::size_t>(part));
+    bill.cost += per_part.cost + per_100g.cost * rate_100g;
+    bill.watts += per_part.watts + per_100g.watts * rate_100g;
   };
   for (Node node = 0; node < topology.nodes(); ++node) {
-    double all_ports = 0;
-    for (const Link link : topology.exits(node)) {
+    double total_rate_100g = 0;
+    for (const Link link : topology.out_links(node)) {
       if (topology.is_in_server(link)) continue;
-      const double hundreds = bytes_per_ns(topology.terms_of(link).rate) / bytes_per_ns(gbps(100));
-      all_ports += hundreds;
-      add(node < topology.gpus() ? Part::gpu_port : Part::switch_port, hundreds);
-      if (link % 2 == 0) add(Part::cable, hundreds);
-      if (topology.cables()[link / 2].through_ocs) add(Part::ocs_port, hundreds);
+      const double rate_100g = topology.capacity_of(link) / bytes_per_ns(gbps(100));
+      total_rate_100g += rate_100g;
+      add(node < topology.gpus() ? Part::gpu_port : Part::switch_port, rate_100g);
+      if (link % 2 == 0) add(Part::cable, rate_100g);
+      if (topology.cables()[link / 2].through_ocs) add(Part::ocs_port, rate_100g);
     }
-    if (topology[node].kind == NodeKind::fabric_switch) add(Part::network_switch, all_ports);
+    if (topology[node].kind == NodeKind::fabric_switch) add(Part::network_switch, total_rate_100g);
   }
   return bill;
 }

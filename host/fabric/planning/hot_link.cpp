@@ -4,14 +4,15 @@
 #include <cmath>
 #include <map>
 
-#include "base/error.hpp"
+#include "common/error.hpp"
 
 namespace rocelab::fabric {
 namespace {
 
-/// Flows whose sizes, times and starts differ by less than `grain` make one stream.
-std::vector<Stream> streams_of(const Played& played, double grain) {
-  const Nanoseconds first = std::ranges::min(played.passers, {}, &Passer::start).start;
+/// Merges flows whose size, duration and start agree within about the relative `tolerance`. A
+/// tolerance of 1 or more also merges flows of different jobs.
+std::vector<FlowGroup> group_flows(const SimulationResult& result, double tolerance) {
+  const Nanoseconds origin = std::ranges::min(result.watched_flows, {}, &LinkFlow::start).start;
   struct Sums {
     std::uint32_t job = 0;
     double flows = 0;
@@ -19,43 +20,46 @@ std::vector<Stream> streams_of(const Played& played, double grain) {
     double bits_per_second = 0;
     Nanoseconds start{};
   };
-  std::map<std::array<long, 4>, Sums> bands;
-  for (const auto& [job, bytes, start, duration] : played.passers) {
-    Sums& sums = bands[{std::lround((start - first) / played.makespan / grain), grain < 1 ? job : 0,
-                        std::lround(std::log(bytes) / grain),
-                        std::lround(std::log(duration.count()) / grain)}];
+  // The key is the flow's start, job, size and duration, each rounded to the tolerance.
+  std::map<std::array<long, 4>, Sums> buckets;
+  for (const auto& [job, bytes, start, duration] : result.watched_flows) {
+    Sums& sums = buckets[{std::lround((start - origin) / result.makespan / tolerance),
+                          tolerance < 1 ? job : 0, std::lround(std::log(bytes) / tolerance),
+                          std::lround(std::log(duration.count()) / tolerance)}];
     sums = {job, sums.flows + 1, sums.bytes + bytes,
-            sums.bits_per_second + 8e9 * bytes / duration.count(), sums.start + start - first};
+            sums.bits_per_second + 8e9 * bytes / duration.count(), sums.start + start - origin};
   }
-  std::vector<Stream> streams;
-  streams.reserve(bands.size());
-  for (const auto& [key, sums] : bands) {
-    streams.push_back({played.jobs[sums.job].name,
-                       static_cast<std::uint64_t>(sums.flows),
-                       {static_cast<std::uint64_t>(std::llround(sums.bytes / sums.flows))},
-                       sums.bits_per_second / sums.flows,
-                       sums.start / sums.flows});
+  std::vector<FlowGroup> groups;
+  groups.reserve(buckets.size());
+  for (const auto& [key, sums] : buckets) {
+    groups.push_back({result.jobs[sums.job].name,
+                      static_cast<std::uint64_t>(sums.flows),
+                      {static_cast<std::uint64_t>(std::llround(sums.bytes / sums.flows))},
+                      sums.bits_per_second / sums.flows,
+                      sums.start / sums.flows});
   }
-  return streams;
+  return groups;
 }
 
 }  // namespace
 
-Exported export_link(const Topology& topology, const Demand& demand, PlayTerms terms, Link link,
-                     Rate tester) {
-  terms.simulation.watched = link;
-  Played played = play(topology, demand, terms);
-  std::erase_if(played.passers, [](const Passer& passer) {
-    return passer.bytes < 1 || std::isinf(passer.duration.count());
+ExportedScenario export_link(const Topology& topology, const Demand& demand,
+                             SimulationOptions options, Link link, Rate tester_rate) {
+  options.simulation.watched_link = link;
+  SimulationResult result = simulate_demand(topology, demand, options);
+  std::erase_if(result.watched_flows, [](const LinkFlow& flow) {
+    return flow.bytes < 1 || std::isinf(flow.duration.count());
   });
-  if (played.passers.empty())
+  if (result.watched_flows.empty())
     throw InputError("no flow crosses {}; choose another link", topology.name_of(link));
-  std::vector<Stream> streams;
-  for (int coarseness = 0; streams.empty() || streams.size() > Exported::most_streams; ++coarseness)
-    streams = streams_of(played, std::ldexp(1e-4, coarseness));
+  // Double the tolerance until the groups fit in one scenario.
+  std::vector<FlowGroup> groups;
+  for (int coarseness = 0; groups.empty() || groups.size() > ExportedScenario::max_groups;
+       ++coarseness)
+    groups = group_flows(result, std::ldexp(1e-4, coarseness));
   return scenario_of(
-      streams, fmt::format("The traffic on {} of {}", topology.name_of(link), topology.name()),
-      tester);
+      groups, fmt::format("The traffic on {} of {}", topology.name_of(link), topology.name()),
+      tester_rate);
 }
 
 }  // namespace rocelab::fabric

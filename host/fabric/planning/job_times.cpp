@@ -2,73 +2,76 @@
 
 #include <algorithm>
 
-#include "base/error.hpp"
-#include "base/interrupt.hpp"
-#include "fabric/ston/exchange.hpp"
+#include "common/error.hpp"
+#include "common/interrupt.hpp"
+#include "fabric/ston/alltoall_flows.hpp"
 #include "fabric/ston/planner.hpp"
 
 namespace rocelab::fabric {
 namespace {
 
-/// Of one collective, in ns.
-struct Burden {
+/// How long one collective keeps each link busy, and the longest latency of its flows, in ns.
+struct BusyTimes {
   std::vector<double> links;
   double latency = 0;
 
   Nanoseconds time() const { return Nanoseconds(std::ranges::max(links) + latency); }
 };
 
-/// `add(collective, group, random, burden)` lays one group's flows on the links.
+/// The total time of a job's collectives. `add(collective, group, random, busy)` must add one
+/// group's flows to `busy`.
 template <typename Add>
 Nanoseconds time_of(const TrainingJob& job, Gpu first, std::size_t links, Random random, Add add) {
   Nanoseconds sum{};
   for (const Collective& collective : job.collectives) {
-    Burden burden{std::vector<double>(links)};
-    Random own = random.fork();
+    BusyTimes busy{std::vector<double>(links)};
+    Random step_random = random.fork();
     for (const std::vector<Gpu>& group : groups_of(collective, first, job.gpus))
-      add(collective, group, own, burden);
-    sum += burden.time();
+      add(collective, group, step_random, busy);
+    sum += busy.time();
   }
   return sum;
 }
 
-/// The links of a STON job's flows, between its ranks.
+/// Looks up the route between any two ranks of a STON job.
 class StonRoutes {
  public:
   StonRoutes(const Cluster& cluster, const Job& job)
-      : cluster_(cluster), job_(job), passages_(job.placement.size() * job.placement.size()) {
+      : cluster_(cluster), job_(job), route_groups_(job.placement.size() * job.placement.size()) {
     for (std::uint32_t piece = 0; piece < job.placement.size(); ++piece) {
-      for (std::uint32_t place = 0; place < job.placement[piece].size(); ++place)
-        ranks_.emplace_back(piece, place);
+      for (std::uint32_t index = 0; index < job.placement[piece].size(); ++index)
+        ranks_.emplace_back(piece, index);
     }
-    for (const Passage& passage : job.passages)
-      passages_[passage.from * job.placement.size() + passage.to] = &passage;
+    for (const RouteGroup& group : job.route_groups)
+      route_groups_[group.from * job.placement.size() + group.to] = &group;
   }
 
+  /// The links from one rank to another. The result is valid until the next call.
   const std::vector<Link>& between(std::uint32_t source, std::uint32_t destination) {
-    const auto [from, leaving] = ranks_[source];
-    const auto [to, arriving] = ranks_[destination];
-    const Piece& home = job_.placement[from];
-    const Piece& away = job_.placement[to];
+    const auto [from, from_index] = ranks_[source];
+    const auto [to, to_index] = ranks_[destination];
+    const Piece& from_piece = job_.placement[from];
+    const Piece& to_piece = job_.placement[to];
     const Hardware& hardware = cluster_.hardware();
     links_.clear();
-    Gpu at = home.gpus[leaving];
+    Gpu at = from_piece.gpus[from_index];
     if (from != to) {
-      const Passage& passage = *passages_[from * job_.placement.size() + to];
-      const Route& route = passage.routes[passage.route_of(leaving, arriving, away.size())];
-      hardware.add_leg(at, hardware.gpu_at(home.supernode, route.front()), links_);
-      at = add_route_links(cluster_, home.supernode, route, links_);
+      const RouteGroup& group = *route_groups_[from * job_.placement.size() + to];
+      const Route& route = group.routes[group.route_of(from_index, to_index, to_piece.size())];
+      hardware.add_torus_path(at, hardware.gpu_at(from_piece.supernode, route.front()), links_);
+      at = add_route_links(cluster_, from_piece.supernode, route, links_);
     }
-    hardware.add_leg(at, away.gpus[arriving], links_);
+    hardware.add_torus_path(at, to_piece.gpus[to_index], links_);
     return links_;
   }
 
  private:
   const Cluster& cluster_;
   const Job& job_;
-  /// Each rank's piece, and its place there.
+  /// For each rank, the index of its piece and its index within that piece.
   std::vector<std::pair<std::uint32_t, std::uint32_t>> ranks_;
-  std::vector<const Passage*> passages_;
+  /// The routes from piece `from` to piece `to` are at index `from` * pieces + `to`.
+  std::vector<const RouteGroup*> route_groups_;
   std::vector<Link> links_;
 };
 
@@ -77,32 +80,31 @@ class StonRoutes {
 std::vector<Nanoseconds> communication_times(Routing& routing, std::span<const TrainingJob> jobs,
                                              std::uint64_t seed) {
   const Topology& topology = routing.topology();
-  Funnel::Values latencies;
-  const auto lay = [&](Funnel& funnel, std::span<const Gpu> sources, Bytes size,
-                       std::uint32_t rounds, Burden& burden) {
+  RouteDag::Values latencies;
+  const auto add_flows = [&](RouteDag& dag, std::span<const Gpu> sources, Bytes size,
+                             std::uint32_t messages, BusyTimes& busy) {
     throw_if_interrupted();
-    funnel.latencies(topology, latencies);
+    dag.latencies(topology, latencies);
     for (const Gpu source : sources) {
-      funnel.feed(source, static_cast<double>(size.count));
-      burden.latency = std::max(burden.latency, rounds * latencies[source]);
+      dag.inject(source, static_cast<double>(size.count));
+      busy.latency = std::max(busy.latency, messages * latencies[source]);
     }
-    funnel.pour([&](Link link, double bytes) {
-      burden.links[link] += bytes / bytes_per_ns(topology.terms_of(link).rate);
-    });
+    dag.propagate(
+        [&](Link link, double bytes) { busy.links[link] += bytes / topology.capacity_of(link); });
   };
   const auto add = [&](const Collective& collective, const std::vector<Gpu>& group, Random& random,
-                       Burden& burden) {
+                       BusyTimes& busy) {
     if (collective.pattern != Pattern::alltoall) {
       for_each_flow(collective, group, {}, random, [&](const Transfer& flow) {
-        lay(routing.route({flow.source, flow.destination, flow.qp}), {&flow.source, 1}, flow.size,
-            flow.rounds, burden);
+        add_flows(routing.route({flow.source, flow.destination, flow.qp}), {&flow.source, 1},
+                  flow.size, flow.messages, busy);
       });
       return;
     }
-    // The destination's own part goes nowhere.
+    // `group` includes the destination itself, whose route is empty and adds no load.
     for (const Gpu destination : group) {
-      routing.route_all(group, destination, [&](Funnel& funnel, std::span<const Gpu> sources) {
-        lay(funnel, sources, collective.for_each_pair(group.size()), collective.repeats, burden);
+      routing.route_all(group, destination, [&](RouteDag& dag, std::span<const Gpu> sources) {
+        add_flows(dag, sources, collective.bytes_per_pair(group.size()), collective.repeats, busy);
       });
     }
   };
@@ -116,7 +118,7 @@ std::vector<Nanoseconds> communication_times(Routing& routing, std::span<const T
   return times;
 }
 
-std::vector<Nanoseconds> communication_times(Cluster& cluster, const LinkTerms& terms,
+std::vector<Nanoseconds> communication_times(Cluster& cluster, const LinkSpec& spec,
                                              std::span<const TrainingJob> jobs,
                                              std::uint64_t seed) {
   std::vector<Nanoseconds> times;
@@ -124,20 +126,19 @@ std::vector<Nanoseconds> communication_times(Cluster& cluster, const LinkTerms& 
   for (const TrainingJob& job : jobs) {
     const std::optional<Proposal> proposal = propose(cluster, job.gpus);
     if (!proposal)
-      throw InputError(
-          "job {} cannot be connected beside the others; give the supernodes more ports", job.name);
+      throw InputError("too few free ports to connect job {}; give the supernodes more", job.name);
     const std::string id = std::to_string(times.size());
     admit(cluster, id, *proposal);
     StonRoutes routes(cluster, cluster.jobs().at(id));
     const auto add = [&](const Collective& collective, const std::vector<Gpu>& group,
-                         Random& random, Burden& burden) {
+                         Random& random, BusyTimes& busy) {
       for_each_flow(collective, group, {}, random, [&](const Transfer& flow) {
         throw_if_interrupted();
         const std::vector<Link>& links = routes.between(flow.source, flow.destination);
-        const double time = static_cast<double>(flow.size.count) / bytes_per_ns(terms.rate);
-        for (const Link link : links) burden.links[link] += time;
-        burden.latency = std::max(
-            burden.latency, (Nanoseconds(terms.latency) * links.size() * flow.rounds).count());
+        const double time = static_cast<double>(flow.size.count) / bytes_per_ns(spec.rate);
+        for (const Link link : links) busy.links[link] += time;
+        busy.latency = std::max(busy.latency,
+                                (Nanoseconds(spec.latency) * links.size() * flow.messages).count());
       });
     };
     times.push_back(time_of(job, 0, cluster.hardware().links(), seeds.fork(), add));

@@ -4,18 +4,19 @@
 #include "fabric/ston/cluster.hpp"
 #include "fabric/traffic/patterns.hpp"
 
-// How long each job's collectives take in turn, while the other jobs compute. One ends when its
-// busiest link has carried its bytes, which is also when max-min sharing ends it; to that comes the
-// longest latency of its flows.
+// These functions return each job's communication time in one iteration, assuming that no other job
+// communicates meanwhile. They need no simulation: under max-min sharing, a collective ends when
+// its busiest link has carried all its bytes. The longest latency of any flow is added to that.
 namespace rocelab::fabric {
 
-/// The jobs take GPUs in order. No collective may be of arrivals, and the policy must not adapt.
+/// The jobs occupy consecutive GPUs, in order. No collective may have random arrivals, and the
+/// router must not be adaptive.
 std::vector<Nanoseconds> communication_times(Routing& routing, std::span<const TrainingJob> jobs,
                                              std::uint64_t seed);
 
-/// Admits the jobs in order, and has them use the routes that the cluster's policy gives. Throws
-/// InputError if one cannot be connected.
-std::vector<Nanoseconds> communication_times(Cluster& cluster, const LinkTerms& terms,
+/// Admits the jobs to a STON cluster in order, and uses the routes that its policy gives them.
+/// Throws InputError if a job's supernodes cannot be connected.
+std::vector<Nanoseconds> communication_times(Cluster& cluster, const LinkSpec& spec,
                                              std::span<const TrainingJob> jobs, std::uint64_t seed);
 
 }  // namespace rocelab::fabric

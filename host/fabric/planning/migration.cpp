@@ -4,16 +4,17 @@
 #include <cmath>
 #include <numeric>
 
-#include "base/error.hpp"
+#include "common/error.hpp"
 #include "fabric/routing/audit.hpp"
 
 namespace rocelab::fabric {
 namespace {
 
-/// For each count of first GPUs, the share of the bytes that stay among them.
+/// Element n is the fraction of all bytes that are sent among the first n GPUs.
 std::vector<double> shares_by_count(const Demand& demand, std::uint32_t gpus, std::uint64_t seed) {
   std::vector<double> bytes(gpus + 1);
-  if (lone_alltoall(demand) != nullptr) {
+  if (single_alltoall(demand) != nullptr) {
+    // Adding a GPU adds flows in proportion to the GPUs of its job that come before it.
     const std::vector<TrainingJob>& jobs = std::get<Iterations>(demand).jobs;
     for (Gpu gpu = 0; gpu < jobs.size() * jobs.front().gpus; ++gpu)
       bytes[gpu + 1] = gpu % jobs.front().gpus;
@@ -23,91 +24,95 @@ std::vector<double> shares_by_count(const Demand& demand, std::uint32_t gpus, st
   }
   std::partial_sum(bytes.begin(), bytes.end(), bytes.begin());
   if (bytes.back() == 0)
-    throw InputError("the traffic has no bytes, and so no share to move; give it some");
+    throw InputError("the traffic has no bytes to migrate; give the flows a size");
   for (double& share : bytes) share /= bytes.back();
   return bytes;
 }
 
-/// The cables of every shortest path among the first GPUs, through none of the others.
-Health needed_for(const Topology& topology, std::uint32_t gpus) {
+/// Marks with 1 the cables of all shortest paths among the first `gpus` GPUs. The paths may not
+/// pass through any other GPU.
+Health cables_needed_for(const Topology& topology, std::uint32_t gpus) {
   Health health = perfect_health(topology);
   if (gpus == topology.gpus()) return health;
   for (Gpu gpu = gpus; gpu < topology.gpus(); ++gpu) {
-    for (const Link link : topology.exits(gpu)) health[link / 2] = 0;
+    for (const Link link : topology.out_links(gpu)) health[link / 2] = 0;
   }
+  // With no telemetry, the load-aware router uses every shortest path, even in a torus.
   Routing routing(topology, [](Paths& paths) { return load_aware_router(paths); });
   routing.paths().set_health(health);
   std::ranges::fill(health, 0);
-  for_each_funnel(routing, all_of_first(gpus),
-                  [&](Funnel& funnel, std::span<const Gpu> sources, Gpu destination) {
-                    for (const Gpu source : sources) {
-                      if (funnel.steps(source).empty()) {
-                        throw InputError(
-                            "with {} GPUs on {}, {} cannot reach {}; use a larger first stage",
-                            gpus, topology.name(), topology[source].name,
-                            topology[destination].name);
-                      }
-                      funnel.feed(source, 1);
-                    }
-                    funnel.pour([&](Link link, double /*flows*/) { health[link / 2] = 1; });
-                  });
+  for_each_route_dag(
+      routing, all_to_all(gpus), [&](RouteDag& dag, std::span<const Gpu> sources, Gpu destination) {
+        for (const Gpu source : sources) {
+          if (dag.edges(source).empty()) {
+            throw InputError("with {} GPUs on {}, {} cannot reach {}; use a larger first stage",
+                             gpus, topology.name(), topology[source].name,
+                             topology[destination].name);
+          }
+          dag.inject(source, 1);
+        }
+        dag.propagate([&](Link link, double /*flows*/) { health[link / 2] = 1; });
+      });
   return health;
 }
 
-/// Takes into `built` what is new of `needed`.
-void build(const Topology& topology, const Health& needed, Health& built, MigrationStage& stage) {
-  const auto is_in = [&](const Health& health, Node node) {
-    return std::ranges::any_of(topology.exits(node),
+/// Adds the `needed` cables to `installed`, and lists the new parts in `stage`. Both hold 1 for
+/// each cable in the set, and 0 for the others.
+void add_new_parts(const Topology& topology, const Health& needed, Health& installed,
+                   MigrationStage& stage) {
+  const auto has_cable = [&](const Health& health, Node node) {
+    return std::ranges::any_of(topology.out_links(node),
                                [&](Link link) { return health[link / 2] > 0; });
   };
   for (Node node = topology.gpus(); node < topology.nodes(); ++node) {
-    if (!topology.is_server_switch(node) && is_in(needed, node) && !is_in(built, node))
+    if (!topology.is_server_switch(node) && has_cable(needed, node) && !has_cable(installed, node))
       stage.switches.push_back(node);
   }
-  for (std::uint32_t cable = 0; cable < built.size(); ++cable) {
-    if (needed[cable] > built[cable] && !topology.is_in_server(2 * cable))
+  for (std::uint32_t cable = 0; cable < installed.size(); ++cable) {
+    if (needed[cable] > installed[cable] && !topology.is_in_server(2 * cable))
       stage.cables.push_back(cable);
-    built[cable] = std::max(built[cable], needed[cable]);
+    installed[cable] = std::max(installed[cable], needed[cable]);
   }
 }
 
-void measure(const Topology& from, const Topology& to, const Health& built, const Demand& demand,
-             PlayTerms terms, MigrationStage& stage) {
-  Distribution times;
+/// Simulates each fabric with its part of the traffic, and records the combined results in `stage`.
+void measure(const Topology& from, const Topology& to, const Health& installed,
+             const Demand& demand, SimulationOptions options, MigrationStage& stage) {
+  Distribution fct;
   Nanoseconds first_start(HUGE_VAL);
   Nanoseconds last_end{};
-  for (const bool is_new : {false, true}) {
-    terms.keeps = [&](Gpu source, Gpu destination) {
-      return (std::max(source, destination) < stage.gpus) == is_new;
+  for (const bool on_new_fabric : {false, true}) {
+    options.pair_filter = [&](Gpu source, Gpu destination) {
+      return (std::max(source, destination) < stage.gpus) == on_new_fabric;
     };
-    if (is_new) terms.health = built;
-    const Played played = play(is_new ? to : from, demand, terms);
-    if (played.flows == 0) continue;
-    times.add(played.times);
+    if (on_new_fabric) options.health = installed;
+    const SimulationResult result = simulate_demand(on_new_fabric ? to : from, demand, options);
+    if (result.flows == 0) continue;
+    fct.add(result.fct);
     const Nanoseconds end =
-        std::ranges::max(played.jobs, {}, &JobReport::finish).finish.value_or(Nanoseconds());
-    first_start = std::min(first_start, end - played.makespan);
+        std::ranges::max(result.jobs, {}, &JobReport::finish).finish.value_or(Nanoseconds());
+    first_start = std::min(first_start, end - result.makespan);
     last_end = std::max(last_end, end);
-    stage.has_buffer_cycle = stage.has_buffer_cycle || !played.buffer_cycle.empty();
+    stage.has_buffer_cycle = stage.has_buffer_cycle || !result.buffer_cycle.empty();
   }
   stage.makespan = last_end - first_start;
-  stage.mean_fct = times.mean();
-  stage.p99_fct = times.quantile(0.99);
+  stage.mean_fct = fct.mean();
+  stage.p99_fct = fct.quantile(0.99);
 }
 
 }  // namespace
 
 std::vector<MigrationStage> plan_migration(const Topology& from, const Topology& to,
                                            const Demand& demand, std::vector<double> shares,
-                                           const PlayTerms& terms) {
+                                           const SimulationOptions& options) {
   if (to.gpus() < from.gpus())
-    throw InputError("{} has room for {} GPUs of the {} on {}; move to a larger topology",
+    throw InputError("{} has {} GPUs, fewer than the {} of {}; move to a larger topology",
                      to.name(), to.gpus(), from.gpus(), from.name());
-  const std::vector<double> reached = shares_by_count(demand, from.gpus(), terms.simulation.seed);
+  const std::vector<double> reached = shares_by_count(demand, from.gpus(), options.simulation.seed);
   shares.insert(shares.end(), {0, 1});
   std::ranges::sort(shares);
   std::vector<MigrationStage> stages;
-  Health built(to.cables().size());
+  Health installed(to.cables().size());
   for (const double share : shares) {
     auto gpus = static_cast<std::uint32_t>(std::ranges::lower_bound(reached, share - 1e-12) -
                                            reached.begin());
@@ -115,8 +120,8 @@ std::vector<MigrationStage> plan_migration(const Topology& from, const Topology&
     if (!stages.empty() && stages.back().gpus == gpus) continue;
     MigrationStage& stage =
         stages.emplace_back(MigrationStage{gpus, reached[std::min(gpus, from.gpus())]});
-    build(to, needed_for(to, gpus), built, stage);
-    measure(from, to, built, demand, terms, stage);
+    add_new_parts(to, cables_needed_for(to, gpus), installed, stage);
+    measure(from, to, installed, demand, options, stage);
   }
   return stages;
 }

@@ -2,8 +2,8 @@
 #include <bit>
 #include <numeric>
 
-#include "base/random.hpp"
-#include "fabric/routing/outlook.hpp"
+#include "common/random.hpp"
+#include "fabric/routing/path_weights.hpp"
 #include "fabric/routing/router.hpp"
 
 namespace rocelab::fabric {
@@ -16,14 +16,15 @@ void choose_only(std::span<double> weights, std::size_t chosen) {
 
 class Shortest final : public Router {
  public:
-  explicit Shortest(Paths& paths) : topology_(paths.topology()), outlook_(paths) {}
+  explicit Shortest(Paths& paths) : topology_(paths.topology()), path_weights_(paths) {}
 
   void split(const FlowKey& flow, Node at, std::span<const Link> links,
              std::span<double> weights) override {
-    outlook_.weigh(flow.destination, links, weights);
-    const std::optional<Node> next = by_rule(flow, at);
+    path_weights_.weigh(flow.destination, links, weights);
+    const std::optional<Node> next = dimension_order_hop(flow, at);
     if (!next) return;
-    // The rule gives way where a failure has taken its link, or made it a worse one.
+    // Dimension order is abandoned if its link has failed, or leads along a slower path than
+    // another link does.
     const auto chosen = static_cast<std::size_t>(
         std::ranges::find(links, *next, [&](Link link) { return topology_.end_of(link); }) -
         links.begin());
@@ -31,13 +32,15 @@ class Shortest final : public Router {
       choose_only(weights, chosen);
   }
 
-  std::optional<std::uint32_t> class_of(Gpu source) const override {
+  std::optional<std::uint32_t> route_class_of(Gpu source) const override {
+    // A torus route depends on the source only through the parity of its x, which breaks ties.
     const std::optional<Torus>& torus = topology_.blueprint().torus;
     return torus ? source % torus->width() % 2 : 0;
   }
 
  private:
-  std::optional<Node> by_rule(const FlowKey& flow, Node at) const {
+  /// The next hop in a torus or a hypercube. Empty in any other topology.
+  std::optional<Node> dimension_order_hop(const FlowKey& flow, Node at) const {
     const Blueprint& blueprint = topology_.blueprint();
     if (at >= topology_.gpus()) return {};
     if (blueprint.is_hypercube) return at ^ (1U << std::countr_zero(at ^ flow.destination));
@@ -46,17 +49,18 @@ class Shortest final : public Router {
   }
 
   const Topology& topology_;
-  Outlook outlook_;
+  PathWeights path_weights_;
 };
 
 class Ecmp final : public Router {
  public:
-  Ecmp(Paths& paths, std::uint64_t seed) : outlook_(paths), seed_(Random(seed).next()) {}
+  Ecmp(Paths& paths, std::uint64_t seed) : path_weights_(paths), seed_(Random(seed).next()) {}
 
-  /// Each node salts the hash, or all would choose alike and leave paths unused.
+  /// Picks one link by a hash of the flow. Each node salts the hash. Otherwise all hops would make
+  /// the same choice (hash polarization), and some paths would stay unused.
   void split(const FlowKey& flow, Node at, std::span<const Link> links,
              std::span<double> weights) override {
-    outlook_.weigh(flow.destination, links, weights);
+    path_weights_.weigh(flow.destination, links, weights);
     const std::uint64_t key = std::uint64_t{flow.qp} << 32 | flow.source << 16 | flow.destination;
     const double draw = Random(Random(seed_ ^ key).next() + at).uniform();
     std::partial_sum(weights.begin(), weights.end(), weights.begin());
@@ -64,10 +68,10 @@ class Ecmp final : public Router {
     choose_only(weights, std::min(static_cast<std::size_t>(chosen), links.size() - 1));
   }
 
-  std::optional<std::uint32_t> class_of(Gpu /*source*/) const override { return {}; }
+  std::optional<std::uint32_t> route_class_of(Gpu /*source*/) const override { return {}; }
 
  private:
-  Outlook outlook_;
+  PathWeights path_weights_;
   std::uint64_t seed_;
 };
 

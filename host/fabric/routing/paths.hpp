@@ -4,38 +4,40 @@
 
 namespace rocelab::fabric {
 
-/// The shortest paths of a topology, as its nodes believe it to be. Every link that it offers
-/// leads nearer to the destination, so no choice among them can make a loop.
+/// The shortest paths of a topology, given the link health that its nodes know of. Every next hop
+/// is closer to the destination, so no choice among them can form a loop.
 class Paths {
  public:
-  /// `topology` must outlive it. It starts in perfect health.
+  /// `topology` must outlive this object. All cables start healthy.
   explicit Paths(const Topology& topology);
 
   const Topology& topology() const { return topology_; }
   const Graph& graph() const { return graph_; }
   const Health& health() const { return health_; }
   void set_health(Health health);
-  /// It changes with the health.
-  std::uint64_t edition() const { return edition_; }
-  /// Whether some cable works at less than its rate.
+  /// Increases with every `set_health`, so that callers can invalidate their caches.
+  std::uint64_t version() const { return version_; }
+  /// Whether some cable is up, but below its nominal rate.
   bool is_degraded() const { return is_degraded_; }
 
-  /// Appends the links by which `at` may send towards `to`: through their server's switch if they
-  /// share one, and else the next links of all shortest paths. There are none if it has no path.
+  /// Appends the next-hop links from `at` towards `to`. GPUs of one server use its internal switch;
+  /// other nodes use the first links of all shortest paths. Appends nothing if there is no path.
   void next_links(Node at, Node to, std::vector<Link>& links);
 
-  /// Frees what it has worked out, which takes a byte for each node and destination.
-  void forget() { batches_ = std::vector<std::vector<std::uint8_t>>(batches_.size()); }
+  /// Frees the cached distances, which take a byte for each pair of a node and a destination.
+  void clear_cache() { distances_ = std::vector<std::vector<std::uint8_t>>(distances_.size()); }
 
  private:
+  /// Each node's distance to `to` in links, modulo 255. The value 255 means that there is no path.
   const std::uint8_t* distances_to(Node to);
 
   const Topology& topology_;
   Health health_;
   Graph graph_;
-  std::uint64_t edition_ = 0;
+  std::uint64_t version_ = 0;
   bool is_degraded_ = false;
-  std::vector<std::vector<std::uint8_t>> batches_;
+  /// Distance tables, computed on demand for Graph::batch destinations at a time.
+  std::vector<std::vector<std::uint8_t>> distances_;
 };
 
 }  // namespace rocelab::fabric

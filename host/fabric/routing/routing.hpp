@@ -1,27 +1,27 @@
 #pragma once
 
-#include "fabric/routing/funnel.hpp"
+#include "fabric/routing/route_dag.hpp"
 
 namespace rocelab::fabric {
 
-struct RoutingTerms {
-  RoutingKind kind = RoutingKind::shortest;
+struct RoutingOptions {
+  RoutingPolicy policy = RoutingPolicy::shortest;
   std::uint64_t seed = 1;
 };
 
-/// A policy at work on a topology, which must outlive it.
+/// Computes routes on one topology with one Router. The topology must outlive this object.
 class Routing {
  public:
-  Routing(const Topology& topology, const RoutingTerms& terms)
+  Routing(const Topology& topology, const RoutingOptions& options)
       : paths_(topology),
-        router_(terms.kind == RoutingKind::shortest ? shortest_router(paths_)
-                : terms.kind == RoutingKind::ecmp   ? ecmp_router(paths_, terms.seed)
-                                                    : load_aware_router(paths_)),
-        funnel_(topology.nodes()) {}
-  /// With a policy of the caller's own, which `make(paths)` returns.
+        router_(options.policy == RoutingPolicy::shortest ? shortest_router(paths_)
+                : options.policy == RoutingPolicy::ecmp   ? ecmp_router(paths_, options.seed)
+                                                          : load_aware_router(paths_)),
+        dag_(topology.nodes()) {}
+  /// Uses the custom Router that `make(paths)` returns.
   template <std::invocable<Paths&> Make>
   Routing(const Topology& topology, Make make)
-      : paths_(topology), router_(make(paths_)), funnel_(topology.nodes()) {}
+      : paths_(topology), router_(make(paths_)), dag_(topology.nodes()) {}
   Routing(const Routing&) = delete;
   Routing& operator=(const Routing&) = delete;
   ~Routing() = default;
@@ -30,37 +30,37 @@ class Routing {
   Paths& paths() { return paths_; }
   Router& router() { return *router_; }
 
-  /// It lasts until the next call.
-  Funnel& route(const FlowKey& flow) {
-    funnel_.build(paths_, *router_, flow, std::array{flow.source});
-    return funnel_;
+  /// Routes one flow. The result is valid until the next call of `route` or `route_all`.
+  RouteDag& route(const FlowKey& flow) {
+    dag_.build(paths_, *router_, flow, std::array{flow.source});
+    return dag_;
   }
 
-  /// Routes a flow from each source, and calls `visit(funnel, some of the sources)` as few times as
-  /// the policy allows.
+  /// Routes a flow from each source to `destination`. Calls `visit(dag, sources)` once for each
+  /// route class (see Router::route_class_of), or once for each source if the router has none.
   template <typename Visit>
   void route_all(std::span<const Gpu> sources, Gpu destination, Visit visit) {
-    for (std::vector<Gpu>& members : classes_) members.clear();
+    for (std::vector<Gpu>& class_sources : sources_by_class_) class_sources.clear();
     for (const Gpu& source : sources) {
-      if (const std::optional<std::uint32_t> kind = router_->class_of(source)) {
-        if (classes_.size() <= *kind) classes_.resize(*kind + 1);
-        classes_[*kind].push_back(source);
+      if (const std::optional<std::uint32_t> route_class = router_->route_class_of(source)) {
+        if (sources_by_class_.size() <= *route_class) sources_by_class_.resize(*route_class + 1);
+        sources_by_class_[*route_class].push_back(source);
       } else {
         visit(route({source, destination}), std::span(&source, 1));
       }
     }
-    for (const std::vector<Gpu>& members : classes_) {
-      if (members.empty()) continue;
-      funnel_.build(paths_, *router_, {members.front(), destination}, members);
-      visit(funnel_, std::span(members));
+    for (const std::vector<Gpu>& class_sources : sources_by_class_) {
+      if (class_sources.empty()) continue;
+      dag_.build(paths_, *router_, {class_sources.front(), destination}, class_sources);
+      visit(dag_, std::span(class_sources));
     }
   }
 
  private:
   Paths paths_;
   std::unique_ptr<Router> router_;
-  Funnel funnel_;
-  std::vector<std::vector<Gpu>> classes_;
+  RouteDag dag_;
+  std::vector<std::vector<Gpu>> sources_by_class_;
 };
 
 }  // namespace rocelab::fabric

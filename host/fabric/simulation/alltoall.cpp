@@ -4,142 +4,154 @@
 #include <cmath>
 #include <map>
 
-#include "fabric/routing/buffer_waits.hpp"
+#include "fabric/routing/buffer_dependencies.hpp"
 #include "fabric/simulation/telemetry.hpp"
 
 namespace rocelab::fabric {
 namespace {
 
-constexpr double slack = 1 + 1e-9;
+/// Levels within this factor of each other count as equal.
+constexpr double tolerance = 1 + 1e-9;
 
+/// Max-min fair rates by water-filling. The rates of all flows rise together; when a link
+/// saturates, the flows on it are frozen at their current rate, and the others go on rising. A
+/// link's "level" is the rate at which it would saturate.
+///
+/// Each round must route all unfrozen flows again, which is slow. So a round saturates every link
+/// that is certain to be the bottleneck of all its unfrozen flows, not only the link with the
+/// lowest level.
 class WaterFilling {
  public:
-  WaterFilling(Routing& routing, const Senders& senders, Bytes size, std::uint32_t rounds)
+  WaterFilling(Routing& routing, const Senders& senders, Bytes size, std::uint32_t messages)
       : routing_(routing),
         topology_(routing.topology()),
         senders_(senders),
-        bytes_(static_cast<double>(size.count)),
-        rounds_(rounds),
-        held_(std::size_t{topology_.gpus()} * topology_.gpus()),
-        left_(topology_.links()),
-        weights_(topology_.links()),
+        flow_size_(static_cast<double>(size.count)),
+        messages_(messages),
+        frozen_(std::size_t{topology_.gpus()} * topology_.gpus()),
+        capacity_left_(topology_.links()),
+        unfrozen_(topology_.links()),
         levels_(topology_.links()),
-        full_at_(topology_.links()) {
-    for (Link link = 0; link < left_.size(); ++link)
-      left_[link] = bytes_per_ns(topology_.terms_of(link).rate);
+        saturation_levels_(topology_.links()) {
+    for (Link link = 0; link < capacity_left_.size(); ++link)
+      capacity_left_[link] = topology_.capacity_of(link);
     result_.ends.resize(topology_.gpus());
   }
 
   EqualFlows run() {
-    load();
-    // In a symmetric fabric the fullest links hold every flow, and no more need be looked for.
-    for (bool first = true; std::ranges::max(weights_) > 0; first = false) {
+    count_flows();
+    // The first round takes only the links with the lowest level. In a symmetric fabric, that
+    // freezes every flow and saves a pass over the routes.
+    for (bool first = true; std::ranges::max(unfrozen_) > 0; first = false) {
       for (Link link = 0; link < levels_.size(); ++link)
-        levels_[link] = weights_[link] > 0 ? left_[link] / weights_[link] : HUGE_VAL;
-      const std::vector<double> bars =
-          first ? std::vector(levels_.size(), std::ranges::min(levels_)) : slowest_on_each();
+        levels_[link] = unfrozen_[link] > 0 ? capacity_left_[link] / unfrozen_[link] : HUGE_VAL;
+      const std::vector<double> thresholds =
+          first ? std::vector(levels_.size(), std::ranges::min(levels_)) : lowest_level_by_link();
       for (Link link = 0; link < levels_.size(); ++link) {
-        if (weights_[link] > 0 && levels_[link] <= bars[link] * slack)
-          full_at_[link] = levels_[link];
+        if (unfrozen_[link] > 0 && levels_[link] <= thresholds[link] * tolerance)
+          saturation_levels_[link] = levels_[link];
         else
           levels_[link] = HUGE_VAL;
       }
-      hold();
+      freeze_flows();
     }
     return report();
   }
 
  private:
   template <typename Visit>
-  void for_each_rising(Visit visit) {
-    const auto rising = [&](Gpu destination, std::vector<Gpu>& sources) {
+  void for_each_unfrozen(Visit visit) {
+    const auto senders = [&](Gpu destination, std::vector<Gpu>& sources) {
       senders_(destination, sources);
-      std::erase_if(sources, [&](Gpu source) { return bool{held_[pair_of(source, destination)]}; });
+      std::erase_if(sources,
+                    [&](Gpu source) { return bool{frozen_[pair_of(source, destination)]}; });
     };
-    for_each_funnel(routing_, rising, visit);
+    for_each_route_dag(routing_, senders, visit);
   }
 
   std::size_t pair_of(Gpu source, Gpu destination) const {
     return std::size_t{destination} * topology_.gpus() + source;
   }
 
-  void load() {
-    BufferWaits waits(topology_);
-    for_each_funnel(routing_, senders_, [&](Funnel& funnel, std::span<const Gpu> sources, Gpu) {
-      waits.add(funnel);
-      result_.played.flows += sources.size();
-      for (const Gpu source : sources) funnel.feed(source, 1);
-      funnel.pour([&](Link link, double flows) { weights_[link] += flows; });
+  void count_flows() {
+    BufferDependencies dependencies(topology_);
+    for_each_route_dag(routing_, senders_, [&](RouteDag& dag, std::span<const Gpu> sources, Gpu) {
+      dependencies.add(dag);
+      result_.summary.flows += sources.size();
+      for (const Gpu source : sources) dag.inject(source, 1);
+      dag.propagate([&](Link link, double flows) { unfrozen_[link] += flows; });
     });
-    result_.played.buffer_cycle = waits.cycle();
-    result_.loads = weights_;
+    result_.summary.buffer_cycle = dependencies.cycle();
+    result_.loads = unfrozen_;
   }
 
-  void find_lowest_levels_ahead(const Funnel& funnel) {
-    funnel.look_ahead(ahead_, HUGE_VAL, [&](double lowest, Link link, double further) {
-      return std::min({lowest, levels_[link], further});
+  void find_lowest_downstream(const RouteDag& dag) {
+    dag.fold_upstream(downstream_, HUGE_VAL, [&](double lowest, Link link, double lowest_onward) {
+      return std::min({lowest, levels_[link], lowest_onward});
     });
   }
 
-  /// For each link, the lowest level of any link that its rising flows cross. One whose own is no
-  /// higher will be the first to hold them all.
-  std::vector<double> slowest_on_each() {
-    std::vector<double> slowest(levels_.size(), HUGE_VAL);
-    Funnel::Values behind(topology_.nodes());
-    for_each_rising([&](Funnel& funnel, std::span<const Gpu> sources, Gpu) {
-      find_lowest_levels_ahead(funnel);
-      for (const Node node : funnel.nodes()) behind[node] = HUGE_VAL;
-      for (const Gpu source : sources) behind[source] = ahead_[source];
-      for (auto node = funnel.nodes().rbegin(); node != funnel.nodes().rend(); ++node) {
-        for (const Funnel::Step& step : funnel.steps(*node)) {
-          behind[step.to] = std::min(behind[step.to], behind[*node]);
-          slowest[step.link] = std::min(slowest[step.link], behind[*node]);
+  /// For each link, the lowest level on the routes of its unfrozen flows. A link whose own level is
+  /// no higher is the bottleneck of all of them.
+  std::vector<double> lowest_level_by_link() {
+    std::vector<double> lowest(levels_.size(), HUGE_VAL);
+    // For each node, the lowest level on the whole route of any flow that passes through it.
+    RouteDag::Values upstream(topology_.nodes());
+    for_each_unfrozen([&](RouteDag& dag, std::span<const Gpu> sources, Gpu) {
+      find_lowest_downstream(dag);
+      for (const Node node : dag.nodes()) upstream[node] = HUGE_VAL;
+      for (const Gpu source : sources) upstream[source] = downstream_[source];
+      for (auto node = dag.nodes().rbegin(); node != dag.nodes().rend(); ++node) {
+        for (const RouteDag::Edge& edge : dag.edges(*node)) {
+          upstream[edge.to] = std::min(upstream[edge.to], upstream[*node]);
+          lowest[edge.link] = std::min(lowest[edge.link], upstream[*node]);
         }
       }
     });
-    return slowest;
+    return lowest;
   }
 
-  /// Gives a rate to every flow that crosses a link with a finite level.
-  void hold() {
-    std::ranges::fill(weights_, 0);
-    for_each_rising([&](Funnel& funnel, std::span<const Gpu> sources, Gpu destination) {
-      find_lowest_levels_ahead(funnel);
-      funnel.latencies(topology_, latencies_);
-      bool any_rises = false;
+  /// Freezes every flow that crosses a link with a finite level, and recounts the other flows.
+  void freeze_flows() {
+    std::ranges::fill(unfrozen_, 0);
+    for_each_unfrozen([&](RouteDag& dag, std::span<const Gpu> sources, Gpu destination) {
+      find_lowest_downstream(dag);
+      dag.latencies(topology_, latencies_);
+      bool any_unfrozen = false;
       for (const Gpu source : sources) {
-        if (std::isinf(ahead_[source])) {
-          any_rises = true;
+        if (std::isinf(downstream_[source])) {
+          any_unfrozen = true;
           continue;
         }
-        held_[pair_of(source, destination)] = true;
-        funnel.feed(source, ahead_[source]);
-        record(destination, Nanoseconds(bytes_ / ahead_[source] + rounds_ * latencies_[source]));
+        frozen_[pair_of(source, destination)] = true;
+        dag.inject(source, downstream_[source]);
+        record(destination,
+               Nanoseconds(flow_size_ / downstream_[source] + messages_ * latencies_[source]));
       }
-      funnel.pour([&](Link link, double rate) { left_[link] -= rate; });
-      if (!any_rises) return;
-      for (const Gpu source : sources) funnel.feed(source, std::isinf(ahead_[source]) ? 1 : 0);
-      funnel.pour([&](Link link, double flows) { weights_[link] += flows; });
+      dag.propagate([&](Link link, double rate) { capacity_left_[link] -= rate; });
+      if (!any_unfrozen) return;
+      for (const Gpu source : sources) dag.inject(source, std::isinf(downstream_[source]) ? 1 : 0);
+      dag.propagate([&](Link link, double flows) { unfrozen_[link] += flows; });
     });
   }
 
   void record(Gpu destination, Nanoseconds time) {
     result_.ends[destination] = std::max(result_.ends[destination], time);
-    if (latest_ == counts_.end() || latest_->first != time)
-      latest_ = counts_.try_emplace(time).first;
-    ++latest_->second;
+    if (last_entry_ == histogram_.end() || last_entry_->first != time)
+      last_entry_ = histogram_.try_emplace(time).first;
+    ++last_entry_->second;
   }
 
   EqualFlows report() {
-    Played& played = result_.played;
-    for (const auto& [time, count] : counts_) played.times.add(time, static_cast<double>(count));
-    played.makespan = std::ranges::max(result_.ends);
+    SimulationResult& summary = result_.summary;
+    for (const auto& [time, count] : histogram_) summary.fct.add(time, static_cast<double>(count));
+    summary.makespan = std::ranges::max(result_.ends);
     const double gpu_rate = bytes_per_ns(topology_.gpu_rate());
-    for (Link link = 0; link < left_.size(); ++link) {
-      const LinkTerms& terms = topology_.terms_of(link);
-      played.carried.push_back(result_.loads[link] * bytes_);
-      result_.samples.push_back(
-          sample_of(terms, bytes_per_ns(terms.rate) - left_[link], full_at_[link], gpu_rate));
+    for (Link link = 0; link < capacity_left_.size(); ++link) {
+      const LinkSpec& spec = topology_.spec_of(link);
+      summary.link_bytes.push_back(result_.loads[link] * flow_size_);
+      result_.samples.push_back(sample_of(spec, bytes_per_ns(spec.rate) - capacity_left_[link],
+                                          saturation_levels_[link], gpu_rate));
     }
     return std::move(result_);
   }
@@ -147,27 +159,31 @@ class WaterFilling {
   Routing& routing_;
   const Topology& topology_;
   const Senders& senders_;
-  double bytes_;
-  double rounds_;
-  std::vector<bool> held_;
-  /// For each link: its capacity that is left; the parts of rising flows on it; the rate that those
-  /// would get from it; and the rate at which it held them.
-  std::vector<double> left_;
-  std::vector<double> weights_;
+  double flow_size_;
+  double messages_;
+  /// For each pair of GPUs, indexed by `pair_of`, whether its flow has its final rate.
+  std::vector<bool> frozen_;
+  /// For each link: the capacity that frozen flows leave, the number of unfrozen flows, its level,
+  /// and the level at which it saturated.
+  std::vector<double> capacity_left_;
+  std::vector<double> unfrozen_;
   std::vector<double> levels_;
-  std::vector<std::optional<double>> full_at_;
-  Funnel::Values ahead_;
-  Funnel::Values latencies_;
-  std::map<Nanoseconds, std::uint64_t> counts_;
-  std::map<Nanoseconds, std::uint64_t>::iterator latest_ = counts_.end();
+  std::vector<std::optional<double>> saturation_levels_;
+  /// For each node, the lowest level between it and the current destination.
+  RouteDag::Values downstream_;
+  RouteDag::Values latencies_;
+  /// The number of flows with each completion time. `last_entry_` caches the last entry that was
+  /// used.
+  std::map<Nanoseconds, std::uint64_t> histogram_;
+  std::map<Nanoseconds, std::uint64_t>::iterator last_entry_ = histogram_.end();
   EqualFlows result_;
 };
 
 }  // namespace
 
-EqualFlows play_equal_flows(Routing& routing, const Senders& senders, Bytes size,
-                            std::uint32_t rounds) {
-  return WaterFilling(routing, senders, size, rounds).run();
+EqualFlows simulate_equal_flows(Routing& routing, const Senders& senders, Bytes size,
+                                std::uint32_t messages) {
+  return WaterFilling(routing, senders, size, messages).run();
 }
 
 }  // namespace rocelab::fabric

@@ -1,28 +1,30 @@
 #pragma once
 
 #include "fabric/routing/routing.hpp"
-#include "fabric/simulation/played.hpp"
 #include "fabric/simulation/recovery.hpp"
+#include "fabric/simulation/result.hpp"
 #include "fabric/traffic/traffic.hpp"
 
 namespace rocelab::fabric {
 
-struct SimulationTerms {
-  /// How often an adaptive policy is given a sample.
+struct FlowOptions {
+  /// How often an adaptive router receives link telemetry.
   Nanoseconds sample_period = 100us;
   std::vector<Outage> outages;
-  RecoveryTerms recovery;
+  RecoveryOptions recovery;
   std::uint64_t seed = 1;
-  /// The link whose flows are listed.
-  std::optional<Link> watched;
+  /// If set, SimulationResult::watched_flows lists the flows that cross this link.
+  std::optional<Link> watched_link;
 };
 
-/// Plays flows one by one under max-min fair sharing, which is made anew whenever one starts, ends
-/// or moves. A flow with any part on a dead cable stalls, as go-back-N does. Throws InputError if
-/// the routes outgrow their limit.
-Played play_flows(Routing& routing, const Traffic& traffic, const SimulationTerms& terms);
+/// Simulates each flow as a fluid. Max-min fair rates are recomputed whenever a flow starts,
+/// finishes or is rerouted. A flow stalls completely if any of its paths uses a dead cable, as it
+/// would under go-back-N. Throws InputError if the routes need too much memory.
+SimulationResult simulate_flows(Routing& routing, const Traffic& traffic,
+                                const FlowOptions& options);
 
-/// Throws InputError if the routes of the flows that run at once have too many links in all.
-void check_links_in_use(std::size_t links);
+/// Throws InputError if the routes of all concurrent flows, with `links` entries in total, would
+/// need too much memory.
+void check_route_memory(std::size_t links);
 
 }  // namespace rocelab::fabric

@@ -16,15 +16,15 @@ std::string name_of(const Topology& topology, const Outage::Part& part) {
 std::vector<std::uint32_t> cables_of(const Topology& topology, const Outage::Part& part) {
   if (!part.is_node) return {part.number};
   std::vector<std::uint32_t> cables;
-  for (const Link link : topology.exits(part.number)) cables.push_back(link / 2);
+  for (const Link link : topology.out_links(part.number)) cables.push_back(link / 2);
   return cables;
 }
 
-Health Condition::health() const {
-  Health health = cables_;
+Health PartHealth::health() const {
+  Health health = cable_health_;
   for (std::size_t index = 0; index < health.size(); ++index) {
     const Cable& cable = topology_.cables()[index];
-    health[index] = std::min({health[index], nodes_[cable.a], nodes_[cable.b]});
+    health[index] = std::min({health[index], node_health_[cable.a], node_health_[cable.b]});
   }
   return health;
 }

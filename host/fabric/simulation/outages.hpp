@@ -4,8 +4,9 @@
 
 namespace rocelab::fabric {
 
-/// A cable or a node fails, degrades or is repaired.
+/// An event in which a cable or a node fails, degrades or is repaired.
 struct Outage {
+  /// A node or a cable, by its index.
   struct Part {
     bool is_node = false;
     std::uint32_t number = 0;
@@ -14,30 +15,32 @@ struct Outage {
 
   Part part;
   Nanoseconds at{};
-  /// Of its rate that it carries from then on: 0 for a failure, and 1 for a repair.
+  /// The fraction of its rate that the part carries afterwards: 0 for a failure, and 1 for a
+  /// repair.
   double share = 0;
 };
 
-/// From a node's name or number, or a link's two. Throws InputError.
+/// Finds a node by its name or number, or a cable by its ends, as in "A:B". Throws InputError.
 Outage::Part find_part(const Topology& topology, std::string_view text);
 std::string name_of(const Topology& topology, const Outage::Part& part);
 std::vector<std::uint32_t> cables_of(const Topology& topology, const Outage::Part& part);
 
-/// The state of every part. A cable is as good as the worst of itself and its two ends.
-class Condition {
+/// The health of every cable and node. A cable's effective health is the lowest of its own and that
+/// of its two ends.
+class PartHealth {
  public:
-  Condition(const Topology& topology, Health cables)
-      : topology_(topology), cables_(std::move(cables)), nodes_(topology.nodes(), 1) {}
+  PartHealth(const Topology& topology, Health cables)
+      : topology_(topology), cable_health_(std::move(cables)), node_health_(topology.nodes(), 1) {}
 
   double& operator[](const Outage::Part& part) {
-    return (part.is_node ? nodes_ : cables_)[part.number];
+    return (part.is_node ? node_health_ : cable_health_)[part.number];
   }
   Health health() const;
 
  private:
   const Topology& topology_;
-  Health cables_;
-  std::vector<double> nodes_;
+  Health cable_health_;
+  std::vector<double> node_health_;
 };
 
 }  // namespace rocelab::fabric

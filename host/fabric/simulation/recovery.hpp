@@ -1,38 +1,41 @@
 #pragma once
 
-#include "base/random.hpp"
+#include "common/random.hpp"
 #include "fabric/routing/paths.hpp"
 #include "fabric/simulation/outages.hpp"
 
 namespace rocelab::fabric {
 
-struct RecoveryTerms {
+/// The timing of failure detection, and of spreading the news by gossip.
+struct RecoveryOptions {
   Nanoseconds heartbeat = 200ms;
-  /// Heartbeats in a row that must be missed, or that must find a cable congested below its rate.
+  /// How many consecutive heartbeats must be missed to declare a part dead, or must find it
+  /// congested to declare it degraded.
   std::uint32_t misses = 3;
-  /// How soon loss of signal shows a failure. Without it failures are silent.
+  /// How soon loss of carrier reveals a failure. If unset, only heartbeats detect failures.
   std::optional<Nanoseconds> carrier;
   Nanoseconds gossip_round = 5ms;
-  /// How many random nodes each one tells in a round.
+  /// The number of random nodes that each node informs in a gossip round.
   std::uint32_t fanout = 3;
-  /// For a node to work out and install its routes.
+  /// The time that a node needs to compute and install its routes.
   Nanoseconds rebuild = 10ms;
 };
 
-/// The first heartbeat of a part after `time`. A cable's two ends keep one beat, and a node beats
-/// on all its cables at once.
-Nanoseconds next_heartbeat(const Outage::Part& part, Nanoseconds time, const RecoveryTerms& terms,
-                           std::uint64_t seed);
+/// The time of the part's first heartbeat after `time`. Each part has a random phase, which is the
+/// same at both ends of a cable and on all the cables of a node.
+Nanoseconds next_heartbeat(const Outage::Part& part, Nanoseconds time,
+                           const RecoveryOptions& options, std::uint64_t seed);
 
-/// When its neighbours know that it is dead, or alive again.
-Nanoseconds detection_of(const Outage& outage, const RecoveryTerms& terms, std::uint64_t seed);
+/// The time at which the part's neighbours detect its failure or repair.
+Nanoseconds detection_of(const Outage& outage, const RecoveryOptions& options, std::uint64_t seed);
 
-/// From detection until the last node that can learn of it has new routes.
+/// The time from detection until every node that can learn of the outage has new routes.
 ///
-/// Each witness knows only of its own cable. In each round a node that has learnt something tells
-/// its neighbours, and every node that knows anything tells some random ones. Those messages follow
-/// the `believed` routes, and are lost on a cable that is dead in `actual`.
+/// At first, only the two ends of each affected cable know about that cable. In each gossip round,
+/// a node with fresh news tells its neighbours, and every node with any news tells `fanout` random
+/// nodes. Those messages follow the old routes in `believed`, and are lost on any cable that is
+/// dead in `actual`.
 Nanoseconds reconvergence_of(const Outage::Part& part, const Health& actual, Paths& believed,
-                             const RecoveryTerms& terms, Random random);
+                             const RecoveryOptions& options, Random random);
 
 }  // namespace rocelab::fabric

@@ -4,14 +4,15 @@
 
 namespace rocelab::fabric {
 
-/// What a link would show, though flows are fluid here and queue nowhere. A flow keeps a round
-/// trip's worth at its GPU's rate in flight, so one that a full link holds to `held_to` waits there
-/// until its round trip is longer by the same factor. Rates are in bytes a nanosecond.
-inline LinkSample sample_of(const LinkTerms& terms, double load, std::optional<double> held_to,
+/// The telemetry that a link would report. Fluid flows form no queues, so the queue is modelled: a
+/// flow keeps `gpu_rate` times `base_round_trip` bytes in flight. If a saturated link limits it to
+/// `throttled_rate`, it queues there until its round trip has grown by the factor `gpu_rate /
+/// throttled_rate`. Rates are in bytes per nanosecond.
+inline LinkSample sample_of(const LinkSpec& spec, double load, std::optional<double> throttled_rate,
                             double gpu_rate) {
-  const double excess = held_to ? gpu_rate / *held_to - 1 : 0;
-  const Nanoseconds wait = base_round_trip * (excess > 1e-6 ? excess : 0);
-  return {load / bytes_per_ns(terms.rate), wait.count() * load, terms.latency + wait};
+  const double round_trip_growth = throttled_rate ? gpu_rate / *throttled_rate - 1 : 0;
+  const Nanoseconds wait = base_round_trip * (round_trip_growth > 1e-6 ? round_trip_growth : 0);
+  return {load / bytes_per_ns(spec.rate), wait.count() * load, spec.latency + wait};
 }
 
 }  // namespace rocelab::fabric

@@ -1,15 +1,17 @@
 #pragma once
 
-#include "base/text.hpp"
+#include "common/text.hpp"
 #include "fabric/ston/wiring.hpp"
 #include "fabric/topology/topology.hpp"
 
 namespace rocelab::fabric {
 
-/// From "64", or "152,4x4,8": supernodes, their torus and their optical ports. Throws InputError.
+/// Parses the numbers of a name such as "ston:152,4x4,8": the supernodes, and optionally the torus
+/// size and the optical ports of each. Throws InputError.
 Hardware parse_hardware(const Words& numbers);
 
-/// The tori, and each circuit as a cable. Throws InputError past a limit.
-Blueprint blueprint_of(const Hardware& hardware, const Wiring& wiring, const LinkTerms& terms);
+/// The cluster as an ordinary topology, in which each circuit is a cable. Throws InputError for too
+/// many nodes or cables.
+Blueprint blueprint_of(const Hardware& hardware, const Wiring& wiring, const LinkSpec& spec);
 
 }  // namespace rocelab::fabric

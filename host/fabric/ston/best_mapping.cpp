@@ -7,214 +7,233 @@
 namespace rocelab::fabric {
 namespace {
 
-/// A way between two shares, and the load that takes it.
-struct Trunk {
+/// A chain of circuits between two of the job's supernodes, and the load that it carries.
+struct CircuitPath {
   std::vector<Hop> hops;
   double load = 0;
 
-  double stiffness() const { return 1 + relay_toll * static_cast<double>(hops.size() - 1); }
+  /// 1 for a direct circuit, plus a penalty for each supernode that relays.
+  double cost_factor() const { return 1 + relay_penalty * static_cast<double>(hops.size() - 1); }
 };
 
-struct Pairing {
+/// The traffic between two of the job's supernodes, and the paths over which it is split.
+struct PairDemand {
   Supernode one = 0;
   Supernode other = 0;
   double load = 0;
-  std::vector<Trunk> trunks;
+  std::vector<CircuitPath> paths;
 };
 
-class Mapper {
+/// Chooses the circuits for one candidate placement, greedily. First it connects all the
+/// supernodes. Then it repeatedly gives another path to the pair whose paths are the most
+/// congested, and rebalances that pair's load, until no new path saves more than it costs.
+class CircuitMapper {
  public:
-  Mapper(const Prospects& prospects, std::span<const Share> shares)
-      : prospects_(prospects), shares_(shares), draft_(prospects, shares) {}
+  CircuitMapper(const CostModel& model, std::span<const Quota> quotas)
+      : model_(model), quotas_(quotas), allocation_(model, quotas) {}
 
-  std::optional<Mapping> map_pairs(bool by_tournament) {
-    for (std::size_t other = 1; other < shares_.size(); ++other) {
+  /// Considers every pair of supernodes. With `round_robin`, it starts from a round-robin wiring.
+  std::optional<Mapping> map_pairs(bool round_robin) {
+    for (std::size_t other = 1; other < quotas_.size(); ++other) {
       for (std::size_t one = 0; one < other; ++one)
-        pairings_.push_back({shares_[one].supernode, shares_[other].supernode,
-                             1.0 * shares_[one].gpus * shares_[other].gpus / prospects_.gpus()});
+        demands_.push_back({quotas_[one].supernode, quotas_[other].supernode,
+                            1.0 * quotas_[one].gpus * quotas_[other].gpus / model_.gpus()});
     }
-    const auto pairing_of = [&](std::size_t one, std::size_t other) -> Pairing& {
-      return pairings_[other * (other - 1) / 2 + one];
+    const auto demand_of = [&](std::size_t one, std::size_t other) -> PairDemand& {
+      // The pairs were listed as a triangle, with `one` < `other`.
+      return demands_[other * (other - 1) / 2 + one];
     };
-    if (by_tournament) {
-      hold_tournament([&](std::size_t one, std::size_t other, const Hop& hop) {
-        pairing_of(one, other).trunks.push_back({{hop}});
+    if (round_robin) {
+      wire_round_robin([&](std::size_t one, std::size_t other, const Hop& hop) {
+        demand_of(one, other).paths.push_back({{hop}});
       });
-      for (Pairing& pairing : pairings_) level(pairing);
+      for (PairDemand& demand : demands_) rebalance(demand);
     }
-    // No share may be left out when the ports have gone.
-    for (std::size_t other = 1; other < shares_.size(); ++other) {
-      if (Pairing& pairing = pairing_of(0, other); pairing.trunks.empty() && !add_trunk(pairing))
+    // Connect every supernode to the first now, before the ports run out.
+    for (std::size_t other = 1; other < quotas_.size(); ++other) {
+      if (PairDemand& demand = demand_of(0, other); demand.paths.empty() && !add_path(demand))
         return {};
     }
     return finish(0);
   }
 
-  /// For too many pairs to route each. A tournament carries their load as evenly as it can, and
-  /// only the shares that it leaves out get trunks.
+  /// Maps a job that has too many pairs of supernodes to consider each one. A round-robin wiring is
+  /// assumed to spread the load evenly, and only the supernodes that it leaves unconnected get
+  /// paths of their own.
   std::optional<Mapping> map_in_bulk() {
     std::vector<Hop> circuits;
-    hold_tournament([&](std::size_t /*one*/, std::size_t /*other*/, const Hop& hop) {
+    wire_round_robin([&](std::size_t /*one*/, std::size_t /*other*/, const Hop& hop) {
       circuits.push_back(hop);
     });
-    const Supernode hub = circuits.empty() ? shares_.front().supernode : circuits.front().from;
-    const std::vector<std::uint32_t> distances = draft_.taken().distances_from(hub);
-    std::vector<Share> joined;
-    std::vector<Share> left_out;
-    double lengths = 0;
-    for (const Share& share : shares_) {
-      const bool is_joined = distances[share.supernode] != Wiring::unreachable;
-      (is_joined ? joined : left_out).push_back(share);
-      lengths += is_joined ? distances[share.supernode] : 0;
+    const Supernode hub = circuits.empty() ? quotas_.front().supernode : circuits.front().from;
+    const std::vector<std::uint32_t> distances = allocation_.taken().distances_from(hub);
+    std::vector<Quota> joined;
+    std::vector<Quota> left_out;
+    double total_hops = 0;
+    for (const Quota& quota : quotas_) {
+      const bool is_joined = distances[quota.supernode] != Wiring::unreachable;
+      (is_joined ? joined : left_out).push_back(quota);
+      total_hops += is_joined ? distances[quota.supernode] : 0;
     }
-    const double stretch = lengths / std::max(static_cast<double>(joined.size()) - 1, 1.0);
+    const double mean_hops = total_hops / std::max(static_cast<double>(joined.size()) - 1, 1.0);
     std::vector<double> port_loads(distances.size());
     double cost = 0;
-    for (const Share& share : joined) {
-      port_loads[share.supernode] =
-          stretch * outward(share) / std::max(draft_.ports_at(share.supernode), 1U);
-      cost += outward(share) / 2 * port_loads[share.supernode] * (1 + relay_toll * (stretch - 1));
+    for (const Quota& quota : joined) {
+      port_loads[quota.supernode] =
+          mean_hops * egress(quota) / std::max(allocation_.ports_at(quota.supernode), 1U);
+      cost +=
+          egress(quota) / 2 * port_loads[quota.supernode] * (1 + relay_penalty * (mean_hops - 1));
     }
     for (const Hop& hop : circuits)
-      draft_.add_load(hop, std::max(port_loads[hop.from], port_loads[hop.to]));
-    for (const Share& share : left_out) {
-      const Supernode partner = joined[pairings_.size() % joined.size()].supernode;
-      if (!add_trunk(pairings_.emplace_back(Pairing{share.supernode, partner, outward(share)})))
+      allocation_.add_load(hop, std::max(port_loads[hop.from], port_loads[hop.to]));
+    for (const Quota& quota : left_out) {
+      const Supernode partner = joined[demands_.size() % joined.size()].supernode;
+      if (!add_path(demands_.emplace_back(PairDemand{quota.supernode, partner, egress(quota)})))
         return {};
     }
     return finish(cost);
   }
 
-  std::uint64_t effort() const { return draft_.effort(); }
+  std::uint64_t effort() const { return allocation_.effort(); }
 
  private:
-  double outward(const Share& share) const {
-    return share.gpus * (1 - 1.0 * share.gpus / prospects_.gpus());
+  /// The load that a quota's GPUs send to the job's other supernodes.
+  double egress(const Quota& quota) const {
+    return quota.gpus * (1 - 1.0 * quota.gpus / model_.gpus());
   }
 
-  /// It leaves no port of equal shares unmatched, which taking pair after pair may. Calls
-  /// `visit(one, other, hop)` for each circuit, with the places of its shares.
+  /// Wires one round of a round-robin tournament on each OCS, among the supernodes for which
+  /// another port is worth its price. With equal quotas this matches every port, which choosing
+  /// pair by pair may fail to do. Calls `visit(one, other, hop)` for each circuit, with the indices
+  /// of its two quotas.
   template <typename Visit>
-  void hold_tournament(Visit visit) {
-    for (Ocs ocs = 0; ocs < draft_.taken().ports(); ++ocs) {
-      std::vector<Supernode> places;
-      for (Supernode place = 0; place < shares_.size(); ++place) {
-        const Supernode supernode = shares_[place].supernode;
-        const double load = outward(shares_[place]) / (draft_.ports_at(supernode) + 1);
-        if (draft_.is_spare(supernode, ocs) && 2 * draft_.price_at(supernode) < load * load)
-          places.push_back(place);
+  void wire_round_robin(Visit visit) {
+    for (Ocs ocs = 0; ocs < allocation_.taken().ports(); ++ocs) {
+      std::vector<Supernode> indices;
+      for (Supernode index = 0; index < quotas_.size(); ++index) {
+        const Supernode supernode = quotas_[index].supernode;
+        const double load = egress(quotas_[index]) / (allocation_.ports_at(supernode) + 1);
+        if (allocation_.is_spare(supernode, ocs) &&
+            2 * allocation_.price_at(supernode) < load * load)
+          indices.push_back(index);
       }
-      for (const auto& [one, other] : tournament_round(places, ocs)) {
-        const Hop hop{shares_[one].supernode, ocs, shares_[other].supernode};
-        draft_.take(hop);
+      for (const auto& [one, other] : tournament_round(indices, ocs)) {
+        const Hop hop{quotas_[one].supernode, ocs, quotas_[other].supernode};
+        allocation_.take(hop);
         visit(std::min(one, other), std::max(one, other), hop);
       }
     }
   }
 
-  /// Gives the neediest pairing one more trunk, for as long as any gains by that.
+  /// Adds paths, to the demand of highest priority first, until no demand gains from another.
   Mapping finish(double other_costs) {
-    std::priority_queue<std::pair<double, std::size_t>> needs;
-    for (std::size_t index = 0; index < pairings_.size(); ++index)
-      needs.emplace(need_of(pairings_[index]), index);
-    while (!needs.empty()) {
-      const std::size_t index = needs.top().second;
-      needs.pop();
-      if (add_trunk(pairings_[index])) needs.emplace(need_of(pairings_[index]), index);
+    std::priority_queue<std::pair<double, std::size_t>> queue;
+    for (std::size_t index = 0; index < demands_.size(); ++index)
+      queue.emplace(priority_of(demands_[index]), index);
+    while (!queue.empty()) {
+      const std::size_t index = queue.top().second;
+      queue.pop();
+      if (add_path(demands_[index])) queue.emplace(priority_of(demands_[index]), index);
     }
-    for (Pairing& pairing : pairings_) level(pairing);
-    return {draft_.taken(), other_costs + cost()};
+    for (PairDemand& demand : demands_) rebalance(demand);
+    return {allocation_.taken(), other_costs + cost()};
   }
 
-  /// Half of what one more unit of load would cost on it.
-  double margin_of(const Trunk& trunk) const {
-    double margin = trunk.stiffness() * trunk.load;
-    for (const Hop& hop : trunk.hops) margin += draft_.load_on(hop) - trunk.load;
-    return margin;
+  /// Half the derivative of the cost with respect to the path's load.
+  double marginal_cost(const CircuitPath& path) const {
+    double cost = path.cost_factor() * path.load;
+    for (const Hop& hop : path.hops) cost += allocation_.load_on(hop) - path.load;
+    return cost;
   }
 
-  double need_of(const Pairing& pairing) const {
-    constexpr double without_trunk = 2.5;
-    double need = pairing.trunks.empty() ? without_trunk * pairing.load : 0;
-    for (const Trunk& trunk : pairing.trunks) need += margin_of(trunk) * trunk.load / pairing.load;
-    return need;
+  /// The mean marginal cost of the demand's paths. A demand with no path gets a high priority.
+  double priority_of(const PairDemand& demand) const {
+    constexpr double unconnected_priority = 2.5;
+    double priority = demand.paths.empty() ? unconnected_priority * demand.load : 0;
+    for (const CircuitPath& path : demand.paths)
+      priority += marginal_cost(path) * path.load / demand.load;
+    return priority;
   }
 
-  /// Moves the load among the trunks, towards equal margins.
-  void level(Pairing& pairing) {
-    std::vector<double> wanted;
-    double give = 0;
-    double missing = pairing.load;
-    for (const Trunk& trunk : pairing.trunks) {
-      missing -= wanted.emplace_back(trunk.load - margin_of(trunk) / trunk.stiffness());
-      give += 1 / trunk.stiffness();
+  /// Shifts load among the demand's paths towards equal marginal costs, by one Newton step.
+  void rebalance(PairDemand& demand) {
+    std::vector<double> targets;
+    double inverse_sum = 0;
+    double deficit = demand.load;
+    for (const CircuitPath& path : demand.paths) {
+      deficit -= targets.emplace_back(path.load - marginal_cost(path) / path.cost_factor());
+      inverse_sum += 1 / path.cost_factor();
     }
     double sum = 0;
-    for (std::size_t index = 0; index < wanted.size(); ++index)
-      sum += wanted[index] =
-          std::max(0.0, wanted[index] + missing / give / pairing.trunks[index].stiffness());
-    for (std::size_t index = 0; index < wanted.size(); ++index) {
-      Trunk& trunk = pairing.trunks[index];
-      const double more = wanted[index] * pairing.load / sum - trunk.load;
-      trunk.load += more;
-      for (const Hop& hop : trunk.hops) draft_.add_load(hop, more);
+    for (std::size_t index = 0; index < targets.size(); ++index)
+      sum += targets[index] =
+          std::max(0.0, targets[index] + deficit / inverse_sum / demand.paths[index].cost_factor());
+    for (std::size_t index = 0; index < targets.size(); ++index) {
+      CircuitPath& path = demand.paths[index];
+      const double change = targets[index] * demand.load / sum - path.load;
+      path.load += change;
+      for (const Hop& hop : path.hops) allocation_.add_load(hop, change);
     }
   }
 
-  /// Returns false if none would gain anything.
-  bool add_trunk(Pairing& pairing) {
-    if (pairing.trunks.size() >= draft_.taken().ports()) return false;
-    const auto count = static_cast<double>(pairing.trunks.size());
-    const double load = pairing.load / (count + 1);
-    const double relief = count > 0 ? 2 * need_of(pairing) * load - load * load / count : INFINITY;
-    std::vector<Hop> hops = draft_.cheapest_way(pairing.one, pairing.other, load,
-                                                relief - (1 - relay_toll) * load * load);
+  /// Adds the cheapest new path, unless it would cost more than it saves. Returns whether it did.
+  bool add_path(PairDemand& demand) {
+    if (demand.paths.size() >= allocation_.taken().ports()) return false;
+    const auto count = static_cast<double>(demand.paths.size());
+    const double load = demand.load / (count + 1);
+    const double saving =
+        count > 0 ? 2 * priority_of(demand) * load - load * load / count : INFINITY;
+    std::vector<Hop> hops = allocation_.cheapest_path(demand.one, demand.other, load,
+                                                      saving - (1 - relay_penalty) * load * load);
     if (hops.empty()) return false;
-    for (const Hop& hop : hops) draft_.take(hop);
-    pairing.trunks.push_back({std::move(hops)});
-    level(pairing);
+    for (const Hop& hop : hops) allocation_.take(hop);
+    demand.paths.push_back({std::move(hops)});
+    rebalance(demand);
     return true;
   }
 
-  /// A trunk's flows wait for its busiest circuit, and delay the others' on each. Flows inside a
-  /// torus wait for what it carries.
+  /// The total cost has four terms: what future jobs lose; the delay that each path causes to
+  /// running jobs on its circuits; each path's own time, which its busiest circuit sets; and an
+  /// estimate for the flows that stay inside a torus.
   double cost() const {
-    double sum = draft_.loss();
-    for (const Pairing& pairing : pairings_) {
-      for (const Trunk& trunk : pairing.trunks) {
+    double sum = allocation_.opportunity_cost();
+    for (const PairDemand& demand : demands_) {
+      for (const CircuitPath& path : demand.paths) {
         double busiest = 0;
-        for (const Hop& hop : trunk.hops) {
-          busiest = std::max(busiest, draft_.load_on(hop));
-          sum += trunk.load * prospects_.loads()[prospects_.pinned().port(hop.from, hop.ocs)];
+        for (const Hop& hop : path.hops) {
+          busiest = std::max(busiest, allocation_.load_on(hop));
+          sum += path.load * model_.loads()[model_.pinned().port(hop.from, hop.ocs)];
         }
-        sum += trunk.load * busiest * trunk.stiffness();
+        sum += path.load * busiest * path.cost_factor();
       }
     }
-    const double side = prospects_.cluster().hardware().torus().width();
-    for (const Share& share : shares_)
-      sum += (share.gpus - outward(share)) * share.gpus / (16 * side);
+    const double side = model_.cluster().hardware().torus().width();
+    for (const Quota& quota : quotas_)
+      // The load that stays in the torus, times a heuristic for how much it loads a torus link.
+      sum += (quota.gpus - egress(quota)) * quota.gpus / (16 * side);
     return sum;
   }
 
-  const Prospects& prospects_;
-  std::span<const Share> shares_;
-  Draft draft_;
-  std::vector<Pairing> pairings_;
+  const CostModel& model_;
+  std::span<const Quota> quotas_;
+  CircuitAllocation allocation_;
+  std::vector<PairDemand> demands_;
 };
 
 }  // namespace
 
-std::optional<Mapping> map_by_demand(const Prospects& prospects, std::span<const Share> shares,
+std::optional<Mapping> map_by_demand(const CostModel& model, std::span<const Quota> quotas,
                                      std::uint64_t& effort) {
-  constexpr std::size_t most_in_pairs = 20;
-  const bool are_alike = shares.size() >= 4 && 5 * shares.back().gpus >= 3 * shares.front().gpus;
-  // A tournament may use up the ports of parts that it has not joined.
-  for (const bool by_tournament : {true, false}) {
-    const bool in_bulk = by_tournament && shares.size() > most_in_pairs;
-    if (by_tournament && !in_bulk && !are_alike) continue;
-    Mapper mapper(prospects, shares);
-    std::optional<Mapping> mapping =
-        in_bulk ? mapper.map_in_bulk() : mapper.map_pairs(by_tournament);
+  constexpr std::size_t max_pairwise = 20;
+  // A round-robin wiring suits quotas of similar size: the smallest is at least 60% of the largest.
+  const bool are_similar = quotas.size() >= 4 && 5 * quotas.back().gpus >= 3 * quotas.front().gpus;
+  // A round-robin wiring can use up the ports and still leave the job disconnected. If so, retry
+  // without it.
+  for (const bool round_robin : {true, false}) {
+    const bool in_bulk = round_robin && quotas.size() > max_pairwise;
+    if (round_robin && !in_bulk && !are_similar) continue;
+    CircuitMapper mapper(model, quotas);
+    std::optional<Mapping> mapping = in_bulk ? mapper.map_in_bulk() : mapper.map_pairs(round_robin);
     effort += mapper.effort();
     if (mapping) return mapping;
   }

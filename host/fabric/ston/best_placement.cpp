@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <numeric>
 #include <set>
 
 #include "fabric/ston/best.hpp"
@@ -9,24 +8,16 @@
 namespace rocelab::fabric {
 namespace {
 
-using Shares = std::vector<Share>;
+using Quotas = std::vector<Quota>;
 
-/// The most supernodes that a job has by choice. Its routes take the square of this to find.
-constexpr std::size_t widest = 64;
+/// A job is spread over more supernodes than this only if it does not fit otherwise. The time to
+/// route a job grows with the square of their number.
+constexpr std::size_t max_spread = 64;
 
-/// Those with a free GPU, the roomiest first.
-std::vector<Supernode> roomy_supernodes(const Cluster& cluster) {
-  std::vector<Supernode> roomy(cluster.hardware().supernodes());
-  std::iota(roomy.begin(), roomy.end(), 0);
-  std::erase_if(roomy, [&](Supernode one) { return cluster.free_in(one) == 0; });
-  std::ranges::stable_sort(roomy, std::greater(),
-                           [&](Supernode one) { return cluster.free_in(one); });
-  return roomy;
-}
-
-/// The first `count`, and more if those have too little room.
-std::vector<Supernode> first_of(const Cluster& cluster, std::span<const Supernode> supernodes,
-                                std::size_t count, std::uint32_t gpus) {
+/// The first `count` supernodes, and as many more as are needed to have `gpus` free GPUs.
+std::vector<Supernode> prefix_with_room(const Cluster& cluster,
+                                        std::span<const Supernode> supernodes, std::size_t count,
+                                        std::uint32_t gpus) {
   std::vector<Supernode> first;
   std::uint32_t room = 0;
   for (const Supernode supernode : supernodes) {
@@ -36,146 +27,159 @@ std::vector<Supernode> first_of(const Cluster& cluster, std::span<const Supernod
   return first;
 }
 
-enum class Filling : std::uint8_t { even, roomiest_first, roomiest_last };
+/// How to divide a job among supernodes: evenly, or by filling each in turn.
+enum class Filling : std::uint8_t { even, emptiest_first, emptiest_last };
 
-/// The largest first. Empty if there is too little room.
-Shares shares_of(const Cluster& cluster, std::span<const Supernode> supernodes, std::uint32_t gpus,
+/// Divides `gpus` among the supernodes, and returns the quotas largest first. Empty if the GPUs do
+/// not fit.
+Quotas quotas_of(const Cluster& cluster, std::span<const Supernode> supernodes, std::uint32_t gpus,
                  Filling filling) {
-  Shares shares;
+  Quotas quotas;
   for (const Supernode supernode : supernodes)
-    shares.push_back({supernode, cluster.free_in(supernode)});
-  std::ranges::stable_sort(shares, {}, &Share::gpus);
-  if (filling == Filling::roomiest_first) std::ranges::reverse(shares);
-  auto unfilled = static_cast<std::uint32_t>(shares.size());
-  for (Share& share : shares)
-    gpus -= share.gpus = std::min(share.gpus, filling == Filling::even ? gpus / unfilled-- : gpus);
-  std::erase_if(shares, [&](const Share& share) { return share.gpus == 0 || gpus > 0; });
-  std::ranges::sort(shares, std::greater(),
-                    [](const Share& share) { return std::pair{share.gpus, ~share.supernode}; });
-  return shares;
+    quotas.push_back({supernode, cluster.free_in(supernode)});
+  std::ranges::stable_sort(quotas, {}, &Quota::gpus);
+  if (filling == Filling::emptiest_first) std::ranges::reverse(quotas);
+  auto unfilled = static_cast<std::uint32_t>(quotas.size());
+  for (Quota& quota : quotas)
+    gpus -= quota.gpus = std::min(quota.gpus, filling == Filling::even ? gpus / unfilled-- : gpus);
+  std::erase_if(quotas, [&](const Quota& quota) { return quota.gpus == 0 || gpus > 0; });
+  // The complement breaks ties in favour of the lowest supernode.
+  std::ranges::sort(quotas, std::greater(),
+                    [](const Quota& quota) { return std::pair{quota.gpus, ~quota.supernode}; });
+  return quotas;
 }
 
-/// A job in one torus keeps its GPUs close together. Otherwise they lie all over it, first at its
-/// ports, so that no row or column carries all their flows.
-Placement placed(const Cluster& cluster, Shares shares) {
-  std::ranges::sort(shares, {}, &Share::supernode);
+/// Picks the GPUs for each quota. A job in a single torus gets adjacent GPUs. Otherwise its GPUs
+/// are spread along the diagonals of each torus, starting with those that have the optical ports,
+/// so that no row or column carries all of their flows.
+Placement choose_gpus(const Cluster& cluster, Quotas quotas) {
+  std::ranges::sort(quotas, {}, &Quota::supernode);
   const unsigned side = cluster.hardware().torus().width();
-  std::vector<unsigned> ranks(cluster.hardware().gpus_each());
-  for (Gpu gpu = 0; gpu < ranks.size() && shares.size() > 1; ++gpu) {
+  // GPUs with a low value are taken first: even diagonals before odd ones, and within a diagonal,
+  // the rows in steps that keep the chosen GPUs apart.
+  std::vector<unsigned> priority(cluster.hardware().supernode_gpus());
+  for (Gpu gpu = 0; gpu < priority.size() && quotas.size() > 1; ++gpu) {
     const unsigned diagonal = (gpu % side + side - gpu / side) % side;
-    ranks[gpu] =
+    priority[gpu] =
         (diagonal % 2 * side + diagonal % 4 * side / 2 + diagonal) * side + gpu / side * 3 % side;
   }
   Placement placement;
-  for (const Share& share : shares) {
-    std::vector<Gpu> gpus = cluster.free_gpus(share.supernode);
-    std::ranges::stable_sort(gpus, {}, [&](Gpu gpu) { return ranks[gpu % ranks.size()]; });
-    gpus.resize(share.gpus);
+  for (const Quota& quota : quotas) {
+    std::vector<Gpu> gpus = cluster.free_gpus(quota.supernode);
+    std::ranges::stable_sort(gpus, {}, [&](Gpu gpu) { return priority[gpu % priority.size()]; });
+    gpus.resize(quota.gpus);
     std::ranges::sort(gpus);
-    placement.push_back({share.supernode, std::move(gpus)});
+    placement.push_back({quota.supernode, std::move(gpus)});
   }
   return placement;
 }
 
-/// No other job exchanges meanwhile, so this one may have every port of the cluster, and the
-/// circuits that are there serve as well as any.
-std::optional<Proposal> scatter(const Cluster& cluster, std::uint32_t gpus) {
-  constexpr std::uint32_t smallest = 5;
-  const std::size_t wanted = gpus < smallest ? 1 : std::min<std::size_t>(gpus, widest);
-  const std::vector<Supernode> chosen = first_of(cluster, roomy_supernodes(cluster), wanted, gpus);
-  Placement placement = placed(cluster, shares_of(cluster, chosen, gpus, Filling::even));
+/// Placement for Phases::apart. No other job communicates at the same time, so spreading this job
+/// widely gains it more ports at no cost. The existing circuits are as good as any, and are kept.
+std::optional<Proposal> spread_evenly(const Cluster& cluster, std::uint32_t gpus) {
+  constexpr std::uint32_t min_to_spread = 5;
+  const std::size_t wanted = gpus < min_to_spread ? 1 : std::min<std::size_t>(gpus, max_spread);
+  const std::vector<Supernode> chosen =
+      prefix_with_room(cluster, cluster.emptiest_first(), wanted, gpus);
+  Placement placement = choose_gpus(cluster, quotas_of(cluster, chosen, gpus, Filling::even));
   if (!cluster.wiring().connects(supernodes_of(placement))) return {};
   return Proposal{std::move(placement), cluster.wiring()};
 }
 
-/// Every flow that leaves a torus takes a port from some other job. This tries placements, and
-/// keeps the one whose mapping costs least.
-class Packer {
+/// Placement for Phases::together, where every flow that leaves a torus takes port capacity from
+/// other jobs. It tries a few initial sets of supernodes, improves the best by swapping supernodes,
+/// and keeps the placement whose Mapping costs least.
+class PlacementSearch {
  public:
-  Packer(const Cluster& cluster, std::uint32_t gpus)
-      : cluster_(cluster), prospects_(cluster, gpus), roomy_(roomy_supernodes(cluster)) {}
+  PlacementSearch(const Cluster& cluster, std::uint32_t gpus)
+      : cluster_(cluster), model_(cluster, gpus), by_free_gpus_(cluster.emptiest_first()) {}
 
-  std::optional<Proposal> pack() {
+  std::optional<Proposal> run() {
     const Hardware& hardware = cluster_.hardware();
-    const std::uint32_t gpus = prospects_.gpus();
-    const std::size_t fewest = first_of(cluster_, roomy_, 0, gpus).size();
-    const std::size_t most = std::min(
-        widest, static_cast<std::size_t>(prospects_.dilation() * gpus / hardware.gpus_each()));
-    // A supernode is of use for its free GPUs, as far as it has ports for them.
-    std::vector<Supernode> ported = roomy_;
-    std::ranges::stable_sort(ported, std::greater(), [&](Supernode one) {
-      return std::min<double>(
-          cluster_.free_in(one),
-          1.5 * hardware.gpus_each() * std::popcount(prospects_.spare()[one]) / hardware.ports());
+    const std::uint32_t gpus = model_.gpus();
+    const std::size_t min_count = prefix_with_room(cluster_, by_free_gpus_, 0, gpus).size();
+    const double spread = model_.spread_factor() * gpus / hardware.supernode_gpus();
+    const std::size_t max_count = std::min(max_spread, static_cast<std::size_t>(spread));
+    // A second order of preference, in which free GPUs count only as far as there are spare ports
+    // to serve them. A port is taken to serve 1.5 times its even share of a supernode's GPUs.
+    std::vector<Supernode> by_usable_gpus = by_free_gpus_;
+    std::ranges::stable_sort(by_usable_gpus, std::greater(), [&](Supernode supernode) {
+      return std::min<double>(cluster_.free_in(supernode),
+                              1.5 * hardware.supernode_gpus() *
+                                  std::popcount(model_.spare()[supernode]) / hardware.ports());
     });
-    // An odd one out has no partner on each switch; and past one for each port, some flows need two
-    // circuits.
+    // Of the wider sets, try an even count, since an odd one leaves a port unmatched on every OCS.
+    // Also try one supernode per port, since many more than that cannot all have direct circuits.
     for (const std::size_t count :
-         {fewest, most / 2 * 2, std::min<std::size_t>(most, hardware.ports()), fewest + 1}) {
-      if (count < fewest) continue;
-      for (const std::vector<Supernode>* const order : {&ported, &roomy_})
-        consider(first_of(cluster_, *order, count, gpus));
+         {min_count, max_count / 2 * 2, std::min<std::size_t>(max_count, hardware.ports()),
+          min_count + 1}) {
+      if (count < min_count) continue;
+      for (const std::vector<Supernode>* const order : {&by_usable_gpus, &by_free_gpus_})
+        consider(prefix_with_room(cluster_, *order, count, gpus));
     }
     while (improve()) {
     }
     if (!best_) return {};
     Wiring wiring = cluster_.wiring();
-    for (Supernode supernode = 0; supernode < wiring.supernodes(); ++supernode) {
-      for (Ocs ocs = 0; ocs < wiring.ports(); ++ocs) {
-        if (const Supernode peer = best_->usable.peer(supernode, ocs); peer != Wiring::loose)
-          wiring.join(supernode, peer, ocs);
-      }
+    for (const auto& [supernode, ocs] : hardware.all_ports()) {
+      if (const Supernode peer = best_->usable.peer(supernode, ocs); peer != Wiring::no_peer)
+        wiring.join(supernode, peer, ocs);
     }
-    return Proposal{placed(cluster_, shares_), std::move(wiring), std::move(best_->usable)};
+    return Proposal{choose_gpus(cluster_, quotas_), std::move(wiring), std::move(best_->usable)};
   }
 
  private:
-  /// A few milliseconds. Once it has a placement, it tries no more past this.
-  static constexpr std::uint64_t most_effort = 300'000;
+  /// The search stops after this much work, a few milliseconds, provided that it has a placement.
+  static constexpr std::uint64_t max_effort = 300'000;
 
-  /// Of two that are alike in this, only one is tried.
-  std::pair<std::uint32_t, PortSet> sort_of(Supernode supernode) const {
-    return {cluster_.free_in(supernode), prospects_.spare()[supernode]};
+  /// Supernodes with equal signatures are treated as interchangeable, so only one of them is tried.
+  std::pair<std::uint32_t, PortSet> signature_of(Supernode supernode) const {
+    return {cluster_.free_in(supernode), model_.spare()[supernode]};
   }
 
-  double least_cost() const { return best_ ? best_->cost : INFINITY; }
+  double best_cost() const { return best_ ? best_->cost : INFINITY; }
 
-  /// Swaps one supernode for another, the smallest share first. Returns whether that gained.
+  /// Tries replacing each chosen supernode by another, starting with the smallest quota. Returns
+  /// whether the cost fell.
   bool improve() {
-    const double before = least_cost();
-    for (std::size_t place = shares_.size(); place-- > 0 && least_cost() == before;) {
+    const double cost_before = best_cost();
+    for (std::size_t index = quotas_.size(); index-- > 0 && best_cost() == cost_before;) {
       std::vector<Supernode> chosen;
-      std::ranges::transform(shares_, std::back_inserter(chosen), &Share::supernode);
-      std::set sorts{sort_of(chosen[place])};
-      for (const Supernode other : roomy_) {
-        if (effort_ > most_effort) return false;
-        if (std::ranges::count(chosen, other) > 0 || !sorts.insert(sort_of(other)).second) continue;
+      std::ranges::transform(quotas_, std::back_inserter(chosen), &Quota::supernode);
+      std::set seen{signature_of(chosen[index])};
+      for (const Supernode other : by_free_gpus_) {
+        if (effort_ > max_effort) return false;
+        if (std::ranges::count(chosen, other) > 0 || !seen.insert(signature_of(other)).second)
+          continue;
         std::vector<Supernode> swapped = chosen;
-        swapped[place] = other;
+        swapped[index] = other;
         consider(swapped);
       }
     }
-    return least_cost() < before;
+    return best_cost() < cost_before;
   }
 
+  /// Tries each way of dividing the job among these supernodes, and keeps the cheapest so far.
   void consider(std::span<const Supernode> supernodes) {
-    for (const Filling filling : {Filling::even, Filling::roomiest_first, Filling::roomiest_last}) {
-      if (best_ && effort_ > most_effort) return;
-      Shares shares = shares_of(cluster_, supernodes, prospects_.gpus(), filling);
-      if (shares.empty() || !tried_.insert(shares).second) continue;
-      std::optional<Mapping> mapping = map_by_demand(prospects_, shares, effort_);
+    for (const Filling filling : {Filling::even, Filling::emptiest_first, Filling::emptiest_last}) {
+      if (best_ && effort_ > max_effort) return;
+      Quotas quotas = quotas_of(cluster_, supernodes, model_.gpus(), filling);
+      if (quotas.empty() || !tried_quotas_.insert(quotas).second) continue;
+      std::optional<Mapping> mapping = map_by_demand(model_, quotas, effort_);
       if (!mapping || (best_ && mapping->cost >= best_->cost)) continue;
       best_ = std::move(mapping);
-      shares_ = std::move(shares);
+      quotas_ = std::move(quotas);
     }
   }
 
   const Cluster& cluster_;
-  Prospects prospects_;
-  std::vector<Supernode> roomy_;
-  std::set<Shares> tried_;
+  CostModel model_;
+  std::vector<Supernode> by_free_gpus_;
+  std::set<Quotas> tried_quotas_;
+  /// The steps that all calls of `map_by_demand` have taken so far.
   std::uint64_t effort_ = 0;
-  Shares shares_;
+  /// The cheapest placement so far, and its circuits.
+  Quotas quotas_;
   std::optional<Mapping> best_;
 };
 
@@ -183,8 +187,8 @@ class Packer {
 
 std::optional<Proposal> best_proposal(const Cluster& cluster, std::uint32_t gpus) {
   std::optional<Proposal> proposal;
-  if (cluster.policy().phases == Phases::apart) proposal = scatter(cluster, gpus);
-  return proposal ? proposal : Packer(cluster, gpus).pack();
+  if (cluster.policy().phases == Phases::apart) proposal = spread_evenly(cluster, gpus);
+  return proposal ? proposal : PlacementSearch(cluster, gpus).run();
 }
 
 }  // namespace rocelab::fabric

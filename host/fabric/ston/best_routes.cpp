@@ -2,120 +2,132 @@
 #include <cmath>
 #include <numeric>
 
+#include <boost/container/flat_map.hpp>
+
+#include "fabric/ston/alltoall_flows.hpp"
 #include "fabric/ston/best.hpp"
-#include "fabric/ston/exchange.hpp"
 #include "fabric/ston/route_search.hpp"
 
 namespace rocelab::fabric {
 namespace {
 
+/// In RouteGroup::choices, marks a GPU that has no route yet.
 constexpr std::uint8_t unchosen = 0xff;
 
-/// Loads are counted in the job's own flows.
-class Balancer {
+/// Assigns routes greedily, to minimize the sum of the fourth powers of all link loads. That sum is
+/// dominated by the busiest links, but still rewards relieving the others. Loads are counted in
+/// flows of this job.
+///
+/// The unit of assignment is a Bundle: one GPU's flows to or from another piece. Its path has three
+/// parts: the near links between its GPU and a port, the route from that port to a port of the far
+/// supernode, and the fan from there to all GPUs of the far piece.
+class RouteBalancer {
  public:
-  Balancer(const Cluster& cluster, const Wiring& usable, const Placement& placement)
+  RouteBalancer(const Cluster& cluster, const Wiring& usable, const Placement& placement)
       : cluster_(cluster),
         hardware_(cluster.hardware()),
         placement_(placement),
-        loads_(hardware_.links()),
+        link_loads_(hardware_.links()),
         fans_(2 * placement.size() * hardware_.ports()) {
     load_inner_flows();
-    if (cluster.policy().phases == Phases::together) load_others();
+    if (cluster.policy().phases == Phases::together) load_other_jobs();
     for (std::uint32_t to = 0; to < placement.size(); ++to) {
       RouteSearch search(usable, placement[to].supernode);
       for (std::uint32_t from = 0; from < placement.size(); ++from) {
-        if (from != to) add_passage(from, to, search);
+        if (from != to) add_route_group(from, to, search);
       }
     }
   }
 
-  std::vector<Passage> balance() {
-    // Each passage has a turn for one GPU at a time, so that none takes the best links for itself.
-    // A second pass mends what the first chose before the links had filled; a large job's turns
-    // are too fine to need it.
+  std::vector<RouteGroup> balance() {
+    // The route groups take turns, one GPU at a time, so that no group takes all the best links. A
+    // second pass revises the choices that were made while the links were still empty. A large job
+    // does not need it, because each of its choices moves little load.
     for (int pass = 0; pass < (size_of(placement_) <= 512 ? 2 : 1); ++pass) {
-      for (std::size_t gpu = 0; gpu < hardware_.gpus_each(); ++gpu) {
-        for (std::size_t index = 0; index < passages_.size(); ++index) {
-          if (gpu < passages_[index].choices.size()) choose(index, gpu);
+      for (std::size_t gpu = 0; gpu < hardware_.supernode_gpus(); ++gpu) {
+        for (std::size_t index = 0; index < groups_.size(); ++index) {
+          if (gpu < groups_[index].choices.size()) choose(index, gpu);
         }
       }
     }
-    for (Passage& passage : passages_) drop_unchosen(passage);
-    return std::move(passages_);
+    for (RouteGroup& group : groups_) drop_unchosen(group);
+    return std::move(groups_);
   }
 
  private:
-  /// The links between a port and all of a piece's GPUs, each with how many of those it serves.
-  using Fan = std::vector<std::pair<Link, float>>;
+  /// The torus links between a port and all GPUs of a piece, each with the number of GPUs it
+  /// serves.
+  using FanLinks = boost::container::flat_map<Link, float>;
 
+  /// Adds the flows within each piece, whose routes are fixed.
   void load_inner_flows() {
     for (const Piece& piece : placement_) {
       for (const Gpu source : piece.gpus) {
         links_.clear();
-        for (const Gpu destination : piece.gpus) hardware_.add_leg(source, destination, links_);
-        for (const Link link : links_) ++loads_[link];
+        for (const Gpu destination : piece.gpus)
+          hardware_.add_torus_path(source, destination, links_);
+        for (const Link link : links_) ++link_loads_[link];
       }
     }
   }
 
-  void load_others() {
+  /// Adds the running jobs' load on each optical link, converted to flows of this job.
+  void load_other_jobs() {
     const std::uint32_t gpus = size_of(placement_);
-    for (Supernode supernode = 0; supernode < hardware_.supernodes(); ++supernode) {
-      for (Ocs ocs = 0; ocs < hardware_.ports(); ++ocs)
-        loads_[hardware_.link_out(supernode, ocs)] =
-            static_cast<float>(cluster_.load_on(supernode, ocs) * gpus);
-    }
+    for (const auto& [supernode, ocs] : hardware_.all_ports())
+      link_loads_[hardware_.link_out(supernode, ocs)] =
+          static_cast<float>(cluster_.load_on(supernode, ocs) * gpus);
   }
 
-  void add_passage(std::uint32_t from, std::uint32_t to, RouteSearch& search) {
-    constexpr std::size_t enough = 4;
-    constexpr std::size_t most = 16;
+  /// Adds the candidate routes between two pieces: all direct circuits, and a sample of the
+  /// shortest relayed routes.
+  void add_route_group(std::uint32_t from, std::uint32_t to, RouteSearch& search) {
+    constexpr std::size_t enough_routes = 4;
+    constexpr std::size_t max_routes = 16;
     const Supernode source = placement_[from].supernode;
-    const std::uint32_t fewest = search.distance_from(source);
-    Passage& passage = passages_.emplace_back(Passage{from, to});
-    for (std::uint32_t circuits = fewest; circuits <= std::max(fewest + 1, 3U); ++circuits) {
-      if (circuits > 2 && passage.routes.size() >= enough) break;
-      std::vector<Route> more = search.routes_from(source, circuits, 1024);
-      std::erase_if(more, [&](const Route& route) { return route.size() != circuits; });
-      // An even sample, so that they do not all start at the lowest ports.
+    const std::uint32_t min_hops = search.distance_from(source);
+    RouteGroup& group = groups_.emplace_back(RouteGroup{from, to});
+    for (std::uint32_t circuits = min_hops; circuits <= std::max(min_hops + 1, 3U); ++circuits) {
+      if (circuits > 2 && group.routes.size() >= enough_routes) break;
+      std::vector<Route> found = search.routes_from(source, circuits, 1024);
+      std::erase_if(found, [&](const Route& route) { return route.size() != circuits; });
+      // Sample evenly, so that the candidates do not all start at the lowest ports.
       const std::size_t room =
-          circuits == 1 ? more.size() : most - std::min(most, passage.routes.size());
-      for (std::size_t taken = 0; taken < std::min(room, more.size()); ++taken)
-        passage.routes.push_back(more[taken * more.size() / std::min(room, more.size())]);
+          circuits == 1 ? found.size() : max_routes - std::min(max_routes, group.routes.size());
+      for (std::size_t taken = 0; taken < std::min(room, found.size()); ++taken)
+        group.routes.push_back(found[taken * found.size() / std::min(room, found.size())]);
     }
     const bool by_source = placement_[from].size() >= placement_[to].size();
-    passage.deal = by_source ? Passage::Deal::by_source : Passage::Deal::by_destination;
-    passage.choices.assign(placement_[by_source ? from : to].size(), unchosen);
-    first_middles_.push_back(middles_.size());
-    for (const Route& route : passage.routes) {
+    group.assignment =
+        by_source ? RouteGroup::Assignment::by_source : RouteGroup::Assignment::by_destination;
+    group.choices.assign(placement_[by_source ? from : to].size(), unchosen);
+    first_routes_.push_back(route_links_.size());
+    for (const Route& route : group.routes) {
       links_.clear();
       add_route_links(cluster_, source, route, links_);
-      middles_.add(links_);
+      route_links_.add(links_);
     }
   }
 
-  const Fan& fan_of(std::uint32_t piece, Ocs ocs, bool outward) {
-    std::optional<Fan>& fan =
+  /// The links from all of a piece's GPUs to its port on `ocs` or, unless `outward`, the other way.
+  const FanLinks& fan_links(std::uint32_t piece, Ocs ocs, bool outward) {
+    std::optional<FanLinks>& fan =
         fans_[2 * (std::size_t{piece} * hardware_.ports() + ocs) + (outward ? 1 : 0)];
     if (fan) return *fan;
     const Gpu port = hardware_.gpu_at(placement_[piece].supernode, ocs);
     std::vector<Link> links;
     for (const Gpu gpu : placement_[piece].gpus)
-      hardware_.add_leg(outward ? gpu : port, outward ? port : gpu, links);
-    std::ranges::sort(links);
-    Fan counted;
-    for (const Link link : links) {
-      if (counted.empty() || counted.back().first != link) counted.emplace_back(link, 0);
-      ++counted.back().second;
-    }
-    return fan.emplace(std::move(counted));
+      hardware_.add_torus_path(outward ? gpu : port, outward ? port : gpu, links);
+    fan.emplace();
+    for (const Link link : links) ++(*fan)[link];
+    return *fan;
   }
 
   /// One GPU's flows to or from all of another piece.
   struct Bundle {
     Supernode supernode;
     Gpu gpu;
+    /// Whether `gpu` is the source of the flows, rather than their destination.
     bool outward;
     std::uint32_t far_piece;
     float flows;
@@ -124,25 +136,26 @@ class Balancer {
     Ocs far_end(const Route& route) const { return outward ? route.back() : route.front(); }
   };
 
-  Bundle bundle_of(const Passage& passage, std::size_t gpu) const {
-    const bool outward = passage.deal == Passage::Deal::by_source;
-    const Piece& own = placement_[outward ? passage.from : passage.to];
-    const std::uint32_t far = outward ? passage.to : passage.from;
+  Bundle bundle_of(const RouteGroup& group, std::size_t gpu) const {
+    const bool outward = group.assignment == RouteGroup::Assignment::by_source;
+    const Piece& own = placement_[outward ? group.from : group.to];
+    const std::uint32_t far = outward ? group.to : group.from;
     return {own.supernode, own.gpus[gpu], outward, far, static_cast<float>(placement_[far].size())};
   }
 
-  /// Holds until `links_` is next used.
-  std::span<const Link> leg_of(const Bundle& bundle, Ocs ocs) {
+  /// The torus links between the bundle's GPU and its port on `ocs`. The result is valid until
+  /// `links_` is next modified.
+  std::span<const Link> near_links(const Bundle& bundle, Ocs ocs) {
     const Gpu port = hardware_.gpu_at(bundle.supernode, ocs);
     links_.clear();
-    hardware_.add_leg(bundle.outward ? bundle.gpu : port, bundle.outward ? port : bundle.gpu,
-                      links_);
+    hardware_.add_torus_path(bundle.outward ? bundle.gpu : port, bundle.outward ? port : bundle.gpu,
+                             links_);
     return links_;
   }
 
-  /// What the sum of the loads' fourth powers would gain.
+  /// Proportional to the rise in the fourth power of the link's load, by the midpoint rule.
   float cost_of(Link link, float flows) const {
-    const float load = loads_[link] + flows / 2;
+    const float load = link_loads_[link] + flows / 2;
     return flows * load * load * load;
   }
 
@@ -152,83 +165,86 @@ class Balancer {
     return cost;
   }
 
-  float cost_of(const Fan& fan) const {
+  float cost_of(const FanLinks& fan) const {
     return std::transform_reduce(
         fan.begin(), fan.end(), 0.0F, std::plus(),
-        [this](const Fan::value_type& rib) { return cost_of(rib.first, rib.second); });
+        [this](const FanLinks::value_type& entry) { return cost_of(entry.first, entry.second); });
   }
 
-  /// `sign` is 1, or -1 to take it off again.
-  void load(const Bundle& bundle, std::size_t index, std::size_t choice, float sign) {
-    const Route& route = passages_[index].routes[choice];
-    for (const Link link : leg_of(bundle, bundle.near_end(route)))
-      loads_[link] += sign * bundle.flows;
-    for (const Link link : middles_[first_middles_[index] + choice])
-      loads_[link] += sign * bundle.flows;
+  /// Adds the bundle's flows to the links of a route or, if `sign` is -1, removes them.
+  void add_load(const Bundle& bundle, std::size_t index, std::size_t choice, float sign) {
+    const Route& route = groups_[index].routes[choice];
+    for (const Link link : near_links(bundle, bundle.near_end(route)))
+      link_loads_[link] += sign * bundle.flows;
+    for (const Link link : route_links_[first_routes_[index] + choice])
+      link_loads_[link] += sign * bundle.flows;
     for (const auto& [link, flows] :
-         fan_of(bundle.far_piece, bundle.far_end(route), !bundle.outward))
-      loads_[link] += sign * flows;
+         fan_links(bundle.far_piece, bundle.far_end(route), !bundle.outward))
+      link_loads_[link] += sign * flows;
   }
 
+  /// Gives the cheapest route to one bundle of the route group `index`.
   void choose(std::size_t index, std::size_t gpu) {
-    const std::vector<Route>& routes = passages_[index].routes;
-    const Bundle bundle = bundle_of(passages_[index], gpu);
-    std::uint8_t& chosen = passages_[index].choices[gpu];
-    if (chosen != unchosen) load(bundle, index, chosen, -1);
-    // Routes share their ends, and those cost the most to work out.
+    const std::vector<Route>& routes = groups_[index].routes;
+    const Bundle bundle = bundle_of(groups_[index], gpu);
+    std::uint8_t& chosen = groups_[index].choices[gpu];
+    if (chosen != unchosen) add_load(bundle, index, chosen, -1);
+    // Many routes share their first or last port, so cache the costs of the two ends.
     end_costs_.assign(hardware_.ports(), {-1, -1});
-    float least = INFINITY;
+    float lowest_cost = INFINITY;
     for (std::size_t choice = 0; choice < routes.size(); ++choice) {
       const Ocs near = bundle.near_end(routes[choice]);
       const Ocs far = bundle.far_end(routes[choice]);
-      float cost = cost_of(middles_[first_middles_[index] + choice], bundle.flows);
-      if (cost >= least) continue;
-      float& leg = end_costs_[near].first;
-      if (leg < 0) leg = cost_of(leg_of(bundle, near), bundle.flows);
-      cost += leg;
-      if (cost >= least) continue;
+      float cost = cost_of(route_links_[first_routes_[index] + choice], bundle.flows);
+      if (cost >= lowest_cost) continue;
+      float& near_cost = end_costs_[near].first;
+      if (near_cost < 0) near_cost = cost_of(near_links(bundle, near), bundle.flows);
+      cost += near_cost;
+      if (cost >= lowest_cost) continue;
       float& fan = end_costs_[far].second;
-      if (fan < 0) fan = cost_of(fan_of(bundle.far_piece, far, !bundle.outward));
+      if (fan < 0) fan = cost_of(fan_links(bundle.far_piece, far, !bundle.outward));
       cost += fan;
-      if (cost < least)
-        std::tie(least, chosen) = std::pair{cost, static_cast<std::uint8_t>(choice)};
+      if (cost < lowest_cost)
+        std::tie(lowest_cost, chosen) = std::pair{cost, static_cast<std::uint8_t>(choice)};
     }
-    load(bundle, index, chosen, 1);
+    add_load(bundle, index, chosen, 1);
   }
 
-  static void drop_unchosen(Passage& passage) {
+  static void drop_unchosen(RouteGroup& group) {
     std::vector<Route> kept;
-    std::vector<std::uint8_t> places(passage.routes.size(), unchosen);
-    for (std::uint8_t& choice : passage.choices) {
-      if (places[choice] == unchosen) {
-        places[choice] = static_cast<std::uint8_t>(kept.size());
-        kept.push_back(passage.routes[choice]);
+    std::vector<std::uint8_t> new_index(group.routes.size(), unchosen);
+    for (std::uint8_t& choice : group.choices) {
+      if (new_index[choice] == unchosen) {
+        new_index[choice] = static_cast<std::uint8_t>(kept.size());
+        kept.push_back(group.routes[choice]);
       }
-      choice = places[choice];
+      choice = new_index[choice];
     }
-    passage.routes = std::move(kept);
+    group.routes = std::move(kept);
   }
 
   const Cluster& cluster_;
   const Hardware& hardware_;
   const Placement& placement_;
-  std::vector<float> loads_;
-  std::vector<std::optional<Fan>> fans_;
-  std::vector<Passage> passages_;
-  /// The links of each route of each passage, from port to port.
-  Lists middles_;
-  std::vector<std::uint32_t> first_middles_;
+  std::vector<float> link_loads_;
+  /// The cache of `fan_links`, indexed by piece, then by port, then by direction.
+  std::vector<std::optional<FanLinks>> fans_;
+  std::vector<RouteGroup> groups_;
+  /// The port-to-port links of every candidate route. Group g's routes begin at `first_routes_[g]`.
+  PackedLists route_links_;
+  std::vector<std::uint32_t> first_routes_;
   std::vector<Link> links_;
-  /// For each port, of one bundle's leg and of its fan; negative until known.
+  /// For each port, the cost of the current bundle's near links and of its fan. Negative until
+  /// computed.
   std::vector<std::pair<float, float>> end_costs_;
 };
 
 }  // namespace
 
-std::vector<Passage> balanced_routes(const Cluster& cluster, const Wiring& usable,
-                                     const Placement& placement) {
+std::vector<RouteGroup> balanced_routes(const Cluster& cluster, const Wiring& usable,
+                                        const Placement& placement) {
   if (placement.size() < 2) return {};
-  return Balancer(cluster, usable, placement).balance();
+  return RouteBalancer(cluster, usable, placement).balance();
 }
 
 }  // namespace rocelab::fabric

@@ -3,8 +3,8 @@
 namespace rocelab::fabric {
 
 PolicyComparison compare_policies(const std::vector<Workload>& workloads, const Hardware& hardware,
-                                  const Terms& terms, const std::vector<Phases>& phases,
-                                  bool ablate, const Headway& headway) {
+                                  const StonOptions& options, const std::vector<Phases>& phases,
+                                  bool ablate, const ProgressCallback& on_progress) {
   using enum Policy::Kind;
   PolicyComparison comparison{{{fixed}, {fixed_spread}, {ston}, {best}}};
   for (std::size_t part = 0; ablate && part < Policy::part_names().size(); ++part)
@@ -12,23 +12,26 @@ PolicyComparison compare_policies(const std::vector<Workload>& workloads, const 
 
   comparison.rows.reserve(phases.size() * workloads.size());
   std::vector<std::function<void()>> tasks;
-  for (const Phases model : phases) {
+  for (const Phases phase_model : phases) {
     for (const Workload& workload : workloads) {
       PolicyComparison::Row& row =
-          comparison.rows.emplace_back(PolicyComparison::Row{workload.front().name, model});
-      row.outcomes.assign(comparison.policies.size(), std::vector<Performance>(workload.size()));
-      for (std::size_t index = 0; index < comparison.policies.size() * workload.size(); ++index) {
-        Policy policy = comparison.policies[index / workload.size()];
-        Terms own = terms;
-        own.phases = policy.phases = model;
-        tasks.emplace_back(
-            [&outcome = row.outcomes[index / workload.size()][index % workload.size()],
-             &list = workload[index % workload.size()], &hardware, policy,
-             own] { outcome = simulate(list, hardware, policy, own); });
+          comparison.rows.emplace_back(PolicyComparison::Row{workload.front().name, phase_model});
+      // The tasks keep references to the outcomes, so those must not move.
+      row.outcomes.reserve(comparison.policies.size());
+      for (Policy policy : comparison.policies) {
+        std::vector<Performance>& outcomes = row.outcomes.emplace_back(workload.size());
+        StonOptions run_options = options;
+        run_options.phases = policy.phases = phase_model;
+        for (std::size_t run = 0; run < workload.size(); ++run) {
+          tasks.emplace_back(
+              [&outcome = outcomes[run], &list = workload[run], &hardware, policy, run_options] {
+                outcome = simulate(list, hardware, policy, run_options);
+              });
+        }
       }
     }
   }
-  in_parallel(tasks.size(), [&](std::size_t task) { tasks[task](); }, headway);
+  in_parallel(tasks.size(), [&](std::size_t task) { tasks[task](); }, on_progress);
   return comparison;
 }
 

@@ -1,29 +1,30 @@
 #pragma once
 
-#include "base/parallel.hpp"
+#include "common/parallel.hpp"
 #include "fabric/ston/simulation.hpp"
 
 namespace rocelab::fabric {
 
-/// Job lists whose results are averaged: one trace, or one mix with several seeds.
+/// Job lists whose results are averaged: a single trace, or one synthetic mix with several seeds.
 using Workload = std::vector<JobList>;
 
 struct PolicyComparison {
   struct Row {
     std::string workload;
     Phases phases = Phases::apart;
-    /// For each policy, one for each of the workload's lists.
+    /// Indexed by policy, and then by the workload's job list.
     std::vector<std::vector<Performance>> outcomes;
   };
 
-  /// static, static-spread, ston and best, and then ston without each of its parts.
+  /// static, static-spread, ston and best. An ablation adds ston without each of its three parts.
   std::vector<Policy> policies;
   std::vector<Row> rows;
 };
 
-/// Plays the same jobs under every policy, on all the cores. Throws as `simulate` does.
+/// Simulates every workload under every policy, in parallel. With `ablate`, it also runs the policy
+/// `ston` without each of its parts in turn. Throws as `simulate` does.
 PolicyComparison compare_policies(const std::vector<Workload>& workloads, const Hardware& hardware,
-                                  const Terms& terms, const std::vector<Phases>& phases,
-                                  bool ablate, const Headway& headway = {});
+                                  const StonOptions& options, const std::vector<Phases>& phases,
+                                  bool ablate, const ProgressCallback& on_progress = {});
 
 }  // namespace rocelab::fabric

@@ -1,11 +1,11 @@
 #pragma once
 
-#include "base/files.hpp"
+#include "common/files.hpp"
 #include "fabric/ston/schedule.hpp"
 
 namespace rocelab::fabric {
 
-/// Writes one JSON object a line. The file appears at `commit`.
+/// Logs each event as one line of JSON. The file appears only when `commit` is called.
 class EventLog final : public Observer {
  public:
   explicit EventLog(const std::string& path) : file_(path) {}
@@ -20,18 +20,18 @@ class EventLog final : public Observer {
   OutputFile file_;
 };
 
-/// Keeps the cluster as it is when one job has started.
+/// Saves a copy of the cluster at the moment when a given job has started.
 class Snapshot final : public Observer {
  public:
-  explicit Snapshot(std::string job) : job_(std::move(job)) {}
+  explicit Snapshot(std::string job) : job_id_(std::move(job)) {}
 
   void started(TraceTime /*now*/, const Submission& job, const Cluster& cluster) override {
-    if (job.id == job_) cluster_ = cluster;
+    if (job.id == job_id_) cluster_ = cluster;
   }
   const std::optional<Cluster>& cluster() const { return cluster_; }
 
  private:
-  std::string job_;
+  std::string job_id_;
   std::optional<Cluster> cluster_;
 };
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/error.hpp"
-#include "fabric/ston/exchange.hpp"
-#include "fabric/ston/sharing.hpp"
+#include "common/error.hpp"
+#include "fabric/ston/alltoall_flows.hpp"
+#include "fabric/ston/weighted_max_min.hpp"
 
 namespace rocelab::fabric {
 namespace {
@@ -15,97 +15,103 @@ Link link_between(const Cluster& cluster, Gpu from, Gpu to) {
   const Supernode supernode = hardware.supernode_of(from);
   Words neighbours;
   const Link first =
-      supernode * hardware.links_each() + from % hardware.gpus_each() * Torus::directions;
+      supernode * hardware.supernode_links() + from % hardware.supernode_gpus() * Torus::directions;
   for (Link link = first; link < first + Torus::directions; ++link) {
     if (hardware.end_of(link) == to) return link;
     neighbours.push_back(std::to_string(hardware.end_of(link)));
   }
   for (Ocs ocs = 0; ocs < hardware.ports(); ++ocs) {
     const Supernode peer = cluster.wiring().peer(supernode, ocs);
-    if (hardware.gpu_at(supernode, ocs) != from || peer == Wiring::loose) continue;
+    if (hardware.gpu_at(supernode, ocs) != from || peer == Wiring::no_peer) continue;
     if (hardware.gpu_at(peer, ocs) == to) return hardware.link_out(supernode, ocs);
     neighbours.push_back(std::to_string(hardware.gpu_at(peer, ocs)));
   }
-  throw InputError("GPU {} has no link to GPU {}; it has one to {}", from, to, one_of(neighbours));
+  throw InputError("GPU {} has no link to GPU {}; use {}", from, to, one_of(neighbours));
 }
 
 /// Flows of one job whose rates are within 2% of each other.
-struct Band {
+struct RateBucket {
   std::uint64_t flows = 0;
-  /// Of them all, as a share of a link.
+  /// The sum of the flows' rates, as a fraction of the link rate.
   double rate = 0;
 };
 
-struct Passing {
+/// A running job, and its traffic at the export point.
+struct JobAtPoint {
   std::string id;
-  Exchange exchange;
-  /// Its flows that pass the spot.
+  AlltoAllFlows alltoall;
+  /// The indices of the selected flows.
   std::vector<std::uint32_t> flows;
-  std::map<long, Band> bands;
+  /// The selected flows by rate. The key is the logarithm of the rate, in steps of 0.02.
+  std::map<long, RateBucket> buckets;
 };
 
-std::vector<Passing> jobs_at(const Cluster& cluster, const Spot& spot) {
+std::vector<JobAtPoint> jobs_at(const Cluster& cluster, const ExportPoint& point) {
   const Link link =
-      spot.to ? link_between(cluster, spot.gpu, *spot.to) : cluster.hardware().links();
-  std::vector<Passing> jobs;
+      point.to ? link_between(cluster, point.gpu, *point.to) : cluster.hardware().links();
+  std::vector<JobAtPoint> jobs;
   for (const auto& [id, job] : cluster.jobs()) {
-    if (size_of(job.placement) > FlowSet::largest_alltoall)
+    if (size_of(job.placement) > FlowSet::max_alltoall_gpus)
       throw InputError("job {} is past the limit of {} GPUs for an AlltoAll", id,
-                       FlowSet::largest_alltoall);
-    Passing& passing = jobs.emplace_back(Passing{id, Exchange(cluster, job)});
+                       FlowSet::max_alltoall_gpus);
+    JobAtPoint& entry = jobs.emplace_back(JobAtPoint{id, AlltoAllFlows(cluster, job)});
     const std::vector<Gpu> sources = sources_of(job);
     for (std::uint32_t flow = 0; flow < sources.size(); ++flow) {
-      bool passes = !spot.to && sources[flow] == spot.gpu;
-      if (spot.to)
-        passing.exchange.flows().for_each_link(flow,
-                                               [&](Link one) { passes = passes || one == link; });
-      if (passes) passing.flows.push_back(flow);
+      bool is_selected = !point.to && sources[flow] == point.gpu;
+      if (point.to)
+        entry.alltoall.flows().for_each_link(
+            flow, [&](Link crossed) { is_selected = is_selected || crossed == link; });
+      if (is_selected) entry.flows.push_back(flow);
     }
   }
   return jobs;
 }
 
-void share_out(std::span<Passing> jobs, Sharing& sharing) {
-  std::vector<Sharing::Party> parties;
-  for (const Passing& job : jobs)
-    parties.push_back({&job.exchange.flows(), 1.0 / job.exchange.gpus()});
-  const std::vector<Sharing::Tier>& tiers = sharing.share(parties);
+/// Computes the max-min fair rates of jobs that communicate at once, and fills their buckets.
+void compute_rates(std::span<JobAtPoint> jobs, WeightedMaxMin& max_min) {
+  std::vector<WeightedMaxMin::Input> inputs;
+  for (const JobAtPoint& job : jobs)
+    inputs.push_back({&job.alltoall.flows(), 1.0 / job.alltoall.gpus()});
+  const std::vector<WeightedMaxMin::RateClass>& classes = max_min.allocate(inputs);
   for (std::size_t index = 0; index < jobs.size(); ++index) {
     for (const std::uint32_t flow : jobs[index].flows) {
-      const double rate = tiers[sharing.tier_of(index, flow)].level * parties[index].weight;
-      Band& band = jobs[index].bands[std::lround(std::log(rate) / 0.02)];
-      band = {band.flows + 1, band.rate + rate};
+      const double rate = classes[max_min.class_of_flow(index, flow)].level * inputs[index].weight;
+      RateBucket& bucket = jobs[index].buckets[std::lround(std::log(rate) / 0.02)];
+      bucket = {bucket.flows + 1, bucket.rate + rate};
     }
   }
 }
 
 }  // namespace
 
-Exported export_traffic(const Cluster& cluster, const Spot& spot, const Terms& terms, Rate tester) {
+ExportedScenario export_traffic(const Cluster& cluster, const ExportPoint& point,
+                                const StonOptions& options, Rate tester_rate) {
   const bool together = cluster.policy().phases == Phases::together;
-  std::vector<Passing> jobs = jobs_at(cluster, spot);
-  Sharing sharing(cluster.hardware().links());
-  if (together) share_out(jobs, sharing);
-  std::erase_if(jobs, [](const Passing& job) { return job.flows.empty(); });
-  const std::string where = spot.to ? fmt::format("from GPU {} to GPU {}", spot.gpu, *spot.to)
-                                    : fmt::format("out of GPU {}", spot.gpu);
-  if (jobs.empty()) throw InputError("no running job sends anything {}; choose another", where);
+  std::vector<JobAtPoint> jobs = jobs_at(cluster, point);
+  WeightedMaxMin max_min(cluster.hardware().links());
+  if (together) compute_rates(jobs, max_min);
+  std::erase_if(jobs, [](const JobAtPoint& job) { return job.flows.empty(); });
+  const std::string where = point.to ? fmt::format("from GPU {} to GPU {}", point.gpu, *point.to)
+                                     : fmt::format("out of GPU {}", point.gpu);
+  if (jobs.empty())
+    throw InputError("no running job sends anything {}; choose another GPU or link", where);
 
-  std::vector<Stream> streams;
+  std::vector<FlowGroup> groups;
   Nanoseconds start{};
-  for (Passing& job : jobs) {
-    if (!together) share_out({&job, 1}, sharing);
-    const Bytes size{std::max<std::uint64_t>(terms.volume.count / job.exchange.gpus(), 1)};
+  for (JobAtPoint& job : jobs) {
+    if (!together) compute_rates({&job, 1}, max_min);
+    const Bytes size{std::max<std::uint64_t>(options.volume.count / job.alltoall.gpus(), 1)};
     Nanoseconds longest{};
-    for (const auto& [step, band] : job.bands) {
-      const double rate = band.rate / static_cast<double>(band.flows) * bytes_per_ns(terms.rate);
-      streams.push_back({job.id, band.flows, size, 8e9 * rate, start});
+    for (const auto& [step, bucket] : job.buckets) {
+      const double rate =
+          bucket.rate / static_cast<double>(bucket.flows) * bytes_per_ns(options.rate);
+      groups.push_back({job.id, bucket.flows, size, 8e9 * rate, start});
       longest = std::max(longest, Nanoseconds(static_cast<double>(size.count) / rate));
     }
-    // Headers add a fiftieth.
+    // The jobs take turns. Packet headers add about 2% to a job's time, so allow 3%.
     if (!together) start += longest + longest / 32;
   }
-  return scenario_of(streams, "The AlltoAll traffic " + where, tester);
+  return scenario_of(groups, "The AlltoAll traffic " + where, tester_rate);
 }
 
 }  // namespace rocelab::fabric

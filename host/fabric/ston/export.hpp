@@ -5,15 +5,17 @@
 
 namespace rocelab::fabric {
 
-/// What is to be exported: all that a GPU sends, or all that goes from it to its neighbour `to`, by
-/// a link of their torus or by a circuit.
-struct Spot {
+/// Selects the traffic to export: everything that `gpu` sends or, if `to` is set, everything on the
+/// link from `gpu` to that neighbour. The link may be a torus link or a circuit.
+struct ExportPoint {
   Gpu gpu = 0;
   std::optional<Gpu> to;
 };
 
-/// One exchange of each running job that passes the spot, as a scenario for a tester on a link of
-/// `tester`. Throws InputError if there is no such link, or nothing passes.
-Exported export_traffic(const Cluster& cluster, const Spot& spot, const Terms& terms, Rate tester);
+/// Exports the selected flows from one AlltoAll of each running job, as a scenario for a tester
+/// whose link has the rate `tester_rate`. Throws InputError if the link does not exist, or if no
+/// flow is selected.
+ExportedScenario export_traffic(const Cluster& cluster, const ExportPoint& point,
+                                const StonOptions& options, Rate tester_rate);
 
 }  // namespace rocelab::fabric

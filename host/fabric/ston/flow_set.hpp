@@ -2,56 +2,57 @@
 
 #include <array>
 
-#include "fabric/lists.hpp"
-#include "fabric/numbers.hpp"
+#include "fabric/packed_lists.hpp"
+#include "fabric/types.hpp"
 
 namespace rocelab::fabric {
 
-/// Flows whose paths are made of stretches of links. An AlltoAll has far fewer stretches than
-/// flows, so that most of the work of sharing is done once for each stretch.
+/// A set of flows whose paths are built from shared segments, each a sequence of links. An AlltoAll
+/// has far fewer segments than flows, so computing rates by segment saves most of the work.
 class FlowSet {
  public:
-  using Stretch = std::uint32_t;
-  /// No link may come twice in it. A stretch that is not needed is `none`.
-  using Path = std::array<Stretch, 3>;
-  static constexpr Stretch none = 0;
-  /// The flows of an AlltoAll among this many take half a gigabyte.
-  static constexpr std::uint32_t largest_alltoall = 4096;
+  using Segment = std::uint32_t;
+  /// Up to three segments; unused entries are `none`. A path must not contain a link twice.
+  using Path = std::array<Segment, 3>;
+  static constexpr Segment none = 0;
+  /// The size limit for a job. The flows of an AlltoAll among this many GPUs take half a gigabyte.
+  static constexpr std::uint32_t max_alltoall_gpus = 4096;
 
-  FlowSet() { stretches_.add({}); }
+  // Segment 0 is `none`, and has no links.
+  FlowSet() { segments_.add({}); }
 
-  Stretch add_stretch(std::span<const Link> links) {
-    return links.empty() ? none : stretches_.add(links);
+  Segment add_segment(std::span<const Link> links) {
+    return links.empty() ? none : segments_.add(links);
   }
   void reserve(std::size_t flows) { paths_.reserve(flows); }
   void add_flow(const Path& path) { paths_.push_back(path); }
-  /// Call it after the last flow has been added, and before the set is shared out.
-  void index() {
-    members_.assign(stretches_.size(), [this](auto put) {
+  /// Builds `members`. Call this after adding the last flow, and before computing rates.
+  void build_index() {
+    members_.assign(segments_.size(), [this](auto put) {
       for (std::uint32_t flow = 0; flow < paths_.size(); ++flow) {
-        for (const Stretch stretch : paths_[flow]) {
-          if (stretch != none) put(stretch, flow);
+        for (const Segment segment : paths_[flow]) {
+          if (segment != none) put(segment, flow);
         }
       }
     });
   }
 
   const std::vector<Path>& paths() const { return paths_; }
-  const Lists& stretches() const { return stretches_; }
-  /// The flows of each stretch.
-  const Lists& members() const { return members_; }
+  const PackedLists& segments() const { return segments_; }
+  /// For each segment, the flows that use it.
+  const PackedLists& members() const { return members_; }
 
   template <typename Visit>
   void for_each_link(std::size_t flow, Visit visit) const {
-    for (const Stretch stretch : paths_[flow]) {
-      for (const Link link : stretches_[stretch]) visit(link);
+    for (const Segment segment : paths_[flow]) {
+      for (const Link link : segments_[segment]) visit(link);
     }
   }
 
  private:
-  Lists stretches_;
+  PackedLists segments_;
   std::vector<Path> paths_;
-  Lists members_;
+  PackedLists members_;
 };
 
 }  // namespace rocelab::fabric

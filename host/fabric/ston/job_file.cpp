@@ -3,27 +3,28 @@
 #include <filesystem>
 #include <unordered_map>
 
+#include "fabric/formats/csv_reader.hpp"
 #include "fabric/formats/dates.hpp"
 #include "fabric/formats/formats.hpp"
-#include "fabric/formats/sheet.hpp"
 #include "fabric/ston/jobs.hpp"
 
 namespace rocelab::fabric {
 namespace {
 
-std::optional<TraceTime> seconds_in(const Row& row, std::string_view column, double most) {
-  const std::optional<double> seconds = row.number(column, 0, most);
+std::optional<TraceTime> seconds_in(const CsvRow& row, std::string_view column, double max) {
+  const std::optional<double> seconds = row.number(column, 0, max);
   if (!seconds) return {};
-  // A double holds seconds since 1970 to a microsecond, and no finer.
+  // Round to microseconds, which is all the precision that a double has for seconds since 1970.
   return std::chrono::microseconds(std::llround(*seconds * 1e6));
 }
 
+/// Converts the rows of a job trace to Submissions, and counts the rows that it skips.
 class JobReader {
  public:
   explicit JobReader(JobList& list) : list_(list) {}
 
-  void take(const Row& row) {
-    constexpr std::size_t most_jobs = 2'000'000;
+  void add_row(const CsvRow& row) {
+    constexpr std::size_t max_jobs = 2'000'000;
     if (!row.has_column("run_s") && !row.has_column("duration") &&
         !(row.has_column("start_time") && row.has_column("end_time"))) {
       throw InputError(
@@ -45,47 +46,48 @@ class JobReader {
       return;
     }
     const std::string id = row.required("job_id", row.text("job_id"));
-    if (const auto [first, is_new] = places_.try_emplace(id, list_.jobs.size()); !is_new)
-      row.refuse("job_id", fmt::format("\"{}\" is also at {}; give each job its own", id,
+    if (const auto [first, is_new] = index_by_id_.try_emplace(id, list_.jobs.size()); !is_new)
+      row.refuse("job_id", fmt::format("\"{}\" is also at {}; give each job a unique id", id,
                                        list_.jobs[first->second].place));
-    if (list_.jobs.size() == most_jobs)
-      row.refuse("job_id", fmt::format("is past the limit of {} jobs; use fewer", most_jobs));
+    if (list_.jobs.size() == max_jobs)
+      row.refuse("job_id", fmt::format("is past the limit of {} jobs; use fewer", max_jobs));
     list_.unsorted += !list_.jobs.empty() && submitted < list_.jobs.back().submitted ? 1 : 0;
     list_.jobs.push_back({id, gpus, submitted, *run, row.place()});
   }
 
  private:
-  std::optional<TraceTime> time_in(const Row& row, std::string_view column) {
+  std::optional<TraceTime> time_in(const CsvRow& row, std::string_view column) {
     const std::optional<std::string> text = row.text(column);
     if (!text) return {};
-    const bool dated =
+    const bool is_date =
         text->find_first_of(":/") != std::string::npos || std::ranges::count(*text, '-') > 1;
-    if (dated != dated_.value_or(dated))
+    if (is_date != uses_dates_.value_or(is_date))
       row.refuse(
           column,
-          fmt::format(
-              "\"{}\" is not of the kind of the times before it; use dates or seconds throughout",
-              *text));
-    dated_ = dated;
-    if (!dated) return seconds_in(row, column, 7e9);
+          fmt::format("\"{}\" mixes dates and seconds with earlier times; use one form", *text));
+    uses_dates_ = is_date;
+    // The limit is about the year 2190, in seconds since 1970.
+    if (!is_date) return seconds_in(row, column, 7e9);
     return at_place(fmt::format("{}: {}", row.place(), column), [&] { return parse_date(*text); });
   }
 
-  /// Kalos's `duration` includes the time in the queue, so it comes last.
-  std::optional<TraceTime> run_time(const Row& row, std::optional<TraceTime> started) {
-    constexpr double ten_years = 3.2e8;
+  /// Prefers end_time minus start_time, then run_s, then duration. In the Kalos trace, duration
+  /// includes the time spent queueing.
+  std::optional<TraceTime> run_time(const CsvRow& row, std::optional<TraceTime> started) {
+    constexpr double ten_years_s = 3.2e8;
     if (const std::optional<TraceTime> ended = time_in(row, "end_time"); started && ended) {
       if (*ended < *started)
-        row.refuse("end_time", "is before start_time; mend it, or remove the row");
+        row.refuse("end_time", "is before start_time; correct it, or remove the row");
       return *ended - *started;
     }
-    const std::optional<TraceTime> run = seconds_in(row, "run_s", ten_years);
-    return run ? run : seconds_in(row, "duration", ten_years);
+    const std::optional<TraceTime> run = seconds_in(row, "run_s", ten_years_s);
+    return run ? run : seconds_in(row, "duration", ten_years_s);
   }
 
   JobList& list_;
-  std::unordered_map<std::string, std::size_t> places_;
-  std::optional<bool> dated_;
+  std::unordered_map<std::string, std::size_t> index_by_id_;
+  /// Whether the file's times are dates rather than seconds. Empty until the first time is read.
+  std::optional<bool> uses_dates_;
 };
 
 }  // namespace
@@ -93,8 +95,8 @@ class JobReader {
 JobList read_jobs(const std::string& path) {
   JobList list{std::filesystem::path(path).filename().string()};
   JobReader reader(list);
-  read_sheet(path, read_source(path).text, {"job_id", "gpu_num", "submit_time"},
-             [&](const Row& row) { reader.take(row); });
+  read_csv(path, read_source(path).text, {"job_id", "gpu_num", "submit_time"},
+           [&](const CsvRow& row) { reader.add_row(row); });
   if (list.jobs.empty())
     throw InputError("{}: has no job that ran on a GPU; check that it is the right file", path);
   std::ranges::stable_sort(list.jobs, {}, &Submission::submitted);

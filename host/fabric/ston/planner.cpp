@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "fabric/ston/best.hpp"
-#include "fabric/ston/published.hpp"
+#include "fabric/ston/published_policies.hpp"
 
 namespace rocelab::fabric {
 namespace {
@@ -16,10 +16,10 @@ Job routed(const Cluster& cluster, const Wiring& usable, const Placement& placem
   const Kind kind = cluster.policy().kind;
   return {placement, kind == Kind::best
                          ? balanced_routes(cluster, usable, placement)
-                         : routes_in_turn(usable, placement, kind == Kind::fixed_spread)};
+                         : round_robin_routes(usable, placement, kind == Kind::fixed_spread)};
 }
 
-bool lost_a_gpu(const Job& job, const Hardware& hardware) {
+bool has_failed_gpu(const Job& job, const Hardware& hardware) {
   return std::ranges::any_of(job.placement, [&](const Piece& piece) {
     return std::ranges::any_of(piece.gpus, [&](Gpu gpu) { return !hardware.works(gpu); });
   });
@@ -29,7 +29,7 @@ bool lost_a_gpu(const Job& job, const Hardware& hardware) {
 
 Cluster new_cluster(Hardware hardware, const Policy& policy) {
   Cluster cluster(std::move(hardware), policy);
-  cluster.rewire(first_wiring(cluster.hardware()));
+  cluster.rewire(initial_wiring(cluster.hardware()));
   cluster.recent_peak = cluster.hardware().gpus();
   return cluster;
 }
@@ -57,29 +57,30 @@ Cluster::Rewiring admit(Cluster& cluster, const std::string& id, const Proposal&
 }
 
 Job release(Cluster& cluster, const std::string& id) {
-  // A lull, in which some jobs still run, says little of the load to come.
-  constexpr double fading = 0.95;
+  // The 12th power makes the peak decay only when the cluster is almost empty. A lull in which some
+  // jobs still run says little about future load.
+  constexpr double decay = 0.95;
   Job job = cluster.remove(id);
-  const double idle = 1.0 * cluster.free() / cluster.hardware().gpus();
-  cluster.recent_peak *= 1 - (1 - fading) * std::pow(idle, 12);
+  const double idle_share = 1.0 * cluster.free() / cluster.hardware().gpus();
+  cluster.recent_peak *= 1 - (1 - decay) * std::pow(idle_share, 12);
   return job;
 }
 
-Mending mend(Cluster& cluster, const Hardware& hardware) {
+FailureResponse apply_hardware_change(Cluster& cluster, const Hardware& hardware) {
   const auto is_dead = [&](const Circuit& circuit) {
     return !hardware.works(circuit.a, circuit.ocs) || !hardware.works(circuit.b, circuit.ocs);
   };
-  Mending mending;
-  std::map<std::string, Placement> unrouted;
+  FailureResponse response;
+  std::map<std::string, Placement> jobs_to_reroute;
   for (const auto& [id, job] : cluster.jobs()) {
-    const bool cut_apart = job.placement.size() > 1 && job.passages.empty();
-    if (lost_a_gpu(job, hardware))
-      mending.evicted.push_back(id);
-    else if (cut_apart || std::ranges::any_of(cluster.circuits_of(job), is_dead))
-      unrouted[id] = job.placement;
+    const bool partitioned = job.placement.size() > 1 && job.route_groups.empty();
+    if (has_failed_gpu(job, hardware))
+      response.evicted.push_back(id);
+    else if (partitioned || std::ranges::any_of(cluster.circuits_of(job), is_dead))
+      jobs_to_reroute[id] = job.placement;
   }
-  for (const std::string& id : mending.evicted) cluster.remove(id);
-  for (const auto& [id, placement] : unrouted) {
+  for (const std::string& id : response.evicted) cluster.remove(id);
+  for (const auto& [id, placement] : jobs_to_reroute) {
     cluster.remove(id);
     cluster.add(id, {placement});
   }
@@ -89,16 +90,16 @@ Mending mend(Cluster& cluster, const Hardware& hardware) {
   for (const Circuit& circuit : cluster.circuits()) {
     if (is_dead(circuit)) wiring.cut(circuit.a, circuit.ocs);
   }
-  for (Ocs ocs = 0; ocs < hardware.ports(); ++ocs) wiring.pair_loose_ports(ocs, hardware);
-  mending.rewiring = cluster.rewire(wiring);
-  for (const auto& [id, placement] : unrouted) {
+  for (Ocs ocs = 0; ocs < hardware.ports(); ++ocs) wiring.pair_idle_ports(ocs, hardware);
+  response.rewiring = cluster.rewire(wiring);
+  for (const auto& [id, placement] : jobs_to_reroute) {
     const bool connected = wiring.connects(supernodes_of(placement));
-    (connected ? mending.rerouted : mending.partitioned).push_back(id);
+    (connected ? response.rerouted : response.partitioned).push_back(id);
     if (!connected) continue;
     cluster.remove(id);
     cluster.add(id, routed(cluster, wiring, placement));
   }
-  return mending;
+  return response;
 }
 
 }  // namespace rocelab::fabric

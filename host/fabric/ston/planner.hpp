@@ -1,40 +1,47 @@
 #pragma once
 
+#include <optional>
+
 #include "fabric/ston/cluster.hpp"
 
-// What both `ston plan` and the simulator run.
+// The planner's operations on a cluster. `ston plan` and the simulator both use them.
 namespace rocelab::fabric {
 
+/// An empty cluster with the initial wiring.
 Cluster new_cluster(Hardware hardware, const Policy& policy);
 
-/// Where a job is to run, and the circuits that there are then to be.
+/// A placement for a job, and the wiring that the whole cluster would have once it is admitted.
 struct Proposal {
   Placement placement;
   Wiring wiring;
-  /// Those of them that its routes may take, if not all. A circuit on a route is lost to later
-  /// jobs.
+  /// If set, the job's routes may use only these circuits. A route pins its circuits, so that later
+  /// jobs cannot rewire them.
   std::optional<Wiring> usable;
 };
 
-/// Empty if too few GPUs are free, or if they cannot be connected without disturbing a running job.
+/// Plans a job without changing the cluster. Returns nothing if too few GPUs are free, or if they
+/// cannot be connected without disturbing a running job.
 std::optional<Proposal> propose(const Cluster& cluster, std::uint32_t gpus);
 
-/// Carries out a proposal, and routes the job.
+/// Rewires the cluster as proposed, and adds the job with its routes.
 Cluster::Rewiring admit(Cluster& cluster, const std::string& id, const Proposal& proposal);
 
-/// Its circuits stay until another job wants their ports.
+/// Frees a job's GPUs. Its circuits stay connected until another job needs their ports.
 Job release(Cluster& cluster, const std::string& id);
 
-struct Mending {
+/// The planner's actions in response to a failure or a repair.
+struct FailureResponse {
   Cluster::Rewiring rewiring;
-  /// Jobs that have new routes; that are cut apart, and have none; and that lost a GPU, and are
-  /// gone.
+  /// Jobs that were given new routes.
   Words rerouted;
+  /// Jobs whose supernodes are no longer connected. They keep their GPUs, but have no routes.
   Words partitioned;
+  /// Jobs that were removed because they lost a GPU.
   Words evicted;
 };
 
-/// Takes in hardware of which other parts have failed or been repaired.
-Mending mend(Cluster& cluster, const Hardware& hardware);
+/// Switches the cluster to `hardware`, which differs only in which parts have failed. Cuts dead
+/// circuits, pairs up idle ports, and reroutes or evicts the affected jobs.
+FailureResponse apply_hardware_change(Cluster& cluster, const Hardware& hardware);
 
 }  // namespace rocelab::fabric

@@ -2,23 +2,26 @@
 
 #include <cstdint>
 
-#include "base/text.hpp"
+#include "common/text.hpp"
 
 namespace rocelab::fabric {
 
-/// How long jobs compute between their exchanges is not known, so its two extremes are offered.
+/// Whether the AlltoAlls of different jobs overlap in time. That depends on compute times, which
+/// are unknown, so the two extremes are modelled.
 enum class Phases : std::uint8_t {
-  /// A job exchanges while all others compute.
+  /// Each job communicates while all the others compute.
   apart,
-  /// All exchange at once.
+  /// All jobs communicate at the same time.
   together,
 };
 
 inline Words phases_names() { return {"apart", "together"}; }
 
+/// How a cluster places, wires and routes its jobs.
 struct Policy {
+  /// Users know `fixed` as "static", which is a C++ keyword.
   enum class Kind : std::uint8_t { fixed, fixed_spread, ston, best };
-  /// STON's. Without all three it is `fixed`.
+  /// The three mechanisms of the policy `ston`. With all of them switched off, it equals `fixed`.
   enum class Part : std::uint8_t { placement, mapping, forwarding };
 
   static Words kind_names() { return {"static", "static-spread", "ston", "best"}; }
@@ -27,7 +30,7 @@ struct Policy {
   Kind kind = Kind::ston;
   /// A bit for each Part that is switched off.
   std::uint8_t without = 0;
-  /// What `best` plans for.
+  /// The phase model that the policy `best` optimizes for.
   Phases phases = Phases::apart;
 
   bool has(Part part) const {

@@ -5,8 +5,9 @@
 
 namespace rocelab::fabric {
 
-/// Is told what happens, in order. The cluster is as each event leaves it, but for the job that is
-/// about to start, which it has from the first disconnect on.
+/// Receives the events of a simulated cluster, in order. The `cluster` argument is the state after
+/// the event. One exception: a job that is waiting for its circuits to switch is already in the
+/// cluster, before its `started` event.
 class Observer {
  public:
   virtual ~Observer() = default;
@@ -19,17 +20,18 @@ class Observer {
 
 struct ScheduleCounts {
   std::uint64_t finished = 0;
-  /// Admissions that changed any circuit, and the circuits that they made.
+  /// The number of admissions that changed any circuit.
   std::uint64_t reconfigurations = 0;
   std::uint64_t circuits_made = 0;
-  /// Jobs that had their GPUs, and waited for ports.
+  /// Jobs that had to wait for optical ports although enough GPUs were free.
   std::uint64_t blocked = 0;
 };
 
-/// First come, first served, with no backfill; finishes go before admissions. A job ends its run
-/// time after its start, since the network is not taken to stretch it. No job is admitted while the
-/// switches move, which takes `reconfiguration`. Throws InputError for a job that can never run.
-ScheduleCounts play_jobs(const JobList& list, Cluster cluster, TraceTime reconfiguration,
-                         std::span<Observer* const> observers);
+/// Runs the jobs first come, first served, with no backfill. At equal times, finishes come before
+/// admissions. A job runs for exactly its run time, whatever the network's performance. Changing
+/// circuits takes `reconfiguration`, during which no other job is admitted. Throws InputError for a
+/// job that can never run.
+ScheduleCounts schedule_jobs(const JobList& list, Cluster cluster, TraceTime reconfiguration,
+                             std::span<Observer* const> observers);
 
 }  // namespace rocelab::fabric

@@ -1,18 +1,18 @@
 #include "fabric/ston/simulation.hpp"
 
-#include "fabric/ston/timing.hpp"
+#include "fabric/ston/fct_recorder.hpp"
 
 namespace rocelab::fabric {
 namespace {
 
-/// Waits, fragmentation and use.
+/// Measures queueing times, fragmentation and utilization.
 class Occupancy final : public Observer {
  public:
   void started(TraceTime now, const Submission& job, const Cluster& cluster) override {
-    const std::uint32_t each = cluster.hardware().gpus_each();
-    const std::uint32_t needed = (job.gpus + each - 1) / each;
+    const std::uint32_t torus_size = cluster.hardware().supernode_gpus();
+    const std::uint32_t min_count = (job.gpus + torus_size - 1) / torus_size;
     waits_.add(now - job.submitted, 1);
-    extra_ += cluster.jobs().at(job.id).placement.size() - needed;
+    extra_supernodes_ += cluster.jobs().at(job.id).placement.size() - min_count;
     sample(now, cluster);
   }
 
@@ -22,55 +22,59 @@ class Occupancy final : public Observer {
 
   void report(Performance& outcome) {
     outcome.mean_wait = waits_.mean();
-    outcome.longest_wait = waits_.quantile(1);
-    outcome.makespan = since_;
-    outcome.extra_supernodes = static_cast<double>(extra_) / std::max(waits_.weight(), 1.0);
-    const double time = std::max(static_cast<double>(since_.count()), 1.0);
-    outcome.stranded = sums_.stranded / time;
-    outcome.gpu_use = sums_.gpus / time;
-    outcome.port_use = sums_.ports / time;
+    outcome.max_wait = waits_.quantile(1);
+    outcome.makespan = last_sample_time_;
+    outcome.extra_supernodes =
+        static_cast<double>(extra_supernodes_) / std::max(waits_.weight(), 1.0);
+    const double time = std::max(static_cast<double>(last_sample_time_.count()), 1.0);
+    outcome.stranded_gpus = time_integrals_.stranded_gpus / time;
+    outcome.gpu_use = time_integrals_.gpus / time;
+    outcome.port_use = time_integrals_.ports / time;
   }
 
  private:
-  struct Shares {
-    double stranded = 0;
+  struct Fractions {
+    double stranded_gpus = 0;
     double gpus = 0;
     double ports = 0;
   };
 
+  /// Integrates the previous fractions up to `now`, and then measures the new ones.
   void sample(TraceTime now, const Cluster& cluster) {
-    for (double Shares::* const share : {&Shares::stranded, &Shares::gpus, &Shares::ports})
-      sums_.*share += now_.*share * static_cast<double>((now - since_).count());
-    since_ = now;
+    for (double Fractions::* const fraction :
+         {&Fractions::stranded_gpus, &Fractions::gpus, &Fractions::ports})
+      time_integrals_.*fraction +=
+          current_.*fraction * static_cast<double>((now - last_sample_time_).count());
+    last_sample_time_ = now;
     const Hardware& hardware = cluster.hardware();
-    Shares counts;
+    Fractions counts;
     for (Supernode supernode = 0; supernode < hardware.supernodes(); ++supernode) {
-      counts.stranded += cluster.is_empty(supernode) ? 0 : cluster.free_in(supernode);
+      counts.stranded_gpus += cluster.is_empty(supernode) ? 0 : cluster.free_in(supernode);
       for (Ocs ocs = 0; ocs < hardware.ports(); ++ocs)
         counts.ports += cluster.is_used(supernode, ocs) ? 1 : 0;
     }
-    now_ = {counts.stranded / std::max(cluster.free(), 1U),
-            1 - 1.0 * cluster.free() / hardware.gpus(),
-            counts.ports / hardware.supernodes() / hardware.ports()};
+    current_ = {counts.stranded_gpus / std::max(cluster.free(), 1U),
+                1 - 1.0 * cluster.free() / hardware.gpus(),
+                counts.ports / hardware.supernodes() / hardware.ports()};
   }
 
   Distribution waits_;
-  std::uint64_t extra_ = 0;
-  TraceTime since_{};
-  Shares now_;
-  Shares sums_;
+  std::uint64_t extra_supernodes_ = 0;
+  TraceTime last_sample_time_{};
+  Fractions current_;
+  Fractions time_integrals_;
 };
 
 }  // namespace
 
 Performance simulate(const JobList& list, const Hardware& hardware, const Policy& policy,
-                     const Terms& terms, std::vector<Observer*> others) {
-  Timing timing(hardware, policy, terms);
+                     const StonOptions& options, std::vector<Observer*> others) {
+  FctRecorder recorder(hardware, policy, options);
   Occupancy occupancy;
-  others.insert(others.end(), {&timing, &occupancy});
+  others.insert(others.end(), {&recorder, &occupancy});
   Performance outcome{
-      play_jobs(list, new_cluster(hardware, policy), terms.reconfiguration, others)};
-  timing.report(outcome);
+      schedule_jobs(list, new_cluster(hardware, policy), options.reconfiguration, others)};
+  recorder.report(outcome);
   occupancy.report(outcome);
   return outcome;
 }

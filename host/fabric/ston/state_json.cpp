@@ -2,34 +2,35 @@
 
 #include <algorithm>
 
-#include "base/error.hpp"
+#include "common/error.hpp"
 
 namespace rocelab::fabric {
 namespace {
 
-Words deal_names() { return {"in-turn", "by-source", "by-destination"}; }
+Words assignment_names() { return {"in-turn", "by-source", "by-destination"}; }
 
-void require(bool holds, const std::string& what) {
-  if (!holds)
-    throw InputError("{}; restore it from a copy, or start anew with rocelab ston init", what);
+void require(bool condition, const std::string& what) {
+  if (!condition)
+    throw InputError("{}; restore it from a copy, or run rocelab ston init again", what);
 }
 
-std::uint32_t below(const Json& number, std::uint64_t limit, const char* what) {
-  require(number.is_number_unsigned() && number.get<std::uint64_t>() < limit,
-          fmt::format("{} is no {}", number.is_primitive() ? number.dump() : "a list", what));
+std::uint32_t index_below(const Json& number, std::uint64_t limit, const char* what) {
+  require(
+      number.is_number_unsigned() && number.get<std::uint64_t>() < limit,
+      fmt::format("{} is not a valid {}", number.is_primitive() ? number.dump() : "a list", what));
   return number.get<std::uint32_t>();
 }
 
 Hardware hardware_from(const Json& json) {
-  constexpr std::uint64_t any = 1U << 20;
-  Hardware hardware(below(json.at("supernodes"), any, "count"),
+  constexpr std::uint64_t count_limit = 1U << 20;
+  Hardware hardware(index_below(json.at("supernodes"), count_limit, "count"),
                     Torus::parse(json.at("torus").get<std::string>()),
-                    below(json.at("optical_ports"), any, "count"));
+                    index_below(json.at("optical_ports"), count_limit, "count"));
   for (const Json& gpu : json.at("failed_gpus"))
-    hardware.set_failed(below(gpu, hardware.gpus(), "GPU"), true);
+    hardware.set_failed(index_below(gpu, hardware.gpus(), "GPU"), true);
   for (const Json& port : json.at("failed_ports")) {
-    hardware.set_failed(below(port.at("supernode"), hardware.supernodes(), "supernode"),
-                        below(port.at("ocs"), hardware.ports(), "switch"), true);
+    hardware.set_failed(index_below(port.at("supernode"), hardware.supernodes(), "supernode"),
+                        index_below(port.at("ocs"), hardware.ports(), "switch"), true);
   }
   return hardware;
 }
@@ -49,77 +50,76 @@ void restore_circuits(const Json& circuits, Cluster& cluster) {
   std::set<std::uint64_t> numbers;
   for (const Json& json : circuits) {
     const Circuit circuit{json.at("circuit").get<std::uint64_t>(),
-                          below(json.at("ocs"), hardware.ports(), "switch"),
-                          below(json.at("a"), hardware.supernodes(), "supernode"),
-                          below(json.at("b"), hardware.supernodes(), "supernode")};
+                          index_below(json.at("ocs"), hardware.ports(), "switch"),
+                          index_below(json.at("a"), hardware.supernodes(), "supernode"),
+                          index_below(json.at("b"), hardware.supernodes(), "supernode")};
     const auto is_free = [&](Supernode end) {
-      return cluster.wiring().peer(end, circuit.ocs) == Wiring::loose &&
+      return cluster.wiring().peer(end, circuit.ocs) == Wiring::no_peer &&
              hardware.works(end, circuit.ocs);
     };
     require(circuit.a != circuit.b && is_free(circuit.a) && is_free(circuit.b),
             fmt::format("circuit {} has a port that is taken, or has failed", circuit.number));
     require(circuit.number < cluster.next_circuit && numbers.insert(circuit.number).second,
-            fmt::format("the number of circuit {} is not its own", circuit.number));
+            fmt::format("circuit number {} is repeated or too high", circuit.number));
     cluster.restore(circuit);
   }
 }
 
 Route route_from(const Json& json, Supernode from, Supernode to, const Wiring& wiring) {
   Route route;
-  std::set<Supernode> passed{from};
+  std::set<Supernode> visited{from};
   for (const Json& ocs : json) {
-    from = wiring.peer(from, route.emplace_back(below(ocs, wiring.ports(), "switch")));
-    require(from != Wiring::loose && passed.insert(from).second,
-            "a route has no circuit, or loops");
+    from = wiring.peer(from, route.emplace_back(index_below(ocs, wiring.ports(), "switch")));
+    require(from != Wiring::no_peer && visited.insert(from).second,
+            "a route uses a missing circuit, or loops");
   }
   require(from == to, "a route does not lead to its supernode");
   return route;
 }
 
-Passage passage_from(const Json& json, const Placement& placement, const Wiring& wiring) {
+RouteGroup route_group_from(const Json& json, const Placement& placement, const Wiring& wiring) {
   const auto piece = [&](const char* key) {
     const auto found = std::ranges::find(
-        placement, below(json.at(key), wiring.supernodes(), "supernode"), &Piece::supernode);
+        placement, index_below(json.at(key), wiring.supernodes(), "supernode"), &Piece::supernode);
     require(found != placement.end(), "a route ends where the job has no GPU");
     return static_cast<std::uint32_t>(found - placement.begin());
   };
-  Passage passage{piece("from"), piece("to")};
+  RouteGroup group{piece("from"), piece("to")};
   for (const Json& route : json.at("paths"))
-    passage.routes.push_back(route_from(route, placement[passage.from].supernode,
-                                        placement[passage.to].supernode, wiring));
-  passage.deal =
-      static_cast<Passage::Deal>(choose(json.at("deal").get<std::string>(), deal_names()));
+    group.routes.push_back(
+        route_from(route, placement[group.from].supernode, placement[group.to].supernode, wiring));
+  group.assignment = static_cast<RouteGroup::Assignment>(
+      choose(json.at("deal").get<std::string>(), assignment_names()));
   for (const Json& choice : json.value("choices", Json::array()))
-    passage.choices.push_back(static_cast<std::uint8_t>(
-        below(choice, std::min<std::size_t>(passage.routes.size(), 255), "path")));
-  const std::size_t choices =
-      passage.deal == Passage::Deal::in_turn
-          ? 0
-          : placement[passage.deal == Passage::Deal::by_source ? passage.from : passage.to].size();
-  require(
-      passage.from != passage.to && !passage.routes.empty() && passage.choices.size() == choices,
-      "its routes do not cover its flows");
-  return passage;
+    group.choices.push_back(static_cast<std::uint8_t>(
+        index_below(choice, std::min<std::size_t>(group.routes.size(), 255), "path")));
+  using enum RouteGroup::Assignment;
+  // Unless flows are assigned round robin, `choices` has an entry for each GPU of this piece.
+  const Piece& chooser = placement[group.assignment == by_source ? group.from : group.to];
+  const std::size_t choices = group.assignment == round_robin ? 0 : chooser.size();
+  require(group.from != group.to && !group.routes.empty() && group.choices.size() == choices,
+          "its routes do not cover its flows");
+  return group;
 }
 
 Job job_from(const Json& json, const Cluster& cluster) {
   std::vector<Gpu> gpus;
   for (const Json& gpu : json.at("gpus"))
-    gpus.push_back(below(gpu, cluster.hardware().gpus(), "GPU"));
+    gpus.push_back(index_below(gpu, cluster.hardware().gpus(), "GPU"));
   std::ranges::sort(gpus);
   Job job{placement_of(gpus, cluster.hardware())};
-  require(!gpus.empty(), "it has no GPU");
+  require(!gpus.empty(), "has no GPU");
   for (const Piece& piece : job.placement)
     require(std::ranges::includes(cluster.free_gpus(piece.supernode), piece.gpus),
-            "it has a GPU that is taken, or has failed");
+            "has a GPU that is in use or has failed");
   std::set<std::pair<std::uint32_t, std::uint32_t>> pairs;
   for (const Json& routes : json.at("routes")) {
-    const Passage& passage =
-        job.passages.emplace_back(passage_from(routes, job.placement, cluster.wiring()));
-    require(pairs.emplace(passage.from, passage.to).second, "it has routes twice");
+    const RouteGroup& group =
+        job.route_groups.emplace_back(route_group_from(routes, job.placement, cluster.wiring()));
+    require(pairs.emplace(group.from, group.to).second, "repeats a pair of supernodes");
   }
   require(pairs.empty() || pairs.size() == job.placement.size() * (job.placement.size() - 1),
-          "it lacks some routes");
+          "lacks the routes for some pair of supernodes");
   return job;
 }
 
@@ -135,7 +135,7 @@ Cluster cluster_from(const Json& json) {
   for (const Json& job : json.at("jobs")) {
     const auto id = job.at("job").get<std::string>();
     at_place("job " + id, [&] {
-      require(!cluster.jobs().contains(id), "is there twice");
+      require(!cluster.jobs().contains(id), "is listed twice");
       cluster.add(id, job_from(job, cluster));
     });
   }
@@ -156,14 +156,15 @@ Json gpus_json(const Job& job) {
 }
 
 Json routes_json(const Job& job) {
-  const Words deals = deal_names();
+  const Words names = assignment_names();
   Json list = Json::array();
-  for (const Passage& passage : job.passages) {
-    Json& json = list.emplace_back(Json{{"from", job.placement[passage.from].supernode},
-                                        {"to", job.placement[passage.to].supernode},
-                                        {"paths", passage.routes},
-                                        {"deal", deals[static_cast<std::size_t>(passage.deal)]}});
-    if (!passage.choices.empty()) json["choices"] = passage.choices;
+  for (const RouteGroup& group : job.route_groups) {
+    Json& json =
+        list.emplace_back(Json{{"from", job.placement[group.from].supernode},
+                               {"to", job.placement[group.to].supernode},
+                               {"paths", group.routes},
+                               {"deal", names[static_cast<std::size_t>(group.assignment)]}});
+    if (!group.choices.empty()) json["choices"] = group.choices;
   }
   return list;
 }

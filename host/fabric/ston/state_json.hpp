@@ -1,18 +1,18 @@
 #pragma once
 
-#include "config/json.hpp"
+#include "common/config/json.hpp"
 #include "fabric/ston/cluster.hpp"
 
 namespace rocelab::fabric {
 
 Json json_of(const Circuit& circuit);
 Json gpus_json(const Job& job);
-/// One for each ordered pair of its supernodes.
+/// An array with an entry for each ordered pair of the job's supernodes.
 Json routes_json(const Job& job);
 
-/// A whole document that ends with a newline, and reads back exactly.
+/// The cluster as the text of a state file. `read_state` restores it exactly.
 std::string state_text(const Cluster& cluster);
-/// Throws InputError unless it is a state that a planner could have left.
+/// Loads a state file. Throws InputError if it is malformed or inconsistent.
 Cluster read_state(const std::string& path);
 
 }  // namespace rocelab::fabric

@@ -3,15 +3,15 @@
 
 #include <fmt/core.h>
 
-#include "base/random.hpp"
+#include "common/random.hpp"
 #include "fabric/ston/jobs.hpp"
 
 namespace rocelab::fabric {
 
-JobList synthetic_jobs(const Mix& mix, std::uint32_t gpus) {
+JobList synthetic_jobs(const SyntheticMix& mix, std::uint32_t gpus) {
   constexpr double mean_run_s = 3600;
   std::vector<std::uint32_t> sizes;
-  const bool uniform = mix.sizes == Mix::Sizes::uniform;
+  const bool uniform = mix.sizes == SyntheticMix::Sizes::uniform;
   for (std::uint32_t size = 1; size <= std::min(gpus, uniform ? 199U : 512U);
        size += uniform ? 1 : size)
     sizes.push_back(size);
@@ -19,12 +19,13 @@ JobList synthetic_jobs(const Mix& mix, std::uint32_t gpus) {
   for (const std::uint32_t size : sizes) mean_size += size / static_cast<double>(sizes.size());
 
   Random random(mix.seed);
-  // Whole milliseconds keep the last bits of a logarithm out of the result.
+  // Round to milliseconds, so that last-bit differences in std::log do not change the result.
   const auto exponential = [&](double mean_s) -> TraceTime {
     const double draw = random.uniform();
     return std::chrono::milliseconds(std::llround(-1000 * mean_s * std::log(draw)) + 1);
   };
-  JobList list{fmt::format("{} at {:.0f}%", Mix::sizes_names()[static_cast<std::size_t>(mix.sizes)],
+  JobList list{fmt::format("{} at {:.0f}%",
+                           SyntheticMix::sizes_names()[static_cast<std::size_t>(mix.sizes)],
                            100 * mix.load)};
   TraceTime now{};
   for (std::size_t index = 0; index < mix.jobs; ++index) {

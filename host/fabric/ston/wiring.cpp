@@ -6,8 +6,8 @@
 namespace rocelab::fabric {
 
 void Wiring::cut(Supernode supernode, Ocs ocs) {
-  if (const Supernode other = peer(supernode, ocs); other != loose)
-    peers_[port(supernode, ocs)] = peers_[port(other, ocs)] = loose;
+  if (const Supernode other = peer(supernode, ocs); other != no_peer)
+    peers_[port(supernode, ocs)] = peers_[port(other, ocs)] = no_peer;
 }
 
 void Wiring::join(Supernode one, Supernode other, Ocs ocs) {
@@ -17,12 +17,12 @@ void Wiring::join(Supernode one, Supernode other, Ocs ocs) {
   peers_[port(other, ocs)] = one;
 }
 
-void Wiring::pair_loose_ports(Ocs ocs, const Hardware& hardware) {
-  Supernode waiting = loose;
+void Wiring::pair_idle_ports(Ocs ocs, const Hardware& hardware) {
+  Supernode unpaired = no_peer;
   for (Supernode supernode = 0; supernode < supernodes(); ++supernode) {
-    if (peer(supernode, ocs) != loose || !hardware.works(supernode, ocs)) continue;
-    if (waiting != loose) join(waiting, supernode, ocs);
-    waiting = waiting == loose ? supernode : loose;
+    if (peer(supernode, ocs) != no_peer || !hardware.works(supernode, ocs)) continue;
+    if (unpaired != no_peer) join(unpaired, supernode, ocs);
+    unpaired = unpaired == no_peer ? supernode : no_peer;
   }
 }
 
@@ -33,7 +33,7 @@ std::vector<std::uint32_t> Wiring::distances_from(Supernode supernode) const {
   for (std::size_t next = 0; next < reached.size(); ++next) {
     for (Ocs ocs = 0; ocs < ports_; ++ocs) {
       const Supernode other = peer(reached[next], ocs);
-      if (other == loose || distances[other] != unreachable) continue;
+      if (other == no_peer || distances[other] != unreachable) continue;
       distances[other] = distances[reached[next]] + 1;
       reached.push_back(other);
     }
@@ -48,16 +48,19 @@ bool Wiring::connects(std::span<const Supernode> supernodes) const {
                               [&](Supernode one) { return distances[one] == unreachable; });
 }
 
-Pairs tournament_round(std::span<const Supernode> members, Ocs round) {
+SupernodePairs tournament_round(std::span<const Supernode> members, Ocs round) {
   if (members.size() < 2) return {};
+  // The circle method: a round pairs the members whose indices have a given sum, modulo an odd
+  // number. The member that would meet itself meets the last member instead, or sits out if the
+  // count is odd.
   const std::size_t modulus = members.size() - 1 + members.size() % 2;
-  std::vector<bool> taken(modulus);
+  std::vector<bool> is_sum_used(modulus);
   std::size_t sum = 0;
   for (std::size_t earlier = round / modulus * modulus; earlier <= round; ++earlier) {
-    for (sum = earlier * (earlier + 1) / 2 % modulus; taken[sum];) sum = (sum + 1) % modulus;
-    taken[sum] = true;
+    for (sum = earlier * (earlier + 1) / 2 % modulus; is_sum_used[sum];) sum = (sum + 1) % modulus;
+    is_sum_used[sum] = true;
   }
-  Pairs pairs;
+  SupernodePairs pairs;
   for (std::size_t one = 0; one < modulus; ++one) {
     const std::size_t other = (sum + modulus - one) % modulus;
     if (one < other) pairs.emplace_back(members[one], members[other]);
@@ -66,7 +69,7 @@ Pairs tournament_round(std::span<const Supernode> members, Ocs round) {
   return pairs;
 }
 
-Wiring first_wiring(const Hardware& hardware) {
+Wiring initial_wiring(const Hardware& hardware) {
   Wiring wiring(hardware);
   std::vector<Supernode> all(hardware.supernodes());
   std::iota(all.begin(), all.end(), 0);

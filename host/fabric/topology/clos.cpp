@@ -16,7 +16,7 @@ std::vector<std::uint32_t> heights_of(const Topology& topology) {
   std::vector<Node> queue;
   for (Gpu gpu = 0; gpu < topology.gpus(); ++gpu) heights[queue.emplace_back(gpu)] = 0;
   for (std::size_t next = 0; next < queue.size(); ++next) {
-    for (const Link link : topology.exits(queue[next])) {
+    for (const Link link : topology.out_links(queue[next])) {
       const Node end = topology.end_of(link);
       if (heights[end] == no_tier) heights[queue.emplace_back(end)] = heights[queue[next]] + 1;
     }
@@ -24,76 +24,78 @@ std::vector<std::uint32_t> heights_of(const Topology& topology) {
   return heights;
 }
 
-/// The cables between two heights, if they make equal blocks in which each lower node joins each
-/// upper one alike.
+/// The cables between two adjacent tiers of a Clos. They form blocks of equal size. Within a block,
+/// each of `lower` nodes has `bundle` cables to each of `upper` nodes.
 struct Cabling {
   std::uint32_t lower = 0;
   std::uint32_t upper = 0;
   std::uint32_t bundle = 0;
-  LinkTerms terms;
-  /// The lower nodes of each block, ascending, by the block's upper nodes.
+  LinkSpec spec;
+  /// Maps each block's upper nodes to its lower nodes. Both are in ascending order.
   std::map<std::vector<Node>, std::vector<Node>> blocks;
 };
 
-std::optional<Cabling> stage_above(const Topology& topology,
-                                   const std::vector<std::uint32_t>& heights,
-                                   std::uint32_t height) {
-  Cabling stage;
+/// Empty if the cables that go up from `height` are not regular.
+std::optional<Cabling> cabling_above(const Topology& topology,
+                                     const std::vector<std::uint32_t>& heights,
+                                     std::uint32_t height) {
+  Cabling cabling;
   for (Node node = 0; node < topology.nodes(); ++node) {
     if (heights[node] != height) continue;
-    std::map<Node, std::uint32_t> above;
-    for (const Link link : topology.exits(node)) {
+    std::map<Node, std::uint32_t> cables_to_upper;
+    for (const Link link : topology.out_links(node)) {
       if (heights[topology.end_of(link)] < height) continue;
-      if (stage.blocks.empty() && above.empty()) stage.terms = topology.terms_of(link);
-      if (heights[topology.end_of(link)] == height || topology.terms_of(link) != stage.terms)
+      if (cabling.blocks.empty() && cables_to_upper.empty()) cabling.spec = topology.spec_of(link);
+      if (heights[topology.end_of(link)] == height || topology.spec_of(link) != cabling.spec)
         return {};
-      ++above[topology.end_of(link)];
+      ++cables_to_upper[topology.end_of(link)];
     }
     std::vector<Node> uppers;
-    for (const auto& [upper, count] : above) {
-      if (count != std::exchange(stage.bundle, count) && !(stage.blocks.empty() && uppers.empty()))
+    for (const auto& [upper, count] : cables_to_upper) {
+      // Every bundle must have as many cables as the one before, unless it is the very first.
+      if (count != std::exchange(cabling.bundle, count) &&
+          !(cabling.blocks.empty() && uppers.empty()))
         return {};
       uppers.push_back(upper);
     }
-    stage.blocks[uppers].push_back(node);
+    cabling.blocks[uppers].push_back(node);
   }
-  stage.upper = static_cast<std::uint32_t>(stage.blocks.begin()->first.size());
-  stage.lower = static_cast<std::uint32_t>(stage.blocks.begin()->second.size());
-  const bool are_equal = std::ranges::all_of(stage.blocks, [&](const auto& block) {
-    return block.first.size() == stage.upper && block.second.size() == stage.lower;
+  cabling.upper = static_cast<std::uint32_t>(cabling.blocks.begin()->first.size());
+  cabling.lower = static_cast<std::uint32_t>(cabling.blocks.begin()->second.size());
+  const bool are_equal = std::ranges::all_of(cabling.blocks, [&](const auto& block) {
+    return block.first.size() == cabling.upper && block.second.size() == cabling.lower;
   });
   const auto uppers = static_cast<std::size_t>(std::ranges::count(heights, height + 1));
-  if (!are_equal || stage.blocks.size() * stage.upper != uppers) return {};
-  return stage;
+  if (!are_equal || cabling.blocks.size() * cabling.upper != uppers) return {};
+  return cabling;
 }
 
-/// Each leaf must have a run of GPUs, each pod a run of leaves, and each plane one spine of each
-/// pod.
-bool is_in_order(const Topology& topology, const Clos& clos, const std::vector<Cabling>& stages) {
+/// Whether each leaf has consecutive GPUs, each pod has consecutive leaves, and each plane has one
+/// spine of every pod.
+bool is_in_order(const Topology& topology, const Clos& clos, const std::vector<Cabling>& cablings) {
   std::vector<std::uint32_t> pods(topology.nodes());
-  for (const auto& [leaf, gpus] : stages[0].blocks) {
+  for (const auto& [leaf, gpus] : cablings[0].blocks) {
     if (gpus.front() / clos.gpus_per_leaf != gpus.back() / clos.gpus_per_leaf) return false;
     pods[leaf.front()] = gpus.front() / clos.gpus_per_leaf / clos.leaves_per_pod;
   }
-  for (const auto& [spines, leaves] : stages[1].blocks) {
+  for (const auto& [spines, leaves] : cablings[1].blocks) {
     const std::uint32_t pod = pods[leaves.front()];
     if (std::ranges::any_of(leaves, [&](Node leaf) { return pods[leaf] != pod; })) return false;
     for (const Node spine : spines) pods[spine] = pod;
   }
-  return stages.size() < 3 || std::ranges::all_of(
-                                  stages[2].blocks,
-                                  [&](const auto& plane) {
-                                    std::vector<std::uint32_t> counts(clos.pods);
-                                    for (const Node spine : plane.second) ++counts[pods[spine]];
-                                    return std::ranges::count(counts, 1U) == clos.pods;
-                                  });
+  if (cablings.size() < 3) return true;
+  return std::ranges::all_of(cablings[2].blocks, [&](const auto& plane) {
+    std::vector<std::uint32_t> counts(clos.pods);
+    for (const Node spine : plane.second) ++counts[pods[spine]];
+    return std::ranges::count(counts, 1U) == clos.pods;
+  });
 }
 
 }  // namespace
 
 double Clos::oversubscription(std::size_t tier) const {
-  return downlinks(tier) * bytes_per_ns(terms.at(tier).rate) /
-         (uplinks(tier) * bytes_per_ns(terms.at(tier + 1).rate));
+  return downlinks(tier) * bytes_per_ns(specs.at(tier).rate) /
+         (uplinks(tier) * bytes_per_ns(specs.at(tier + 1).rate));
 }
 
 Blueprint blueprint_of(const Clos& clos) {
@@ -103,9 +105,10 @@ Blueprint blueprint_of(const Clos& clos) {
   };
   const auto join = [&](Node lower, Node upper, std::size_t tier) {
     for (std::uint32_t cable = 0; cable < clos.bundles.at(tier); ++cable)
-      blueprint.join(lower, upper, clos.terms.at(tier));
+      blueprint.join(lower, upper, clos.specs.at(tier));
   };
   blueprint.add_nodes(NodeKind::gpu, "gpu", clos.gpus());
+  // The first node of each tier. GPUs come before them, so `leaves` is also the number of GPUs.
   const Node leaves = add("leaf", clos.pods, clos.leaves_per_pod);
   const Node spines = add("spine", clos.pods, clos.spines_per_pod);
   const Node cores = add("core", clos.spines_per_pod, clos.cores_per_plane);
@@ -123,17 +126,19 @@ Blueprint blueprint_of(const Clos& clos) {
     for (Node core = first; core < first + clos.cores_per_plane; ++core)
       join(spines + spine, core, 2);
   }
-  // Split evenly, any pairing of the two halves' GPUs gets this share of their rate.
-  const double below = clos.oversubscription(0);
-  const double thinning =
-      std::max({1.0, below, clos.tiers() == 3 ? below * clos.oversubscription(1) : 1});
-  const std::uint64_t unthinned = clos.gpus() / 2 * clos.terms[0].rate.bits_per_second;
-  blueprint.bisection_floor =
-      Rate{static_cast<std::uint64_t>(std::llround(static_cast<double>(unthinned) / thinning))};
-  for (Gpu place = 0; place < leaves / 2; ++place) {
-    const std::uint32_t leaf = place / clos.gpus_per_leaf;
-    blueprint.narrow_half.push_back(
-        (leaf / clos.rails * clos.gpus_per_leaf + place % clos.gpus_per_leaf) * clos.rails +
+  // With flows split evenly over all paths, any pairing of the two halves' GPUs gets their full
+  // rate divided by the worst oversubscription. No bisection can be smaller than that.
+  const double leaf_ratio = clos.oversubscription(0);
+  const double worst_ratio =
+      std::max({1.0, leaf_ratio, clos.tiers() == 3 ? leaf_ratio * clos.oversubscription(1) : 1});
+  const std::uint64_t full_bisection = clos.gpus() / 2 * clos.specs[0].rate.bits_per_second;
+  blueprint.bisection_bound = Rate{
+      static_cast<std::uint64_t>(std::llround(static_cast<double>(full_bisection) / worst_ratio))};
+  // The known half is the GPUs of the first leaves, which rails interleave in the numbering.
+  for (Gpu index = 0; index < leaves / 2; ++index) {
+    const std::uint32_t leaf = index / clos.gpus_per_leaf;
+    blueprint.known_half.push_back(
+        (leaf / clos.rails * clos.gpus_per_leaf + index % clos.gpus_per_leaf) * clos.rails +
         leaf % clos.rails);
   }
   return blueprint;
@@ -143,25 +148,25 @@ std::optional<Clos> as_clos(const Topology& topology) {
   const std::vector<std::uint32_t> heights = heights_of(topology);
   const std::uint32_t tiers = std::ranges::max(heights);
   if (tiers < 2 || tiers > 3) return {};
-  std::vector<Cabling> stages;
+  std::vector<Cabling> cablings;
   Clos clos;
   std::uint64_t cables = 0;
   for (std::uint32_t tier = 0; tier < tiers; ++tier) {
-    std::optional<Cabling> found = stage_above(topology, heights, tier);
+    std::optional<Cabling> found = cabling_above(topology, heights, tier);
     if (!found) return {};
-    const Cabling& stage = stages.emplace_back(std::move(*found));
-    clos.terms.at(tier) = stage.terms;
-    clos.bundles.at(tier) = stage.bundle;
-    cables += stage.blocks.size() * stage.lower * stage.upper * stage.bundle;
+    const Cabling& cabling = cablings.emplace_back(std::move(*found));
+    clos.specs.at(tier) = cabling.spec;
+    clos.bundles.at(tier) = cabling.bundle;
+    cables += cabling.blocks.size() * cabling.lower * cabling.upper * cabling.bundle;
   }
-  clos.gpus_per_leaf = stages[0].lower;
-  clos.pods = static_cast<std::uint32_t>(stages[1].blocks.size());
-  clos.leaves_per_pod = stages[1].lower;
-  clos.spines_per_pod = stages[1].upper;
-  clos.cores_per_plane = tiers == 3 ? stages[2].upper : 0;
-  const bool has_one_port = stages[0].upper == 1 && stages[0].bundle == 1;
+  clos.gpus_per_leaf = cablings[0].lower;
+  clos.pods = static_cast<std::uint32_t>(cablings[1].blocks.size());
+  clos.leaves_per_pod = cablings[1].lower;
+  clos.spines_per_pod = cablings[1].upper;
+  clos.cores_per_plane = tiers == 3 ? cablings[2].upper : 0;
+  const bool has_one_port = cablings[0].upper == 1 && cablings[0].bundle == 1;
   if (!has_one_port || cables != topology.cables().size() || (tiers == 2 && clos.pods > 1) ||
-      !is_in_order(topology, clos, stages))
+      !is_in_order(topology, clos, cablings))
     return {};
   return clos;
 }

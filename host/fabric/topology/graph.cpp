@@ -3,30 +3,30 @@
 #include <algorithm>
 #include <bit>
 
-#include "base/interrupt.hpp"
+#include "common/interrupt.hpp"
 
 namespace rocelab::fabric {
 namespace {
 
-/// For each GPU, which of the batch are others in its server.
-std::vector<std::uint64_t> mates_of(const Topology& topology, const Graph& graph, Gpu first,
-                                    Gpu count) {
-  std::vector<std::uint64_t> mates(topology.gpus());
+/// For each GPU, a mask in which bit i is set if GPU `first` + i is another GPU of its server.
+std::vector<std::uint64_t> same_server_masks(const Topology& topology, const Graph& graph,
+                                             Gpu first, Gpu count) {
+  std::vector<std::uint64_t> same_server(topology.gpus());
   for (Gpu index = 0; index < count; ++index) {
-    for (const Link up : graph.server_exits(first + index)) {
-      for (const Link down : graph.server_exits(topology.end_of(up))) {
+    for (const Link up : graph.server_links(first + index)) {
+      for (const Link down : graph.server_links(topology.end_of(up))) {
         if (down != (up ^ 1) && topology.end_of(down) != first + index)
-          mates[topology.end_of(down)] |= std::uint64_t{1} << index;
+          same_server[topology.end_of(down)] |= std::uint64_t{1} << index;
       }
     }
   }
-  return mates;
+  return same_server;
 }
 
 }  // namespace
 
 Graph::Graph(const Topology& topology, const Health& health) : topology_(&topology) {
-  const auto fill = [&](Lists& lists, bool in_server, auto item) {
+  const auto fill = [&](PackedLists& lists, bool in_server, auto item) {
     lists.assign(topology.nodes(), [&](auto put) {
       for (Link link = 0; link < topology.links(); ++link) {
         if (health[link / 2] > 0 && topology.is_in_server(link) == in_server)
@@ -34,40 +34,40 @@ Graph::Graph(const Topology& topology, const Health& health) : topology_(&topolo
       }
     });
   };
-  fill(exits_, false, std::identity());
+  fill(out_links_, false, std::identity());
   fill(neighbours_, false, [&](Link link) { return topology.end_of(link); });
-  fill(server_exits_, true, std::identity());
+  fill(server_links_, true, std::identity());
   relays_.resize(topology.nodes());
   for (Node node = 0; node < topology.nodes(); ++node)
     relays_[node] = topology.relays(node) ? 1 : 0;
 }
 
 bool Graph::serves(Node server_switch, Gpu gpu) const {
-  return std::ranges::any_of(server_exits(gpu),
+  return std::ranges::any_of(server_links(gpu),
                              [&](Link link) { return topology_->end_of(link) == server_switch; });
 }
 
 bool Graph::share_a_server(Gpu one, Gpu other) const {
-  return std::ranges::any_of(server_exits(one),
+  return std::ranges::any_of(server_links(one),
                              [&](Link link) { return serves(topology_->end_of(link), other); });
 }
 
-std::vector<std::uint32_t> Graph::islands() const {
-  std::vector<std::uint32_t> islands(relays_.size(), alone);
+std::vector<std::uint32_t> Graph::components() const {
+  std::vector<std::uint32_t> components(relays_.size(), no_component);
   std::uint32_t count = 0;
-  for (Node first = 0; first < islands.size(); ++first) {
-    if (!relays(first) || islands[first] != alone) continue;
-    islands[first] = count++;
-    for (std::vector<Node> open{first}; !open.empty();) {
-      const Node node = open.back();
-      open.pop_back();
+  for (Node first = 0; first < components.size(); ++first) {
+    if (!relays(first) || components[first] != no_component) continue;
+    components[first] = count++;
+    for (std::vector<Node> stack{first}; !stack.empty();) {
+      const Node node = stack.back();
+      stack.pop_back();
       for (const Node next : neighbours(node)) {
-        if (relays(next) && islands[next] == alone)
-          islands[open.emplace_back(next)] = islands[first];
+        if (relays(next) && components[next] == no_component)
+          components[stack.emplace_back(next)] = components[first];
       }
     }
   }
-  return islands;
+  return components;
 }
 
 PathLengths path_lengths(const Topology& topology, const Health& health) {
@@ -81,19 +81,19 @@ PathLengths path_lengths(const Topology& topology, const Health& health) {
   for (Gpu first = 0; first < topology.gpus(); first += Graph::batch) {
     throw_if_interrupted();
     const Gpu count = std::min(Graph::batch, topology.gpus() - first);
-    // Mates are two links apart, unless the fabric has them as near.
-    std::vector<std::uint64_t> mates = mates_of(topology, graph, first, count);
-    std::vector<std::uint64_t> reached = mates;
+    // GPUs of one server are two links apart, unless the fabric has a path that is as short.
+    std::vector<std::uint64_t> same_server = same_server_masks(topology, graph, first, count);
+    std::vector<std::uint64_t> reached = same_server;
     graph.search(first, count, [&](Node node, std::uint32_t distance, std::uint64_t origins) {
       if (node >= topology.gpus()) return;
-      if (distance <= 2) mates[node] &= ~origins;
-      add(distance, origins & ~mates[node]);
+      if (distance <= 2) same_server[node] &= ~origins;
+      add(distance, origins & ~same_server[node]);
       reached[node] |= origins;
     });
     for (Gpu gpu = 0; gpu < topology.gpus(); ++gpu) {
-      add(2, mates[gpu]);
+      add(2, same_server[gpu]);
       const auto missed = static_cast<Gpu>(std::countr_one(reached[gpu]));
-      if (missed < count && !lengths.apart) lengths.apart = {first + missed, gpu};
+      if (missed < count && !lengths.disconnected) lengths.disconnected = {first + missed, gpu};
     }
   }
   return lengths;

@@ -9,82 +9,83 @@ namespace {
 
 using Shape = Dimension::Shape;
 
+/// Cables the GPUs `first`, `first` + `stride` and so on. Only a star uses the switch `hub`.
 void join_line(Blueprint& blueprint, const Dimension& dimension, Gpu first, std::uint32_t stride,
                Node hub) {
-  const auto& [shape, size, terms] = dimension;
-  for (std::uint32_t place = 0; place < size; ++place) {
-    const Gpu gpu = first + place * stride;
+  const auto& [shape, size, spec] = dimension;
+  for (std::uint32_t index = 0; index < size; ++index) {
+    const Gpu gpu = first + index * stride;
     if (shape == Shape::star) {
-      blueprint.join(gpu, hub, terms);
+      blueprint.join(gpu, hub, spec);
     } else if (shape == Shape::ring && size > 2) {
-      blueprint.join(gpu, first + (place + 1) % size * stride, terms);
+      blueprint.join(gpu, first + (index + 1) % size * stride, spec);
     } else {
-      for (std::uint32_t other = place + 1; other < size; ++other)
-        blueprint.join(gpu, first + other * stride, terms);
+      for (std::uint32_t other = index + 1; other < size; ++other)
+        blueprint.join(gpu, first + other * stride, spec);
     }
   }
 }
 
-/// Tori and hypercubes have rules for routes, and known bisections if their links are alike.
-void note_what_is_known(Blueprint& blueprint, const Grid& grid) {
-  const auto is_ring = [](const Dimension& one) {
-    return one.shape == Shape::ring && one.size > 2;
-  };
-  const auto is_pair = [](const Dimension& one) {
-    return one.shape != Shape::star && one.size == 2;
-  };
-  const Rate slowest =
-      std::ranges::min(grid, {}, [](const Dimension& one) { return one.terms.rate; }).terms.rate;
+/// Marks a torus or a hypercube as such, for its routing rule, and records its bisection from the
+/// closed formula.
+void set_known_properties(Blueprint& blueprint, const Grid& grid) {
+  const auto is_ring = [](const auto& axis) { return axis.shape == Shape::ring && axis.size > 2; };
+  const auto is_pair = [](const auto& axis) { return axis.shape != Shape::star && axis.size == 2; };
+  const auto rate_of = [](const auto& axis) { return axis.spec.rate; };
+  const Rate slowest = rate_of(std::ranges::min(grid, {}, rate_of));
   blueprint.is_hypercube = std::ranges::all_of(grid, is_pair);
   if (blueprint.is_hypercube)
-    blueprint.bisection_floor = Rate{blueprint.nodes.size() / 2 * slowest.bits_per_second};
+    blueprint.bisection_bound = Rate{blueprint.nodes.size() / 2 * slowest.bits_per_second};
   if (grid.size() != 2 || !std::ranges::all_of(grid, is_ring)) return;
   const Torus& torus = blueprint.torus.emplace(grid[0].size, grid[1].size);
-  const auto [narrow, wide] = std::minmax({torus.width(), torus.height()});
-  // With an odd longer side the cut has a step in it, which crosses two more cables.
-  blueprint.bisection_floor =
-      Rate{(2 * std::uint64_t{narrow} + std::uint64_t{wide} % 2 * 2) * slowest.bits_per_second};
-  for (Gpu place = 0; place < torus.gpus() / 2; ++place) {
-    blueprint.narrow_half.push_back(
-        torus.width() > torus.height() ? place % narrow * wide + place / narrow : place);
+  const auto [short_side, wide] = std::minmax({torus.width(), torus.height()});
+  // If the longer side is odd, a straight cut cannot halve the GPUs. It needs a step, which crosses
+  // two more cables.
+  blueprint.bisection_bound =
+      Rate{(2 * std::uint64_t{short_side} + std::uint64_t{wide} % 2 * 2) * slowest.bits_per_second};
+  for (Gpu index = 0; index < torus.gpus() / 2; ++index) {
+    blueprint.known_half.push_back(
+        torus.width() > torus.height() ? index % short_side * wide + index / short_side : index);
   }
 }
 
 std::optional<Link> link_between(const Topology& topology, Node from, Node to) {
-  for (const Link link : topology.exits(from)) {
+  for (const Link link : topology.out_links(from)) {
     if (topology.end_of(link) == to) return link;
   }
   return {};
 }
 
-/// A guess, from the cables around GPU 0.
+/// Guesses the dimension whose neighbours are `stride` apart, from the cables near GPU 0. `as_grid`
+/// verifies the guess.
 std::optional<Dimension> dimension_at(const Topology& topology, std::uint32_t stride) {
   if (const std::optional<Link> link = link_between(topology, 0, stride)) {
-    Dimension line{.terms = topology.terms_of(*link)};
+    Dimension line{.spec = topology.spec_of(*link)};
     while (line.size * stride < topology.gpus() &&
            link_between(topology, (line.size - 1) * stride, line.size * stride))
       ++line.size;
     if (line.size > 3 && link_between(topology, 0, 2 * stride)) line.shape = Shape::full;
     return line;
   }
-  for (const Link link : topology.exits(0)) {
+  for (const Link link : topology.out_links(0)) {
     const Node hub = topology.end_of(link);
     if (hub >= topology.gpus() && link_between(topology, stride, hub)) {
-      return Dimension{Shape::star, static_cast<std::uint32_t>(topology.exits(hub).size()),
-                       topology.terms_of(link)};
+      return Dimension{Shape::star, static_cast<std::uint32_t>(topology.out_links(hub).size()),
+                       topology.spec_of(link)};
     }
   }
   return {};
 }
 
-/// Its cables, sorted, with each switch known by its two lowest neighbours.
+/// A sorted list of the cables that does not depend on how switches are numbered. A switch is
+/// identified by its two lowest neighbours.
 std::vector<std::array<std::uint64_t, 4>> signature_of(const Topology& topology) {
   std::vector<std::uint64_t> keys(topology.nodes());
   for (Node node = 0; node < topology.nodes(); ++node) {
     keys[node] = node;
     if (node < topology.gpus()) continue;
-    std::vector<std::uint64_t> neighbours(2, Blueprint::most_nodes);
-    for (const Link link : topology.exits(node)) neighbours.push_back(topology.end_of(link));
+    std::vector<std::uint64_t> neighbours(2, Blueprint::max_nodes);
+    for (const Link link : topology.out_links(node)) neighbours.push_back(topology.end_of(link));
     std::ranges::sort(neighbours);
     keys[node] = neighbours[1] << 32 | neighbours[0];
   }
@@ -92,8 +93,8 @@ std::vector<std::array<std::uint64_t, 4>> signature_of(const Topology& topology)
   signature.reserve(topology.cables().size());
   for (const Cable& cable : topology.cables()) {
     signature.push_back({std::min(keys[cable.a], keys[cable.b]),
-                         std::max(keys[cable.a], keys[cable.b]), cable.terms.rate.bits_per_second,
-                         static_cast<std::uint64_t>(cable.terms.latency.count())});
+                         std::max(keys[cable.a], keys[cable.b]), cable.spec.rate.bits_per_second,
+                         static_cast<std::uint64_t>(cable.spec.latency.count())});
   }
   std::ranges::sort(signature);
   return signature;
@@ -104,7 +105,7 @@ std::vector<std::array<std::uint64_t, 4>> signature_of(const Topology& topology)
 Blueprint blueprint_of(const Grid& grid) {
   std::uint64_t gpus = 1;
   for (const Dimension& dimension : grid)
-    gpus = std::min<std::uint64_t>(gpus * dimension.size, most_gpus + 1);
+    gpus = std::min<std::uint64_t>(gpus * dimension.size, max_gpus + 1);
   Blueprint blueprint{.gpus_relay = true};
   blueprint.add_nodes(NodeKind::gpu, "gpu", gpus);
   std::uint32_t stride = 1;
@@ -118,7 +119,7 @@ Blueprint blueprint_of(const Grid& grid) {
     }
     stride *= dimension.size;
   }
-  note_what_is_known(blueprint, grid);
+  set_known_properties(blueprint, grid);
   return blueprint;
 }
 

@@ -3,31 +3,31 @@
 #include <algorithm>
 #include <regex>
 
-#include "base/error.hpp"
-#include "base/text.hpp"
+#include "common/error.hpp"
+#include "common/text.hpp"
 
 namespace rocelab::fabric {
 namespace {
 
-unsigned apart(unsigned one, unsigned other, unsigned size) {
-  const unsigned upward = (other + size - one) % size;
-  return std::min(upward, size - upward);
+unsigned ring_distance(unsigned one, unsigned other, unsigned size) {
+  const unsigned forward_hops = (other + size - one) % size;
+  return std::min(forward_hops, size - forward_hops);
 }
 
 }  // namespace
 
 Torus Torus::parse(std::string_view text) {
-  const std::string typed = lowercase(trim(text));
+  const std::string size = lowercase(trim(text));
   std::smatch sides;
-  if (!std::regex_match(typed, sides, std::regex("([0-9]{1,5}) *(?:x|\\*|×) *([0-9]{1,5})")))
+  if (!std::regex_match(size, sides, std::regex("([0-9]{1,5}) *(?:x|\\*|×) *([0-9]{1,5})")))
     throw InputError("\"{}\" is not a torus's size; write two sides, as in 8x8", text);
   const unsigned long width = std::stoul(sides[1]);
   const unsigned long height = std::stoul(sides[2]);
   if (std::min(width, height) < 3)
-    throw InputError("a torus of {} would cable some pair twice; use sides of 3 or more", typed);
-  if (width * height > most_gpus)
-    throw InputError("a torus of {} is past the limit of {} GPUs; use a smaller one", typed,
-                     most_gpus);
+    throw InputError("a torus of {} would have parallel cables; use sides of 3 or more", size);
+  if (width * height > max_gpus)
+    throw InputError("a torus of {} is past the limit of {} GPUs; use a smaller one", size,
+                     max_gpus);
   return {static_cast<unsigned>(width), static_cast<unsigned>(height)};
 }
 
@@ -43,17 +43,18 @@ Gpu Torus::end_of(Link link) const {
 }
 
 unsigned Torus::distance(Gpu from, Gpu to) const {
-  return apart(from % width_, to % width_, width_) + apart(from / width_, to / width_, height_);
+  return ring_distance(from % width_, to % width_, width_) +
+         ring_distance(from / width_, to / width_, height_);
 }
 
 Link Torus::next_link(Gpu from, Gpu at, Gpu to) const {
   const bool along_x = at % width_ != to % width_;
   const unsigned size = along_x ? width_ : height_;
-  const unsigned upward = along_x ? (to % width_ + size - at % width_) % size
-                                  : (to / width_ + size - at / width_) % size;
-  const bool ties_go_up = (from % width_ + to / width_) % 2 == 0;
-  const bool up = 2 * upward < size || (2 * upward == size && ties_go_up);
-  return at * directions + (along_x ? 0 : 2) + (up ? 0 : 1);
+  const unsigned forward_hops = along_x ? (to % width_ + size - at % width_) % size
+                                        : (to / width_ + size - at / width_) % size;
+  const bool ties_go_forward = (from % width_ + to / width_) % 2 == 0;
+  const bool forward = 2 * forward_hops < size || (2 * forward_hops == size && ties_go_forward);
+  return at * directions + (along_x ? 0 : 2) + (forward ? 0 : 1);
 }
 
 void Torus::route(Gpu from, Gpu to, std::vector<Link>& links) const {

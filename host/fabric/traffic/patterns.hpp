@@ -4,7 +4,7 @@
 #include <optional>
 #include <span>
 
-#include "base/random.hpp"
+#include "common/random.hpp"
 #include "fabric/traffic/traffic.hpp"
 
 namespace rocelab::fabric {
@@ -26,29 +26,35 @@ inline Words pattern_names() {
           "permutation", "incast",         "uniform",        "inference"};
 }
 
-/// Whether its flows come at random times.
-inline bool is_arrivals(Pattern pattern) { return pattern >= Pattern::uniform; }
+/// Whether the pattern's flows start at random times, rather than all at once.
+inline bool has_random_arrivals(Pattern pattern) {
+  return pattern == Pattern::uniform || pattern == Pattern::inference;
+}
 
-/// One step of communication, by each group of a job's ranks at once.
+/// One communication step of a job. The job's ranks are divided into groups, and all groups run the
+/// pattern at the same time.
 struct Collective {
   Pattern pattern = Pattern::alltoall;
-  /// Each GPU's buffer, its own part included; one flow; or the mean cache of an inference request.
+  /// For a collective operation, each GPU's buffer, including the part that it keeps. For
+  /// `inference`, the mean KV cache of a request. Otherwise the size of one flow.
   Bytes size;
-  /// A group has this many ranks, `stride` apart. Zero is as many as there are.
+  /// The number of ranks in a group, and the distance between them. A `group` of zero means as many
+  /// as fit. For example, group 2 and stride 2 divide four ranks into {0, 2} and {1, 3}.
   std::uint32_t group = 0;
   std::uint32_t stride = 1;
-  /// Equal steps in a row share links as one long one does.
+  /// How many times the step runs back to back. It is simulated as one step with larger flows,
+  /// which loads the links in the same way.
   std::uint32_t repeats = 1;
-  /// Of an incast's senders, or of arrivals.
+  /// The number of senders in an incast, or the number of random arrivals.
   std::optional<std::uint32_t> count;
-  /// Of arrivals: what they offer, as a share of the senders' rate.
+  /// For random arrivals, the offered load as a fraction of the senders' total rate.
   double load = 0.5;
 
-  /// What each flow of an AlltoAll among this many carries.
-  Bytes for_each_pair(std::size_t ranks) const { return {size.count / ranks * repeats}; }
+  /// The size of each flow in an AlltoAll among this many ranks.
+  Bytes bytes_per_pair(std::size_t ranks) const { return {size.count / ranks * repeats}; }
 };
 
-/// An iteration computes, and then runs its collectives in turn.
+/// A job whose every iteration computes, and then runs its collectives one after another.
 struct TrainingJob {
   std::string name;
   std::uint32_t gpus = 0;
@@ -56,22 +62,25 @@ struct TrainingJob {
   std::vector<Collective> collectives;
 };
 
-/// The groups of two or more, among the ranks from `first` on.
+/// Divides the `ranks` GPUs that start at `first` into the collective's groups. Groups of a single
+/// GPU are left out.
 std::vector<std::vector<Gpu>> groups_of(const Collective& collective, Gpu first,
                                         std::uint32_t ranks);
 
-/// Calls `visit` with each flow of one group. `gpu_rate` scales the arrivals.
+/// Calls `visit` with each flow of one group. `gpu_rate` sets the rate of random arrivals.
 void for_each_flow(const Collective& collective, std::span<const Gpu> group, Rate gpu_rate,
                    Random& random, const std::function<void(const Transfer&)>& visit);
 
-/// Throws InputError if so many flows cannot be played one by one.
-void check_flows(std::size_t flows);
+/// Throws InputError if there are too many flows to simulate individually.
+void check_flow_count(std::size_t flows);
 
-/// The jobs take GPUs in order. Throws InputError past the limit of flows.
+/// Expands jobs into flows. The jobs occupy consecutive GPUs, in order. Throws InputError for too
+/// many flows.
 Traffic traffic_of(std::span<const TrainingJob> jobs, std::uint32_t iterations, Rate gpu_rate,
                    std::uint64_t seed);
 
-/// Throws InputError if they need more GPUs than `topology` has.
-void check_room(std::span<const TrainingJob> jobs, std::uint32_t gpus, const std::string& topology);
+/// Throws InputError if the jobs need more than `gpus`. `topology` is the name for the message.
+void check_enough_gpus(std::span<const TrainingJob> jobs, std::uint32_t gpus,
+                       const std::string& topology);
 
 }  // namespace rocelab::fabric

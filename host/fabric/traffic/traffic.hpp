@@ -2,37 +2,41 @@
 
 #include <vector>
 
-#include "base/text.hpp"
-#include "fabric/numbers.hpp"
+#include "common/text.hpp"
+#include "fabric/types.hpp"
 
 namespace rocelab::fabric {
 
+/// One flow to be simulated.
 struct Transfer {
   Gpu source = 0;
   Gpu destination = 0;
   Bytes size;
-  /// From the opening of its stage.
+  /// Relative to the start of the flow's stage.
   Nanoseconds start{};
+  /// An index into Traffic::jobs.
   std::uint32_t job = 0;
-  /// ECMP hashes it with the two GPUs.
+  /// The queue pair number, which ECMP hashes together with the source and destination.
   std::uint32_t qp = 0;
-  /// It stands for this many messages in turn, and pays its path's latency for each.
-  std::uint32_t rounds = 1;
+  /// The number of consecutive messages that the flow represents. Each adds the path's latency.
+  std::uint32_t messages = 1;
 };
 
-/// A run of flows, which follows those of the stage before in the list.
+/// A step of a job: the flows in Traffic::flows from the previous stage's `end` up to this stage's.
 struct Stage {
   std::uint32_t end = 0;
-  /// It opens this long after time 0, or after the last flow of the stage before.
+  /// The stage starts `delay` after time 0 or, if `follows_previous` is set, `delay` after the last
+  /// flow of the previous stage completes.
   Nanoseconds delay{};
-  bool follows = false;
+  bool follows_previous = false;
 };
 
 struct Traffic {
-  static constexpr std::size_t most_flows = 20'000'000;
+  static constexpr std::size_t max_flows = 20'000'000;
 
   std::vector<Transfer> flows;
   std::vector<Stage> stages;
+  /// The jobs' names.
   Words jobs;
 };
 

@@ -1,7 +1,11 @@
 #include "bench/bench.hpp"
-#include "roles/switch.hpp"
+#include "mechanisms/acknowledgement/traits.hpp"
+#include "mechanisms/cnp/traits.hpp"
+#include "mechanisms/congestion_control/parameters.hpp"
+#include "mechanisms/congestion_control/traits.hpp"
 #include "support/checks.hpp"
-#include "support/program.hpp"
+#include "support/shell.hpp"
+#include "transport/switch.hpp"
 
 namespace rocelab::test {
 namespace {
@@ -35,11 +39,11 @@ TEST(BenchFiles, SetTraitsAndExpectations) {
   EXPECT_EQ(bench.delay, 25ns);
   EXPECT_EQ(bench.devices.size(), 1U);
   const Personality& receiver = personality_in(bench, Role::receiver);
-  EXPECT_EQ(receiver.get<Duration>(Trait::receiver_cnp_interval), 50us);
-  EXPECT_EQ(receiver[Trait::receiver_cnp_delay], Value(Beyond{}));
-  EXPECT_EQ(bench.expected({Role::receiver}).at(Trait::receiver_nak_delay).range.high,
+  EXPECT_EQ(receiver.get<Duration>(trait::receiver_cnp_interval), 50us);
+  EXPECT_EQ(receiver[trait::receiver_cnp_delay], Value(Beyond{}));
+  EXPECT_EQ(bench.expected({Role::receiver}).at(trait::receiver_nak_delay).range.high,
             Value(Duration(4us)));
-  EXPECT_EQ(bench.expected({Role::receiver}).at(Trait::receiver_cnp_interval).range.high,
+  EXPECT_EQ(bench.expected({Role::receiver}).at(trait::receiver_cnp_interval).range.high,
             Value(Duration(4us)));
 }
 
@@ -50,16 +54,17 @@ TEST(BenchFiles, TakeNvidiasParametersWithOrWithoutUnits) {
     dce_tcp_g = 1020
     rpg_gd = 12)");
   const Personality& sender = personality_in(bench, Role::sender);
-  EXPECT_EQ(sender.at<Duration>(Trait::sender_increase_period), 150us);
-  EXPECT_EQ(sender.at<Rate>(Trait::sender_additive_step), Rate{100'000'000});
-  EXPECT_EQ(sender.tuning.dcqcn.gain, 1.0 / 256);
-  EXPECT_EQ(sender.tuning.dcqcn.cut_depth, 0.25);
+  EXPECT_EQ(sender.at<Duration>(trait::sender_increase_period), 150us);
+  EXPECT_EQ(sender.at<Rate>(trait::sender_additive_step), Rate{100'000'000});
+  EXPECT_EQ(sender.parameters<RateControlParameters>().gain, 1.0 / 256);
+  EXPECT_EQ(sender.parameters<RateControlParameters>().cut_depth, 0.25);
 }
 
 TEST(BenchFiles, ScaleTheDepthsThatTheyDoNotStateWithASmallerXoff) {
   const Bench bench =
       bench_of("[switch]\npfc_xoff = '200KB'\necn_kmin = '7KB'\nlossless_dscp = [3, 26]");
-  const SwitchTerms terms(personality_in(bench, Role::network_switch));
+  const SwitchBehaviour terms =
+      behaviour_of(personality_in(bench, Role::network_switch)).network_switch;
   EXPECT_EQ(must(terms.marking).kmin, Bytes{7000});
   EXPECT_EQ(must(terms.marking).kmax, Bytes{160'000});
   EXPECT_EQ(must(terms.pausing).xon, Bytes{190'000});
@@ -68,8 +73,8 @@ TEST(BenchFiles, ScaleTheDepthsThatTheyDoNotStateWithASmallerXoff) {
 
 TEST(BenchFiles, HoldRealHostsToTheSpecificationAlone) {
   const Bench bench = bench_of(std::string(tester) + "[receiver]\naddress = '192.0.2.2'");
-  EXPECT_TRUE(bench.expected({Role::receiver}).contains(Trait::receiver_ack_delay));
-  EXPECT_FALSE(bench.expected({Role::receiver}).contains(Trait::receiver_cnp_interval));
+  EXPECT_TRUE(bench.expected({Role::receiver}).contains(trait::receiver_ack_delay));
+  EXPECT_FALSE(bench.expected({Role::receiver}).contains(trait::receiver_cnp_interval));
 }
 
 TEST(BenchFiles, FindFingerprintsBesideThemselves) {
@@ -78,8 +83,8 @@ TEST(BenchFiles, FindFingerprintsBesideThemselves) {
       "receiver.ack_delay": {"value": 7000, "low": 6990, "high": 7010, "unit": "ns"}}})");
   const Bench bench = read_bench(scratch.write(
       "bench.toml", "[receiver]\nmodel = 'nic.json'\n[expect]\nprofile = 'nic.json'"));
-  EXPECT_EQ(personality_in(bench, Role::receiver).get<Duration>(Trait::receiver_ack_delay), 7us);
-  EXPECT_EQ(bench.expected({Role::receiver}).at(Trait::receiver_ack_delay).range.low,
+  EXPECT_EQ(personality_in(bench, Role::receiver).get<Duration>(trait::receiver_ack_delay), 7us);
+  EXPECT_EQ(bench.expected({Role::receiver}).at(trait::receiver_ack_delay).range.low,
             Value(Duration(6990ns)));
 }
 
@@ -110,7 +115,7 @@ TEST(BenchFiles, ThatAreWrongSayWhereWhyAndWhatToDo) {
       {"[expect]\nsender.first_cut = 5", "is not a share"},
       {"[tester]\ninterface = ['a', 'a']", "one interface for each"},
       {std::string(tester) + "[sender]\naddress = '2001:db8::1'", "no address of this IP version"},
-      {real + "launch = []\nqp = {number = 17}", "keep one of launch and qp"},
+      {real + "launch = []\nqp = {number = 17}", "keep one of `launch` and `qp`"},
       {real + "jitter = '1ns'", "keep one kind"},
       {real + "launch = 'ssh host-a'", "must be a list of words"},
       {real + "device = 'a; reboot'", "is not the name of an RDMA device"},

@@ -1,6 +1,6 @@
 #include <nlohmann/json.hpp>
 
-#include "config/document.hpp"
+#include "common/config/setting.hpp"
 #include "support/checks.hpp"
 #include "support/program.hpp"
 #include "support/xclbin.hpp"

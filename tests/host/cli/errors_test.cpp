@@ -22,7 +22,7 @@ TEST(BadInput, EndsWithStatusTwoAndItsCause) {
       {{"probe", scratch.write("key.toml", "[switch]\nlatncy = '1us'")}, "key.toml:2"},
       {{"probe", healthy, "receiver.ack"}, "is not a role or a trait"},
       {{"probe", healthy, "--jsno"}, "did you mean --json?"},
-      {{"probe", healthy, "--seed", "x"}, "--seed: \"x\" will not do"},
+      {{"probe", healthy, "--seed", "x"}, "--seed: \"x\" is not valid"},
       {{"probe", healthy, "--engine", "rlt"}, "use rtl, model"},
       {{"probe", scenario}, "is not a table of a bench"},
       {{"run", healthy}, "is not a key of a scenario"},

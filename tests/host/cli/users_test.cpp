@@ -36,7 +36,7 @@ TEST(Init, WritesAHealthyBenchWhoseCommentedTraitsCanBeSet) {
 }
 
 TEST(Traits, AreListedAndExplained) {
-  EXPECT_EQ(rocelab({"traits", "--json"}).json()["declarations"].size(), declarations().size());
+  EXPECT_EQ(rocelab({"traits", "--json"}).json()["declarations"].size(), all_traits().size());
   EXPECT_THAT(rocelab({"traits", "switch"}).out,
               testing::AllOf(HasSubstr("switch.ecn_kmin"), Not(HasSubstr("sender."))));
   const json explained = rocelab({"explain", "CNP_interval", "--json"}).json();

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "base/random.hpp"
+#include "common/random.hpp"
 #include "fabric/catalogue.hpp"
 #include "support/checks.hpp"
 #include "support/program.hpp"
@@ -24,7 +24,7 @@ inline Topology random_topology(std::uint64_t seed) {
   const auto below = [&](std::uint32_t end) {
     return static_cast<std::uint32_t>(random.next() % end);
   };
-  const auto terms = [&] { return LinkTerms{gbps(25 << below(4)), below(3) * Duration(100ns)}; };
+  const auto terms = [&] { return LinkSpec{gbps(25 << below(4)), below(3) * Duration(100ns)}; };
   Blueprint blueprint{.name = "random", .gpus_relay = seed % 3 == 0};
   const std::uint32_t gpus = 4 + below(10);
   const std::uint32_t switches = 2 + below(7);

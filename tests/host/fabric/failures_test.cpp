@@ -73,13 +73,13 @@ TEST(EverySingleFailure, LeavesARouteForEachConnectedPair) {
   for (const char* name : {"zcube:4,2", "zcube:3,3", "fat-tree:4", "rail:4,2,4,2 --server-gpus 2",
                            "hypercube:4", "torus:4x5"}) {
     for (const char* routing : {"shortest", "ecmp", "load-aware"}) {
-      const json drill = ask(fmt::format("break {} --sample all --routing {}", name, routing));
-      EXPECT_EQ(drill["failures"].size(), drill["parts"]) << name;
-      EXPECT_EQ(drill["pairs_stranded"], 0) << name;
+      const json sweep = ask(fmt::format("break {} --sample all --routing {}", name, routing));
+      EXPECT_EQ(sweep["failures"].size(), sweep["parts"]) << name;
+      EXPECT_EQ(sweep["pairs_stranded"], 0) << name;
     }
   }
-  const json drill = ask("break fat-tree:4 --sample all");
-  for (const json& failure : drill["failures"]) {
+  const json sweep = ask("break fat-tree:4 --sample all");
+  for (const json& failure : sweep["failures"]) {
     const std::string part = failure["part"];
     const int cut_off = part.starts_with("gpu")                        ? 2 * 15
                         : part.starts_with("leaf") && part.size() == 5 ? 2 * 2 * 14 + 2

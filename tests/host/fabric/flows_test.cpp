@@ -1,11 +1,11 @@
 #include <gtest/gtest.h>
 #include <nlohmann/json.hpp>
 
-#include "base/random.hpp"
+#include "common/random.hpp"
 #include "fabric/catalogue.hpp"
-#include "fabric/ston/exchange.hpp"
-#include "fabric/ston/sharing.hpp"
+#include "fabric/ston/alltoall_flows.hpp"
 #include "fabric/ston/simulation.hpp"
+#include "fabric/ston/weighted_max_min.hpp"
 #include "support/checks.hpp"
 #include "support/simgrid.hpp"
 
@@ -62,8 +62,7 @@ TEST(Flows, FromAFileShareALinkAndThenHaveIt) {
 
 void expect_as_in_simgrid(const std::vector<Nanoseconds>& times,
                           std::span<const Transfer> transfers, const test::LinkLists& paths) {
-  const std::vector<Nanoseconds> theirs =
-      test::in_simgrid(transfers, paths, LinkTerms().rate).times;
+  const std::vector<Nanoseconds> theirs = test::in_simgrid(transfers, paths, LinkSpec().rate).times;
   for (std::size_t flow = 0; flow < times.size(); ++flow)
     ASSERT_NEAR(times[flow] / theirs[flow], 1, 0.001) << "flow " << flow;
 }
@@ -89,9 +88,10 @@ TEST(Flows, OfAnySizeAndStartEndWhenSimGridSays) {
                   {std::uint64_t{draw(1, kinds)} * 900'000'000 / kinds},
                   Nanoseconds(draw(0, kinds) * static_cast<double>(seed % 3) * 2e8 / kinds)};
     }
-    Routing routing(topology, {seed % 4 == 0 ? RoutingKind::shortest : RoutingKind::ecmp, seed});
-    expect_as_in_simgrid(play_flows(routing, test::in_one_stage(transfers), {}).each, transfers,
-                         test::links_of(routing, transfers));
+    Routing routing(topology,
+                    {seed % 4 == 0 ? RoutingPolicy::shortest : RoutingPolicy::ecmp, seed});
+    expect_as_in_simgrid(simulate_flows(routing, test::in_one_stage(transfers), {}).fct_by_flow,
+                         transfers, test::links_of(routing, transfers));
   }
 }
 
@@ -101,17 +101,17 @@ TEST(Flows, OfAJobsExchangeEndWhenSimGridSays) {
        {Policy::Kind::fixed_spread, Policy::Kind::ston, Policy::Kind::best}) {
     Cluster cluster = new_cluster({7, Torus(4, 4), 3}, {kind});
     admit(cluster, "a", must(propose(cluster, 41)));
-    const Exchange exchange(cluster, cluster.jobs().at("a"));
+    const AlltoAllFlows exchange(cluster, cluster.jobs().at("a"));
     ASSERT_EQ(exchange.flows().paths().size(), 41U * 40);
-    Sharing sharing(cluster.hardware().links());
-    const auto& tiers = sharing.share(std::array{Sharing::Party{&exchange.flows()}});
+    WeightedMaxMin sharing(cluster.hardware().links());
+    const auto& tiers = sharing.allocate(std::array{WeightedMaxMin::Input{&exchange.flows()}});
     std::vector<Transfer> transfers;
     std::vector<Nanoseconds> times;
     test::LinkLists paths(std::size_t{41} * 40);
     for (Gpu flow = 0; flow < 41 * 40; ++flow) {
       transfers.push_back({flow / 41, 100 + flow % 41, {25'000'000}});
       exchange.flows().for_each_link(flow, [&](Link link) { paths[flow].push_back(link); });
-      times.emplace_back(1ms / tiers[sharing.tier_of(0, flow)].level);
+      times.emplace_back(1ms / tiers[sharing.class_of_flow(0, flow)].level);
     }
     expect_as_in_simgrid(times, transfers, paths);
   }
@@ -119,14 +119,14 @@ TEST(Flows, OfAJobsExchangeEndWhenSimGridSays) {
 
 TEST(Flows, ShareALinkByTheirWeights) {
   FlowSet one;
-  const FlowSet::Stretch shared = one.add_stretch(std::array<Link, 1>{0});
+  const FlowSet::Segment shared = one.add_segment(std::array<Link, 1>{0});
   one.add_flow({shared});
-  one.add_flow({shared, one.add_stretch(std::array<Link, 1>{1})});
-  one.index();
-  Sharing sharing(2);
+  one.add_flow({shared, one.add_segment(std::array<Link, 1>{1})});
+  one.build_index();
+  WeightedMaxMin sharing(2);
   const std::array<std::uint8_t, 2> first_absent{1, 0};
-  const auto& tiers =
-      sharing.share(std::array{Sharing::Party{&one, 1}, Sharing::Party{&one, 3, first_absent}});
+  const auto& tiers = sharing.allocate(
+      std::array{WeightedMaxMin::Input{&one, 1}, WeightedMaxMin::Input{&one, 3, first_absent}});
   ASSERT_EQ(tiers.size(), 2U);
   EXPECT_DOUBLE_EQ(tiers[0].level, 0.2);
   EXPECT_EQ(tiers[0].flows + 10 * tiers[1].flows, 12U);

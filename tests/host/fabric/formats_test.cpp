@@ -50,7 +50,7 @@ TEST_F(Samples, OfTopologiesAreReadAndSurviveEachFormatThatHoldsThem) {
     }
   }
   const Topology torus = open_topology(folder + "astra-sim/tpu_v3_32_2dtorus.yml");
-  EXPECT_EQ(torus.terms_of(0), (LinkTerms{{80ULL << 33}, 1us}));
+  EXPECT_EQ(torus.spec_of(0), (LinkSpec{{80ULL << 33}, 1us}));
 }
 
 TEST_F(Samples, OfFlowsAreReadAndSurvive) {
@@ -104,7 +104,7 @@ TEST(Formats, HoldRandomTopologiesExactly) {
     EXPECT_TRUE(std::ranges::equal(back.cables, topology.cables(),
                                    [](const Cable& one, const Cable& other) {
                                      return one.a == other.a && one.b == other.b &&
-                                            one.terms == other.terms;
+                                            one.spec == other.spec;
                                    }))
         << seed;
   }
@@ -148,7 +148,7 @@ TEST(Formats, NameTheLineOrTheNodeAtFault) {
       {"Nodes 32\nTiers 2\nPodsize 32\nTier 0\nRadix_Dwn 8\n", "did you mean radix_down"},
       {"<graphml><graph>\n<node id='a'/>\n<edge source='a' target='b'/></graph></graphml>",
        "t:3: the edge's target"},
-      {"source,destination,bytes\n0,1,5\n", "t:1: does not begin as a topology can"}};
+      {"source,destination,bytes\n0,1,5\n", "t:1: is not a known format for a topology"}};
   for (const auto& [text, error] : faults)
     EXPECT_THAT(refusal_of("describe " + scratch.write("t", text)), HasSubstr(error));
 }

@@ -4,7 +4,7 @@
 #include <gtest/gtest.h>
 #include <nlohmann/json.hpp>
 
-#include "fabric/ston/exchange.hpp"
+#include "fabric/ston/alltoall_flows.hpp"
 #include "fabric/ston/state_json.hpp"
 #include "support/checks.hpp"
 #include "support/program.hpp"
@@ -39,7 +39,7 @@ class Planning : public testing::Test {
     const Cluster cluster = read_state(state);
     const Hardware& hardware = cluster.hardware();
     for (const auto& [id, job] : cluster.jobs()) {
-      const Exchange exchange(cluster, job);
+      const AlltoAllFlows exchange(cluster, job);
       const std::vector<Gpu> sources = sources_of(job);
       std::set<std::pair<Gpu, Gpu>> pairs;
       for (std::size_t flow = 0; flow < sources.size(); ++flow) {
@@ -59,7 +59,7 @@ class Planning : public testing::Test {
       EXPECT_EQ(hardware.start_of(link), at);
       return hardware.end_of(link);
     }
-    const Supernode supernode = link / hardware.links_each();
+    const Supernode supernode = link / hardware.supernode_links();
     const Ocs ocs = link - hardware.link_out(supernode, 0);
     EXPECT_EQ(hardware.gpu_at(supernode, ocs), at);
     EXPECT_FALSE(hardware.failed_ports().contains({supernode, ocs}));
@@ -222,7 +222,7 @@ TEST_F(Planning, ExportsTrafficThatTheTesterPlaysInItsTime) {
     EXPECT_GT(run.json()["totals"]["goodput_bps"], flows == 64 ? 90e9 : 20e9);
   }
   EXPECT_THAT(rocelab({"ston", "export", state, "-o", scratch.path("s.toml"), "--link", "0:5"}).err,
-              HasSubstr("it has one to 1, 3, 4, 12 or 16"));
+              HasSubstr("use 1, 3, 4, 12 or 16"));
   EXPECT_THAT(rocelab({"ston", "export", state, "-o", scratch.path("s.toml"), "--gpu", "99"}).err,
               HasSubstr("no running job"));
 }

@@ -61,10 +61,11 @@ TEST(Comparing, TimesAJobAsTheSimulatorsDo) {
 }
 
 TEST(Comparing, PicksOneOfEachFamilyThatHasRoom) {
-  EXPECT_EQ(one_of_each(4096), (Words{"fat-tree:32,16", "rail:64,64,64", "zcube:64,2", "zcube:16,3",
-                                      "hypercube:12", "torus:64x64", "ston:64"}));
+  EXPECT_EQ(one_of_each_family(4096),
+            (Words{"fat-tree:32,16", "rail:64,64,64", "zcube:64,2", "zcube:16,3", "hypercube:12",
+                   "torus:64x64", "ston:64"}));
   for (const std::uint32_t gpus : {8, 100, 1000, 10'240, 16'384}) {
-    for (const std::string& name : one_of_each(gpus))
+    for (const std::string& name : one_of_each_family(gpus))
       EXPECT_GE(open_topology(name).gpus(), gpus) << name;
   }
 }
@@ -89,7 +90,7 @@ TEST(Migrating, BuildsTheNewFabricInStagesBetweenTheTwoResults) {
               1 + cables + parts["switches"].get<int>() + 80 + 10);
   }
   EXPECT_THAT(refusal_of("migrate fat-tree:8 zcube:8,2"),
-              testing::HasSubstr("room for 64 GPUs of the 128"));
+              testing::HasSubstr("has 64 GPUs, fewer than the 128"));
 }
 
 TEST(TheHottestLink, IsAScenarioThatTheTesterPlays) {

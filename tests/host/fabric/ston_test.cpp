@@ -3,9 +3,9 @@
 #include <gtest/gtest.h>
 #include <nlohmann/json.hpp>
 
-#include "base/random.hpp"
+#include "common/random.hpp"
+#include "fabric/ston/alltoall_flows.hpp"
 #include "fabric/ston/comparison.hpp"
-#include "fabric/ston/exchange.hpp"
 #include "support/checks.hpp"
 #include "support/program.hpp"
 
@@ -55,7 +55,7 @@ TEST(Ston, AndItsBaselinesGiveTheKnownFiguresForKalos) {
 
 TEST(Ston, WithoutAllItsPartsIsTheStaticBaseline) {
   const Hardware hardware(9, Torus(4, 4), 4);
-  const JobList list = synthetic_jobs({Mix::Sizes::powers, 0.6, 60}, 64);
+  const JobList list = synthetic_jobs({SyntheticMix::Sizes::powers, 0.6, 60}, 64);
   const auto mean_without = [&](std::uint8_t parts) {
     return simulate(list, hardware, {Kind::ston, parts}, {Phases::together}).mean_fct;
   };
@@ -88,16 +88,16 @@ TEST(Ston, WeighsEachIntervalOfJobsThatExchangeTogether) {
   // Alone in a row of one torus, two GPUs take half a unit. Jobs that share no link do not meet.
   JobList list = jobs_of({2, 64});
   list.jobs[1].run = 2h;
-  const Terms terms{Phases::together};
+  const StonOptions terms{Phases::together};
   const double flows = 64 * 63;
-  EXPECT_NEAR(simulate(list, usual(), {Kind::ston}, terms).mean_fct / terms.unit(),
+  EXPECT_NEAR(simulate(list, usual(), {Kind::ston}, terms).mean_fct / terms.volume_time(),
               (2 * 0.5 + 2 * flows * 1) / (2 + 2 * flows), 1e-9);
 }
 
 /// Checks the rules from an event log alone.
 class LogAudit {
  public:
-  explicit LogAudit(int gpus_each) : each_(gpus_each) {}
+  explicit LogAudit(int supernode_gpus) : each_(supernode_gpus) {}
 
   void take(const json& event) {
     ASSERT_GE(event["t_ns"].get<std::int64_t>(), now_);
@@ -208,16 +208,16 @@ TEST(Best, IsNoWorseThanStonOrTheSpreadBaselineAndWaitsNoLonger) {
   std::vector<Workload> workloads;
   // The first is long enough for ston to run short of ports, which is its known weakness. The
   // second ends before that, where ston is at its best.
-  workloads.push_back({synthetic_jobs({Mix::Sizes::uniform, 0.9}, usual().gpus())});
-  workloads.push_back({synthetic_jobs({Mix::Sizes::uniform, 0.9, 60}, usual().gpus())});
-  workloads.push_back({synthetic_jobs({Mix::Sizes::powers, 0.9, 60}, usual().gpus())});
+  workloads.push_back({synthetic_jobs({SyntheticMix::Sizes::uniform, 0.9}, usual().gpus())});
+  workloads.push_back({synthetic_jobs({SyntheticMix::Sizes::uniform, 0.9, 60}, usual().gpus())});
+  workloads.push_back({synthetic_jobs({SyntheticMix::Sizes::powers, 0.9, 60}, usual().gpus())});
   workloads.push_back({read_jobs(test::source_path("examples/jobs.csv"))});
   for (const auto& [name, phases, outcomes] :
        compare_policies(workloads, usual(), {}, {Phases::apart, Phases::together}, false).rows) {
     const Performance& best = outcomes[3][0];
     for (const Performance& other : {outcomes[1][0], outcomes[2][0]}) {
       EXPECT_LE(best.mean_fct, other.mean_fct) << name;
-      EXPECT_LE(best.mean_wait, other.mean_wait + Terms().reconfiguration) << name;
+      EXPECT_LE(best.mean_wait, other.mean_wait + StonOptions().reconfiguration) << name;
     }
     EXPECT_LE(best.lower_bound, best.mean_fct) << name;
   }

@@ -69,7 +69,7 @@ TEST(Topologies, OfTheLargestSizeAreDescribed) {
 TEST(Topologies, OnRailsGiveALeafOneGpuOfEachServer) {
   const Topology topology = open_topology("rail:16,4,4");
   for (Gpu gpu = 0; gpu < 64; ++gpu)
-    EXPECT_EQ(topology[topology.end_of(topology.exits(gpu)[0])].name,
+    EXPECT_EQ(topology[topology.end_of(topology.out_links(gpu)[0])].name,
               fmt::format("leaf{}", gpu / 32 * 8 + gpu % 8));
 }
 
@@ -79,8 +79,8 @@ TEST(Topologies, WithLongPathsKeepToTheShortest) {
 
 Topology without_theorems(const Topology& topology) {
   Blueprint blueprint = topology.blueprint();
-  blueprint.bisection_floor.reset();
-  blueprint.narrow_half.clear();
+  blueprint.bisection_bound.reset();
+  blueprint.known_half.clear();
   return Topology(blueprint);
 }
 

@@ -16,7 +16,6 @@ TEST(Crc, GivesTheStandardCheckValues) {
   constexpr std::array<std::uint8_t, 9> digits{'1', '2', '3', '4', '5', '6', '7', '8', '9'};
   EXPECT_EQ(crc32_of(digits), 0xcbf43926);
   EXPECT_EQ(crc32_of(Octets(digits).subspan(4), crc32_of(Octets(digits).first(4))), 0xcbf43926);
-  EXPECT_EQ(crc64_of(digits), 0x995dc9bbdf1939fa);
 }
 
 #ifdef __x86_64__
@@ -41,8 +40,6 @@ TEST(Crc, LeavesNoVectorStateThatWouldStallLaterCode) {
   if (!core_shows_vector_use()) GTEST_SKIP() << "this core does not say which registers are in use";
   const std::vector<std::uint8_t> bytes(1024, 1);
   crc32_of(bytes);
-  EXPECT_FALSE(upper_halves_are_in_use());
-  crc64_of(bytes);
   EXPECT_FALSE(upper_halves_are_in_use());
 }
 #endif

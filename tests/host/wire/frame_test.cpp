@@ -6,26 +6,31 @@
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 
-#include "base/random.hpp"
-#include "capture/reader.hpp"
-#include "sim/devices.hpp"
+#include "common/random.hpp"
 #include "support/checks.hpp"
 #include "support/packets.hpp"
-#include "support/program.hpp"
+#include "support/shell.hpp"
+#include "wire/capture/reader.hpp"
 #include "wire/cm.hpp"
+#include "wire/frame_template.hpp"
 #include "wire/neighbour.hpp"
-#include "wire/stencil.hpp"
 
 namespace rocelab::test {
 namespace {
+
+IpAddress host_address(std::uint16_t number, IpVersion version) {
+  return IpAddress::parse(version == IpVersion::v6
+                              ? fmt::format("2001:db8::{:x}", number)
+                              : fmt::format("198.18.{}.{}", number / 256, number % 256));
+}
 
 std::pair<Route, Packet> draw(std::uint64_t seed) {
   Random random(seed);
   const auto version = static_cast<IpVersion>(random.between(0, 1));
   Route route{.source_mac = Mac{random.next() >> 16},
               .destination_mac = Mac{random.next() >> 16},
-              .source = sim::simulated_address(static_cast<std::uint8_t>(random.next()), version),
-              .destination = sim::simulated_address(7, version),
+              .source = host_address(static_cast<std::uint8_t>(random.next()), version),
+              .destination = host_address(7, version),
               .udp_source_port = static_cast<std::uint16_t>(random.next())};
   if (random.between(0, 1) == 1) route.vlan = static_cast<std::uint16_t>(random.next());
   return {route, random_packet(random, static_cast<std::uint16_t>(random.between(0, 4096)))};
@@ -47,12 +52,12 @@ RC_GTEST_PROP(WireFormat, ParsingUndoesBuilding, (std::uint64_t seed)) {
 RC_GTEST_PROP(WireFormat, APatchedIcrcEqualsOneMadeAnew, (std::uint64_t seed)) {
   auto [route, packet] = draw(seed);
   IcrcPatches patches;
-  const Stencil stencil(route, packet, patches);
+  const FrameTemplate frame_template(route, packet, patches);
   Random random(~seed);
   for (int count = 0; count < 16; ++count) {
     packet.psn = Psn(random.next());
     packet.ack_request = random.between(0, 1) == 1;
-    RC_ASSERT(stencil.frame(Stencil::word_of(packet.psn, packet.ack_request)) ==
+    RC_ASSERT(frame_template.frame(FrameTemplate::word_of(packet.psn, packet.ack_request)) ==
               build_frame(route, packet, blank_payload()));
   }
 }
@@ -91,9 +96,9 @@ RC_GTEST_PROP(WireFormat, NeighbourMessagesReadBackUnlessCut,
   const NeighbourMessage message{.reply = reply,
                                  .vlan = tagged ? std::optional(number) : std::nullopt,
                                  .sender_mac = Mac{0x020304050607},
-                                 .sender_ip = sim::simulated_address(10, version),
+                                 .sender_ip = host_address(10, version),
                                  .target_mac = Mac{reply ? 0x020000000001U : 0},
-                                 .target_ip = sim::simulated_address(number, version)};
+                                 .target_ip = host_address(number, version)};
   const Frame frame = build_neighbour_message(message);
   RC_ASSERT(parse_neighbour_message(frame) == message);
   RC_ASSERT(((frame[0] & 1) == 0) == reply);
@@ -102,8 +107,8 @@ RC_GTEST_PROP(WireFormat, NeighbourMessagesReadBackUnlessCut,
 
 RC_GTEST_PROP(WireFormat, CmRequestsReadBackUnlessDamaged,
               (std::uint32_t number, std::uint8_t octet)) {
-  const Route route{.source = sim::simulated_address(10, IpVersion::v4),
-                    .destination = sim::simulated_address(1, IpVersion::v4)};
+  const Route route{.source = host_address(10, IpVersion::v4),
+                    .destination = host_address(1, IpVersion::v4)};
   const CmMessage request{.transaction = std::uint64_t{number} << 20,
                           .own_id = number,
                           .qp = Qpn{number >> 8},

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <vector>
+
+namespace rocelab {
+
+/// Returns, for each share, the smallest value that has at least that share of the total weight at
+/// or below it. `points` holds pairs of a value and its positive weight, and must not be empty.
+/// Both `points` and `shares` must be in ascending order.
+template <typename Points>
+auto quantiles_of(const Points& points, const std::vector<double>& shares) {
+  double total = 0;
+  for (const auto& [value, weight] : points) total += static_cast<double>(weight);
+  std::vector<std::decay_t<decltype(points.begin()->first)>> values;
+  auto point = points.begin();
+  auto weight_so_far = static_cast<double>(point->second);
+  for (const double share : shares) {
+    // The factor keeps a rounding error from stepping past a share that is met exactly.
+    while (weight_so_far < share * total * (1 - 1e-12) && std::next(point) != points.end())
+      weight_so_far += static_cast<double>((++point)->second);
+    values.push_back(point->first);
+  }
+  return values;
+}
+
+}  // namespace rocelab

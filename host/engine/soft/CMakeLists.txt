@@ -1,0 +1,1 @@
+rocelab_library(soft PUBLIC rocelab::engine)

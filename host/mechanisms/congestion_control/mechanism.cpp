@@ -1,0 +1,197 @@
+#include "traits/mechanism.hpp"
+
+#include "mechanisms/congestion_control/parameters.hpp"
+#include "mechanisms/congestion_control/traits.hpp"
+#include "traits/personality_file.hpp"
+
+namespace rocelab {
+namespace {
+
+/// Parses a setting in which a bare number is taken to be in `unit`.
+template <typename Parse>
+auto read_quantity(const Setting& setting, std::string_view unit, Parse parse) {
+  const std::string text = with_unit(setting, unit);
+  return at_place(setting.place(), [&] { return parse(text); });
+}
+
+double in_1024ths(const Setting& setting, std::int64_t maximum) {
+  return static_cast<double>(setting.integer(0, maximum)) / 1024;
+}
+
+bool is_zero(const Setting& setting) { return with_unit(setting, "") == "0"; }
+
+/// Choosing the paper's DCQCN also chooses the paper's parameters, which other keys may change.
+void read_algorithm(const Setting& value, Personality& personality) {
+  using enum RateControlParameters::Algorithm;
+  auto& parameters = personality.edit<RateControlParameters>();
+  parameters.algorithm = value.one_of<RateControlParameters::Algorithm>(
+      {{"dcqcn", dcqcn}, {"dcqcn-paper", dcqcn_paper}, {"none", none}, {"aimd", aimd}});
+  if (parameters.algorithm != dcqcn_paper) return;
+  parameters = {.algorithm = dcqcn_paper,
+                .gain = 1.0 / 256,
+                .alpha_period = 55us,
+                .increase_bytes = Bytes{10'000'000},
+                .fast_recovery_steps = 5,
+                .hyper_step = {200'000'000},
+                .clamp_target = true};
+  personality.set(trait::sender_increase_period, 55us);
+  personality.set(trait::sender_additive_step, trait::mbps(40));
+}
+
+/// Returns DCQCN's bench keys, which have the names and units of NVIDIA's parameters.
+std::vector<Mechanism::ModelSetting> rate_control_settings() {
+  using Parameters = RateControlParameters;
+  return {
+      {Role::sender, "congestion_control", read_algorithm, true},
+      {Role::sender, "rpg_byte_reset",
+       [](const Setting& value, Personality& device) {
+         const auto bytes = is_zero(value) ? std::nullopt : std::optional(value.bytes());
+         if (bytes && *bytes < Bytes{4096})
+           value.refuse("is less than a packet; use 4KiB or more, or 0 for no byte counter");
+         device.edit<Parameters>().increase_bytes = bytes;
+       }},
+      {Role::sender, "rpg_threshold",
+       [](const Setting& value, Personality& device) {
+         device.edit<Parameters>().fast_recovery_steps =
+             static_cast<std::uint32_t>(value.integer(0, 31));
+       }},
+      {Role::sender, "rpg_hai_rate",
+       [](const Setting& value, Personality& device) {
+         device.edit<Parameters>().hyper_step = read_quantity(value, "Mbps", parse_rate);
+       }},
+      {Role::sender, "rpg_gd",
+       [](const Setting& value, Personality& device) {
+         // A cut removes alpha / 2^rpg_gd of the rate, where alpha counts in 1024ths.
+         device.edit<Parameters>().cut_depth = 1024.0 / (1 << value.integer(10, 16));
+       }},
+      {Role::sender, "initial_alpha_value",
+       [](const Setting& value, Personality& device) {
+         device.edit<Parameters>().initial_alpha = in_1024ths(value, 1024);
+       }},
+      {Role::sender, "rpg_min_dec_fac",
+       [](const Setting& value, Personality& device) {
+         device.edit<Parameters>().min_decrease_factor =
+             static_cast<double>(value.integer(0, 100)) / 100;
+       }},
+      {Role::sender, "rate_to_set_on_first_cnp",
+       [](const Setting& value, Personality& device) {
+         device.edit<Parameters>().rate_on_first_cnp =
+             is_zero(value) ? std::nullopt
+                            : std::optional(read_quantity(value, "Mbps", parse_rate));
+       }},
+      {Role::sender, "dce_tcp_g",
+       [](const Setting& value, Personality& device) {
+         // The setting is the weight of the old alpha, and `gain` is that of the new sample.
+         device.edit<Parameters>().gain = 1 - in_1024ths(value, 1023);
+       }},
+      {Role::sender, "dce_tcp_rtt",
+       [](const Setting& value, Personality& device) {
+         const Duration period = read_quantity(value, "us", parse_duration);
+         if (period < 1us) value.refuse("is under 1us; use more");
+         device.edit<Parameters>().alpha_period = period;
+       }},
+      {Role::sender, "clamp_tgt_rate",
+       [](const Setting& value, Personality& device) {
+         device.edit<Parameters>().clamp_target =
+             value.one_of<bool>({{"0", false}, {"1", true}, {"false", false}, {"true", true}});
+       }},
+  };
+}
+
+void check_first_cut(const Setting& table, Role /*role*/, const Personality& /*personality*/) {
+  if (const auto depth = table.find("rpg_gd"); depth && table.find("first_cut"))
+    depth->refuse(R"(sets the depth of a cut, as "first_cut" does; keep one)");
+}
+
+/// A sender whose rate increases between cuts never reaches its minimum rate.
+Hiding rises_between_cuts() {
+  return {{trait::sender_cut_period, trait::sender_increase_period},
+          [](std::span<const Value> periods) { return periods[0] >= periods[1]; }};
+}
+
+}  // namespace
+
+const Declaration trait::sender_cnp_reaction{
+    .role = Role::sender,
+    .key = "cnp_reaction",
+    .meaning = "the time from a congestion notification (CNP) to the slower rate",
+    .reference = 3us,
+    .range = {1us, 1ms},
+    .range_includes_beyond = true,
+    .tolerance = stream_tolerance,
+    .vendor_setting = "NVIDIA's rate_reduce_monitor_period"};
+
+const Declaration trait::sender_first_cut{
+    .role = Role::sender,
+    .key = "first_cut",
+    .meaning = "the share of its rate that a QP keeps after its first CNP",
+    .reference = Share{0.5},
+    .range = {Share{0.1}, Share{0.95}},
+    .hidden = {when(sender_cnp_reaction, Beyond{})},
+    .tolerance = share_tolerance,
+    .vendor_setting =
+        "NVIDIA's rpg_gd, initial_alpha_value, rpg_min_dec_fac and rate_to_set_on_first_cnp"};
+
+const Declaration trait::sender_cut_period{
+    .role = Role::sender,
+    .key = "cut_period",
+    .meaning = "the minimum time between cuts of a QP's rate",
+    .reference = 4us,
+    .range = {2us, 200us},
+    .hidden = {when(sender_cnp_reaction, Beyond{})},
+    .tolerance = stream_tolerance,
+    .alias = {{"rate_reduce_monitor_period", "us"}},
+    .vendor_setting = "NVIDIA's rate_reduce_monitor_period"};
+
+const Declaration trait::sender_increase_period{
+    .role = Role::sender,
+    .key = "increase_period",
+    .meaning = "the time between increases of a QP's rate",
+    .reference = 300us,
+    .range = {50us, 5ms},
+    .hidden = {when(sender_cnp_reaction, Beyond{})},
+    .tolerance = stream_tolerance,
+    .alias = {{"rpg_time_reset", "us"}},
+    .vendor_setting = "NVIDIA's rpg_time_reset"};
+
+const Declaration trait::sender_additive_step{
+    .role = Role::sender,
+    .key = "additive_step",
+    .meaning = "the step by which an additive increase raises the target rate",
+    .reference = mbps(5),
+    .range = {mbps(5), mbps(500)},
+    .hidden = {when(sender_cnp_reaction, Beyond{})},
+    .tolerance = rate_tolerance,
+    .alias = {{"rpg_ai_rate", "Mbps"}},
+    .vendor_setting = "NVIDIA's rpg_ai_rate"};
+
+const Declaration trait::sender_min_rate{
+    .role = Role::sender,
+    .key = "min_rate",
+    .meaning = "the lowest rate of a QP under continuous CNPs",
+    .reference = mbps(1),
+    .range = {mbps(1), gbps(10)},
+    .hidden = {when(sender_cnp_reaction, Beyond{}), rises_between_cuts()},
+    .tolerance = rate_tolerance,
+    .alias = {{"rpg_min_rate", "Mbps"}},
+    .vendor_setting = "NVIDIA's rpg_min_rate"};
+
+const Declaration trait::sender_rate_scope{.role = Role::sender,
+                                           .key = "rate_scope",
+                                           .meaning = "which QPs slow down when one QP gets CNPs",
+                                           .reference = Choice{0},
+                                           .range = {Choice{0}, Choice{2}},
+                                           .choices = {"qp", "destination", "port"},
+                                           .hidden = {when(sender_cnp_reaction, Beyond{})}};
+
+Mechanism congestion_control_mechanism() {
+  using namespace trait;
+  return {
+      .order = 40,
+      .traits = {sender_cnp_reaction, sender_first_cut, sender_cut_period, sender_increase_period,
+                 sender_additive_step, sender_min_rate, sender_rate_scope},
+      .settings = rate_control_settings(),
+      .check = check_first_cut};
+}
+
+}  // namespace rocelab

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "traits/trait.hpp"
+
+// Forwarding: what a switch does with a frame while its queues are empty.
+namespace rocelab::trait {
+
+extern const Declaration switch_latency;
+
+}  // namespace rocelab::trait

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "probing/receiver_link.hpp"
+#include "probing/samples.hpp"
+
+// Tools for the experiments that make a receiver fall behind, which shows as later ACKs.
+namespace rocelab {
+
+/// Returns the ACK latency: the time from a request's last bit to its ACK's first bit, at the
+/// tester. The path's delay is not subtracted, since it cancels when two latencies are compared.
+Sample ack_latency_of(const TracedPacket& request, const TracedPacket& ack);
+
+/// A burst of small WRITEs, sent as raw frames because a train cannot vary the address or MigReq.
+class WriteBurst {
+ public:
+  /// A burst has at most as many frames as an engine can queue, which is also few enough for any
+  /// receiver's buffer.
+  static constexpr std::size_t max_packets = 192;
+
+  explicit WriteBurst(ReceiverLink& link) : link_(link) {}
+
+  /// Adds the QP's next packet, a WRITE to `offset` in its buffer.
+  void add(std::size_t qp, std::uint64_t offset, bool migreq0 = false);
+  /// Sends the packets as close together as allowed, with an ACK request on each QP's last. Returns
+  /// the latency of the last ACK. If a packet was lost, it retransmits and returns nothing.
+  std::optional<Sample> send();
+
+ private:
+  ReceiverLink& link_;
+  /// Each packet, with the index of its QP.
+  std::vector<std::pair<std::size_t, Packet>> packets_;
+};
+
+/// Returns a Flag that says whether the median latency of `trial(true)`, the suspect, exceeds that
+/// of `trial(false)`, the control. The two alternate until the confidence intervals show an excess
+/// of more than `margin` (true), or of less than twice `margin` (false). Throws Unmeasurable if the
+/// latencies are too noisy to decide.
+Measurement is_slower_than_control(ReceiverLink& link, Duration margin,
+                                   const std::function<std::optional<Sample>(bool suspect)>& trial);
+
+/// Throws OutOfReach if `max_rate` is so low that even a receiver's slow path would keep up.
+void require_fast_bursts(const ReceiverLink& link);
+
+}  // namespace rocelab

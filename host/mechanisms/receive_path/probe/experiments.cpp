@@ -1,0 +1,31 @@
+#include "mechanisms/receive_path/probe/experiments.hpp"
+
+#include "mechanisms/receive_path/traits.hpp"
+
+namespace rocelab {
+
+std::vector<Experiment> receive_path_experiments() {
+  return {
+      {.traits = {trait::receiver_drain_rate},
+       .perform = measure_drain_rate,
+       .needs = {Need::precise_timestamps, Need::pause_frames, Need::stalls},
+       .traffic = "The tester sends bursts of up to 32 MiB at its top rate, which can make the "
+                  "receiver pause."},
+      {.traits = {trait::receiver_address_cache},
+       .perform = measure_address_cache,
+       .needs = {Need::precise_timestamps, Need::pause_frames, Need::stalls},
+       .traffic = "The tester sends bursts of small WRITEs over 256 MiB, which can make the "
+                  "receiver pause."},
+      {.traits = {trait::receiver_rnr_stalls_port},
+       .perform = measure_rnr_stall,
+       .needs = {Need::precise_timestamps, Need::pause_frames, Need::stalls},
+       .traffic =
+           "The tester sends SENDs that trigger RNR NAKs, which can stall the receiver's port."},
+      {.traits = {trait::receiver_migreq0_slow_path},
+       .perform = measure_migreq0,
+       .needs = {Need::precise_timestamps, Need::pause_frames, Need::stalls},
+       .traffic = "The tester sends bursts of small WRITEs with MigReq 0, which can make the "
+                  "receiver drop."}};
+}
+
+}  // namespace rocelab

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "probing/experiment.hpp"
+
+namespace rocelab {
+
+Fingerprint measure_drain_rate(Rig& receiver);
+Fingerprint measure_address_cache(Rig& receiver);
+Fingerprint measure_rnr_stall(Rig& receiver);
+Fingerprint measure_migreq0(Rig& receiver);
+
+}  // namespace rocelab

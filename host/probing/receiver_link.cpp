@@ -1,0 +1,192 @@
+#include "probing/receiver_link.hpp"
+
+#include <fmt/core.h>
+
+#include "probing/experiment.hpp"
+
+namespace rocelab {
+namespace {
+
+constexpr Bytes small_write_size{8};
+
+}  // namespace
+
+ReceiverLink::ReceiverLink(Rig& rig, const Workload& workload,
+                           const std::vector<std::size_t>& addresses)
+    : rig_(rig),
+      port_(rig.port(0)),
+      session_(rig, workload, addresses),
+      trace_(rig, 0),
+      records_(port_.listen([this](const Record& record) { on_record(record); })) {
+  Reflexes reflexes = port_.reflexes();
+  reflexes.pausable = all_priorities;
+  port_.arm(reflexes);
+  for (const Session::Qp& qp : session_.qps()) {
+    qps_.push_back({.next = qp.first_psn, .confirmed = qp.first_psn});
+    if (rig.capabilities().direct_cable) continue;
+    Connection unmarkable = port_.connection(qp.local);
+    // Clears both ECN bits.
+    unmarkable.traffic_class &= static_cast<std::uint8_t>(~ecn::congested);
+    port_.connect(qp.local, unmarkable);
+  }
+  session_.job().go(Time());
+}
+
+void ReceiverLink::on_record(const Record& record) {
+  if (!record.received() || !record.connection || !record.packet) return;
+  const Packet& answer = *record.packet;
+  if (!answer.is_ack() && !answer.is_sequence_nak()) return;
+  for (std::size_t index = 0; index < qps_.size(); ++index) {
+    if (qpn(index) != *record.connection) continue;
+    Qp& qp = qps_[index];
+    // ACKs and NAKs have different delays, so they can arrive out of order. Stale ones are ignored.
+    const Psn expected = answer.psn + (answer.is_ack() ? 1 : 0);
+    if (expected.distance_from(qp.confirmed) < (answer.is_ack() ? 1 : 0)) return;
+    qp.confirmed = expected;
+    qp.in_gap = !answer.is_ack();
+  }
+}
+
+Rate ReceiverLink::max_send_rate() const {
+  return std::min(port_.rate(), rig_.capabilities().max_rate.value_or(port_.rate()));
+}
+
+void ReceiverLink::idle(Duration span) {
+  rig_.loop().run_for(span);
+  trace_.clear();
+  rig_.forget_lag();
+}
+
+Train ReceiverLink::writes(std::size_t qp, std::uint32_t packets) const {
+  Train train = session_.train(session_.qps()[qp], port_.earliest(8));
+  train.first_psn = next_psn(qp);
+  train.messages = packets;
+  train.message_size = small_write_size;
+  if (max_send_rate() < port_.rate()) train.pace = max_send_rate();
+  return train;
+}
+
+Train ReceiverLink::new_writes(std::size_t qp, std::uint32_t packets) {
+  Train train = writes(qp, packets);
+  qps_[qp].next = next_psn(qp) + packets;
+  return train;
+}
+
+Packet ReceiverLink::new_packet(std::size_t qp, std::uint64_t offset) {
+  const QpKey& peer = session_.qps()[qp].peer;
+  return {.opcode = Opcode::write_only,
+          .destination_qp = peer.qp,
+          .psn = std::exchange(qps_[qp].next, next_psn(qp) + 1),
+          .traffic_class = connection(qp).traffic_class,
+          .reth = {peer.address + offset, peer.rkey, small_write_size.count},
+          .payload_bytes = small_write_size.count};
+}
+
+TrainShape ReceiverLink::shape_of(const Train& train) const {
+  return {train, port_.connection(train.connection), port_.rate()};
+}
+
+TracedPacket ReceiverLink::send(const std::vector<Train>& trains) {
+  Rate total_rate;
+  Duration span{};
+  for (const Train& train : trains) {
+    const TrainShape shape = shape_of(train);
+    span += from_fine(shape.gap_after(0) * shape.packets());
+    if (std::holds_alternative<Duration>(train.pace))
+      total_rate.bits_per_second += shape.mean_rate().bits_per_second;
+  }
+  if (total_rate > max_send_rate()) {
+    throw OutOfReach(
+        fmt::format("the experiment needs a rate of {}, and the tester may send only {}",
+                    to_text(total_rate), to_text(max_send_rate())));
+  }
+
+  std::vector<TrainId> train_ids;
+  train_ids.reserve(trains.size());
+  const std::vector<TracedPacket>& sent = trace_.all(Direction::sent);
+  std::size_t target = sent.size();
+  for (const Train& train : trains) {
+    train_ids.push_back(port_.start(train));
+    target += train.messages;
+  }
+  // A slow receiver may pause the trains for any total time, as long as they keep making progress.
+  for (std::size_t last_count = target; sent.size() < target && sent.size() != last_count;) {
+    last_count = sent.size();
+    rig_.await([&] { return sent.size() >= target; }, span + answer_timeout);
+  }
+  for (const TrainId id : train_ids) port_.stop(id, port_.clock().now());
+  if (sent.size() >= target) return sent.back();
+  const std::string why = fmt::format("the tester was kept paused for {}", to_text(answer_timeout));
+  if (!rig_.capabilities().direct_cable) throw OutOfReach(why + " by a switch in between");
+  throw Wedged(why);
+}
+
+std::optional<TracedPacket> ReceiverLink::await_ack(std::size_t qp) {
+  const Qp& state = qps_[qp];
+  const bool was_in_gap = state.in_gap;
+  const Psn missing = state.confirmed;
+  // The newest packet is acknowledged, or a NAK has reported a new gap.
+  const auto answered = [&] {
+    return state.confirmed == state.next ||
+           (state.in_gap && (!was_in_gap || state.confirmed != missing));
+  };
+  // Keep waiting for a receiver that has fallen behind, as long as it makes progress.
+  for (Psn last_confirmed = state.confirmed; !rig_.await(answered, answer_timeout);) {
+    if (std::exchange(last_confirmed, state.confirmed) == state.confirmed) return {};
+  }
+  const std::vector<TracedPacket>& received = trace_.all(Direction::received);
+  const auto ack = std::ranges::find_if(received, [&](const TracedPacket& traced) {
+    return traced.connection == qpn(qp) && traced.packet.is_ack() &&
+           traced.packet.psn + 1 == state.next;
+  });
+  return ack == received.end() ? std::nullopt : std::optional(*ack);
+}
+
+void ReceiverLink::recover_losses(std::size_t qp) {
+  // A retransmission of this many packets fits in any receiver's buffer.
+  constexpr std::int32_t max_retransmitted = 256;
+  Qp& state = qps_[qp];
+  constexpr int max_timeouts = 4;
+  for (int timeouts = 0; timeouts < max_timeouts;) {
+    if (state.in_gap) state.next = state.confirmed;
+    const Psn before = state.confirmed;
+    const std::int32_t unacked = std::max(state.next.distance_from(before), 0);
+    Train train = writes(qp, static_cast<std::uint32_t>(std::min(unacked, max_retransmitted) + 1));
+    train.first_psn = state.next - static_cast<std::uint32_t>(train.messages - 1);
+    state.next = state.next + 1;
+    send({train});
+    if (await_ack(qp)) return;
+    timeouts += state.confirmed == before ? 1 : 0;
+  }
+  throw Wedged(session_.job().failure().value_or(
+      fmt::format("the receiver did not acknowledge PSN {}", state.confirmed.value())));
+}
+
+void ReceiverLink::warm_up() {
+  for (std::size_t qp = 0; qp < qps_.size(); ++qp) recover_losses(qp);
+}
+
+void ReceiverLink::give_up_on_loss() const {
+  if (!rig_.capabilities().direct_cable)
+    throw OutOfReach("a switch between the tester and the receiver drops too many frames");
+  throw Unmeasurable("the receiver dropped valid packets at a light load");
+}
+
+TracedPacket skip_a_psn(ReceiverLink& link) {
+  Train past_gap = link.writes();
+  past_gap.first_psn = link.next_psn() + 1;
+  return link.send({past_gap});
+}
+
+std::optional<TracedPacket> cnp_after_loss(ReceiverLink& link) {
+  std::optional<TracedPacket> cnp;
+  for (int trial = 0; trial < 3 && !cnp; ++trial) {
+    link.idle(2 * ReceiverLink::idle_time);
+    skip_a_psn(link);
+    cnp = link.trace().await(Direction::received, &Packet::is_cnp, answer_timeout);
+    link.recover_losses();
+  }
+  return cnp;
+}
+
+}  // namespace rocelab

@@ -1,0 +1,136 @@
+#include "probing/switch_queue.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "probing/experiment.hpp"
+#include "probing/pausable_class.hpp"
+#include "wire/ethernet.hpp"
+
+namespace rocelab {
+namespace {
+
+/// Half of the shortest PFC watchdog time that a switch can have. A longer pause is interrupted so
+/// that no watchdog trips, and each interruption lets one frame out.
+constexpr Duration max_unbroken_pause = 5ms;
+
+Duration times(std::size_t count, Duration gap) { return gap * static_cast<std::int64_t>(count); }
+
+std::size_t wire_bytes_of(std::uint32_t size) { return ethernet::wire_bytes(size - ethernet::fcs); }
+
+}  // namespace
+
+SwitchQueue::SwitchQueue(SwitchPath& path)
+    : path_(path), uses_pfc_(use_pausable_class(path)), drain_rate_(path.rig().port(1).rate()) {
+  if (uses_pfc_) {
+    const SwitchTrial paused = path.send_one_paused();
+    resume_delay_ = paused.frames.front().arrived.value_or(paused.pause_end) - paused.pause_end +
+                    ethernet::first_to_last_bit(ethernet::shortest, drain_rate_);
+  }
+  measure_drain();
+  const std::uint32_t size = path.sizes().largest;
+  // Without PFC, a queue forms only if the egress port is at least 5% slower than the tester.
+  if (!uses_pfc_ && drain_gap(size) < path.min_gap(size) * 21 / 20) throw NeedsSlowEgress();
+}
+
+/// Measures the drain rate, in case the egress port is shaped to less than its link's rate. A
+/// shaper lets an initial burst through, so only the second half of a long burst is timed.
+void SwitchQueue::measure_drain() {
+  const std::uint32_t size = path_.sizes().largest;
+  path_.send(1024, path_.begin(size), path_.min_gap(size));
+  const SwitchTrial burst = path_.finish();
+  std::vector<Time> arrivals;
+  for (const TrialFrame& frame : burst.frames) {
+    if (frame.arrived) arrivals.push_back(*frame.arrived);
+  }
+  const std::size_t half = arrivals.size() / 2;
+  if (half < 2) throw Unmeasurable("the switch lost nearly all of a burst");
+  const Duration span = arrivals.back() - arrivals[arrivals.size() - 1 - half];
+  const Duration link_gap = std::max(drain_gap(size), path_.min_gap(size));
+  const Duration error = path_.transit().high - path_.transit().low;
+  // The port counts as shaped if it is over 2% slower than the links, beyond the timing error.
+  if (span > times(half, link_gap) * 51 / 50 + error)
+    drain_rate_ = Rate::of({half * wire_bytes_of(size)}, span);
+}
+
+Duration SwitchQueue::drain_gap(std::uint32_t size) const {
+  return drain_rate_.time_of(wire_bytes_of(size));
+}
+
+Time SwitchQueue::send_paused(std::size_t depth, std::size_t extra_frames, std::uint32_t size,
+                              Duration gap, Duration drain_delay) {
+  const auto interruptions =
+      static_cast<std::size_t>(times(depth, gap) / std::max(max_unbroken_pause - gap, gap));
+  // Each interruption takes two more pause frames, which count as two engine commands each.
+  const Time from = path_.begin(size, 8 + 4 * interruptions);
+  const Time start = from + SwitchPath::pause_reaction + resume_delay_;
+  const Time last_queued =
+      start + times(depth + interruptions - 1, gap) +
+      ethernet::first_to_last_bit(size - ethernet::fcs, path_.rig().port(0).rate());
+  const Time release = last_queued + path_.transit().usual + drain_delay - resume_delay_;
+  const Duration piece = (release - from) / static_cast<std::int64_t>(interruptions + 1);
+  for (std::size_t done = 0; done < interruptions; ++done)
+    path_.pause_egress(from + times(done, piece), from + times(done + 1, piece));
+  path_.pause_egress(from + times(interruptions, piece), release);
+  path_.send(depth + interruptions + extra_frames, start, gap);
+  return release;
+}
+
+std::size_t SwitchQueue::frames_to_overload(std::size_t depth, std::uint32_t size) const {
+  const Duration out_gap = drain_gap(size);
+  return static_cast<std::size_t>(times(depth, out_gap) / (out_gap - path_.min_gap(size))) + 1;
+}
+
+SwitchTrial SwitchQueue::fill(std::size_t frames, std::uint32_t size,
+                              std::optional<SlowDrain> slow) {
+  const Duration gap = path_.min_gap(size);
+  if (!uses_pfc_) {
+    path_.send(frames_to_overload(frames, size), path_.begin(size), gap);
+    return path_.finish();
+  }
+  const SwitchPath::TransitTime transit = path_.transit();
+  const Time release =
+      send_paused(frames, 0, size, gap, transit.high - transit.usual + SwitchPath::pause_reaction);
+  if (slow) {
+    path_.release_slowly(release + times(frames - std::min(slow->from, frames), drain_gap(size)),
+                         slow->from - slow->to, slow->step);
+  }
+  return path_.finish();
+}
+
+SwitchTrial SwitchQueue::fill_until_drop(std::uint32_t size) {
+  for (const std::uint64_t divisor : {64, 8, 3}) {
+    SwitchTrial trial = fill(max_depth.count / divisor / size, size);
+    if (trial.lost_any()) return trial;
+  }
+  return fill(max_depth.count / size, size);
+}
+
+// Departures are scheduled half a gap after arrivals, so that no timestamp error can swap their
+// order and make the depth uncertain.
+SwitchTrial SwitchQueue::hold_depth(std::size_t high, std::size_t low, std::size_t count,
+                                    std::uint32_t size) {
+  const Duration out_gap = drain_gap(size);
+  const Duration min_gap = path_.min_gap(size);
+  // The tester must be able to send at the drain rate, to within 1%.
+  if (min_gap > out_gap * 101 / 100) {
+    throw OutOfReach(
+        fmt::format("a steady queue needs the tester to match its drain rate of {}; raise "
+                    "tester.max_rate, or shape the switch's egress port",
+                    to_text(drain_rate_)));
+  }
+  const Duration gap =
+      std::max(out_gap + times(high - low, out_gap) / static_cast<std::int64_t>(count), min_gap);
+  if (uses_pfc_) {
+    send_paused(high, count, size, gap, gap / 2);
+  } else {
+    const std::size_t burst = frames_to_overload(high, size);
+    const Time start = path_.begin(size);
+    path_.send(burst, start, min_gap);
+    path_.send(count, start + times(burst - high, out_gap) + out_gap / 2, gap);
+  }
+  return path_.finish();
+}
+
+}  // namespace rocelab

@@ -1,0 +1,85 @@
+#include "probing/validity.hpp"
+
+#include <fmt/core.h>
+
+#include "wire/pause.hpp"
+
+namespace rocelab {
+
+Interference::Interference(Rig& rig, std::size_t port_count) {
+  for (std::size_t index = 0; index < port_count; ++index) {
+    PortState& state = ports_.emplace_back();
+    state.records =
+        rig.port(index).listen([this, &state](const Record& record) { on_record(state, record); });
+  }
+}
+
+void Interference::on_record(PortState& state, const Record& record) {
+  if (record.connection) state.own_qps.insert(*record.connection);
+  if (record.sent() || record.copy || is_mac_control(record.bytes)) return;
+  if (!record.connection) {
+    if (!record.packet || !state.own_qps.contains(record.packet->destination_qp))
+      state.foreign_until = record.last_bit;
+    return;
+  }
+  // A frame that follows a foreign frame this closely may have been queued behind it.
+  constexpr Duration max_queued_gap = 100ns;
+  ++dut_frames_;
+  if (const auto foreign = std::exchange(state.foreign_until, std::nullopt))
+    delayed_frames_ += record.first_bit - *foreign < max_queued_gap ? 1 : 0;
+}
+
+std::optional<std::string> Interference::reason() const {
+  // A median is not moved by a few delayed frames, such as those behind ARP, or by under 5% of all.
+  if (delayed_frames_ < 4 || delayed_frames_ * 20 < dut_frames_) return {};
+  return fmt::format(
+      "interfering traffic: {} of {} frames may have queued behind foreign frames; stop the other "
+      "traffic, or set tester.in_place",
+      delayed_frames_, dut_frames_);
+}
+
+// A polling core's lateness rejects any value that it may have moved out of tolerance. A time is
+// also rejected if the timestamps' resolution is too coarse for it, or if an operating system's
+// noise has made its interval too wide to be of use.
+Measurement reject_if_imprecise(Trait trait, Measurement measurement, const TesterTiming& tester) {
+  measurement.through_os = tester.through_os;
+  const auto* const time = measurement.value ? std::get_if<Duration>(&*measurement.value) : nullptr;
+  const auto* const low = std::get_if<Duration>(&measurement.interval.low);
+  const auto* const high = std::get_if<Duration>(&measurement.interval.high);
+  const Tolerance tolerance = tolerance_of(trait, tester.through_os);
+  const Duration core_error = tester.lateness ? *tester.lateness + 2 * tester.resolution : 0s;
+  const auto is_far_from = [&](const Value& truth) {
+    return magnitude(truth) && !tolerance.widen({truth, truth}).holds(*measurement.value);
+  };
+  // Whether the value would be out of tolerance if the truth lay at either end of its interval.
+  const bool may_be_wrong = measurement.value && (is_far_from(measurement.interval.low) ||
+                                                  is_far_from(measurement.interval.high));
+  const auto rejected = [&] {
+    return Measurement::failed(
+        fmt::format("the tester's timing error of {} leaves the value between {} and {}; keep "
+                    "other work off its core, or use a card",
+                    to_text(core_error), to_text(trait, measurement.interval.low),
+                    to_text(trait, measurement.interval.high)));
+  };
+  if (time == nullptr || low == nullptr || high == nullptr)
+    return core_error > 0s && may_be_wrong ? rejected() : measurement;
+
+  const Duration allowed_error = tolerance.at(*time);
+  if (2 * tester.resolution > allowed_error) {
+    return Measurement::failed(fmt::format("too coarse a clock: timestamps have a resolution of "
+                                           "{}, and this trait needs {} or better",
+                                           to_text(tester.resolution), to_text(allowed_error / 2)),
+                               Absence::unreachable);
+  }
+  if (core_error > allowed_error && may_be_wrong) return rejected();
+  // The widest useful interval, as a multiple of the tolerance.
+  constexpr int max_tolerances = 8;
+  if (tester.through_os && *high - *low > max_tolerances * allowed_error) {
+    return Measurement::failed(
+        fmt::format("the tester or the device ran late by up to {}; try again on a quieter machine",
+                    to_text(*high - *low)));
+  }
+  return measurement;
+}
+
+}  // namespace rocelab

@@ -1,0 +1,46 @@
+#include "testbed/capabilities.hpp"
+
+namespace rocelab {
+namespace {
+
+struct Requirement {
+  bool is_met = false;
+  const char* reason = "";
+};
+
+Requirement requirement_of(Need need, const Capabilities& bench) {
+  switch (need) {
+    case Need::any_dscp:
+      return {!bench.dscp, "the experiment uses several DSCPs; remove tester.dscp if that is safe"};
+    case Need::direct_cable:
+      return {bench.direct_cable,
+              "a switch on the path hides the device's behaviour; cable it straight to the tester"};
+    case Need::precise_timestamps:
+      return {bench.precise_timestamps,
+              "too coarse a clock: through a Linux interface, the tester cannot time its frames "
+              "closely enough; use a card"};
+    case Need::pause_frames:
+      return {bench.pause_frames, "the tester's NIC does not pass on pause frames; use a card"};
+    case Need::jumbo_frames:
+      return {bench.jumbo_frames,
+              "a Linux interface may itself refuse the largest frames; use a card, or a NIC that "
+              "DPDK drives"};
+    case Need::stalls:
+      return {bench.may_stall,
+              "the experiment can make a real port pause; if that is safe, add allow_stalls = true "
+              "to the bench's [tester]"};
+  }
+  return {};
+}
+
+}  // namespace
+
+std::optional<std::string> unmet_need(std::span<const Need> needs, const Capabilities& bench) {
+  for (const Need need : needs) {
+    const auto [is_met, reason] = requirement_of(need, bench);
+    if (!is_met) return reason;
+  }
+  return {};
+}
+
+}  // namespace rocelab

@@ -1,0 +1,51 @@
+#include "testbed/session.hpp"
+
+#include "wire/frame.hpp"
+
+namespace rocelab {
+
+Session::Session(Rig& rig, const Workload& workload, const std::vector<std::size_t>& addresses)
+    : port_(rig.port(0)), workload_(workload) {
+  const Capabilities& bench = rig.capabilities();
+  workload_.ip = bench.ip.value_or(workload.ip);
+  workload_.vlan = bench.vlan;
+  workload_.traffic_class = bench.traffic_class(workload.traffic_class);
+  job_ = rig.host(0).start(workload_);
+
+  std::vector<QpKey> own;
+  own.reserve(workload.qps);
+  for (std::uint32_t index = 0; index < workload.qps; ++index) {
+    const IpAddress address =
+        rig.address(index < addresses.size() ? addresses[index] : 0, workload_.ip);
+    own.push_back(tester_key(port_.open(), index, workload_, address, port_.mac()));
+  }
+  job_->connect(own);
+  for (std::size_t index = 0; index < own.size(); ++index) {
+    const QpKey& peer = job_->keys().at(index);
+    port_.connect(own[index].qp, connection_to(peer, own[index], workload_));
+    const Psn first_psn = workload.role == Role::sender ? peer.first_psn : own[index].first_psn;
+    qps_.push_back({own[index].qp, first_psn, peer});
+  }
+}
+
+Session::~Session() {
+  for (const Qp& qp : qps_) port_.close(qp.local);
+}
+
+Train Session::train(const Qp& qp, Time start) const {
+  return train_of(workload_, {.qp = qp.local, .first_psn = qp.first_psn}, qp.peer, start);
+}
+
+Frame Session::frame(const Qp& qp, Packet packet) const {
+  const Connection& connection = port_.connection(qp.local);
+  packet.destination_qp = connection.peer_qp;
+  if (packet.traffic_class == 0) packet.traffic_class = connection.traffic_class;
+  return build_frame(connection.route, packet);
+}
+
+void Session::acknowledge(const Qp& qp, Psn psn, Time at) const {
+  port_.send(
+      frame(qp, {.opcode = Opcode::acknowledge, .psn = psn, .aeth = {.syndrome = Aeth::ack}}), at);
+}
+
+}  // namespace rocelab

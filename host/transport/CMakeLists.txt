@@ -1,0 +1,1 @@
+rocelab_library(transport PUBLIC rocelab::soft)

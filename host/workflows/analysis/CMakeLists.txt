@@ -1,0 +1,1 @@
+rocelab_library(analysis PUBLIC rocelab::capture rocelab::traits)

@@ -1,0 +1,128 @@
+#include "traits/survey_json.hpp"
+#include "wire/names.hpp"
+#include "workflows/analysis/command/analysis_document.hpp"
+
+namespace rocelab {
+namespace {
+
+using analysis::Analysis;
+
+Json json_of(const analysis::Counts& counts) {
+  Json json;
+  for (const auto& [name, member] : analysis::count_fields()) json[name] = counts.*member;
+  return json;
+}
+
+Json json_of(const analysis::End& end) {
+  return {{"address", to_text(end.address)}, {"qp", end.qp ? Json(number_of(*end.qp)) : Json()}};
+}
+
+Json json_of(const analysis::Delays& delays) {
+  const std::optional<Duration> mean = delays.mean();
+  if (!mean) return {};
+  return {{"min", nanoseconds(delays.min_delay)},
+          {"mean", nanoseconds(*mean)},
+          {"max", nanoseconds(delays.max_delay)}};
+}
+
+Json json_of(const analysis::Flow& flow) {
+  const auto if_requests_seen = [&](const Json& value) {
+    return flow.requests_seen ? value : Json();
+  };
+  return {{"requester", json_of(flow.requester)},
+          {"responder", json_of(flow.responder)},
+          {"requests_seen", flow.requests_seen},
+          {"answers_seen", flow.answers_seen},
+          {"service", name_of(flow.service)},
+          {"verb", if_requests_seen(name_of(flow.verb))},
+          {"message_size", if_requests_seen(flow.message_size.count)},
+          {"messages", if_requests_seen(flow.messages)},
+          {"first_psn", if_requests_seen(flow.first_psn.value())},
+          {"mtu", or_null(flow.mtu)},
+          {"vlan", or_null(flow.vlan)},
+          {"dscp", flow.traffic_class >> 2},
+          {"packets", flow.packets},
+          {"bytes", flow.bytes.count},
+          {"start_ns", nanoseconds(flow.span.from.time_since_epoch())},
+          {"duration_ns", nanoseconds(flow.span.length())},
+          {"goodput_bps", flow.goodput().bits_per_second}};
+}
+
+Json connections_json(const Analysis& analysis) {
+  constexpr std::array pairings{"none", "cm", "perftest", "psn", "guess"};
+  Json list = Json::array();
+  for (const analysis::Connection& connection : analysis.connections) {
+    Json& json = list.emplace_back(
+        Json{{"ends", Json::array({json_of(connection.ends[0]), json_of(connection.ends[1])})},
+             {"paired_by", pairings.at(static_cast<std::size_t>(connection.pairing))},
+             {"frames", connection.frames}});
+    json.update(json_of(connection.counts));
+    json.erase("pfc_frames");
+    json["filter"] = connection.filter;
+    json["flows"] = Json::array();
+  }
+  for (const analysis::Flow& flow : analysis.flows)
+    list[flow.connection]["flows"].push_back(json_of(flow));
+  return list;
+}
+
+}  // namespace
+
+Json findings_json(const Analysis& analysis) {
+  constexpr std::array sides{"unknown", "before", "after"};
+  Json list = Json::array();
+  for (const analysis::Finding& finding : analysis.findings) {
+    const bool is_loss = finding.kind == analysis::FindingKind::loss;
+    list.push_back(
+        {{"kind", name_of(finding.kind)},
+         {"connection", finding.flow ? Json(analysis.flows[*finding.flow].connection) : Json()},
+         {"count", finding.count},
+         {"side", is_loss ? Json(sides.at(static_cast<std::size_t>(finding.side))) : Json()},
+         {"psn", finding.psn ? Json(finding.psn->value()) : Json()},
+         {"nak_delay_ns", json_of(finding.nak_delay)},
+         {"delay_ns", json_of(finding.delay)},
+         {"text", finding.text},
+         {"frames", finding.frames},
+         {"filter", finding.filter}});
+  }
+  return list;
+}
+
+Json analysis_json(const Analysis& analysis) {
+  Json traits = Json::array();
+  for (const auto& [host, trait, value, at_most, frames] : analysis.traits) {
+    traits.push_back({{"host", to_text(host)},
+                      {"trait", name_of(trait)},
+                      {"value", json_of(trait, value)},
+                      {"at_most", at_most},
+                      {"frames", frames}});
+  }
+  const auto& [ok, bad, unchecked] = analysis.icrc;
+  const auto& [roce_v1, infiniband, link_type, opcode] = analysis.unsupported;
+  const auto& capture = analysis.capture;
+  return {{"frames", analysis.frames},
+          {"roce_frames", analysis.roce_frames},
+          {"duration_ns", nanoseconds(analysis.duration)},
+          {"icrc", {{"ok", ok}, {"bad", bad}, {"unchecked", unchecked}}},
+          {"totals", json_of(analysis.totals)},
+          {"unsupported",
+           {{"roce_v1", roce_v1},
+            {"infiniband", infiniband},
+            {"link_type", link_type},
+            {"opcode", opcode}}},
+          {"capture",
+           {{"doubled", capture.doubled},
+            {"reordered", capture.reordered},
+            {"dropped_by_capturer", capture.dropped_by_capturer},
+            {"dropped_by_mirror", capture.dropped_by_mirror},
+            {"unexplained", capture.unexplained},
+            {"unreadable", capture.unreadable},
+            {"clock_steps_back", capture.clock.back},
+            {"clock_steps_forward", capture.clock.forward}}},
+          {"warnings", analysis.warnings},
+          {"connections", connections_json(analysis)},
+          {"findings", findings_json(analysis)},
+          {"revealed_traits", traits}};
+}
+
+}  // namespace rocelab

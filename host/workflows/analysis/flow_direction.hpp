@@ -1,0 +1,116 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <unordered_map>
+
+#include "workflows/analysis/byte_progress.hpp"
+#include "workflows/analysis/congestion_monitor.hpp"
+#include "workflows/analysis/goodput_monitor.hpp"
+#include "workflows/analysis/mirror_deduplicator.hpp"
+#include "workflows/analysis/transfer.hpp"
+
+namespace rocelab::analysis {
+
+/// The state that is kept for each IP address.
+struct Host {
+  TraitEvidence evidence;
+  GoodputMonitor goodput;
+  bool sends_cnps = false;
+  /// When the host last sent a RoCE packet.
+  Time last_sent;
+};
+
+/// One direction of a connection: all packets with the same source, destination and destination QP.
+struct FlowDirection {
+  IpAddress source;
+  IpAddress destination;
+  Qpn qp;
+  Host* source_host;
+  Host* destination_host;
+  FlowDirection* opposite = nullptr;
+  Pairing pairing = Pairing::none;
+  /// Identifies the handshake that paired this direction, so that a reuse of the QP numbers is
+  /// noticed.
+  std::optional<std::uint64_t> handshake;
+  std::uint64_t pairing_attempts = 0;
+
+  std::uint64_t frames = 0;
+  Counts counts;
+  MirrorDeduplicator deduplicator;
+  std::uint16_t udp_port = 0;
+  std::optional<std::uint16_t> vlan;
+  /// Taken from the first packet other than a CNP, as are the UDP port, the VLAN and the service.
+  std::optional<std::uint8_t> traffic_class;
+  Service service = Service::rc;
+
+  /// Follows the requests that travel in this direction.
+  Transfer transfer{source_host->evidence, destination_host->evidence};
+  /// Follows the ACKs and responses that travel in this direction, until its opposite is found.
+  std::unique_ptr<Transfer> unpaired;
+  PacketHistory responses;
+  ByteProgress request_progress;
+  ByteProgress response_progress;
+  CongestionMonitor congestion;
+  /// The CNPs that travel in this direction. They refer to the traffic of the opposite one.
+  CongestionSignals cnps;
+
+  /// The transfer that this direction's ACKs and responses belong to.
+  Transfer& answered_transfer();
+};
+
+/// All the flow directions of a capture, and their pairing into connections.
+class DirectionTable {
+ public:
+  static constexpr std::size_t max_size = 200'000;
+
+  /// Finds or creates a direction. Addresses have 4 or 16 octets. Throws InputError if the table is
+  /// full.
+  FlowDirection& find(Octets source, Octets destination, Qpn qp);
+  /// Retires a direction and its opposite because their QPs were reconnected. Returns the new
+  /// direction.
+  FlowDirection& renew(FlowDirection& dir);
+
+  /// Pairs the two directions between the ends of a handshake.
+  void pair(const End& one, const End& other, Pairing method, std::uint64_t handshake);
+  /// Tries to pair a direction, by matching the PSN of its ACK or response with the requests of the
+  /// unpaired directions that run the opposite way.
+  void pair(FlowDirection& dir, const Packet& answer);
+
+  std::deque<FlowDirection>& all() { return all_; }
+  std::map<IpAddress, Host>& hosts() { return hosts_; }
+
+ private:
+  struct Key {
+    std::array<std::uint64_t, 4> addresses{};
+    std::uint32_t qp = 0;
+
+    Key() = default;
+    Key(Octets source, Octets destination, Qpn number);
+    bool operator==(const Key& other) const;
+  };
+  struct Hash {
+    std::size_t operator()(const Key& key) const;
+  };
+
+  /// Like `find`, but without the cache.
+  FlowDirection& look_up(Octets source, Octets destination, Qpn qp);
+  static void join(FlowDirection& one, FlowDirection& other, Pairing method);
+
+  std::deque<FlowDirection> all_;
+  std::map<IpAddress, Host> hosts_;
+  /// The directions of `all_` that `renew` has not retired.
+  std::unordered_map<Key, FlowDirection*, Hash> current_;
+  /// A direct-mapped cache in front of `current_`, indexed by the top 12 bits of the hash. It saves
+  /// most frames the cost of a map lookup.
+  std::vector<std::pair<Key, FlowDirection*>> cache_{1 << 12};
+  /// The candidates for pairing by PSN, keyed by source and destination. Directions that have since
+  /// been paired are removed only at the next search.
+  std::map<std::pair<IpAddress, IpAddress>, std::vector<FlowDirection*>> unpaired_;
+};
+
+/// Completes an Analysis at the end of the capture, moving the findings out of `directions`.
+/// `resolution` is that of the timestamps. Defined in summary.cpp.
+void summarize(DirectionTable& directions, Duration resolution, Analysis& analysis);
+
+}  // namespace rocelab::analysis

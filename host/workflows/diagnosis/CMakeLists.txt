@@ -1,0 +1,1 @@
+rocelab_library(diagnosis PUBLIC rocelab::reproduce rocelab::scenario rocelab::traits)

@@ -1,0 +1,79 @@
+#include "workflows/diagnosis/captured.hpp"
+
+#include <algorithm>
+
+namespace rocelab {
+namespace {
+
+using analysis::FindingKind;
+
+/// The counters to judge. Each is included only if the capture shows the problem that it counts.
+MetricList counters_to_judge(const analysis::Analysis& capture) {
+  MetricList counts;
+  if (capture.has(FindingKind::spurious_resend) || capture.has(FindingKind::no_answer))
+    counts.push_back(SymptomMetric::of_count("retransmitted"));
+  if (capture.has(FindingKind::loss)) counts.push_back(SymptomMetric::of_count("switch_dropped"));
+  if (capture.totals.pfc_frames > 0) counts.push_back(SymptomMetric::of_count("switch_pauses"));
+  return counts;
+}
+
+void make_inconclusive(Explanation& explanation, std::string why, std::string next_step) {
+  explanation.verdict = Verdict::inconclusive;
+  explanation.reason = std::move(why);
+  explanation.next = std::move(next_step);
+  using enum DeviceResult::Status;
+  for (DeviceResult& device : explanation.devices) {
+    if (device.status == cleared) device.status = undetermined;
+  }
+}
+
+}  // namespace
+
+Explanation explain_capture(Incident incident, const analysis::Analysis& capture,
+                            const reproduce::Reproduction& reproduction,
+                            const MakeTwins& make_twins) {
+  const std::string manual_advice =
+      "Write the scenario with rocelab reproduce, add what the capture cannot show, and give it as "
+      "--scenario.";
+  Explanation explanation;
+  if (reproduction.mismatch) {
+    make_inconclusive(explanation,
+                      "the bench does not repeat the capture: " + *reproduction.mismatch,
+                      "Check that these are the capture's devices. " + manual_advice);
+    return explanation;
+  }
+  const Scenario& scenario = incident.scenario;
+  incident.metrics = {SymptomMetric::all_of(scenario, incident.bench_runs.front()),
+                      SymptomMetric::of_captured_flows(scenario), counters_to_judge(capture)};
+  // Nothing completes during an outage, and a sender that gives up sooner would look faster. So
+  // judge only the counters.
+  const auto is_outage = [](const Event& event) {
+    return event.action == EventAction::drop && event.until;
+  };
+  if (std::ranges::any_of(scenario.events, is_outage))
+    incident.metrics = {counters_to_judge(capture)};
+  explanation = explain(incident, make_twins);
+  if (explanation.verdict != Verdict::healthy) return explanation;
+
+  // A finding is a symptom, so the bench is not healthy even if no device is to blame for it.
+  if (!capture.findings.empty()) {
+    // The values of FindingKind are in order of severity, the most severe first.
+    const FindingKind most_severe =
+        std::ranges::min(capture.findings, {}, &analysis::Finding::kind).kind;
+    make_inconclusive(
+        explanation,
+        fmt::format("the capture shows {}, and the expected devices do no better with its traffic",
+                    name_of(most_severe)),
+        "Look for the cause of the scenario's events, which is not on this bench; or for an "
+        "application that asks too much.");
+  } else if (reproduction.similarity.rate_error > 0.1 && !incident.has_real_devices &&
+             !restorations(incident.duts).empty()) {
+    make_inconclusive(explanation,
+                      "the scenario is only roughly like the capture, and may miss a deviation "
+                      "that the captured traffic hit",
+                      manual_advice);
+  }
+  return explanation;
+}
+
+}  // namespace rocelab

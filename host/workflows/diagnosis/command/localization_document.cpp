@@ -1,0 +1,260 @@
+#include "workflows/diagnosis/command/localization_document.hpp"
+
+#include "traits/survey_json.hpp"
+#include "workflows/analysis/command/analysis_document.hpp"
+#include "workflows/diagnosis/command/assessment_document.hpp"
+#include "workflows/probe/survey_document.hpp"
+
+namespace rocelab {
+namespace {
+
+// These are in the order of Basis, and of DeviceResult::Status.
+constexpr std::array basis_names{"expected", "peer", "reference"};
+constexpr std::array status_names{"cleared", "blamed", "assumed", "open"};
+
+std::string cause_title(const Cause& cause) {
+  return title_of(name_of(cause.change.trait), cause.device);
+}
+
+std::string explanation_headline(const Explanation& explanation) {
+  Words culprits;
+  for (const DeviceResult& one : explanation.devices) {
+    if (one.status == DeviceResult::Status::blamed) culprits.push_back("the " + one.device.title());
+  }
+  switch (explanation.verdict) {
+    case Verdict::healthy: return "Verdict: healthy. The scenario shows no symptom.";
+    case Verdict::inconclusive:
+      return fmt::format("Verdict: inconclusive, because {}.", explanation.reason);
+    case Verdict::interaction:
+      return fmt::format("Verdict: an interaction between {}. Each is harmless alone.",
+                         join(culprits, " and "));
+    case Verdict::fault: break;
+  }
+  return fmt::format("Verdict: fault in {}.{}", join(culprits, " and "),
+                     explanation.is_advice()
+                         ? " This is advice and not a defect: nothing was expected of these traits."
+                         : "");
+}
+
+/// Describes a symptom in which the bench's traffic never completed.
+std::string incompletion_text(const Symptom& symptom, const Explanation& explanation) {
+  // The metric is named "completion", "completion of flow 1" or "completion of QP 3".
+  constexpr std::string_view prefix = "completion of ";
+  const std::string& name = symptom.metric.name();
+  std::string traffic = explanation.flow_count == 1 ? "the flow" : "the flows";
+  if (name.starts_with(prefix)) traffic = name.substr(prefix.size());
+  const auto outcome = [&](std::optional<double> time) {
+    return time ? "completed in " + symptom.metric.text_of(time) : std::string("did not complete");
+  };
+  const std::string seeds = symptom.affected_seeds
+                                ? fmt::format(", at worst ({} of {} seeds show it)",
+                                              *symptom.affected_seeds, paired_seeds)
+                                : "";
+  return fmt::format(
+      "Symptom: {} did not complete within {}{}. The twins' run {}, and with the expected traits "
+      "it {}.",
+      traffic, to_text(explanation.time_limit), seeds, outcome(symptom.twins),
+      outcome(symptom.expected));
+}
+
+std::string symptom_text(const Symptom& symptom, const Explanation& explanation) {
+  const auto& [metric, bench, twins, expected, affected_seeds] = symptom;
+  if (!bench && metric.is_completion_time()) return incompletion_text(symptom, explanation);
+  const Assertion* const assertion = metric.assertion();
+  return fmt::format(
+      "Symptom: {} {}{}{}. The twins give {}, and {} with the expected traits.", metric.name(),
+      bench ? "is " + metric.text_of(bench) : std::string("has no value"),
+      affected_seeds
+          ? fmt::format(" at worst ({} of {} seeds show it)", *affected_seeds, paired_seeds)
+          : "",
+      assertion != nullptr ? ", and must be " + assertion->bounds() : "", metric.text_of(twins),
+      metric.text_of(expected));
+}
+
+/// Charts the symptom's metric on the bench, on its twins, and on the twins with each cause
+/// restored.
+Bars twins_chart(const Symptom& symptom, const Explanation& explanation) {
+  const std::string& metric = symptom.metric.name();
+  const bool is_time = metric.starts_with("latency") || symptom.metric.is_completion_time();
+  const bool is_rate = metric.find("goodput") != std::string::npos;
+  const char* const unit = is_rate ? "bit/s" : is_time ? "ns" : "";
+  Bars bars{.title = "The twins before and after the cure: " + metric, .x = {"", unit}};
+  bars.caption =
+      fmt::format("Each bar is the {} of {} seeds. A twin simulates the measured traits.",
+                  symptom.affected_seeds ? "worst" : "median", paired_seeds);
+  bars.add_row("the bench", or_null(symptom.bench), Tone::bad);
+  bars.add_row("its twins", or_null(symptom.twins), Tone::bad);
+  for (const Cause& cause : explanation.causes) {
+    for (const Gain& gain : cause.gains) {
+      if (gain.metric.name() == metric)
+        bars.add_row(cause_title(cause) + " restored", or_null(gain.after), Tone::good);
+    }
+  }
+  bars.add_row("all as expected", or_null(symptom.expected), Tone::plain);
+  return bars;
+}
+
+void add_cause(Document& document, const Cause& cause, const Explanation& explanation,
+               const Survey& survey) {
+  const Trait trait = cause.change.trait;
+  const Measurement& measurement = survey.find(cause.device)->traits.at(trait);
+  Words gains;
+  for (const auto& [metric, before, after] : cause.gains)
+    gains.push_back(fmt::format("{} from {} to {}", metric.name(), metric.text_of(before),
+                                metric.text_of(after)));
+  Words partners;
+  for (const std::size_t other : cause.together_with)
+    partners.push_back(cause_title(explanation.causes[other]));
+
+  // These are in the order of Basis.
+  constexpr std::array sentences{"{} is {}, where {} is expected.",
+                                 "{} is {}, where the other device has {}.",
+                                 "{} is {}, where the reference has {}."};
+  document.item(fmt::runtime(sentences.at(static_cast<std::size_t>(cause.change.basis))),
+                cause_title(cause), value_text(trait, measurement),
+                to_text(trait, cause.change.to));
+  document.note("It is {}.", declaration(trait).meaning);
+  document.note("On the twins, {}restoring it takes {}.",
+                partners.empty() ? "" : "with " + join(partners, " and ") + " restored, ",
+                join(gains, "; "));
+  if (!declaration(trait).vendor_setting.empty())
+    document.note("Setting: {}.", declaration(trait).vendor_setting);
+  add_evidence(document, cause_title(cause), measurement, cause.device.role);
+}
+
+void add_assumption(Document& document, const DeviceResult& result) {
+  if (result.assumed.empty() && result.status != DeviceResult::Status::assumed) return;
+  Words keys;
+  for (const Trait trait : result.assumed) keys.emplace_back(declaration(trait).key);
+  const bool all = keys.empty() || keys.size() == trait_keys(result.device.role).size();
+  document.item(
+      "The {} is not cleared: {}.", result.device.title(),
+      all ? "it was not measured, and is assumed" : "its twin assumes " + join(keys, ", "));
+}
+
+Document explanation_document(const Explanation& explanation, const Assessment& assessment) {
+  Document document{.headline = explanation_headline(explanation),
+                    .tone = tone_of(explanation.verdict)};
+  add_coverage(document, coverage_of(assessment, &explanation));
+  document.section();
+  for (const Symptom& symptom : explanation.symptoms) {
+    document.list({symptom_text(symptom, explanation)});
+    document.charts.emplace_back(twins_chart(symptom, explanation));
+  }
+  for (const Cause& cause : explanation.causes)
+    add_cause(document.section(), cause, explanation, assessment.survey);
+  if (!explanation.next.empty()) document.section().item("Next: {}", explanation.next);
+
+  document.section();
+  for (const Finding& finding : assessment.findings) {
+    if (finding.unblamed)
+      document.item("Deviates, but is not blamed: {} is {}.", title_of(finding), finding.detail);
+  }
+  for (const DeviceResult& result : explanation.devices) add_assumption(document, result);
+  return document;
+}
+
+void add_capture(Document& document, const ReproducedCapture& capture) {
+  const bool has_findings = !capture.analysis.findings.empty();
+  document.details().paragraph("The capture {}",
+                               has_findings ? "shows:" : "has no finding of its own.");
+  add_findings(document, capture.analysis, false);
+  document.section("Its scenario, played on the bench:").table(capture_against_run(capture));
+  add_warnings(document, capture.analysis);
+  document.charts.insert(document.charts.end(), capture.charts.begin(), capture.charts.end());
+}
+
+Json device_json(const DeviceId& device, const Survey& survey) {
+  Json json{{"role", name_of(device.role)}};
+  if (survey.has_names()) json["device"] = device.name;
+  return json;
+}
+
+Json device_json(const DeviceId& device, Trait trait, const Survey& survey) {
+  Json json = device_json(device, survey);
+  json["trait"] = name_of(trait);
+  return json;
+}
+
+/// An entry of "cures": the value that a blamed trait is restored to, and what that gains.
+Json cure_json(const Cause& cause, const Explanation& explanation, const Survey& survey) {
+  const auto& [dut, trait, to, basis] = cause.change;
+  Json json = device_json(cause.device, trait, survey);
+  json["restored"] = json_of(trait, to);
+  json["basis"] = basis_names.at(static_cast<std::size_t>(basis));
+  json["with"] = Json::array();
+  for (const std::size_t other : cause.together_with)
+    json["with"].push_back(device_json(explanation.causes[other].device,
+                                       explanation.causes[other].change.trait, survey));
+  for (const auto& [metric, before, after] : cause.gains)
+    json["gains"].push_back(
+        {{"metric", metric.name()}, {"before", or_null(before)}, {"after", or_null(after)}});
+  json["setting"] = unless_empty(declaration(trait).vendor_setting);
+  return json;
+}
+
+/// Replaces the verdict, the causes and the other deviations in `json`, and adds the twins'
+/// results.
+void add_explanation_json(Json& json, const Explanation& explanation,
+                          const Assessment& assessment) {
+  const Survey& survey = assessment.survey;
+  json["verdict"] = name_of(explanation.verdict);
+  json["coverage"] = json_of(coverage_of(assessment, &explanation));
+  for (const char* list : {"causes", "other_deviations", "symptoms", "cures", "roles"})
+    json[list] = Json::array();
+  for (const Cause& cause : explanation.causes) {
+    json["causes"].push_back(device_json(cause.device, cause.change.trait, survey));
+    json["cures"].push_back(cure_json(cause, explanation, survey));
+  }
+  for (const Finding& finding : assessment.findings) {
+    if (finding.unblamed && finding.device && finding.trait)
+      json["other_deviations"].push_back(device_json(*finding.device, *finding.trait, survey));
+  }
+  for (const auto& [metric, bench, twins, expected, affected_seeds] : explanation.symptoms) {
+    json["symptoms"].push_back({{"metric", metric.name()},
+                                {"bench", or_null(bench)},
+                                {"twins", or_null(twins)},
+                                {"expected", or_null(expected)}});
+    if (affected_seeds) json["symptoms"].back()["ill_seeds"] = *affected_seeds;
+  }
+  for (const auto& [device, status, assumed] : explanation.devices) {
+    Json& role = json["roles"].emplace_back(device_json(device, survey));
+    role["status"] = status_names.at(static_cast<std::size_t>(status));
+    role["assumed"] = Json::array();
+    for (const Trait trait : assumed) role["assumed"].push_back(name_of(trait));
+  }
+
+  json["advice"] = explanation.is_advice();
+  json["reason"] = unless_empty(explanation.reason);
+  json["next"] = unless_empty(explanation.next);
+  json["twin_runs"] = explanation.twin_runs;
+}
+
+}  // namespace
+
+Document document_of(const Localization& localization, std::uint64_t seed) {
+  Json json = assessment_json(localization);
+  Document document = verdict_document(localization);
+  if (const std::optional<Explanation>& explanation = localization.explanation) {
+    document = explanation_document(*explanation, localization);
+    add_explanation_json(json, *explanation, localization);
+  } else {
+    add_coverage(document, coverage_of(localization));
+    add_problems(document, localization);
+  }
+  add_accepted(document, localization);
+  if (const std::optional<ReproducedCapture>& capture = localization.capture) {
+    add_capture(document, *capture);
+    json["capture"] = reproduction_json(*capture, seed);
+  }
+  add_judged_traits(document, localization);
+  for (const Role role : all_roles) {
+    if (!localization.explanation && localization.survey.names(role).empty())
+      document.item("The {} is not on the bench, and was not tested.", name_of(role));
+  }
+
+  document.json = std::move(json);
+  return document;
+}
+
+}  // namespace rocelab

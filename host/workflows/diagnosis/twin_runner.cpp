@@ -1,0 +1,39 @@
+#include "workflows/diagnosis/twin_runner.hpp"
+
+#include "mechanisms/congestion_control/traits.hpp"
+#include "mechanisms/loss_recovery/traits.hpp"
+#include "workflows/scenario/run.hpp"
+
+namespace rocelab {
+
+const RunResult& TwinRunner::run(const TwinSet& twins, std::size_t seed_index) {
+  std::vector<std::optional<Value>> values;
+  for (const Personality& personality : twins) {
+    for (const Declaration& declared : all_traits()) {
+      values.push_back(personality.is_set(declared) ? std::optional(personality[declared])
+                                                    : std::nullopt);
+    }
+  }
+  auto key = std::pair{std::move(values), seed_index};
+  if (const auto known = runs_.find(key); known != runs_.end()) return known->second;
+  RunResult result = run_scenario(scenario_, *make_twins_(twins, first_seed_ + seed_index));
+  // No symptom uses the rates over time, so keep them out of the cache.
+  for (QpResult& qp : result.qps) qp.rates = {};
+  return runs_.emplace(std::move(key), std::move(result)).first->second;
+}
+
+Scenario for_twins(Scenario scenario, const RunResult& bench_run, bool has_real_devices) {
+  for (Flow& flow : scenario.flows) {
+    flow.workload.cm = false;
+    if (has_real_devices && !flow.timeout_code) flow.timeout_code = live_timeout_code;
+  }
+  // Twins run on the software engine, but their tester must react as slowly as the bench's did.
+  Personality& tester = scenario.tester;
+  for (const Trait trait : TraitList{trait::sender_cnp_reaction, trait::sender_read_gap_reaction}) {
+    if (const std::optional<Duration> reaction = tester.get<Duration>(trait))
+      tester.set(trait, std::max(*reaction, bench_run.host_round_trip));
+  }
+  return scenario;
+}
+
+}  // namespace rocelab

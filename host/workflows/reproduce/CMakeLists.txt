@@ -1,0 +1,1 @@
+rocelab_library(reproduce PUBLIC rocelab::analysis rocelab::scenario)

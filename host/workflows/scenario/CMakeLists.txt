@@ -1,0 +1,1 @@
+rocelab_library(scenario PUBLIC rocelab::endpoint)
