@@ -5,7 +5,7 @@ namespace {
 
 using testing::HasSubstr;
 
-/// Its launcher passes on no signal, like ssh without a terminal.
+/// Its launcher passes on no signal, like ssh without a terminal. The guests have no pkill.
 class LabSafety : public Lab {
  protected:
   void TearDown() override {
@@ -68,8 +68,8 @@ TEST_F(LabSafety, AFullProbeLeavesNoPerftest) {
   EXPECT_EQ(guest_says("pidof ib_write_bw ib_read_bw"), "");
 }
 
-TEST_F(LabSafety, AFatalNakEndsASenderWhereThereIsNoPkill) {
-  const Words launch = ssh_behind(R"(case "$*" in *pkill*) exit 127; esac; exec "$@")");
+TEST_F(LabSafety, AFatalNakEndsASenderThatCannotBeKilled) {
+  const Words launch = ssh_behind(R"(case "$*" in *pkill* | *sh) exit 127; esac; exec "$@")");
   for (const std::string verb : {"write", "read"}) {
     const std::string tap = scratch.path("tap.pcap");
     const Finished finished = in_lab(
@@ -88,9 +88,8 @@ TEST_F(LabSafety, AFatalNakEndsASenderWhereThereIsNoPkill) {
 
 TEST_F(LabSafety, NoSignalLeavesASenderRunning) {
   const std::string endless =
-      "play = 'receiver'\nduration = '10min'\nflow = [{messages = 'unlimited', message_size = "
-      "'1KiB', depth = 4, "
-      "timeout_code = 28}]";
+      "play = 'receiver'\nduration = '10min'\n"
+      "flow = [{messages = 'unlimited', message_size = '1KiB', depth = 4, timeout_code = 28}]";
   for (const auto& [signal, status] : {std::pair{"INT", 3}, {"KILL", 128 + 9}}) {
     EXPECT_EQ(signal_run(signal, endless, bench("sender", ssh())).status, status);
     EXPECT_EQ(tools_left(), "") << signal;
@@ -99,9 +98,8 @@ TEST_F(LabSafety, NoSignalLeavesASenderRunning) {
 
 TEST_F(LabSafety, CtrlCEndsAReceiverThatPollsForSends) {
   const std::string endless =
-      "play = 'sender'\nduration = '10min'\nflow = [{verb = 'send', messages = 'unlimited', "
-      "message_size = '64B', gap "
-      "= '5ms'}]";
+      "play = 'sender'\nduration = '10min'\n"
+      "flow = [{verb = 'send', messages = 'unlimited', message_size = '64B', gap = '5ms'}]";
   EXPECT_EQ(signal_run("INT", endless, bench("receiver", ssh())).status, 3);
   EXPECT_EQ(tools_left(), "");
 }

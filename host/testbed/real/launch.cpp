@@ -8,20 +8,6 @@
 
 namespace rocelab {
 
-namespace {
-
-/// A pkill command that matches only this run of the tool, by its name and port. No word contains
-/// shell syntax. After "--", a flag that a wrapper appends is an error, and kills nothing. The "+"
-/// keeps the pattern from matching the command line of the shell that runs pkill.
-Words kill_command(const Words& tool) {
-  const std::string& name = tool.front();
-  const Words from_port(std::ranges::find(tool, "-p"), tool.end());
-  return {"pkill", "-f", "--",
-          fmt::format("{}+{}.+{}", name.front(), name.substr(1), join(from_port, "."))};
-}
-
-}  // namespace
-
 Launch::Launch(const Attachment& attachment, const HostSettings& settings, std::string tool,
                const Words& command, bool uses_cm)
     : loop_(attachment.loop),
@@ -39,10 +25,7 @@ Launch::Launch(const Attachment& attachment, const HostSettings& settings, std::
   try {
     process_.emplace(attachment.io, command_);
     // With no launcher the tool is a child of this process, and ends with it.
-    if (Words kill = *settings.launch; !kill.empty()) {
-      std::ranges::move(kill_command(command), std::back_inserter(kill));
-      reaper_.emplace(kill);
-    }
+    if (!settings.launch->empty()) reaper_.emplace(kill_command(*settings.launch, command));
   } catch (const RunError& error) {
     throw RunError(R"({}: launch failed: {}; correct the bench's "launch")", settings.place,
                    error.what());

@@ -1,5 +1,6 @@
 #include "testbed/real/reaper.hpp"
 
+#include <algorithm>
 #include <array>
 #include <utility>
 
@@ -13,6 +14,22 @@
 #include "common/files.hpp"
 
 namespace rocelab {
+
+Words kill_command(const Words& launcher, const Words& tool) {
+  const std::string& name = tool.front();
+  const Words from_port(std::ranges::find(tool, "-p"), tool.end());
+  // The "+" keeps the pattern from matching the command lines that contain it.
+  const std::string pattern =
+      fmt::format("{}+{}.+{}", name.front(), name.substr(1), join(from_port, "."));
+  const std::string without_pkill =
+      fmt::format(R"(end() {{ tr '\0' ' ' </proc/$1/cmdline | grep -qE {} && kill $1; }}; )"
+                  "for pid in $(pidof {}); do end $pid; done",
+                  shell_line({pattern}), name);
+  const std::string launch = shell_line(launcher);
+  return {"sh", "-c",
+          fmt::format(R"({0} pkill -f -- {1} || printf '%s\n' {2} | {0} sh)", launch,
+                      shell_line({pattern}), shell_line({without_pkill}))};
+}
 
 Reaper::Reaper(const Words& command) {
   // The shell passes the command's words on as they are, and interprets none of them.

@@ -7,6 +7,14 @@
 
 namespace rocelab {
 
+/// Returns a command that ends only this run of a tool, which it finds by its name and port. It
+/// runs pkill through the launcher. If that fails, as on a BusyBox host that has no pkill, it feeds
+/// a script with the same effect to the host's sh.
+///
+/// ssh passes its words to a shell and other launchers do not, so no word of the remote command
+/// contains shell syntax. After "--", a flag that a wrapper appends is an error, and kills nothing.
+Words kill_command(const Words& launcher, const Words& tool);
+
 /// A clean-up command that waits in its own process. It runs on `fire`, or when rocelab dies, even
 /// by SIGKILL. It is ended if it runs for more than 20 seconds, and its output is discarded.
 class Reaper : private boost::noncopyable {
