@@ -50,13 +50,20 @@ void PauseMonitor::restart_timer(PriorityState& state, Duration pause_time, cons
     burst.span = spans_.size();
     if (burst.span < max_spans) spans_.push_back({now.time, now.time});
   }
-  // A pause frame restarts the pause timer; it does not add to the remaining time.
   const bool had_latest_end = paused_until_ == burst.until;
+  // A pause frame restarts the pause timer; it does not add to the remaining time.
   burst.paused += now.time + pause_time - (still_paused ? burst.until : now.time);
   burst.until = now.time + pause_time;
   burst.last = now;
   if (burst.span < spans_.size()) spans_[burst.span].until = burst.until;
-  if (had_latest_end || paused_until_ < burst.until) paused_until_ = burst.until;
+  if (paused_until_ < burst.until) {
+    paused_until_ = burst.until;
+  } else if (had_latest_end) {
+    // This pause was cut short, but another port or priority may still be paused.
+    paused_until_ = burst.until;
+    for (const auto& [key, other] : states_)
+      paused_until_ = std::max(*paused_until_, other.burst.until);
+  }
 }
 
 void PauseMonitor::report(Analysis& analysis) {
