@@ -200,16 +200,14 @@ std::optional<Measurement> read_step(TargetRateWatcher& watcher, std::size_t inc
     }
     throw unlike_dcqcn(watcher);
   };
-  const Reading first_reading = read();
+  if (precise) return read_three_or_until_tight(Rate(), read, tolerance);
+
+  std::vector<Reading> readings;
+  while (readings.size() < 8) readings.push_back(read());
+  if (magnitude(median_of(Rate(), readings).value.value_or(Rate())) < min_growth_bps) return {};
+  // The watcher keeps its trials, so starting again sends nothing that was already sent.
   trial = 0;
-  if (!precise) {
-    std::vector<Reading> readings{first_reading};
-    for (++trial; readings.size() < 8;) readings.push_back(read());
-    if (magnitude(median_of(Rate(), readings).value.value_or(Rate())) < min_growth_bps) return {};
-    trial = 0;
-    return read_until_tight(Rate(), [&] { return std::vector{read()}; }, tolerance);
-  }
-  return read_three_or_until_tight(Rate(), read, tolerance);
+  return read_until_tight(Rate(), [&] { return std::vector{read()}; }, tolerance);
 }
 
 }  // namespace
