@@ -173,6 +173,11 @@ def incast(random: Random) -> Stage:
     return Stage({"flow": flows}, ("switch",), Watch("latency_max", flow=1))
 
 
+@suffers_from({"switch.mtu": one_of("1500B", "2200B", "4096B")})
+def jumbo_frames(random: Random) -> Stage:
+    return Stage({"flow": [flow(messages=random.randint(4, 8))]}, ("switch",))
+
+
 @suffers_from({"switch.ecn_kmin": kilobytes(20, 200)})
 def short_queue(random: Random) -> Stage:
     return Stage(held(random.randint(4, 5), "100us", mtu=1024), ("switch",), Watch("switch_marked"))

@@ -13,9 +13,21 @@ const Declaration trait::switch_latency{
     .tolerance = delay_tolerance,
     .quick = true};
 
+// The largest RoCE packet over IPv4 is 4,160 bytes, so the range ends just below that.
+const Declaration trait::switch_mtu{
+    .role = Role::network_switch,
+    .key = "mtu",
+    .meaning = "the largest IP packet that it forwards, if a RoCE packet can be larger",
+    .reference = Beyond{},
+    .range = {Bytes{1280}, Bytes{4156}},
+    .range_includes_beyond = true,
+    .tolerance = {0, Bytes{4}},
+    .simulated_only = true,
+    .vendor_setting = "the MTU of its interfaces"};
+
 Mechanism forwarding_mechanism() {
   using namespace trait;
-  return {.order = 60, .traits = {switch_latency}};
+  return {.order = 60, .traits = {switch_latency, switch_mtu}};
 }
 
 }  // namespace rocelab

@@ -6,5 +6,6 @@
 namespace rocelab::trait {
 
 extern const Declaration switch_latency;
+extern const Declaration switch_mtu;
 
 }  // namespace rocelab::trait

@@ -1,3 +1,4 @@
+#include "mechanisms/forwarding/probe/mtu.hpp"
 #include "mechanisms/forwarding/traits.hpp"
 #include "probing/experiment.hpp"
 #include "probing/samples.hpp"
@@ -26,7 +27,11 @@ Fingerprint measure_switch_latency(Rig& network_switch) {
 std::vector<Experiment> forwarding_experiments() {
   return {{.traits = {trait::switch_latency},
            .perform = measure_switch_latency,
-           .traffic = "The tester sends single frames through the switch."}};
+           .traffic = "The tester sends single frames through the switch."},
+          {.traits = {trait::switch_mtu},
+           .perform = measure_mtu,
+           .needs = {Need::jumbo_frames},
+           .traffic = "The tester sends single frames of up to 4 KiB through the switch."}};
 }
 
 }  // namespace rocelab
