@@ -85,7 +85,7 @@ package engine_pkg;
     extension_t  extension;
     source_e     source;
     logic        unscheduled;  // it has no scheduled time, and so cannot be late
-    logic        copy;  // a rule delayed or duplicated it, so the rules ignore it now
+    logic        copy;  // a rule delayed or duplicated the frame, so no rule acts on it again
     logic        mark;
     logic        corrupt;
     logic        frees_raw_words;  // a raw frame's last copy: free its words in the store
@@ -201,7 +201,7 @@ package engine_pkg;
 
   // The time at which train_stepper must next process (visit) a train.
   typedef struct packed {
-    logic   short_gap;  // unpaced with short frames, so the train sends two for each timer
+    logic   short_gap;  // unpaced with short frames: the train sends two frames for each timer
     slot_t  slot;
     stamp_t at;
   } timer_t;
@@ -222,10 +222,10 @@ package engine_pkg;
     psn_t   limit;
   } window_t;
 
-  // One priority's pause, as the trains see it.
+  // The state of one priority's PFC pause, as train_stepper needs it.
   typedef struct packed {
     logic   begun;  // the latest pause has begun; this stays set after it ends
-    logic   lasting;  // its end is still too far off to release the trains that it stopped
+    logic   lasting;  // the end is not yet near, so the priority's trains stay stopped
     stamp_t ends;
   } paused_t;
 

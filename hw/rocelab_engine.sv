@@ -228,6 +228,7 @@ module rocelab_engine import layout_pkg::*, wire_pkg::*, engine_pkg::*; #(
   logic [SettlingCycles-1:0] was_busy_q;
 
   always_comb begin
+    // Closed ports are ignored, and so is the crossing between the ports unless both are open.
     activity = busy_if(host_busy != '0 || (bridge_busy & open_o) != '0 || (open_o == '1 && crossing_busy != '0));
     for (int port = 0; port < Ports; port++) if (open_o[port]) activity = merge_activity(activity, activities[port]);
   end

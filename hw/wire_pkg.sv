@@ -53,6 +53,7 @@ package wire_pkg;
     if (is_one_of(opcode, ResponseOpcodes)) return PacketResponse;
     if (opcode == OpcodeCnp) return PacketCnp;
     if (opcode != OpcodeAcknowledge) return PacketOther;
+    // An ACK's syndrome has its top three bits zero. The other five are a credit count.
     return (syndrome & ~SyndromeAck) == '0 ? PacketAck : PacketNak;
   endfunction
 
@@ -72,6 +73,7 @@ package wire_pkg;
 
   // Whether PSN `first` comes after `second`, allowing for wrap-around.
   function automatic logic is_ahead(psn_t first, psn_t second);
+    // The sign bit of the 24-bit difference.
     return 1'(psn_t'(second - first) >> 23);
   endfunction
 
@@ -142,6 +144,8 @@ package wire_pkg;
     word_t beat;
     for (int lane = 0; lane < 16; lane++) begin
       logic [9:0] word = first_word + 10'(lane);
+      // From the lane's lowest byte: the last two bytes of {pattern, word}, and then the first two
+      // of the next word, which hold only pattern bits.
       beat[32*lane+:32] = {pattern[13:6], pattern[21:14], word[7:0], pattern[5:0], word[9:8]};
     end
     return beat;

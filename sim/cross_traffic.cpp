@@ -51,7 +51,8 @@ void CrossTraffic::wake() {
   // Keep generating for 16 frame times after the bench's latest frame.
   awake_until_ = world_.now() + 16 * frame_time_;
   if (was_awake) return;
-  // Draw the backlog from its steady state, by running Lindley's recursion over recent arrivals.
+  // Draw a steady-state backlog, as the time that it takes to send. Each arrival adds one frame
+  // time, and the gap after it drains the queue (Lindley's recursion).
   constexpr int warm_up_arrivals = 256;
   Duration backlog{};
   for (int arrival = 0; arrival < warm_up_arrivals; ++arrival)

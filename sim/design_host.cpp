@@ -154,7 +154,7 @@ void DesignHost::report(bool sent, const WireFrame& frame, Time first_bit) {
       .bad_fcs = frame.bad_fcs,
       .bad_icrc = !parsed->icrc_ok};
   const std::pair target{parsed->route.destination, parsed->packet.destination_qp};
-  // Find the design's QP: a sent frame names its peer, and a received one names it directly.
+  // Find the design's QP: a received frame is addressed to it, and a sent frame to its peer.
   const auto own = sent ? std::ranges::find(peers_, target, &decltype(peers_)::value_type::second)
                         : peers_.find(target.second);
   if (own != peers_.end() && parsed->icrc_ok && !frame.bad_fcs) record.connection = own->first;

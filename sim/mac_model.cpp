@@ -27,8 +27,8 @@ MacModel::MacModel(const MacPins& pins, Cable::End& end, const MacBus& bus)
 
 Cycle MacModel::next_work() const {
   if (incoming_.empty()) return no_cycle;
-  // The MAC strips the FCS, so it releases a beat that is not the last only after one more byte,
-  // plus the length of an FCS, has arrived.
+  // The MAC strips the FCS, so it knows that a beat is not the frame's last only when the next byte
+  // and four more have arrived. `first_to_last_bit` adds those four.
   const auto& [frame, first_bit] = incoming_.front();
   const std::size_t bytes_needed = received_bytes_ + bus_.beat_bytes + 1;
   if (!frame->whole || frame->bytes.size() >= bytes_needed) {

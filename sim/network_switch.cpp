@@ -225,6 +225,7 @@ void NetworkSwitch::receive(SwitchPort& ingress, const Arrival& arrival) {
   if (arrival.bad_fcs || frame.size() < ethernet::shortest || !behaviour_.latency) return;
   if (const std::optional<Pause> pause = parse_pause(frame)) ingress.on_pause(*pause);
   if (is_mac_control(frame)) return;
+  // Learn the port of the source MAC, which is at byte 6.
   mac_table_[Mac{big_endian(frame.subspan(6, 6))}] = &ingress;
   if (behaviour_.drops_at_ingress && behaviour_.drops_at_ingress(frame)) {
     ++counts_.dropped;
@@ -238,9 +239,9 @@ void NetworkSwitch::receive(SwitchPort& ingress, const Arrival& arrival) {
 void NetworkSwitch::forward() {
   while (head_time(pipeline_) <= world_.now()) {
     auto [at, frame, ingress] = pop(pipeline_);
-    const auto known = mac_table_.find(Mac{big_endian(Octets(frame).first(6))});
-    if (known != mac_table_.end()) {
-      if (known->second != ingress) known->second->enqueue(std::move(frame), *ingress);
+    const auto destination = mac_table_.find(Mac{big_endian(Octets(frame).first(6))});
+    if (destination != mac_table_.end()) {
+      if (destination->second != ingress) destination->second->enqueue(std::move(frame), *ingress);
       continue;
     }
     for (const std::unique_ptr<SwitchPort>& port : ports_) {

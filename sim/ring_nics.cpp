@@ -28,6 +28,7 @@ RingNics::RingNics(Loop& loop, const std::vector<Cable::End*>& cables,
 
 Time RingNics::first_poll_from(Time time) const {
   Duration elapsed = time.time_since_epoch();
+  // Round up to a whole number of poll periods.
   if (const Duration period = model_.poll_period; period > Duration::zero())
     elapsed = (elapsed + period - Duration(1)) / period * period;
   // A poll that falls while the core is descheduled moves to the start of the next time slice.
@@ -49,7 +50,8 @@ void RingNics::poll() {
                             now().time_since_epoch() % model_.time_slice == Duration::zero();
   for (std::size_t index = 0; index < nics_.size(); ++index) {
     Poller& poller = engine_->poller(index);
-    // Skip the idle polls, but leave the gap that a real core would see since its previous one.
+    // Idle polls are not simulated. Tell the Poller when a real core would last have polled: one
+    // poll period ago, or before it was descheduled.
     poller.skip_to(now() -
                    std::max(model_.poll_period, just_resumed ? model_.absence : Duration()));
     poller.poll();

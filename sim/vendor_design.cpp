@@ -123,8 +123,8 @@ MacModel& VendorDesign::plug(Cable::End& end) {
 
 /// Skips the idle cycles up to the present.
 void VendorDesign::catch_up() {
-  const Cycle now = std::min(clock_.first_from(world_.now()), wake_cycle_);
-  if (now > cycle_) design_->skip(now - std::exchange(cycle_, now));
+  const Cycle target = std::min(clock_.first_from(world_.now()), wake_cycle_);
+  if (target > cycle_) design_->skip(target - std::exchange(cycle_, target));
 }
 
 design::Design& VendorDesign::wake() {

@@ -184,8 +184,8 @@ Profile Bench::expected(const Seat& seat) const {
   const Rate link = dut.rate.value_or(rate);
   Profile profile = criteria.profile_for(id_of(seat), !dut.is_model(), link);
   if (const auto drain = profile.find(trait::receiver_drain_rate); drain != profile.end()) {
-    // The highest rate that the probe can offer. Behind a shared switch, it stops at the top of the
-    // trait's range, and reports a receiver that keeps up as "unlimited".
+    // The highest rate that the probe can offer. Behind a shared switch, the probe goes no higher
+    // than the top of the trait's range, and reports a receiver that keeps up as "unlimited".
     const Rate range_top = std::get<Rate>(declaration(drain->first).range.high);
     drain->second.max_offered = std::min(limits.max_rate.value_or(link),
                                          !limits.direct_cable ? std::min(rate, range_top) : link);

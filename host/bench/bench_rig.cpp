@@ -165,8 +165,8 @@ class BenchRig final : public Rig {
     };
   }
 
-  /// Creates a seat's simulated host at the end of a cable. If the Cabling asks for lines, a
-  /// receiver gets a PassThrough in front of it.
+  /// Creates a seat's simulated host at the end of a cable. If the Cabling asks for lines (Ports
+  /// that can apply rules to a host's traffic), a receiver gets a PassThrough in front of it.
   void attach_host(std::size_t seat, End& end) {
     End* nic = &end;
     if (cabling_.play == Play::none && cabling_.seats[seat].role == Role::receiver) {
@@ -236,8 +236,8 @@ class BenchRig final : public Rig {
       wire_.emplace(world_).join(first.far(), interface(0));
       wire_->join(second.far(), interface(1));
     }
-    for (std::size_t side = 0; side < gateways().size(); ++side)
-      neighbours_.emplace_back(loop(), port(side), std::vector{bench_.addresses[side]});
+    for (std::size_t arm = 0; arm < gateways().size(); ++arm)
+      neighbours_.emplace_back(loop(), port(arm), std::vector{bench_.addresses[arm]});
   }
 
   std::vector<IpAddress> gateways() const {

@@ -147,6 +147,8 @@ Rerouting BenchTestbed::rerouting(const Cabling& cabling) const {
   Rerouting commands;
   if (cabling.play != Play::network_switch || !network(cabling).real_devices || bench_.arms == 2)
     return commands;
+  // With one arm, each host must send to the tester in place of its peer. So give each a neighbour
+  // entry that maps the IP address of its peer to the MAC address of the tester.
   for (std::size_t side = 0; side < 2; ++side) {
     const auto address = [&](std::size_t seat) {
       return to_text(std::get<HostSettings>(bench_.device(cabling.seats[seat]).kind).address);

@@ -73,13 +73,13 @@ class Doctor {
     *std::ranges::find(checkup_.checks, name, &Check::name) = {name, Check::Result::ok, detail};
   }
 
-  void run_self_tests(std::deque<SelfTest>& ports) {
+  void run_self_tests(std::deque<SelfTest>& self_tests) {
     for (const auto& [name, test] : {std::pair{"frames", &SelfTest::frames},
                                      {"line rate", &SelfTest::line_rate},
                                      {"pacing", &SelfTest::pacing},
                                      {"pause frames", &SelfTest::pauses}}) {
       Words found;
-      for (SelfTest& port : ports) found.push_back((port.*test)());
+      for (SelfTest& self_test : self_tests) found.push_back((self_test.*test)());
       found.erase(std::ranges::unique(found).begin(), found.end());
       pass(name, join(found, "; on the other port, "));
     }
@@ -172,11 +172,11 @@ class Doctor {
       open_links(bench_.card);
     } catch (const RunError&) {
       throw_if_interrupted();
-      CardSettings other = bench_.card;
-      other.fec = other.fec == Fec::rs ? Fec::none : Fec::rs;
-      if (!link_comes_up(other)) throw;
+      CardSettings retry = bench_.card;
+      retry.fec = retry.fec == Fec::rs ? Fec::none : Fec::rs;
+      if (!link_comes_up(retry)) throw;
       throw RunError("the link is down, and comes up with the other FEC; set tester.fec to \"{}\"",
-                     fec_names()[static_cast<std::size_t>(other.fec)]);
+                     fec_names()[static_cast<std::size_t>(retry.fec)]);
     }
     pass("link", bench_.has_real_switch() ? "both ports are up"
                                           : fmt::format("port {} is up", bench_.card.port));

@@ -29,7 +29,7 @@ std::vector<Check> examine_dpdk(const Bench& bench, const Machine& machine) {
   const std::vector<DeviceName> devices = dpdk_devices(bench);
   const Cores cores = dpdk_cores(bench, devices.size());
   std::vector<Check> checks;
-  /// Runs one check on every port, or skips it if it is not `can_run`. Returns whether it passed.
+  /// Runs one check on every port, or skips it unless `can_run`. Returns whether it passed.
   const auto check = [&](const char* name, bool can_run, const auto& examine) {
     Check& result = checks.emplace_back(Check{name});
     if (!can_run) return false;

@@ -86,6 +86,7 @@ std::string SelfTest::line_rate() {
        {std::pair<std::uint64_t, std::uint64_t>{0, 20'000}, {test_mtu, 400}}) {
     send({.messages = messages, .message_size = {size}});
     const std::size_t length = received_.front().length;
+    // The time that the frames need at line rate, as a share of the time that they took.
     const double share = 1.0 * from_.rate().time_of((messages - 1) * ethernet::wire_bytes(length)) /
                          (received_.back().last_bit - received_.front().last_bit);
     if (share < 0.999) {

@@ -23,6 +23,7 @@ namespace {
 std::string from_utf16(std::string_view bytes) {
   std::u16string units(bytes.size() / 2, 0);
   std::memcpy(units.data(), bytes.data(), 2 * units.size());
+  // A byte-order mark that reads wrongly means that the file's byte order is not this machine's.
   if (units.front() != u'\ufeff')
     std::ranges::transform(units, units.begin(), [](char16_t unit) { return bswap_16(unit); });
   std::ranges::replace_if(

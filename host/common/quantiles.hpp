@@ -15,7 +15,7 @@ auto quantiles_of(const Points& points, const std::vector<double>& shares) {
   auto point = points.begin();
   auto weight_so_far = static_cast<double>(point->second);
   for (const double share : shares) {
-    // The factor keeps a rounding error from stepping past a share that is met exactly.
+    // Aim slightly low, so that rounding cannot skip a point whose weight meets the share exactly.
     while (weight_so_far < share * total * (1 - 1e-12) && std::next(point) != points.end())
       weight_so_far += static_cast<double>((++point)->second);
     values.push_back(point->first);

@@ -22,7 +22,7 @@ class Random {
     return low + static_cast<std::int64_t>(next() % static_cast<std::uint64_t>(high - low + 1));
   }
 
-  /// Uniform over the open interval (0, 1).
+  /// Uniform over the open interval (0, 1). It takes 53 random bits, the precision of a double.
   constexpr double uniform() { return (static_cast<double>(next() >> 11) + 0.5) / 0x1p53; }
 
   /// Returns an independent generator, seeded from this one.

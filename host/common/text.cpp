@@ -18,11 +18,12 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
   std::vector<std::size_t> row(to.size() + 1);
   std::iota(row.begin(), row.end(), 0);
   for (const char letter : from) {
+    // `diagonal` is the previous row's entry in the previous column.
     std::size_t diagonal = row[0]++;
     for (std::size_t column = 1; column < row.size(); ++column) {
-      const std::size_t replaced = diagonal + (letter == to[column - 1] ? 0 : 1);
+      const std::size_t replace_cost = diagonal + (letter == to[column - 1] ? 0 : 1);
       diagonal = row[column];
-      row[column] = std::min({replaced, row[column] + 1, row[column - 1] + 1});
+      row[column] = std::min({replace_cost, row[column] + 1, row[column - 1] + 1});
     }
   }
   return row.back();
@@ -132,6 +133,7 @@ double parse_number(std::string_view text, double minimum, double maximum) {
 std::string csv_text(std::string_view text) {
   std::string cell(text);
   std::ranges::replace_if(cell, [](unsigned char c) { return c < ' '; }, ' ');
+  // A spreadsheet reads a cell that starts with one of these as a formula, unless a quote leads it.
   if (trim(cell).find_first_of("=+-@") == 0) cell.insert(0, "'");
   if (cell.find_first_of(",;\" ") == std::string::npos) return cell;
   std::string quoted = "\"";

@@ -12,7 +12,8 @@ using namespace std::chrono_literals;
 
 __extension__ using Int128 = __int128;
 
-/// Picoseconds: a byte at 100 Gb/s is exactly 80, and 63 bits last 106 days.
+/// Counts picoseconds. A byte at 100 Gb/s takes exactly 80 ps, and the count overflows after 106
+/// days.
 using Duration = std::chrono::duration<std::int64_t, std::pico>;
 
 struct TesterClock {

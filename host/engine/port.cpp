@@ -49,8 +49,8 @@ Qpn Port::open() {
     index = closed_qps_.front();
     closed_qps_.pop_front();
   }
-  // QP numbers have 24 bits, as PSNs do. The last generation is skipped too, since it holds the
-  // multicast QP 0xffffff.
+  // The number of usable generations in a 24-bit QP number. The first is left out, and so is the
+  // last, which holds the multicast QP 0xffffff.
   constexpr std::size_t generations = Psn::modulus / max_connections - 2;
   Qp& qp = qps_[index];
   const std::size_t generation = number_of(qp.number) / max_connections % generations + 1;
@@ -206,14 +206,15 @@ TrainId Port::start(const Train& train) {
 Time Port::reserve_in(std::deque<Time>& queue, Time at, std::size_t entries,
                       const char* what) const {
   while (!queue.empty() && queue.front() <= clock_.now()) queue.pop_front();
-  // Count only the entries that are due after `earliest`. The others will have left the queue by
-  // then, or at worst delay this command.
+  // Only entries that are due after `earliest` count against the limit. Earlier ones will have left
+  // the queue when this command arrives, or at worst will delay it.
   const auto still_queued =
       static_cast<std::size_t>(queue.end() - std::ranges::upper_bound(queue, earliest(0)));
   if (bounded() && still_queued + entries > max_waiting) {
     throw RunError("too many {} are waiting in the engine; schedule them nearer to their time",
                    what);
   }
+  // The queue is served in order, so a command cannot take effect before the previous one.
   const Time effective_at = std::max(at, queue.empty() ? clock_.now() : queue.back());
   queue.insert(queue.end(), entries, effective_at);
   return effective_at;

@@ -39,7 +39,7 @@ enum class Action : std::uint8_t {
 struct Rule {
   static constexpr std::uint32_t largest_nth = (1U << 24) - 1;
   static constexpr Duration min_delay = 200ns;
-  /// Only this many rules, the first in each direction, may be random (have a `seed`).
+  /// Only the first `max_random` rules of each direction may be random (have a `seed`).
   static constexpr std::size_t max_random = 8;
 
   Path path = Path::sent;
@@ -52,9 +52,9 @@ struct Rule {
   bool repeats = false;
   Action action = Action::drop;
 
-  /// The delay of the follow-up: the late frame, the duplicate or the answer. For an answer, it
-  /// ends at the answer's first bit. It starts at the first bit of a sent frame, or at the last bit
-  /// of a received one.
+  /// The delay of the follow-up: the late frame, the duplicate or the answer. The delay starts at
+  /// the first bit of a sent frame, or the last bit of a received one. For an answer, the delay
+  /// ends at the answer's first bit.
   Duration after = min_delay;
   /// The whole frame to send for Action::answer or Action::refuse.
   Frame answer;

@@ -65,7 +65,7 @@ std::span<const CounterField> counter_fields();
 class Histogram {
  public:
   static constexpr std::size_t buckets = 464;
-  /// Each doubling has 2 to this power of buckets.
+  /// Each doubling of the duration is divided into 2^`bucket_bits` buckets.
   static constexpr unsigned bucket_bits = 4;
 
   /// `excess` is a constant, such as a MAC's latency, by which the engine's measurements are too
@@ -75,6 +75,7 @@ class Histogram {
 
   static constexpr std::size_t bucket_of(std::uint64_t cycles) {
     const auto value = static_cast<std::uint32_t>(std::min<std::uint64_t>(cycles, 0xffff'ffff));
+    // Keep the value's top five bits. Each low bit that is shifted out moves it 16 buckets up.
     const auto shift = static_cast<unsigned>(std::bit_width(value >> (bucket_bits + 1)));
     return (shift << bucket_bits) + (value >> shift);
   }
@@ -82,6 +83,7 @@ class Histogram {
   std::size_t bucket_of(Duration duration) const {
     const auto picoseconds =
         static_cast<std::uint64_t>(std::clamp<Duration>(duration + excess_, 0s, 1min).count());
+    // Round to the nearest cycle.
     constexpr std::uint64_t span = cycles::span_picoseconds;
     return bucket_of((picoseconds * cycles::per_span + span / 2) / span);
   }

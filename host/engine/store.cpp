@@ -6,7 +6,8 @@ namespace rocelab {
 
 std::size_t Store::take(std::size_t count, Time now) {
   std::erase_if(taken_, [&](const auto& entry) { return entry.second.until <= now; });
-  // Search from the end of the last allocation, then from the start, skipping each taken range.
+  // Search from the end of the previous allocation, and then from word 0. The candidate `first`
+  // moves past each allocation that it would overlap.
   for (std::size_t first : {next_word_, std::size_t{0}}) {
     for (const auto& [start, range] : taken_) {
       if (start < first + count) first = std::max(first, start + range.count);

@@ -88,6 +88,8 @@ Rate TrainShape::mean_rate() const {
   if (const auto* rate = std::get_if<Rate>(&pace_)) return *rate;
   const auto* gap = std::get_if<Duration>(&pace_);
   if (gap == nullptr) return line_rate_;
+  // With a fixed gap, the rate is the mean frame size over the gap. A message has a first frame,
+  // `last - 1` middle frames of one size, and a last frame.
   const std::uint32_t last = packets_per_message_ - 1;
   std::uint64_t bytes = wire_bytes(0);
   if (last > 0) bytes += wire_bytes(1) * (last - 1) + wire_bytes(last);

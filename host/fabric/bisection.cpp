@@ -45,6 +45,7 @@ class MinCut {
                                       get(&Arc::residual, network_), get(&Arc::reverse, network_),
                                       colours.data(), get(boost::vertex_index, network_), source_,
                                       source_ + 1);
+    // Boost colours black the vertices that the source can still reach, which are the first half.
     for (Node node = topology_.gpus(); node < topology_.nodes(); ++node)
       sides[node] = colours[node] == boost::black_color;
   }
@@ -76,12 +77,12 @@ class MinCut {
 
 /// Makes the two halves equal, by greedily moving the GPU that adds least to the cut.
 void balance(const Topology& topology, Sides& sides) {
-  // The GPUs that are now in the first half.
-  const auto count =
+  const auto in_first_half =
       static_cast<Gpu>(std::count(sides.begin(), sides.begin() + topology.gpus(), true));
   const Gpu half = topology.gpus() / 2;
   // The value in `sides` of the half that has too many GPUs.
-  const bool larger_side = count > half;
+  const bool larger_side = in_first_half > half;
+  // The capacity that moving this GPU would add to the cut. Infinite if it is in the smaller half.
   const auto cost_of = [&](Gpu gpu) {
     double cost = 0;
     for (const Link link : topology.out_links(gpu))
@@ -90,7 +91,7 @@ void balance(const Topology& topology, Sides& sides) {
   };
   std::vector<double> costs(topology.gpus());
   for (Gpu gpu = 0; gpu < costs.size(); ++gpu) costs[gpu] = cost_of(gpu);
-  for (Gpu moves = larger_side ? count - half : half - count; moves > 0; --moves) {
+  for (Gpu moves = larger_side ? in_first_half - half : half - in_first_half; moves > 0; --moves) {
     const auto moved = static_cast<Gpu>(std::ranges::min_element(costs) - costs.begin());
     sides[moved] = !larger_side;
     costs[moved] = HUGE_VAL;
@@ -140,8 +141,8 @@ Sides metis_partition(const Topology& topology) {
 }
 
 /// A lower bound on the bisection, from routing an AlltoAll. Half of the flows to each GPU cross
-/// any bisection, and no cable carries more flows per bit/s than the busiest cable does. Dividing
-/// the first number by the second gives the smallest possible capacity of a cut.
+/// any bisection (`crossing_flows`), and no cable carries more flows per bit/s than the busiest one
+/// (`peak_load`). So every bisection has a capacity of at least crossing_flows / peak_load.
 ///
 /// In a large fabric only a sample of the GPUs receive. That gives a weaker bound, but takes only
 /// seconds.
@@ -149,20 +150,20 @@ Rate bound_from_link_loads(const Topology& topology) {
   // Work is counted in links visited. Paths through relaying GPUs are taken to cost three times as
   // much.
   constexpr std::uint64_t max_work = 1'200'000'000;
-  constexpr std::size_t parts = 8;
+  constexpr std::size_t tasks = 8;
   const std::uint64_t work =
       std::uint64_t{topology.gpus()} * topology.links() * (topology.blueprint().gpus_relay ? 3 : 1);
   // Destinations come in batches of Graph::batch, and every `stride`-th batch receives. Those
-  // batches are dealt in turn to the `parts` parallel tasks.
+  // batches are dealt in turn to the parallel tasks.
   const std::uint64_t stride = work / max_work + 1;
   const Senders all_senders = all_to_all(topology.gpus());
-  std::array<std::vector<double>, parts> loads;
-  std::array<std::uint64_t, parts> receivers{};
-  in_parallel(parts, [&](std::size_t part) {
+  std::array<std::vector<double>, tasks> loads;
+  std::array<std::uint64_t, tasks> receivers{};
+  in_parallel(tasks, [&](std::size_t task) {
     Routing routing(topology, RoutingOptions());
-    loads.at(part) = link_loads(routing, [&](Gpu destination, std::vector<Gpu>& sources) {
-      if (destination / Graph::batch % (stride * parts) != stride * part) return;
-      ++receivers.at(part);
+    loads.at(task) = link_loads(routing, [&](Gpu destination, std::vector<Gpu>& sources) {
+      if (destination / Graph::batch % (stride * tasks) != stride * task) return;
+      ++receivers.at(task);
       all_senders(destination, sources);
     });
   });
@@ -203,6 +204,7 @@ Bisection bisection_of(const Topology& topology) {
     if (cut.high < best.high) best = cut;
   };
 
+  // First try the half that the topology's family suggests, or else the lowest-numbered GPUs.
   Sides gpu_sides(topology.gpus());
   for (Gpu index = 0; index < topology.gpus() / 2; ++index)
     gpu_sides[blueprint.known_half.empty() ? index : blueprint.known_half[index]] = true;

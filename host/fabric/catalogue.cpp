@@ -37,6 +37,7 @@ Blueprint fat_tree(const Words& numbers, const LinkSpec& spec) {
   if (ports % 2 != 0) throw InputError("half of a switch's ports are uplinks; use an even number");
   if (ports % pods != 0 || pods % 2 != 0)
     throw InputError("the pods cannot share the cores evenly; use an even divisor of {}", ports);
+  // Pods, leaves and spines per pod, cores per plane, GPUs per leaf, link specs, and bundles.
   return blueprint_of(Clos{
       pods, ports / 2, ports / 2, pods / 2, ports / 2, {spec, spec, spec}, {1, 1, ports / pods}});
 }
@@ -229,7 +230,7 @@ std::optional<Hardware> ston_hardware_of(const std::string& text) {
 
 Words one_of_each_family(std::uint32_t gpus) {
   const std::uint32_t side = std::max(ceil_root(gpus, 2), 3U);
-  // A rail-optimized fabric has 8 rails by default, and a supernode has 64 GPUs.
+  // The leaves must be a multiple of the default 8 rails. A default STON supernode has 64 GPUs.
   const std::uint32_t leaves = (side + 7) / 8 * 8;
   Words names{fat_tree_for(gpus), fmt::format("rail:{0},{1},{1}", leaves, (gpus - 1) / leaves + 1),
               fmt::format("zcube:{},2", ceil_root(gpus, 2))};

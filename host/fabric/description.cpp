@@ -56,6 +56,7 @@ TierFailure failure_of(const Topology& topology, Node failed, bool is_cut_vertex
     const bool survives = is_cut_vertex ? connected[gpu] : has_other_port;
     ++(survives ? failure.gpus_slowed : failure.gpus_cut_off);
   }
+  // A split network also loses GPUs that have no cable to the failed switch, so count them all.
   if (is_cut_vertex)
     failure.gpus_cut_off = static_cast<std::uint64_t>(std::ranges::count(connected, false));
   return failure;

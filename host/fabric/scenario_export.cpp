@@ -30,10 +30,10 @@ ExportedScenario scenario_of(std::span<const FlowGroup> groups, const std::strin
   // send at different times. The 0.1% margin allows for rates being rounded to four digits.
   exported.scale =
       std::min(1.0, 0.999 * static_cast<double>(tester_rate.bits_per_second) / total_bps);
-  // Set aside one QP for each group's remainder, and divide the flows among the other QPs.
-  const std::uint64_t divisible_qps = ExportedScenario::max_qps - groups.size();
-  const std::uint64_t flows_per_qp = (exported.flows + divisible_qps - 1) / divisible_qps;
-  std::string flows;
+  // A full QP carries `flows_per_qp` flows. Set aside one QP for each group's leftover flows.
+  const std::uint64_t full_qps = ExportedScenario::max_qps - groups.size();
+  const std::uint64_t flows_per_qp = (exported.flows + full_qps - 1) / full_qps;
+  std::string flow_tables;
   Nanoseconds end{};
   for (const FlowGroup& group : groups) {
     const Nanoseconds start = group.start / exported.scale;
@@ -47,7 +47,7 @@ ExportedScenario scenario_of(std::span<const FlowGroup> groups, const std::strin
     for (const auto& [qps, qp_flows] :
          {std::pair{group.flows / flows_per_qp, flows_per_qp}, {1, group.flows % flows_per_qp}}) {
       if (qps * qp_flows == 0) continue;
-      flows += fmt::format(
+      flow_tables += fmt::format(
           "\n# Job {}\n[[flow]]\nqps = {}\nmessages = {}\nmessage_size = \"{}B\"\nmtu = 4096\nrate "
           "= \"{}\"\n{}",
           ascii_only(group.job), qps, qp_flows * messages, group.size.count / messages,
@@ -62,7 +62,7 @@ ExportedScenario scenario_of(std::span<const FlowGroup> groups, const std::strin
       "\"{:.0f}ms\"\n{}",
       ascii_only(what), exported.flows, exported.scale,
       flows_per_qp > 1 ? fmt::format("# Each QP stands for up to {} flows.\n", flows_per_qp) : "",
-      2 * end / 1ms + 1000, flows);
+      2 * end / 1ms + 1000, flow_tables);
   return exported;
 }
 

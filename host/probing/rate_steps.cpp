@@ -89,10 +89,13 @@ double RateFit::error(Duration noise) const {
 }
 
 double RateFit::worst_error(Duration noise) const {
+  // At worst each timestamp is off by half of `noise`: early on one side of the mean, and late on
+  // the other. The rate has the same relative error as the slope.
   return rate() * to_ps(noise) / 2 * absolute_deviations_ / squared_deviations_ / ps_per_byte_;
 }
 
 std::pair<double, double> RateFit::intersection(const RateFit& other, Duration noise) const {
+  // How much later the other line is than this one, in ps, at this fit's mean byte offset.
   const double time_offset = to_ps(other.origin_ - origin_) + other.mean_ps_ - mean_ps_ -
                              (other.mean_bytes_ - mean_bytes_) * other.ps_per_byte_;
   const double slope_difference = ps_per_byte_ - other.ps_per_byte_;
@@ -126,12 +129,12 @@ std::vector<RateStep> steps_in(Frames frames, Duration noise) {
     const auto [bytes, margin] = step.before.intersection(step.after, noise);
     // The rate changed in the gap before the first frame on the new line. After a cut, that frame
     // still leaves at its old time, so it lies at the intersection itself.
-    const std::size_t first =
+    const std::size_t first_new =
         std::clamp<std::size_t>(index_at(frames, bytes - margin), 1, frames.size() - 1);
     // The first frame that is certainly past the intersection.
     const std::size_t past = index_at(frames, bytes + margin);
-    step.earliest = frames[first - 1];
-    step.latest = frames[std::clamp(step.is_decrease() && past > 0 ? past - 1 : past, first,
+    step.earliest = frames[first_new - 1];
+    step.latest = frames[std::clamp(step.is_decrease() && past > 0 ? past - 1 : past, first_new,
                                     frames.size() - 1)];
     steps.push_back(step);
   }

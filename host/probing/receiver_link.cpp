@@ -39,7 +39,9 @@ void ReceiverLink::on_record(const Record& record) {
   for (std::size_t index = 0; index < qps_.size(); ++index) {
     if (qpn(index) != *record.connection) continue;
     Qp& qp = qps_[index];
-    // ACKs and NAKs have different delays, so they can arrive out of order. Stale ones are ignored.
+    // An ACK names the last PSN received, and a NAK the first one missing. They have different
+    // delays and can arrive out of order, so ignore an ACK that confirms nothing new, and a NAK for
+    // a PSN that is already confirmed.
     const Psn expected = answer.psn + (answer.is_ack() ? 1 : 0);
     if (expected.distance_from(qp.confirmed) < (answer.is_ack() ? 1 : 0)) return;
     qp.confirmed = expected;
@@ -104,18 +106,18 @@ TracedPacket ReceiverLink::send(const std::vector<Train>& trains) {
   std::vector<TrainId> train_ids;
   train_ids.reserve(trains.size());
   const std::vector<TracedPacket>& sent = trace_.all(Direction::sent);
-  std::size_t target = sent.size();
+  std::size_t wanted = sent.size();
   for (const Train& train : trains) {
     train_ids.push_back(port_.start(train));
-    target += train.messages;
+    wanted += train.messages;
   }
   // A slow receiver may pause the trains for any total time, as long as they keep making progress.
-  for (std::size_t last_count = target; sent.size() < target && sent.size() != last_count;) {
+  for (std::size_t last_count = wanted; sent.size() < wanted && sent.size() != last_count;) {
     last_count = sent.size();
-    rig_.await([&] { return sent.size() >= target; }, span + answer_timeout);
+    rig_.await([&] { return sent.size() >= wanted; }, span + answer_timeout);
   }
   for (const TrainId id : train_ids) port_.stop(id, port_.clock().now());
-  if (sent.size() >= target) return sent.back();
+  if (sent.size() >= wanted) return sent.back();
   const std::string why = fmt::format("the tester was kept paused for {}", to_text(answer_timeout));
   if (!rig_.capabilities().direct_cable) throw OutOfReach(why + " by a switch in between");
   throw Wedged(why);
@@ -149,14 +151,14 @@ void ReceiverLink::recover_losses(std::size_t qp) {
   constexpr int max_timeouts = 4;
   for (int timeouts = 0; timeouts < max_timeouts;) {
     if (state.in_gap) state.next = state.confirmed;
-    const Psn before = state.confirmed;
-    const std::int32_t unacked = std::max(state.next.distance_from(before), 0);
+    const Psn old_confirmed = state.confirmed;
+    const std::int32_t unacked = std::max(state.next.distance_from(old_confirmed), 0);
     Train train = writes(qp, static_cast<std::uint32_t>(std::min(unacked, max_retransmitted) + 1));
     train.first_psn = state.next - static_cast<std::uint32_t>(train.messages - 1);
     state.next = state.next + 1;
     send({train});
     if (await_ack(qp)) return;
-    timeouts += state.confirmed == before ? 1 : 0;
+    timeouts += state.confirmed == old_confirmed ? 1 : 0;
   }
   throw Wedged(session_.job().failure().value_or(
       fmt::format("the receiver did not acknowledge PSN {}", state.confirmed.value())));

@@ -9,8 +9,9 @@ namespace rocelab {
 namespace {
 
 /// Returns how many of `count` sorted samples lie outside the median's 99.9% confidence interval,
-/// at each end. The number of samples below the true median is binomial; this uses the normal
-/// approximation, at 3.3 standard deviations. One standard deviation is sqrt(count) / 2.
+/// at each end. The number of samples below the true median is binomial, with a standard deviation
+/// of sqrt(count) / 2. By the normal approximation, the interval reaches 3.3 standard deviations to
+/// each side of the middle, which is 1.65 * sqrt(count) samples.
 std::size_t count_outside_interval(std::size_t count) {
   const auto size = static_cast<double>(count);
   return static_cast<std::size_t>(std::max(0.0, size / 2 - 1.65 * std::sqrt(size) - 0.5));

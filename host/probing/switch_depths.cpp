@@ -38,8 +38,9 @@ std::vector<QueuedFrame> queued_frames(const SwitchTrial& trial,
   // Events with equal timestamps may have happened in either order.
   constexpr Duration tie{1};
   for (std::size_t rank = 0; rank < queued.size(); ++rank) {
-    // Given how many frames have been dequeued or enqueued, these count the frames ahead of this
-    // one, and this one with those behind it.
+    // `rank` is this frame's place among those that arrived. `ahead` counts the frames still in
+    // front of it once `dequeued` have left. `behind` counts this frame and those after it once
+    // `enqueued` have entered.
     const auto ahead = [&](std::size_t dequeued) { return rank - std::min(dequeued, rank); };
     const auto behind = [&](std::size_t enqueued) { return std::max(enqueued, rank + 1) - rank; };
     queued[rank].entering = {ahead(count_before(arrived, sent[rank] + transit.high + tie)),

@@ -176,7 +176,7 @@ void SwitchPath::release_slowly(Time from, std::size_t steps, Duration step) {
 SwitchTrial SwitchPath::finish() {
   // This timeout is longer than one frame takes at the lowest rate to which a port can be shaped.
   const Duration drain_timeout = rig_.capabilities().precise_timestamps ? 20ms : 500ms;
-  const auto empty = [&] {
+  const auto is_drained = [&] {
     return trial_.settled == trial_.frames.size() && frames_sent_ == trial_.frames.size();
   };
   const auto deadline = [&] {
@@ -184,14 +184,14 @@ SwitchTrial SwitchPath::finish() {
            drain_timeout;
   };
   Loop& loop = rig_.loop();
-  while (!empty() && loop.now() < deadline()) loop.run_until(empty, deadline());
+  while (!is_drained() && loop.now() < deadline()) loop.run_until(is_drained, deadline());
   // The last pause frames, from the tester or from the switch, may still be in flight.
   loop.run_until(std::max(loop.now(), busy_until_) + 2 * rig_.round_trip());
   stop_trains(trial_.frames.size());
   if (frames_sent_ < trial_.frames.size())
     throw Unmeasurable("the tester did not send all of its frames in time");
-  // Frames are scheduled `pause_reaction` inside a pause, so more lateness could move them out of
-  // it.
+  // Frames are scheduled `pause_reaction` inside a pause. Allow the tester only half of that in
+  // lateness, so that no frame can have been sent outside the pause.
   if (lateness() > pause_reaction / 2) {
     throw Unmeasurable(fmt::format("the tester ran late by up to {}; keep other work off its core",
                                    to_text(lateness())));

@@ -69,15 +69,18 @@ Time SwitchQueue::send_paused(std::size_t depth, std::size_t extra_frames, std::
       start + times(depth + interruptions - 1, gap) +
       ethernet::first_to_last_bit(size - ethernet::fcs, path_.rig().port(0).rate());
   const Time release = last_queued + path_.transit().usual + drain_delay - resume_delay_;
-  const Duration piece = (release - from) / static_cast<std::int64_t>(interruptions + 1);
-  for (std::size_t done = 0; done < interruptions; ++done)
-    path_.pause_egress(from + times(done, piece), from + times(done + 1, piece));
-  path_.pause_egress(from + times(interruptions, piece), release);
+  // The interruptions divide the pause into equal parts.
+  const Duration part = (release - from) / static_cast<std::int64_t>(interruptions + 1);
+  for (std::size_t index = 0; index < interruptions; ++index)
+    path_.pause_egress(from + times(index, part), from + times(index + 1, part));
+  path_.pause_egress(from + times(interruptions, part), release);
   path_.send(depth + interruptions + extra_frames, start, gap);
   return release;
 }
 
 std::size_t SwitchQueue::frames_to_overload(std::size_t depth, std::uint32_t size) const {
+  // One frame enters every `min_gap` and one leaves every `out_gap`, so each frame that is sent
+  // deepens the queue by (out_gap - min_gap) / out_gap of a frame.
   const Duration out_gap = drain_gap(size);
   return static_cast<std::size_t>(times(depth, out_gap) / (out_gap - path_.min_gap(size))) + 1;
 }
@@ -120,6 +123,7 @@ SwitchTrial SwitchQueue::hold_depth(std::size_t high, std::size_t low, std::size
                     "tester.max_rate, or shape the switch's egress port",
                     to_text(drain_rate_)));
   }
+  // Send more slowly than the queue drains, by enough to lose `high - low` frames over `count`.
   const Duration gap =
       std::max(out_gap + times(high - low, out_gap) / static_cast<std::int64_t>(count), min_gap);
   if (uses_pfc_) {

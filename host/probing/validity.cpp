@@ -30,7 +30,8 @@ void Interference::on_record(PortState& state, const Record& record) {
 }
 
 std::optional<std::string> Interference::reason() const {
-  // A median is not moved by a few delayed frames, such as those behind ARP, or by under 5% of all.
+  // A median is not moved by under four delayed frames (such as those behind ARP), or by under 5%
+  // of all frames.
   if (delayed_frames_ < 4 || delayed_frames_ * 20 < dut_frames_) return {};
   return fmt::format(
       "interfering traffic: {} of {} frames may have queued behind foreign frames; stop the other "
@@ -38,9 +39,9 @@ std::optional<std::string> Interference::reason() const {
       delayed_frames_, dut_frames_);
 }
 
-// A polling core's lateness rejects any value that it may have moved out of tolerance. A time is
-// also rejected if the timestamps' resolution is too coarse for it, or if an operating system's
-// noise has made its interval too wide to be of use.
+// Any value is rejected if a polling core's lateness may have moved it out of tolerance. A time is
+// also rejected if the timestamps' resolution is too coarse for the trait, or if an operating
+// system's noise has made the interval too wide to be of use.
 Measurement reject_if_imprecise(Trait trait, Measurement measurement, const TesterTiming& tester) {
   measurement.through_os = tester.through_os;
   const auto* const time = measurement.value ? std::get_if<Duration>(&*measurement.value) : nullptr;

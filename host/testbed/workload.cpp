@@ -10,6 +10,7 @@ Pace request_pace(const Workload& workload) {
     return workload.pace;
   // The pace decides the gaps, so the line rate only has to be too high to limit them.
   const TrainShape responses = workload.payload_shape(gbps(800));
+  // Add up the gaps after the first response, the middle ones (which are all alike) and the last.
   const std::uint32_t last = responses.packets_per_message() - 1;
   FineTime gap = responses.gap_after(0);
   if (last > 0) gap += responses.gap_after(1) * (last - 1) + responses.gap_after(last);

@@ -42,6 +42,7 @@ void read_limit(const Setting& table, Profile& profile) {
   const std::optional<Value> exact = read_value(table, "is", trait);
   const std::optional<Value> min = read_value(table, "min", trait);
   const std::optional<Value> max = read_value(table, "max", trait);
+  // A limit has "is" or bounds, but not both. Only a quantity can have bounds.
   if (exact.has_value() == (min || max) || (!exact && !magnitude(prototype)))
     table.refuse(R"(needs either the key "is", or (for a quantity) "min" or "max"; correct it)");
 

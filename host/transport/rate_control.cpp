@@ -28,7 +28,7 @@ void RateControl::on_record(const Record& record, const Packet& packet) {
   if (record.sent()) {
     if (!counts_sent_) return;
     // A rate change for this packet can reach the wire one round trip later. Move the algorithm to
-    // that time, but not past a step that it has yet to take.
+    // that time, but not past the algorithm's next timer or pending answer.
     time_ = std::max(time_, std::min(record.first_bit + lead_, next_step()));
     algorithm_->advance(time_);
     algorithm_->on_sent(time_, packet, {ethernet::wire_bytes(record.length)});

@@ -72,8 +72,8 @@ void ReplyScheduler::start_reply(Qp& qp, Train& reply) {
                           : reply.aeth.is_ack()           ? PacketKind::ack
                                                           : PacketKind::nak;
   const bool read = reply.verb == Verb::read_response;
-  // A reply follows the last of its own kind. A response also follows the ACKs and NAKs, and they
-  // follow it.
+  // Start the reply after those that it must not overtake. `newest` is the latest start of its own
+  // kind. `others` is that of the ACKs and NAKs for a response, and of the responses otherwise.
   Time& newest = kind == PacketKind::ack ? qp.ack : kind == PacketKind::nak ? qp.nak : qp.response;
   const Time others = kind == PacketKind::response ? std::max(qp.ack, qp.nak) : qp.response;
   reply.start = newest = std::max(

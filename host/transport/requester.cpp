@@ -107,7 +107,8 @@ class Requester::Qp {
   const Posted& current() const { return posted_.front(); }
   std::optional<Duration> nak_reaction() const { return owner_.behaviour_.nak_reaction.wanted; }
 
-  /// Scales the NIC's timeout to a QP's timeout code. The cap keeps picoseconds from overflowing.
+  /// Scales the NIC's timeout, which is stated for `standard_timeout_code`, to a QP's code. Each
+  /// step of the code doubles it. The cap keeps picoseconds from overflowing.
   std::optional<Duration> timeout_for(unsigned code) const {
     const std::optional<Duration> timeout = owner_.behaviour_.ack_timeout;
     if (!timeout || code == 0) return {};
@@ -137,15 +138,15 @@ class Requester::Qp {
 
   /// Retransmits from the first missing response, `reaction` after `time`.
   void request_again(Time time, Duration reaction) {
-    const bool is_new = !recovering_;
+    const bool starts_recovery = !recovering_;
     set_recovering(true);
     schedule_resume(time + owner_.jitter_.on(reaction));
-    if (is_new) owner_.stall_other_qps(time);
+    if (starts_recovery) owner_.stall_other_qps(time);
   }
 
   /// Selective repeat: retransmits only the oldest unacknowledged packet. The engine sends only
-  /// whole trains, so this starts a very slow one at that packet, and `on_sent` stops it
-  /// afterwards.
+  /// whole trains, so this starts a very slow train at that packet. `on_sent` stops the train once
+  /// the packet has left.
   void retransmit_one(Time at) {
     end_retransmit();
     const std::uint64_t offset = acknowledged_.count() % current().packets_per_message;
@@ -177,9 +178,9 @@ class Requester::Qp {
   /// Gives the engine the unacknowledged part of the current train, starting at a message boundary.
   void start_train() {
     const std::uint32_t packets = current().packets_per_message;
-    const std::uint64_t first = resume_point();
+    const std::uint64_t resume_packet = resume_point();
     Train train = current().train;
-    skipped_packets_ = first - first % packets;
+    skipped_packets_ = resume_packet - resume_packet % packets;
     train.first_psn = train.first_psn + skipped_packets_;
     train.messages -= skipped_packets_ / packets;
     train.start = std::max(resume_at_, port_.clock().now());
@@ -187,7 +188,7 @@ class Requester::Qp {
     train_ = port_.start(train);
     // Skip the message's acknowledged packets. A new train's window counts from its first packet,
     // so if the window is too short to reach the resume point, the whole message is sent again.
-    const std::uint64_t offset = first - skipped_packets_;
+    const std::uint64_t offset = resume_packet - skipped_packets_;
     if (offset > 0 && offset < train.window.value_or(packets) && !needs_response(train.verb))
       port_.rewind(*train_, offset, port_.clock().now());
   }
@@ -220,12 +221,12 @@ class Requester::Qp {
   /// Returns the index of the packet at which a retransmission starts.
   std::uint64_t resume_point() const {
     const std::uint64_t packet = acknowledged_.count();
-    const bool from_first = port_.reflexes().recovery == Recovery::go_back_0;
-    return from_first ? packet - packet % current().packets_per_message : packet;
+    const bool restarts_message = port_.reflexes().recovery == Recovery::go_back_0;
+    return restarts_message ? packet - packet % current().packets_per_message : packet;
   }
 
-  /// Schedules a retransmission for `time`. The command goes to the engine just one round trip
-  /// ahead, because a command that waited there would block those of other QPs.
+  /// Schedules a retransmission for `time`. The rewind is sent only one round trip ahead, because
+  /// the engine applies changes in order, and a waiting one would block those of other QPs.
   void schedule_resume(Time time) {
     resume_at_ = time;
     resume_timer_.set(time - port_.round_trip());

@@ -62,14 +62,15 @@ std::optional<std::string> Responder::failure(Qpn qp) const {
 void Responder::on_record(const Record& record) {
   if (!record.connection || !record.packet) return;
   const Packet& packet = *record.packet;
-  const bool request = record.received() && packet.is_from_requester();
-  Qp* const found = request || paces_reads_ ? qps_.find(*record.connection) : nullptr;
+  const bool is_request = record.received() && packet.is_from_requester();
+  Qp* const found = is_request || paces_reads_ ? qps_.find(*record.connection) : nullptr;
   if (found == nullptr) return;
   Qp& qp = *found;
-  if (request) {
+  if (is_request) {
     on_request(*record.connection, qp, record, packet);
   } else if (qp.rate && (record.sent() ? packet.kind() == PacketKind::response && !record.copy
                                        : record.got_through())) {
+    // Rate control sees the responses that this QP sends, and the answers and CNPs that it gets.
     qp.rate->on_record(record, packet);
   }
 }

@@ -100,7 +100,7 @@ bool ResponderQp::has_right_length(const Packet& request) const {
   const OpcodeInfo& opcode = info(request.opcode);
   const std::uint32_t bytes = request.payload_bytes;
   if (!request.is_data()) return bytes == 0 && Bytes{request.reth.length} <= Train::largest_message;
-  // Every packet but the last carries a full MTU, and only a message's sole packet may be empty.
+  // Every packet but the last carries a full MTU. Only a single-packet message may be empty.
   if (opcode.ends_message ? bytes > mtu_ || (bytes == 0 && !opcode.starts_message) : bytes != mtu_)
     return false;
   const Bytes total{(partial_ ? partial_->size.count : 0) + bytes};

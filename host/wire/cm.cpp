@@ -55,9 +55,10 @@ void complete_request(std::span<std::uint8_t> body, const Route& route, const Cm
   constexpr unsigned cm_retries = 15;
   constexpr unsigned hop_limit = 64;
   put_big_endian(body.subspan(8, 6), tcp_port_space);
-  body[43] = response_timeout;
-  body[47] = response_timeout | retries;
+  body[43] = response_timeout;                  // the remote CM's timeout
+  body[47] = response_timeout | retries;        // the local CM's timeout, and the retry count
   put_big_endian(body.subspan(48, 2), 0xffff);  // the default partition
+  // The path MTU, and the RNR retry count.
   body[50] = static_cast<std::uint8_t>((code_of_mtu(request.mtu) << 4) | retries);
   body[51] = cm_retries << 4;
   put_big_endian(body.subspan(52, 4), 0xffff'ffff);  // RoCE has no LIDs

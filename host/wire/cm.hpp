@@ -7,7 +7,8 @@
 namespace rocelab {
 
 /// An InfiniBand connection manager (CM) message, as RDMA CM uses it for reliable connections.
-/// Fields that the message's kind does not have are zero.
+/// Fields that the message's kind does not have are zero. "Local" is the end that sends the
+/// message, whether it is a requester or a responder, and "remote" is the other end.
 struct CmMessage {
   /// Each value is the message's MAD attribute ID.
   enum class Kind : std::uint8_t {
@@ -21,16 +22,16 @@ struct CmMessage {
 
   Kind kind = Kind::request;
   std::uint64_t transaction = 0;
-  /// The local and remote communication IDs, from the sender's point of view.
+  /// The local and remote communication IDs.
   std::uint32_t own_id = 0;
   std::uint32_t peer_id = 0;
-  /// The sender's QP, except in a DREQ, which names the receiver's.
+  /// The local QP, except in a DREQ, which names the remote QP.
   Qpn qp{};
-  /// The PSN of the first request that the sender expects to receive.
+  /// The PSN of the first request that the local end expects to receive.
   Psn starting_psn;
   /// The most outstanding READs and atomics: both initiator depth and responder resources.
   std::uint8_t reads = 0;
-  /// The GUID of the sender's channel adapter.
+  /// The GUID of the local channel adapter.
   std::uint64_t guid = 0;
 
   /// These four fields are only in a REQ. `port` is the listener's RDMA CM port, and the local ACK

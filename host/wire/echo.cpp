@@ -15,6 +15,7 @@ void append_ipv4_echo(Frame& frame, const Route& route) {
   constexpr std::uint8_t echo_request = 8;
   append_big_endian(frame, ethernet::type_ipv4, 2);
   const std::size_t ip_start = frame.size();
+  // IPv4 with a header of 20 bytes, and the total length.
   append_big_endian(frame, 0x4500'0000 + 20 + echo_bytes, 4);
   append_big_endian(frame, 0, 4);
   append_big_endian(frame, echo_ttl << 24 | icmp << 16, 4);

@@ -18,6 +18,7 @@ constexpr std::uint8_t hop_limit = 64;
 constexpr std::uint16_t dont_fragment = 0x4000;
 
 constexpr std::size_t ip_bytes(IpVersion version) { return version == IpVersion::v4 ? 20 : 40; }
+/// The bytes needed to round a payload up to a multiple of four.
 constexpr std::size_t padding(std::size_t payload_bytes) { return -payload_bytes % 4; }
 
 constexpr std::size_t ip_offset(bool tagged) {
@@ -37,7 +38,7 @@ void append_ip(Frame& frame, const Route& route, std::uint8_t traffic_class,
     append_big_endian(frame, ethernet::type_ipv4, 2);
     append_big_endian(frame, 0x4500U | traffic_class, 2);
     append_big_endian(frame, ip_length, 2);
-    append_big_endian(frame, dont_fragment, 4);
+    append_big_endian(frame, dont_fragment, 4);  // an ID of zero, then the flags
     append_big_endian(frame, (hop_limit << 8) | protocol_udp, 2);
     append_big_endian(frame, ~fold_carries(ipv4_route_sum(route) + ip_length + traffic_class), 2);
   } else {
@@ -223,26 +224,26 @@ bool holds_pattern(Octets frame, const ParsedFrame& parsed) {
 
 std::optional<std::uint8_t> traffic_class_of(Octets frame) {
   if (frame.size() < ethernet::shortest) return {};
-  const std::size_t ip = ethernet::header_of(frame);
-  switch (uint16_at(frame, ip - 2)) {
-    case ethernet::type_ipv4: return frame[ip + 1];
-    case ethernet::type_ipv6: return static_cast<std::uint8_t>(uint16_at(frame, ip) >> 4);
+  const std::size_t ip_at = ethernet::header_of(frame);
+  switch (uint16_at(frame, ip_at - 2)) {
+    case ethernet::type_ipv4: return frame[ip_at + 1];
+    case ethernet::type_ipv6: return static_cast<std::uint8_t>(uint16_at(frame, ip_at) >> 4);
     default: return {};
   }
 }
 
 void mark_congested(Frame& frame) {
-  const std::size_t ip = ethernet::header_of(frame);
-  if (uint16_at(frame, ip - 2) == ethernet::type_ipv6) {
-    frame[ip + 1] |= ecn::congested << 4;
+  const std::size_t ip_at = ethernet::header_of(frame);
+  if (uint16_at(frame, ip_at - 2) == ethernet::type_ipv6) {
+    frame[ip_at + 1] |= ecn::congested << 4;
     return;
   }
   // Update the checksum incrementally (RFC 1624), so that a wrong checksum stays wrong.
-  const auto sum = static_cast<std::uint16_t>(~uint16_at(frame, ip + 10));
+  const auto sum = static_cast<std::uint16_t>(~uint16_at(frame, ip_at + 10));
   const auto checksum =
-      static_cast<std::uint16_t>(~fold_carries(sum + (~frame[ip + 1] & ecn::congested)));
-  frame[ip + 1] |= ecn::congested;
-  put_big_endian(std::span(frame).subspan(ip + 10, 2), checksum);
+      static_cast<std::uint16_t>(~fold_carries(sum + (~frame[ip_at + 1] & ecn::congested)));
+  frame[ip_at + 1] |= ecn::congested;
+  put_big_endian(std::span(frame).subspan(ip_at + 10, 2), checksum);
 }
 
 }  // namespace rocelab

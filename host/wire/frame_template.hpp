@@ -31,8 +31,9 @@ class alignas(64) FrameTemplate {
   }
 
   std::size_t length() const { return length_; }
-  /// Identifies which bytes `write_to` writes. A buffer that last held a frame with the same
-  /// footprint can be reused without `erase`.
+  /// Identifies which bytes `write_to` writes: bit 0 is `long_headers_`, and the higher bits are
+  /// the ICRC's offset. A buffer that last held a frame with the same footprint can be reused
+  /// without `erase`.
   std::uint32_t footprint() const { return icrc_at_ << 1 | (long_headers_ ? 1 : 0); }
   /// Restores the zeros in a buffer that holds a frame with this footprint.
   static void erase(std::uint8_t* frame, std::uint32_t footprint) {

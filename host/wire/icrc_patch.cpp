@@ -14,9 +14,10 @@ IcrcPatch::IcrcPatch(std::size_t bytes_after_word) {
   const std::uint32_t crc_of_zeros = crc_with(0);
   for (unsigned bit = 0; bit < 32; ++bit) {
     std::array<std::uint32_t, 256>& table = tables_[bit / 8];
-    const unsigned weight = 1U << (bit % 8);
+    const unsigned mask = 1U << (bit % 8);
     const std::uint32_t effect = crc_with(1U << bit) ^ crc_of_zeros;
-    for (unsigned rest = 0; rest < weight; ++rest) table[weight + rest] = table[rest] ^ effect;
+    // The entry for `mask + rest` combines the effect of this bit with that of the lower bits.
+    for (unsigned rest = 0; rest < mask; ++rest) table[mask + rest] = table[rest] ^ effect;
   }
 }
 

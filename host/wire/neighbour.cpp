@@ -55,6 +55,7 @@ void append_discovery(Frame& frame, const NeighbourMessage& message) {
   append_big_endian(frame, message.reply ? 0x0201 : 0x0101, 2);
   append_big_endian(frame, number_of(message.sender_mac), 6);
 
+  // The checksum's pseudo-header is the two IP addresses, the ICMP length and the protocol.
   const std::uint16_t sum = checksum_from(frame, start + source_at, icmp_bytes + protocol_icmpv6);
   put_big_endian(std::span(frame).subspan(start + icmp_at + 2, 2), sum);
 }
@@ -91,6 +92,7 @@ std::optional<NeighbourMessage> parse_discovery(Octets frame, Octets body) {
 
 Frame build_neighbour_message(const NeighbourMessage& message) {
   const bool v4 = message.target_ip.version() == IpVersion::v4;
+  // The Ethernet address of the target's solicited-node multicast group.
   const Mac multicast{0x3333'ff00'0000 | big_endian(message.target_ip.octets().last(3))};
   const Mac destination = message.reply ? message.target_mac : v4 ? broadcast_mac : multicast;
   Frame frame;

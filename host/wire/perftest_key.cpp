@@ -47,6 +47,7 @@ std::optional<QpKey> parse_perftest_key(std::string_view text) {
 
 std::string format_binary_perftest_key(const QpKey& key) {
   Frame bytes;
+  // The first word is the LID, which RoCE lacks. The last is padding that aligns the address.
   for (const std::uint32_t word :
        {0U, key.reads, number_of(key.qp), key.first_psn.value(), key.rkey, 0U})
     append_big_endian(bytes, word, 4);

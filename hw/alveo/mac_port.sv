@@ -94,10 +94,11 @@ module mac_port import layout_pkg::*, wire_pkg::*; #(
   );
 
   always_ff @(posedge host_clk_i) begin
+    // Each edge of the heartbeat restarts the countdown.
     alive_left_q <= mac_reset_q ? '0 : heartbeat != last_heartbeat_q ? '1 :
         alive_left_q - 5'(alive_left_q != '0);
     last_heartbeat_q <= heartbeat;
   end
 
-  assign status_o = alive_left_q != '0 ? {synced_status, 1'b1} : '0;
+  assign status_o = alive_left_q != '0 ? {synced_status, 1'b1} : '0;  // the lowest bit is `clocked`
 endmodule

@@ -1,6 +1,6 @@
-// Limits a queue of frames by their total length instead of their number. It admits enough short frames
-// to keep the wire full, but few long ones, so that an urgent frame or a rewind does not wait long. A
-// frame costs two beats plus its whole beats of payload. room_o lags by two cycles.
+// Limits a queue of frames by their total length instead of their number. It admits enough short
+// frames to keep the wire full, but few long ones, so that an urgent frame or a retransmission does
+// not wait long. A frame costs bytes / 64 + 2 beats, rounded down. room_o lags by two cycles.
 module beat_budget import layout_pkg::*; #(
   parameter int unsigned Beats = 16  // room_o is high while the frames cost less than this
 ) (

@@ -39,11 +39,11 @@ module crossing_fifo #(
   endfunction
 
   (* ram_style = "distributed" *) logic [$bits(T)-1:0] items_q[Depth];
-  // The first line is in the write clock's domain, and the second in the read clock's. A `seen`
-  // pointer is the other side's, after synchronisation.
+  // The pointers on the next line belong to the write clock, and those on the line after it to the
+  // read clock. A `seen` pointer is the other side's, after synchronisation.
   pointer_t write_q, write_gray_q, read_gray_seen, read_seen_q;
   pointer_t read_q, read_gray_q, write_gray_seen;
-  logic load;
+  logic load;  // the oldest item moves from the RAM to data_o
 
   synchroniser #(.Bits(Bits + 1)) u_to_writer (.clk_i(write_clk_i), .async_i(read_gray_q), .level_o(read_gray_seen));
   synchroniser #(.Bits(Bits + 1)) u_to_reader (.clk_i(read_clk_i), .async_i(write_gray_q), .level_o(write_gray_seen));

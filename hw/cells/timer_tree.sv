@@ -53,7 +53,8 @@ module timer_tree import layout_pkg::*, engine_pkg::*; #(
     node_index_t arriving_index, index_q;
     node_t node_q, previous_q, stored_sibling;
 
-    // The RAM does not yet hold the previous update, so that is bypassed.
+    // The earlier of this round's updated node and its sibling. If the previous update was to the
+    // sibling, the RAM was read too soon to show it, so previous_q is used instead.
     function automatic node_t winner();
       return earlier_of(node_q, bypass_q ? previous_q : stored_sibling, index_q[BankBits]);
     endfunction
@@ -64,6 +65,7 @@ module timer_tree import layout_pkg::*, engine_pkg::*; #(
       always_ff @(posedge clk_i) if (arriving) node_q <= '{empty: !set_i, timer: timer_i};
     end else begin : gen_winners
       assign arriving = stage_valid_q[round-1];
+      // The parent's index: the child's, with the bit above the bank bits removed.
       assign arriving_index = (gen_round[round-1].index_q[Bits:1] & ~node_index_t'(Banks - 1)) |
                              (gen_round[round-1].index_q[Bits-1:0] & node_index_t'(Banks - 1));
       always_ff @(posedge clk_i) if (arriving) node_q <= gen_round[round-1].winner();

@@ -35,9 +35,10 @@ module forward_intake import layout_pkg::*, wire_pkg::*, engine_pkg::*; (
   output logic          lost_o,  // a frame did not fit, or found no cell for its copy
   output activity_t     activity_o  // for idle skipping in simulation
 );
-  localparam int unsigned CellWords = 128;
-  localparam int unsigned RuleCycles = 7;
-  // Room is kept for this many descriptors, which exceeds the frames between the parser and their queue.
+  localparam int unsigned CellWords = 128;  // a cell holds a frame of up to 8,191 bytes
+  localparam int unsigned RuleCycles = 7;  // from the parser's output to the rules' result
+  // Room is kept for this many descriptors. That is more than the frames that can be on their way
+  // from the parser to u_descriptors.
   localparam int unsigned DescriptorSlack = 16;
 
   typedef logic [$clog2(HeldForwards)-1:0] cell_t;
@@ -68,6 +69,8 @@ module forward_intake import layout_pkg::*, wire_pkg::*, engine_pkg::*; (
     .valid_o(incoming_valid), .data_o(incoming_word), .busy_o(busy[2])
   );
 
+  // frame_ruled: the rules' result has come for a frame from the wire, and not for a replayed copy.
+  // forwards: that frame is to be sent on at its normal time, so the FIFO keeps its words.
   assign frame_ruled = ruled_valid_i && !ruled_i.record.copy;
   assign forwards = frame_ruled && ruled_i.record.forwarded &&
       !is_withheld(ruled_i.record.dropped, ruled_i.record.effect);

@@ -51,6 +51,7 @@ module forward_queue import layout_pkg::*, wire_pkg::*, engine_pkg::*; (
   depth_t depth_q;
   pointer_t write_q, read_q;
 
+  // A frame's first word is in stage 1, where the whole frame is admitted or dropped.
   assign enters = valid1_q && forward_word1_q.first;
 
   queue_marker u_marker (
@@ -123,12 +124,14 @@ module forward_queue import layout_pkg::*, wire_pkg::*, engine_pkg::*; (
   always_ff @(posedge clk_i) begin
     if (frame1_valid_q) begin
       frame2_q <= frame1_q;
+      // The 4 is one cycle for frame2_q, and three for the latency of u_frames.
       frame2_q.at <= later(now_i, ArbiterLead + 4);
       frame2_q.wire_time <= 48'(wire_bytes1_q) * 48'(queue_i.per_byte);
       frame2_q.patch.checksum <= ~(ipv4_sum1_q[15:0] + 16'(ipv4_sum1_q[16]));
     end
     if (fetched_valid && fetched.first) begin
-      // RFC 1624: recover the header's sum from its checksum, and add the change to the ECN bits.
+      // Compute the IPv4 checksum that the frame will need if it is marked CE (RFC 1624). ~checksum
+      // is the header's sum, and setting both ECN bits adds 3 - ecn, which is ~ecn.
       automatic logic [15:0] checksum = fetched.has_vlan ? field_at(fetched.data, 28) : field_at(fetched.data, 24);
       automatic logic [1:0] ecn = fetched.has_vlan ? fetched.data[8*19+:2] : fetched.data[8*15+:2];
       ipv4_sum1_q <= {1'b0, ~checksum} + {15'd0, ~ecn};
@@ -144,12 +147,13 @@ module forward_queue import layout_pkg::*, wire_pkg::*, engine_pkg::*; (
 
   // ------------------------------------------------ leaving
 
-  // When the rate next allows a frame, and when the head may start.
+  // next_allowed_q is the earliest departure that the queue's rate allows. start_q is the head
+  // frame's departure: the later of next_allowed_q and head.at.
   fine_t next_allowed_q, start_q;
   // Frames that are due by horizon_q may be offered now. One that is taken now can reach the wire
   // at earliest_q.
   stamp_t horizon_q, earliest_q;
-  // overdue_q: the head's time has passed, and so has the time that the rate allowed.
+  // overdue_q: both head.at and next_allowed_q are in the past.
   logic rate_limited, overdue_q, mark_leaving;
   activity_t head_activity;
 
@@ -165,7 +169,9 @@ module forward_queue import layout_pkg::*, wire_pkg::*, engine_pkg::*; (
   always_ff @(posedge clk_i) begin
     {popped_q, marked_leaving_q} <= {pop_i, pop_i && mark_leaving};
     if (pop_i) leaving_bytes_q <= head.length + bytes_t'(FcsBytes);
-    // A frame that waited for the wire or a pause does not let later frames catch up.
+    // The next frame may leave one wire_time after this one. If this one is overdue, because it
+    // waited for the wire or a pause, count from earliest_q, so that no burst makes up the lost
+    // time.
     if (pop_i) next_allowed_q <=
         (overdue_q ? middle_of(earliest_q) : start_q) + $bits(fine_t)'(head.wire_time);
     start_q <= next_allowed_q.cycle < head.at ? middle_of(head.at) : next_allowed_q;

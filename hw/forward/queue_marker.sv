@@ -1,8 +1,9 @@
 // Decides from a queue's depth whether to ECN-mark the next frame, and whether to pause the sender.
 //
 // The marking probability rises from 0 at kmin to pmax at kmax, and is 1 above kmax. To avoid a
-// division, each frame draws a threshold uniformly from kmin to kmin + spread, and is marked if the
-// depth exceeds either that or kmax. Both outputs lag the depth by one cycle.
+// division, the host supplies spread = (kmax - kmin) / pmax. Each frame draws a threshold uniformly
+// from kmin to kmin + spread, and is marked if the depth exceeds that threshold or kmax. Both
+// outputs lag the depth by one cycle.
 module queue_marker import layout_pkg::*; (
   input  logic   clk_i,
   input  logic   rst_i,
@@ -28,7 +29,9 @@ module queue_marker import layout_pkg::*; (
   always_ff @(posedge clk_i) begin
     marks_o <= 31'(depth_i) > threshold_q || depth_i > queue_i.kmax;
     threshold_q <= 31'(queue_i.kmin) + 31'(above_kmin_q);
-    // A 16-bit random fraction of spread. Its unit is 16 bytes, so the shift is 16 - 4.
+    // Draw how far the threshold lies above kmin, in bytes: spread times a random 16-bit fraction.
+    // The fraction needs a right shift of 16, and queue_i.spread counts units of 16 bytes, which
+    // needs a left shift of 4. Together they make the 12.
     above_kmin_q <= 30'((42'(random_q[31:16]) * 42'(queue_i.spread)) >> 12);
     if (draw_i) random_q <= next_random(random_q);
     congested_o <= congested_o ? depth_i > queue_i.xon : depth_i >= queue_i.xoff;

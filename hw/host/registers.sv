@@ -47,13 +47,15 @@ module registers import layout_pkg::*, engine_pkg::*; #(
 
   logic [11:0] write_address_q, read_address_q;
   logic [31:0] write_data_q;
-  // Each block decodes a read by itself, and gives zero unless it has the address.
+  // The global registers and each port's registers decode a read separately. Each group gives zero
+  // for an address that is not its own, so the results can be ORed.
   logic [31:0] global_read_q, port_read_q[Ports];
   logic read_fetched_q, watchdog_expired_q;
   logic [31:0] watchdog_left_q;  // in cycles; 0 if the watchdog is off
 
   always_ff @(posedge clk_i) begin
     if (watchdog_left_q != '0) begin
+      // Each clock edge counts as one cycle, plus those that a simulation skips.
       automatic logic expires = 48'(watchdog_left_q) <= skip_i + 1'b1;
       watchdog_left_q <= expires ? '0 : watchdog_left_q - 32'(skip_i) - 1'b1;
       if (expires) {enable_o, watchdog_expired_q} <= 2'b01;

@@ -41,6 +41,8 @@ module ring_bursts #(
   logic [Ports-1:0] has_words_q;
   logic any_request;
   logic [PortBits-1:0] choice;
+  // For the chosen port, in words: the burst's offset in the ring, the words available (capped at
+  // 64), the distance to the next multiple of Longest, and the smaller of those last two.
   logic [31:0] offset_q;
   logic [6:0] available_q, to_boundary_q, burst_words;
 

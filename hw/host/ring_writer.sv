@@ -65,8 +65,9 @@ module ring_writer import wire_pkg::*, engine_pkg::*; #(
   );
 
   for (genvar port = 0; port < Ports; port++) begin : gen_port
-    // In words: all that have entered the FIFO, those not yet in a burst, the index at which the
-    // ring would be full, and the room before that index.
+    // All four count words. pushed_q have ever entered the FIFO, and queued_q of them are not yet
+    // in a burst. The ring would be full at index ring_end_q, and space_q more can be issued before
+    // then.
     logic [31:0] pushed_q, queued_q, ring_end_q, space_q;
 
     assign base[port] = ring_i[port].base;

@@ -20,9 +20,10 @@ module beat_crc import crc_pkg::*; #(
   if (Tables) begin : gen_tables
     // Entry 256 * offset + value is the CRC of a beat that is zero except for that byte.
     crc_t entries[64*256];
-    crc_t beat_term_q;
+    crc_t beat_term_q;  // the CRC of the latest beat alone
 
     initial begin
+      // Fill from the last offset down. A byte one offset earlier is followed by 8 more zero bits.
       for (int entry = 64 * 256 - 1; entry >= 0; entry--) begin
         entries[entry] = after_zeros(entry >= 63 * 256 ? crc_t'(entry % 256) : entries[entry+256], 8);
       end
@@ -45,6 +46,8 @@ module beat_crc import crc_pkg::*; #(
     end
   end else begin : gen_trees
     for (genvar result_bit = 0; result_bit < 32; result_bit++) begin : gen_bit
+      // Each bit of the CRC is the parity of the beat's bits that Row selects. The previous CRC
+      // counts as if XORed into the beat's first four bytes, so Row[31:0] selects its bits.
       localparam logic [511:0] Row = beat_row(result_bit);
       logic [3:0] quarter_parities_q;
 

@@ -19,6 +19,8 @@ package crc_pkg;
   // The matrix for which multiply(matrix, crc) equals after_zeros(crc, bits).
   function automatic matrix_t zeros_matrix(int bits);
     matrix_t matrix = '0;
+    // Column j is the result for a register with only bit j set. One zero bit turns such a register
+    // into that of bit j - 1, so column j - 1 is column j after one more zero.
     crc_t column = after_zeros(32'h80000000, bits);
     for (int j = 31; j >= 0; j--) begin
       for (int i = 0; i < 32; i++) matrix[i][j] = column[i];
@@ -36,6 +38,8 @@ package crc_pkg;
   // A mask of the beat's bits whose XOR gives bit `result_bit` of the beat's CRC.
   function automatic logic [511:0] beat_row(logic [4:0] result_bit);
     logic [511:0] row = '0;
+    // `column` is the CRC of a beat with only bit j set. For the last bit that is the polynomial,
+    // and each earlier bit is followed by one more zero.
     crc_t column = Polynomial;
     for (int j = 511; j >= 0; j--) begin
       row[j] = column[result_bit];

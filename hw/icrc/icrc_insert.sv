@@ -17,8 +17,9 @@ module icrc_insert import wire_pkg::*, engine_pkg::*, crc_pkg::*; (
   output beat_t       beat_o,
   output logic        busy_o
 );
-  // The CRC also ran over the zeros that fill the last beat: two bytes, and then whole lanes. These
-  // matrices undo that, in two stages.
+  // icrc_sum pads the last covered beat with zeros, and these matrices run the CRC backwards over
+  // them. If the ICRC starts in lane n, the zeros are two bytes and 15 - n lanes. One stage undoes
+  // the two bytes and 0 to 3 lanes, and the next 0, 4, 8 or 12 lanes.
   localparam matrix_t Back0Lanes = zeros_matrix(-16);
   localparam matrix_t Back1Lane = zeros_matrix(-16 - 32);
   localparam matrix_t Back2Lanes = zeros_matrix(-16 - 64);
@@ -46,6 +47,8 @@ module icrc_insert import wire_pkg::*, engine_pkg::*, crc_pkg::*; (
 
   always_ff @(posedge clk_i) begin
     if (valid) begin
+      // One-hot: the lane whose upper two bytes take the ICRC's first half, and then the lane whose
+      // lower two bytes take its second half.
       automatic logic [15:0] low_half_lanes =
           icrc_start_q[5].valid ? 16'd1 << icrc_start_q[5].lane : '0;
       automatic logic [15:0] high_half_lanes = {low_half_lanes[14:0], spills_q};

@@ -14,10 +14,12 @@ module icrc_sum import wire_pkg::*, engine_pkg::*, crc_pkg::*; (
 );
   // The bytes of the first two beats that the ICRC treats as ones.
   function automatic logic [127:0] variant_bytes(logic has_vlan, logic ipv6);
-    // Each mask has a bit for each byte. Ipv4 and Ipv6 start with the four 0xff bytes before the
-    // IP header, and so are shifted by the Ethernet header's length less four: 10, or 14 with a
-    // VLAN tag. Ipv4 has the class, TTL and checksum, and Ipv6 the class, flow label and hop limit.
-    // Transport has the UDP checksum, and the BTH's byte with FECN and BECN.
+    // Each mask has a bit for each byte, the first byte lowest. Transport starts at the UDP header,
+    // and marks its checksum (bytes 6 and 7) and the BTH's byte with FECN and BECN (12). Ipv4 and
+    // Ipv6 are the four 0xff bytes, the IP header, and then Transport. In IPv4 they mark the
+    // traffic class (1), TTL (8) and checksum (10 and 11); in IPv6 the traffic class and flow label
+    // (1 to 3) and hop limit (7). The 0xff bytes replace the Ethernet header's last four, so the
+    // masks start at byte 10 of the frame, or 14 with a VLAN tag.
     localparam logic [127:0] Transport = 128'h10c0;
     localparam logic [127:0] Ipv4 = {Transport[103:0], 20'h00d02, 4'hf};
     localparam logic [127:0] Ipv6 = {Transport[83:0], 40'h8e, 4'hf};

@@ -134,8 +134,8 @@ package layout_pkg;
     CountLostRecords = 24
   } counter_e;
 
-  // A histogram counts cycles. Values below 2 << BucketBits have a bucket each, and every doubling
-  // after that has 1 << BucketBits, up to 2^32.
+  // A histogram's values are times in cycles, below 2^32. Each value below 2 << BucketBits has a
+  // bucket to itself. Above that, each power of two is divided into 1 << BucketBits buckets.
   localparam int unsigned BucketBits = 4;
   localparam int unsigned Buckets = 464;
 
@@ -315,7 +315,7 @@ package layout_pkg;
   } connect_command_t;
 
   typedef struct packed {
-    logic paced;  // the train catches up after a delay
+    logic paced;  // after a delay, the train catches up with its schedule instead of restarting it
     gap_t first_gap;  // after a message's first packet
     gap_t middle_gap;
     gap_t last_gap;
@@ -340,10 +340,11 @@ package layout_pkg;
     position_t   last_position;  // the packets of a message, minus one
     mtu_t        mtu;
     logic [12:0] last_bytes;  // the payload of a message's last packet
-    // The extended headers of a message's first packet. Later packets take theirs from bytes 16 to 19.
+    // The extended headers of a message's first packet. A later packet can have only immediate data
+    // or an IETH, and takes it from bytes 16 to 19 of this field.
     extension_t  extension;
-    // The payload comes from the store instead of the test pattern. Each packet has two words more than
-    // its MTU needs, and its bytes are at the same offset as in its frame.
+    // The payload comes from the store, at `address`, instead of the test pattern. Each packet
+    // takes MTU / 64 + 2 words there, in which its payload lies at the same offset as in its frame.
     logic        stored;
     address_t    address;
     logic        windowed;  // a window limits the unacknowledged PSNs

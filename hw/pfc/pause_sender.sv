@@ -14,6 +14,7 @@ module pause_sender import layout_pkg::*, engine_pkg::*; (
   output activity_t   activity_o
 );
   logic pausing_q, congested_q;  // pausing_q: the last frame sent was an XOFF
+  // When the XOFF must be repeated, and when a frame that the arbiter takes now can leave.
   stamp_t refresh_at_q, departure_q;
 
   always_ff @(posedge clk_i) begin

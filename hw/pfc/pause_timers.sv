@@ -26,8 +26,9 @@ module pause_timers import layout_pkg::*, engine_pkg::*; (
   localparam int unsigned EarlyRelease = 10;
   // A pause leaves the queue this long before it begins. It takes three cycles to arm its timer.
   localparam int unsigned Lead = TrainLead + EarlyRelease + 3;
-  // The delay from paused_q to paused_priorities_o, less the five registers that are there anyway:
-  // horizon_q, paused_q, history_q[0], the output, and the source's due_o.
+  // paused_q is timed for the trains, which work TrainLead - ArbiterLead cycles further ahead than
+  // the arbiter. history_q delays it by that difference, less the five registers that are on the
+  // path anyway: horizon_q, paused_q, history_q[0], the output, and the source's due_o.
   localparam int unsigned TrainToArbiterDelay = TrainLead - ArbiterLead - 5;
 
   logic room, due, valid1_q, valid2_q;
@@ -68,6 +69,8 @@ module pause_timers import layout_pkg::*, engine_pkg::*; (
           trains_o[i].begun <= begun;
           trains_o[i].lasting <= trains_o[i].ends > early_horizon_q;
         end
+        // An XOFF arms an idle timer. Any pause frame replaces the end of an armed one, so an XON,
+        // whose duration is zero, ends the pause at its own time.
         if (valid2_q && enabled2_q[i] && (armed_q[i] || xoff2_q[i])) begin
           if (!armed_q[i]) {begins_q[i], trains_o[i].begun} <= {at2_q, 1'b0};
           trains_o[i].ends <= ends2_q[i];

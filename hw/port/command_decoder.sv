@@ -64,6 +64,8 @@ module command_decoder import layout_pkg::*, wire_pkg::*; (
   assign store_address_o = in_store_q ? store_address_q : address_t'(ring_next_q);
   assign waits = is_command && kind == CommandWait;
   assign as_wait = wait_command_t'(word_o);
+  // word_o has been executed. Only the four kinds of command listed, and a raw frame's words, can
+  // take more than one cycle.
   assign done = connect_taken_i || train_taken_i || change_push_o || store_write_o || wait_over_q ||
                 (is_command &&
                     !(kind inside {CommandConnect, CommandTrain, CommandChange, CommandWait}));

@@ -77,9 +77,11 @@ module held_frames import layout_pkg::*, engine_pkg::*; (
     else if (stores) timer_q <=
         '{short_gap: 1'b0, slot: slot_t'(free_entry), at: waiting[direction].at};
 
-    // A new winner is never later than the previous one, unless that one is being cleared.
+    // The frame that due_q releases is offered until it is taken.
     valid_o <= due_q || (valid_o && !taken_i);
     clearing_q <= due_q || (clearing_q && !(winner_valid && !was_set));
+    // Release the earliest frame once its time has come. earliest_q may be replaced in this same
+    // cycle, which is safe: unless a winner is being cleared, the next is never later.
     due_q <= occupied_q && !due_q && !clearing_q && !valid_o && earliest_q.at <= now_i;
     if (winner_valid) {occupied_q, earliest_q} <= {!empty, winner};
     if (rst_i) begin

@@ -50,6 +50,7 @@ module rule_table import layout_pkg::*, wire_pkg::*; #(
 
     {drop_o, mark_o, corrupt_o} <= {(fired_q & drops_q) != '0, (fired_q & marks_q) != '0, (fired_q & corrupts_q) != '0};
     has_follow_up_q <= follow_ups_fired_q != '0;
+    // Choose the lowest-numbered rule: x & -x keeps only the lowest set bit of x.
     if (follow_ups_fired_q != '0) follow_up_rule_q <=
         index_of_bit(follow_ups_fired_q & -follow_ups_fired_q);
 
@@ -59,6 +60,7 @@ module rule_table import layout_pkg::*, wire_pkg::*; #(
       automatic logic [RandomRules-1:0][31:0] prng = prng_q;
       automatic rules_t picked = '0, is_random = '0;
       for (int i = 0; i < RandomRules; i++) begin
+        // For a random rule, nth is the probability of firing, in units of 2^-24.
         {is_random[i], picked[i]} = {rules_q[i].is_random, prng[i][31:8] < rules_q[i].nth};
         if (matched_q[i]) prng[i] = next_prng(prng[i]);
         // A random rule's psn is its seed. The low byte keeps the state from being zero.

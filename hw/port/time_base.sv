@@ -34,11 +34,13 @@ module time_base import layout_pkg::*; (
       // A skip changes both ports' times at once, but the leader's takes some cycles to cross the
       // synchroniser. The count restarts, so that this false skew is not corrected.
       skewed_cycles_q <= skew_q == '0 || skip_i != '0 ? '0 : skewed_cycles_q + 1'b1;
+      // Lose a cycle if this port is ahead (negative skew), or gain one if it is behind.
       if (skewed_cycles_q == '1 && skew_q != '0) step_q <= skew_q[7] ? 0 : 2;
       skew_q <= leader_q + LeaderLatency - now_o[7:0];
-      for (int i = 0; i < 8; i++) leader_q[i] <= ^(leader_gray >> i);
+      for (int i = 0; i < 8; i++) leader_q[i] <= ^(leader_gray >> i);  // Gray code to binary
     end
     {phase_o, coarse_o} <= {now_o[7:0] ^ (now_o[7:0] >> 1), coarse ^ (coarse >> 1)};
+    // odd_o toggles once for this cycle, and once more for each skipped cycle.
     {now_o, odd_o} <= {now_o + stamp_t'(step_q) + skip_i, odd_o == skip_i[0]};
     if (rst_i) {now_o, odd_o, skewed_cycles_q, step_q} <= 1;  // step_q to 1, and the rest to 0
   end

@@ -45,6 +45,7 @@ module record_packer import layout_pkg::*, wire_pkg::*; #(
         pushes_q <= 1'b1;
       end
       has_pending_q <= accepted ? !pairs : wait_left_q != 0;
+      // A short record waits for a partner while this counts down from 7. A long one does not wait.
       wait_left_q <= !accepted ? wait_left_q - 1'b1 : is_short ? '1 : '0;
       if (accepted) {pending_q, pending_short_q} <= {record, is_short};
     end

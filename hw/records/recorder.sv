@@ -32,7 +32,8 @@ module recorder import layout_pkg::*, wire_pkg::*, engine_pkg::*; (
   output logic [1:0]  lost_o,
   output logic        busy_o
 );
-  // Room is kept for this many records, which exceeds the frames between the parser and received_i.
+  // Room is kept for this many records. That is more than the frames that can be on their way from
+  // the parser to received_i.
   localparam int unsigned RecordSlack = 16;
 
   logic [1:0] packer_valid;
@@ -41,6 +42,8 @@ module recorder import layout_pkg::*, wire_pkg::*, engine_pkg::*; (
   // overflowed_q: an earlier word of this frame did not fit.
   logic sent_room, frame_room, frame_word_valid, overflowed_q, frame_ends, wants_bytes, commits;
   beat_index_t frame_words_q, words_left_q;
+  // sending_bytes_q: a record has gone out, and words_left_q words of its frame are still to
+  // follow.
   logic any_valid, from_received, take, sending_bytes_q;
 
   // Every beat is stored, and is cancelled at the frame's end unless the frame is to be kept.

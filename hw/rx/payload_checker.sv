@@ -37,7 +37,7 @@ module payload_checker import layout_pkg::*, wire_pkg::*; (
     end
     if (valid_i && enable_i) begin
       data1_q <= data_i;
-      // The word's number is 16 * beat - payload_at / 4 - 1, since ~x is -x - 1.
+      // first_word1_q is 16 * beat - payload_at / 4 - 1, since ~x is -x - 1.
       {last1_q, pattern1_q, first_word1_q} <=
           {last_i, pattern_i, {beat_index_q[5:0], 4'd0} + ~10'(payload_at_i[6:2])};
       {header_bytes1_q, payload_end1_q} <=

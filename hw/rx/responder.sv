@@ -62,8 +62,9 @@ module responder import layout_pkg::*, wire_pkg::*, engine_pkg::*; (
   psn_t next_psn2_q;  // the PSN that follows the request
   stamp_t next_cnp2_q, ack_at2_q, nak_at2_q, cnp_at2_q, read_at2_q;
   connection_t connection, connection3_q;
-  // activeN: stage N's job writes the state.
-  // bypassN_q: the job N cycles ahead of stage 1's writes the same connection's state.
+  // delivered: the incoming frame has a connection, and no rule dropped, delayed or corrupted it.
+  // activeN: the job in stage N writes its connection's state. bypassN_q: the job that came N
+  // cycles before the one in stage 1 writes the same connection's state.
   logic delivered, active1, active2, write_back3_q, bypass1_q, bypass2_q, bypass3_q;
   state_t state4_q;  // what was written to the RAM in the previous cycle
 
@@ -99,6 +100,7 @@ module responder import layout_pkg::*, wire_pkg::*, engine_pkg::*; (
     last_byte1_q <= opcode == OpcodeReadRequest && length != '0 ? length - 1'b1 : '0;
     feedback_valid_o <= delivered && (packet inside {PacketAck, PacketResponse} ||
                                   (nak && arrival_i.record.aeth_or_imm[31:24] == SyndromeSequenceNak));
+    // An ACK or a response acknowledges its own PSN, but a NAK names the first PSN that is missing.
     feedback_o <= '{response: packet == PacketResponse, nak: nak, connection: arrival_i.record.connection,
                     next_psn: arrival_i.record.psn + psn_t'(!nak), at: arrival_i.record.at};
     arrival1_q <= arrival_i;
@@ -108,6 +110,7 @@ module responder import layout_pkg::*, wire_pkg::*, engine_pkg::*; (
   // duplicate.
   task automatic answer_request(logic expected, logic ahead, logic [23:0] msn);
     reception_t reception = job2_q.reception;
+    // ACK an in-order packet if it has AckReq set, and a duplicate always.
     logic acks = job2_q.data && reception.acknowledge && (expected ? arrival2_q.record.ack_request : !ahead);
     logic naks = reception.nak_gaps && ahead && !state2_q.in_gap;
     logic serves_read = job2_q.read && !ahead;
@@ -142,6 +145,7 @@ module responder import layout_pkg::*, wire_pkg::*, engine_pkg::*; (
       if ((job2_q.request && ahead) || (job2_q.drop_answered && expected)) state.in_gap = 1'b1;
       if (cnp) state.next_cnp_at = next_cnp2_q;
       if (job2_q.request) answer_request(expected, ahead, state.msn);
+      // A CNP's PFC priority is the top three bits of its traffic class. It has no PSN or MSN.
       if (job2_q.updates_state) {answer_valid_o[2], answer_o[2]} <= {cnp, settings_i.cnp_class[7:5], job2_q.connection, cnp_at2_q, 48'd0};
       if (job2_q.connect) state = '{expected_psn: job2_q.psn, default: '0};
       // The RAM does not yet hold the results of the previous three jobs, so those are bypassed.

@@ -75,10 +75,12 @@ module rx_parser import layout_pkg::*, wire_pkg::*, engine_pkg::*, crc_pkg::*; (
 
   task automatic read_headers();
     // `ip` and `udp` each start at that header, with its first bit highest. So ip[703-n] is bit n
-    // of the IP header, and udp[319-n] is bit n of the BTH.
+    // of the IP header. The BTH follows the 64 bits of the UDP header, so udp[319-n] is bit n of
+    // the BTH, and udp[223:0] is the 28 bytes after it.
     logic [703:0] ip = vlan3_q ? headers3_q[895-8*18-:704] : headers3_q[895-8*14-:704];
     logic [383:0] udp = ipv6_3_q ? ip[703-8*40-:384] : ip[703-8*20-:384];
-    // Accept only UDP, and in IPv4 only with no options and no fragmentation.
+    // Accept only UDP. IPv4 must have no options (first byte 0x45), and must not be a fragment
+    // (bits 50 to 63, the MF flag and the offset, are zero).
     logic udp_in_ipv4 = ipv4_3_q && ip[703-:8] == 8'h45 && ip[703-50-:14] == '0 && ip[703-72-:8] == ProtocolUdp;
     logic udp_in_ipv6 = ipv6_3_q && ip[703-:4] == 4'd6 && ip[703-48-:8] == ProtocolUdp;
     logic [7:0] traffic_class = ipv6_3_q ? ip[703-4-:8] : ipv4_3_q ? ip[703-8-:8] : '0;
@@ -88,6 +90,7 @@ module rx_parser import layout_pkg::*, wire_pkg::*, engine_pkg::*, crc_pkg::*; (
     arrival.for_us = headers3_q[895-:48] == mac_i;
     {arrival.giant, arrival.well_formed} =
         {giant, !giant && length3_q >= 16'(ShortestFrame) && !bad_fcs_q[3]};
+    // Bytes 14 and 15 are the MAC control opcode.
     arrival.pause = control3_q && !vlan3_q && headers3_q[895-:48] == PauseMac && headers3_q[783-:16] inside {PauseAll, PauseByPriority};
     arrival.forward_info = '{to_first_host: source == intake_i.second_host, has_vlan: vlan3_q, ipv6: ipv6_3_q,
                         ecn_capable: traffic_class[1:0] != '0, pause_priority: traffic_class[7:5]};
@@ -127,7 +130,7 @@ module rx_parser import layout_pkg::*, wire_pkg::*, engine_pkg::*, crc_pkg::*; (
     if (has_info_q[7]) begin
       automatic logic bad_icrc = arrival7_q.record.roce && crc != residue7_q;
       arrival_o <= arrival7_q;
-      arrival_o.record.at <= now_i - stamp_t'(Latency) + 1;
+      arrival_o.record.at <= now_i - stamp_t'(Latency) + 1;  // the beat is in stage 7
       arrival_o.record.bad_icrc <= bad_icrc;
       arrival_o.for_us <= arrival7_q.for_us && !bad_icrc;
     end
@@ -147,6 +150,7 @@ module rx_parser import layout_pkg::*, wire_pkg::*, engine_pkg::*, crc_pkg::*; (
       is_management6_q <= arrival5_q.record.opcode == OpcodeDatagram && arrival5_q.record.destination_qp == ManagementQp;
     end
     if (has_info_q[4]) begin
+      // The extended transport headers, in words of four bytes.
       automatic logic [2:0] words = extension_words(arrival4_q.record.opcode);
       automatic logic [6:0] payload_at = bth_end(place4_q.has_vlan, place4_q.ipv6) + {2'd0, words, 2'd0};
       arrival5_q <= arrival4_q;
@@ -157,6 +161,7 @@ module rx_parser import layout_pkg::*, wire_pkg::*, engine_pkg::*, crc_pkg::*; (
       arrival5_q.record.forwarded <= is_forwarded();
       arrival5_q.payload_at <= payload_at;
       arrival5_q.payload_end <= ip_end4_q - 17'({1'b1, pad4_q});  // 4 bytes of ICRC + pad
+      // The headers, plus 4 bytes of ICRC and the pad.
       overhead5_q <= 8'(payload_at) + {6'd1, pad4_q};
       ip_end5_q <= ip_end4_q;
     end
@@ -210,7 +215,8 @@ module rx_parser import layout_pkg::*, wire_pkg::*, engine_pkg::*, crc_pkg::*; (
     if (rst_i) {valid_q, has_info_q, index_q} <= '0;
   end
 
-  // A beat's bytes are contiguous from the lowest, so one bit marks where they end.
+  // Counts a beat's valid bytes. `keep` is a run of ones from bit 0, so the count is the index of
+  // its lowest zero, or 64 if it has none.
   function automatic fill_t bytes_kept(keep_t keep);
     logic [64:0] first_unused = {keep, 1'b1} & ~{1'b0, keep};
     return {first_unused[64], index_of_bit(first_unused[63:0])};

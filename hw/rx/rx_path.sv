@@ -59,8 +59,8 @@ module rx_path import layout_pkg::*, wire_pkg::*, engine_pkg::*; (
   output pause_t           pause_o,
   output logic             busy_o
 );
-  // A frame that is released at this offset from its time re-enters the pipeline in the same cycle as a
-  // new frame with that timestamp would.
+  // A delayed frame is released this many cycles after its new timestamp. It then enters the lookup
+  // in the same cycle as a frame from the wire with that timestamp would.
   localparam int unsigned ReplayLag = 6;
   // A delayed forwarded frame returns to forward_intake this many cycles before it is due there.
   localparam int unsigned IntakeLead = 6;
@@ -133,6 +133,8 @@ module rx_path import layout_pkg::*, wire_pkg::*, engine_pkg::*; (
   always_ff @(posedge clk_i) begin
     held_valid_o <= 1'b0;
     if (follow_up_valid_q) begin
+      // There is nothing to hold for an answer of length zero, or for a forwarded frame of which
+      // forward_intake could not save a copy.
       held_valid_o <= follow_up_q.effect == EffectAnswer ? follow_up_q.length != '0 : !copy_q.forwarded || descriptor_i.saved;
       if (follow_up_q.effect == EffectAnswer) begin
         held_o <= '{consumer: ToArbiter, at: copy_q.at - stamp_t'(HeldLead),

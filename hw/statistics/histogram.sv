@@ -52,7 +52,9 @@ module histogram import layout_pkg::*, engine_pkg::*; (
           {increments3_q && bucket3_q == bucket, writes4_q && bucket4_q == bucket};
       {bucket4_q, bucket3_q} <= {bucket3_q, bucket};
     end
-    // Each doubling has 16 (1 << BucketBits) buckets, and the value's top five bits pick one.
+    // The bucket is 16 * shift + (value >> shift), where 16 is 1 << BucketBits. With a shift of
+    // zero that is the value itself. Otherwise value >> shift is 16 to 31, so each shift has 16
+    // buckets.
     if (valid1_q) bucket2_q <= {shift1_q, 4'd0} + bucket_t'(5'(value1_q >> shift1_q));
     if (valid_i) {value1_q, shift1_q} <= {value_i, value_i >> (BucketBits + 1) == 0 ? 5'd0 : shift_of(value_i)};
     {writes4_q, increments3_q, valid2_q, valid1_q} <= {increments3_q, valid2_q, valid1_q, valid_i};

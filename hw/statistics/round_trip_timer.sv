@@ -1,6 +1,6 @@
-// Measures round trips, from a request's timestamp to that of the ACK or first response with its PSN.
-// Requests are hashed into 4,096 entries. An answer is untimed if its request has been overwritten or
-// already answered.
+// Measures round trips, from a request's timestamp to that of its answer: the ACK or first response
+// with its PSN. Requests are hashed into 4,096 entries. An answer is untimed if its request has
+// been overwritten or already answered.
 //
 // One frame in two cycles from each direction; three cycles of latency.
 module round_trip_timer import layout_pkg::*, wire_pkg::*, engine_pkg::*; (
@@ -47,7 +47,8 @@ module round_trip_timer import layout_pkg::*, wire_pkg::*, engine_pkg::*; (
 
   always_ff @(posedge clk_i) begin
     valid_o <= 1'b0;
-    // An answered entry is cleared, but a new request has the write port first.
+    // An answered entry is cleared. A new request has priority for the RAM's write port, so the
+    // clear stays pending while writes_q is set.
     clears_q <= clears_q && writes_q;
     if (answer_valid2_q) begin
       automatic logic found = stored_request.outstanding &&

@@ -1,5 +1,6 @@
-// Turns a NAK into a timed rewind. The rewind needs the NAKed packet's position in its message, which
-// takes a division. That is done by multiplying by the reciprocal, with one correction.
+// Turns a NAK into a timed rewind, which takes a train back to the NAKed packet. The rewind needs
+// that packet's position in its message, which takes a division by the packets of a message. The
+// division is a multiplication by the reciprocal, with one correction.
 //
 // One NAK a cycle; eight cycles of latency. A NAK for a packet not yet sent is dropped.
 module nak_rewinder import layout_pkg::*, engine_pkg::*; (
@@ -30,10 +31,10 @@ module nak_rewinder import layout_pkg::*, engine_pkg::*; (
   // Registers are numbered by their stage.
   logic [7:1] valid_q;
   job_t job1_q, job2_q, job3_q, job4_q, job5_q, job6_q, job7_q;
-  psn_t back1_q;  // how many packets the NAK goes back
+  psn_t back1_q;  // packets from the NAKed one to the cursor, the train's next packet
   position_t left1_q;  // the packets of the current message after the cursor's
   psn_t to_end2_q;  // from the NAKed packet to the last of the current message, in packets
-  psn_t quotient3_q, quotient4_q;  // the same in whole messages; it may be one too few
+  psn_t quotient3_q, quotient4_q;  // to_end2_q in whole messages; it may be one too few
   psn_t whole_packets5_q;  // the packets of those whole messages
   logic [24:0] reciprocal1_q, reciprocal2_q;
   // The NAKed packet's position, counted from the start of the current message. It is negative
@@ -59,6 +60,8 @@ module nak_rewinder import layout_pkg::*, engine_pkg::*; (
       {job4_q, position4_q, quotient4_q} <= {job3_q, position3_q, quotient3_q};
       {job3_q, position3_q, quotient3_q} <= {job2_q, position2_q, psn_t'((48'(to_end2_q) * 48'(reciprocal2_q)) >> 24)};
       job2_q <= job1_q;
+      // The NAKed packet must be neither past the cursor (back1_q negative) nor before the train's
+      // first packet.
       job2_q.sent <= job1_q.sent && !back1_q[23] && job1_q.to.index >= index_t'(back1_q);
       job2_q.to.index <= job1_q.to.index - index_t'(back1_q);
       {position2_q, to_end2_q, reciprocal2_q} <= {24'(job1_q.to.position) - back1_q, back1_q + psn_t'(left1_q), reciprocal1_q};

@@ -25,7 +25,7 @@ module train_feedback import layout_pkg::*, engine_pkg::*; (
   // From time at_o, the train in slot_o may send the PSNs before limit_o.
   output logic           move_o,
   output logic           first_o,  // this is a new train's initial window
-  output logic           by_one_o,  // it counts only if it advances the window by one PSN
+  output logic           by_one_o,  // the move counts only if it advances the window by one PSN
   output slot_t          slot_o,
   output psn_t           limit_o,
   output stamp_t         at_o,

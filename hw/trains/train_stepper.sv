@@ -54,8 +54,9 @@ module train_stepper import layout_pkg::*, wire_pkg::*, engine_pkg::*; (
 
   output logic           busy_o
 );
-  // A timer brings a train back eight cycles after its last visit at the soonest. An unpaced train
-  // whose gap is below 2^ShortGapBits cycles therefore sends two frames for each timer.
+  // A timer brings a train back eight cycles after its last visit at the soonest, which is too slow
+  // for short frames at line rate. An unpaced train whose gap is below 2^ShortGapBits cycles is
+  // therefore visited twice for each timer.
   localparam int unsigned ShortGapBits = 3;
   // The last train is revisited while its next frame is due within this many cycles.
   localparam int unsigned RevisitCycles = 12;
@@ -65,8 +66,9 @@ module train_stepper import layout_pkg::*, wire_pkg::*, engine_pkg::*; (
   typedef struct packed {
     job_e                     kind;
     logic                     again;  // an idle revisit of the previous train
-    logic                     short_gap;  // so short that it ignores request_room_i
-    logic                     followed;  // another visit to the same train follows, and sets the timer
+    // The gap is so short that the visit ignores request_room_i.
+    logic                     short_gap;
+    logic                     followed;  // the next visit is to this train too, and sets the timer
     logic [7:0]               resumed;  // one-hot: the priority whose parked list the train has just left
     change_t                  change;  // a start uses its slot, time, PSN and pace too
     logic [StartFraction-1:0] fraction;  // of a cycle, in a start's time
@@ -108,6 +110,7 @@ module train_stepper import layout_pkg::*, wire_pkg::*, engine_pkg::*; (
   assign again = !odd_i && (job1_q.followed || (revisit_q && !due_i && job1_q.kind != Start));
 
   task automatic take_job();
+    // The default job is a Send for the previous job's train, whose slot job1_q still holds.
     {job1_q.kind, job1_q.again, job1_q.followed, job1_q.resumed} <= {Send, 10'd0};
     job1_q.short_gap <= job1_q.followed && job1_q.short_gap;
     if (change_taken_o) begin
@@ -159,7 +162,8 @@ module train_stepper import layout_pkg::*, wire_pkg::*, engine_pkg::*; (
 
   window_t window_q;
   paused_t pause_q;
-  // The limits for due_q and near_q. In stage 3, due_by_q is TrainLead cycles after stage 0.
+  // The latest departures for which due_q and near_q are set. When a job is in stage 3, due_by_q is
+  // TrainLead cycles after the time of its stage 0.
   stamp_t due_by_q, near_by_q;
   logic first_q, last_q;  // the next packet is the first, or the last, of its message
   logic ended_q, stalled_q, paused_q, room_q;
@@ -186,6 +190,8 @@ module train_stepper import layout_pkg::*, wire_pkg::*, engine_pkg::*; (
     gap_q <= first ? progress_q.pace.first_gap : last ? progress_q.pace.last_gap : progress_q.pace.middle_gap;
     ended_q <= !progress_q.active || progress_q.index == train_q.packets;
     stalled_q <= window_applies && !is_ahead(window_q.limit, progress_q.psn);
+    // The frame needed the latest window update if the train had stalled, or if its PSN lies
+    // outside the previous window. It must then not leave before that update's time.
     awaits_window_q <= (progress_q.stalled ||
         (window_applies && !is_ahead(window_q.previous, progress_q.psn))) && next < window_q.at;
     paused_q <= pause_q.begun && pause_q.lasting;
@@ -236,6 +242,8 @@ module train_stepper import layout_pkg::*, wire_pkg::*, engine_pkg::*; (
       after.position = last_q ? '0 : progress_q.position + 1'b1;
       after.psn = progress_q.psn + psn_t'(extra_psns_q) + 1'b1;
     end else if (!ended_q) begin
+      // No frame is sent. Note why, and postpone the frame to the window update or the end of the
+      // pause that it waits for.
       after.stalled = stalled_q;
       if (!stalled_q && paused_q) after.parked |= 8'd1 << train_q.pause_priority;
       if (!stalled_q && awaits_window_q) after.next = middle_of(window_q.at);
@@ -248,14 +256,17 @@ module train_stepper import layout_pkg::*, wire_pkg::*, engine_pkg::*; (
     tx_request_t built = '0;
     built.source = train_q.stored ? FromPayload : FromPattern;
     built.ack_request = (last_q && train_q.ack_last) || periodic_ack_q;
-    // Each packet of a stored payload takes two more 64-byte words than its MTU.
+    // In the store, each earlier packet of the message takes MTU / 64 + 2 words. So this one starts
+    // offset / 64 + 2 * position words after the first.
     built.address = train_q.address + offset_q[16:6] + {progress_q.position[9:0], 1'b0};
     built.connection = train_q.connection;
     built.bytes = last_q ? bytes_t'(train_q.last_bytes) : bytes_t'(256) << train_q.mtu;
     built.at = progress_q.next.cycle;
     built.opcode = {1'b0, train_q.service, first_q ? train_q.first_opcode : last_q ? train_q.last_opcode : train_q.middle_opcode};
     built.psn = progress_q.psn;
-    // The offset is zero unless a READ has been rewound to mid-message, and requests the remainder.
+    // A READ that was rewound to mid-message requests only the remainder, so its RETH is advanced
+    // by offset_q. Any other packet that has a RETH is first in its message, where offset_q is
+    // zero.
     built.extension = train_q.extension;
     built.extension[223:160] += 64'(offset_q);  // the RETH's virtual address
     built.extension[127:96] -= offset_q;  // the RETH's DMA length
@@ -272,10 +283,13 @@ module train_stepper import layout_pkg::*, wire_pkg::*, engine_pkg::*; (
         if (emits) tx_request_o <= frame();
         request_valid_o <= emits;
         visited_o <= 1'b1;
+        // A revisit that neither sent nor postponed a frame sets no timer, since the train's last
+        // one still stands.
         timer_set_o <= !blocked && !ends && !job3_q.followed &&
             (!job3_q.again || emits || awaits_window_q || awaits_pause_end_q);
         slot_q <= job3_q.change.to.slot;
         one_left_q <= packets_left_q == (emits ? 2 : 1);
+        // Park a train that only a pause stops, unless it is already in that priority's list.
         parks_o <= job3_q.kind == Send && !ended_q && !stalled_q && paused_q &&
                    (progress_q.parked & ~job3_q.resumed & (8'd1 << train_q.pause_priority)) == '0;
         {priority_o, tag_q} <= {train_q.pause_priority, train_q.tag};

@@ -67,6 +67,8 @@ module train_timers import layout_pkg::*, engine_pkg::*; (
 
     listed_q <= (listed_q & ~(take_i ? first_q : '0)) | target_q;
     if (target_q != '0) begin
+      // Compare the new timer with every entry. That gives its own row of earlier_q, and its bit in
+      // each other row. On a tie the older entry goes first.
       automatic entries_t earlier = '0;
       for (int i = 0; i < Entries; i++) earlier[i] = timers_q[i].at <= incoming_q.at;
       for (int i = 0; i < Entries; i++) begin
@@ -111,6 +113,8 @@ module train_timers import layout_pkg::*, engine_pkg::*; (
 
   timer_tree #(.Slots(Trains), .Banks(Banks)) u_tree (
     .clk_i, .rst_i, .sweep_i,
+    // A timer that goes to no list entry is set in its tree, and a winner that moves to the list's
+    // upper half is cleared from its tree. One that goes to the lower half bypasses the trees.
     .update_i(incoming_valid_q && target_q[Banks-1:0] == '0), .set_i(target_q == '0),
     .timer_i(incoming_q),
     .valid_o(winner_valid), .was_set_o(was_set), .empty_o(empty), .winner_o(winner), .busy_o(tree_busy)
@@ -123,7 +127,8 @@ module train_timers import layout_pkg::*, engine_pkg::*; (
 
   assign refills = chosen_q && near_q[bank_q];
 
-  // For a timer that bypasses the trees: the entry that its train has, or a free one, or none.
+  // The entry in the list's lower half for a timer that is due too soon for a tree, one-hot: the
+  // entry that its train already has, or else a free one. Zero sends the timer to a tree after all.
   function automatic banks_t direct_entry();
     banks_t own = '0, free = '0;
     for (int i = 0; i < Banks; i++) own[i] = listed_q[i] && timers_q[i].slot == timer_i.slot;

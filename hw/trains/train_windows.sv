@@ -82,6 +82,7 @@ module train_windows import layout_pkg::*, wire_pkg::*, engine_pkg::*; (
     if (pops_move) bypass1_q <= writes_q && written_slot_q == move.slot;
     writes_q <= 1'b0;
     if (valid1_q) begin
+      // The train's limit before this move. A first move has none, and uses its own.
       automatic psn_t limit = move1_q.first ? move1_q.limit : bypass1_q ? written_q.limit : stored_limit;
       writes_q <= move1_q.first ||
                   (move1_q.by_one ? limit_minus_one1_q == limit : is_ahead(move1_q.limit, limit));

@@ -33,7 +33,7 @@ module frame_builder import layout_pkg::*, wire_pkg::*, engine_pkg::*; (
   logic active_q, last_q, forwarded_q, builds_beat;
   plan_t plan_q;
   beat_index_t index_q;
-  logic [9:0] pattern_word_q;  // the payload word in the lowest lane; negative in the headers
+  logic [9:0] pattern_word_q;  // the payload word that ends in lane 0; negative in the headers
   address_t address_q;  // in the store
   bytes_t flip_at_q;  // the byte to damage if the frame is to be corrupted
 
@@ -114,10 +114,12 @@ module frame_builder import layout_pkg::*, wire_pkg::*, engine_pkg::*; (
     if (plan_taken_o) begin
       plan_q <= plan_i;
       index_q <= '0;
+      // The payload starts two bytes into lane payload_at / 4, so its word 0 ends in the next lane.
+      // The word that ends in lane 0 is therefore -(payload_at / 4) - 1, and ~x is -x - 1.
       pattern_word_q <= ~10'(plan_i.payload_at[6:2]);
       address_q <= plan_i.address;
-      // To corrupt a frame, flip a bit in the ICRC's second byte, or in its last if the frame is
-      // padded.
+      // To corrupt a frame, flip a bit in its third byte from the end. That is the ICRC's second
+      // byte, or the ICRC's last in a 58-byte frame that was padded to 60.
       flip_at_q <= bytes_t'(plan_i.record.length) - 3;
       beats_left_o <= plan_i.withheld ? '0 : later_beats(bytes_t'(plan_i.record.length));
       last_q <= plan_i.record.length <= 64;

@@ -60,7 +60,8 @@ module header_builder import layout_pkg::*, wire_pkg::*, engine_pkg::*; (
     return words;
   endfunction
 
-  // Adds the carry back in. After a carry the low 16 bits are small, so this cannot carry again.
+  // The IPv4 checksum for a sum of header words: add the carry back in, and invert. After a carry
+  // the low 16 bits are small, so the addition cannot carry again.
   function automatic logic [15:0] checksum_of(logic [16:0] sum);
     return ~(sum[15:0] + 16'(sum[16]));
   endfunction
@@ -76,6 +77,7 @@ module header_builder import layout_pkg::*, wire_pkg::*, engine_pkg::*; (
       1'b0, cnp, 6'd0, route3_q.peer_qp,  // BECN
       request3_q.ack_request, 7'd0, request3_q.psn, extension()
     };
+    // In IPv4, 32'h4000 is an identification of zero and the Don't Fragment flag.
     logic [719:0] network = route3_q.ipv6 ?
         {TypeIpv6, 4'd6, traffic_class, 20'd0, 16'(udp_length3_q), ProtocolUdp, HopLimit,
          route3_q.source, route3_q.destination, transport} :
@@ -98,6 +100,7 @@ module header_builder import layout_pkg::*, wire_pkg::*, engine_pkg::*; (
     {plan_o.payload_end, plan_o.icrc_at} <= built ? {payload_end3_q, icrc_at3_q} : '0;
     plan_o.record <= '{
       tail: words.tail, aeth_or_imm: words.aeth_or_imm,
+      // The record needs its tail if the extended headers have a second word.
       has_tail: built && extension_mask3_q[5] && packet3_q != PacketCnp,
       forwarded: request3_q.source == FromQueue, copy: request3_q.copy, unscheduled: request3_q.unscheduled,
       dropped: drop_i, marked: marked, corrupted: request3_q.corrupt || corrupt_i, effect: EffectNone,

@@ -38,7 +38,7 @@ module raw_sender import layout_pkg::*, engine_pkg::*; (
   index_t repeats_left_q;
   address_t address_q;
   bytes_t length_q;
-  stamp_t horizon_q;  // ArbiterLead ahead, plus a cycle each for itself and repeat_due_q
+  stamp_t horizon_q;  // a repeat is due if its time is no later than this
   activity_t queue_activity;
 
   timed_queue #(.T(raw_t), .Depth(TimedQueueDepth), .Lead(ArbiterLead)) u_queue (
@@ -61,6 +61,7 @@ module raw_sender import layout_pkg::*, engine_pkg::*; (
       {gap_q, repeats_left_q, address_q, length_q} <=
           {head.gap, head.repeats, head.address, head.length};
     end
+    // horizon_q and repeat_due_q each add a cycle, so the horizon looks two cycles further ahead.
     horizon_q <= later(now_i, ArbiterLead + 2);
     if (rst_i) {repeating_q, repeat_due_q} <= '0;
   end

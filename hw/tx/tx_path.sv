@@ -115,7 +115,8 @@ module tx_path import layout_pkg::*, wire_pkg::*, engine_pkg::*; (
       {ruled_q.copy, ruled_q.unscheduled, ruled_q.mark, ruled_q.corrupt} <= {2'b10, mark, corrupt};
       ruled_q.at <= ruled.at < earliest_q ? earliest_q : ruled.at;
     end
-    // The arbiter took the next cycle's `ruled` three cycles ago.
+    // earliest_q applies to the request that is in `ruled` in the next cycle. The arbiter took that
+    // request three cycles ago, so it can leave TxLatency - 3 cycles from now.
     earliest_q <= later(now_i, TxLatency - 3);
   end
 

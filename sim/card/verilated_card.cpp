@@ -11,7 +11,7 @@ namespace {
 // The throughput of PCIe 3.0 x16 after its overheads.
 constexpr Rate pcie_rate = gbps(104);
 
-/// Gives one rising edge to the AXI clock if `clock_bus`, and to each port with a bit in `ports`.
+/// Gives one rising edge to the AXI clock if `clock_bus`, and to each port in the mask `ports`.
 void clock(Design& design, const ControlPins& pins, bool clock_bus, unsigned ports, Time edge) {
   pins.clock = pins.port_clocks = 0;
   design.evaluate(edge - cycles::one / 2);
@@ -27,7 +27,7 @@ constexpr unsigned port_mask(std::size_t count) { return (1U << count) - 1; }
 void reset(Design& design, std::size_t ports) {
   const ControlPins pins = design.control();
   pins.port_resets = port_mask(2);
-  // Run eight cycles in reset and eight out of it, since the release takes some to reach the ports.
+  // Run eight cycles in reset and eight more, since its release takes cycles to reach the ports.
   for (const int in_reset : {1, 0}) {
     pins.reset = static_cast<std::uint8_t>(in_reset);
     for (int cycle = 0; cycle < 8; ++cycle) clock(design, pins, true, port_mask(2), Time());
@@ -135,7 +135,8 @@ Time VerilatedCard::next_edge() {
                             : cycles::start_of(mac_cycle_);
   if (!options_.skip_idle || pins_.idle == 0) return earliest;
   Cycle next = pins_.wake == ControlPins::never ? no_cycle : Cycle{pins_.wake};
-  // A record that came as the host's last poll ended must not wait for the host's next timer.
+  // If records are unread and the host is free, run an edge now. That returns control to the host,
+  // which would otherwise not poll again until its next timer.
   if (pins_.interrupt != 0 && !host_waits_) next = cycles::first_from(world_.now());
   for (const MacModel& mac : macs_) next = std::min(next, mac.next_work());
   // Wake a few cycles before a register access, so that each port's time and link state have

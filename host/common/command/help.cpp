@@ -68,6 +68,7 @@ std::string bash_completion(const Program& program) {
     for (const Option& flag : shown_flags(program, command)) names.push_back("--" + flag.name);
     flag_cases += fmt::format("        '{} '*) words='{}' ;;\n", command.name, join(names, " "));
   }
+  // The `case` branches for a word that is not a flag, matched against "POSITION:COMMAND".
   std::string cases;
   for (const auto& [group, members] : next_words)
     cases += fmt::format("        {}) words='{}' ;;\n", group.empty() ? "1:*" : "2:" + group,
@@ -109,6 +110,7 @@ Status print(Invocation& invocation) {
 
 std::string overview(const Program& program, const std::string& group) {
   std::vector<Command> commands = program.commands;
+  // List only the commands of `group`, unless it has none.
   const auto is_outside = [&](const Command& command) {
     return !command.name.starts_with(group + " ");
   };

@@ -149,8 +149,8 @@ std::optional<std::string> Invocation::out_path(const std::string& name) {
   return out_folder_->path_of(name);
 }
 
-/// Reads the small TOML files that the command line names, before the command can change them, so
-/// that the HTML page can include them.
+/// Reads the small TOML files that the command line names, so that the HTML page can include them.
+/// This is done early, since the command may overwrite them.
 void Invocation::read_input_files() {
   constexpr std::uintmax_t max_bytes = 64 << 10;
   Words paths = operands_;

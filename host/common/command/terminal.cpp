@@ -67,9 +67,9 @@ void Progress::show(std::size_t done, std::size_t total, const std::string& step
     line +=
         fmt::format(", about {} left", time_left(step_seconds * static_cast<double>(total - done)));
   }
-  winsize size{};
+  winsize window{};
   const std::size_t width =
-      ::ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 1 ? size.ws_col : 80;
+      ::ioctl(STDERR_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col > 1 ? window.ws_col : 80;
   fmt::print(stderr, "\r\033[K{}\r", (line + ": " + printable(step)).substr(0, width - 1));
 }
 

@@ -10,7 +10,7 @@
 namespace rocelab {
 namespace {
 
-// toml++ recurses once for each part of a dotted key, with no limit.
+// toml++ recurses once for each part of a dotted key, so a very long key could overflow the stack.
 constexpr std::ptrdiff_t max_dots_in_line = 200;
 
 /// Advice for a line that is not valid TOML, covering the most common mistakes.

@@ -16,7 +16,8 @@ Json json_of(const ChartAxis& axis) {
 /// Rounds to three decimals, to keep the page small.
 double rounded(double value) { return std::round(value * 1000) / 1000; }
 
-/// Keeps the lowest and the highest of each run of consecutive points, so that no spike is lost.
+/// Cuts a long series down to `max_points`. The series is split into runs of consecutive points,
+/// and the lowest and the highest point of each run are kept, so that no spike is lost.
 Points thinned(const Points& points) {
   constexpr std::size_t max_points = 1200;
   if (points.size() <= max_points) return points;
@@ -27,6 +28,7 @@ Points thinned(const Points& points) {
     };
     const auto [low, high] = std::ranges::minmax_element(
         run_start(run), run_start(run + 1), {}, [](const auto& point) { return point[1]; });
+    // `low` and `high` are iterators, so min and max keep the two points in their original order.
     kept.insert(kept.end(), {*std::min(low, high), *std::max(low, high)});
   }
   return kept;

@@ -56,8 +56,8 @@ class TextWriter {
     line(text);
   }
 
-  /// Each column is as wide as its widest cell. A row's last cell does not count, so it may be
-  /// long.
+  /// Each column is as wide as its widest cell. A row's last cell is not measured, so a long one
+  /// does not widen its column.
   void write(Table table) {
     if (!table.head.empty()) table.rows.insert(table.rows.begin(), {table.head});
     std::vector<std::size_t> widths;

@@ -193,8 +193,8 @@ std::pair<Duration, Duration> DpdkEngine::lag() {
 
 void DpdkEngine::forget_lag() {
   for (const auto& port : ports_) {
-    // The core runs ahead of the host, so its lag may belong to records that the host has yet to
-    // read. Keep the lag if there are any, and restore it if one is queued during the reset.
+    // The core runs ahead of the host, so the lag may belong to records that the host has yet to
+    // read. Keep the lag if any record is unread, and restore it if one is queued during the reset.
     Mailbox& mailbox = port->poller.mailbox();
     if (mailbox.records.read_available() > 0) continue;
     const Duration sending = mailbox.sending_lag.exchange({});

@@ -210,8 +210,8 @@ void EthPort::add_staged(std::size_t count) {
     stamps_.of(first) = *next_tx_ticks_;
     next_tx_ticks_.reset();
   }
-  const std::size_t before = std::exchange(staged_count_, staged_count_ + count);
-  if (before < tx_batch && staged_count_ >= tx_batch) flush();
+  const std::size_t old_count = std::exchange(staged_count_, staged_count_ + count);
+  if (old_count < tx_batch && staged_count_ >= tx_batch) flush();
 }
 
 void EthPort::stage(Octets frame) {

@@ -57,8 +57,8 @@ void LiveEngine::run_core(unsigned core, const std::vector<Poller*>& pollers,
     bool had_work = false;
     for (Poller* poller : pollers) had_work |= poller->poll();
     if (timing.idle_sleep == Duration::zero()) continue;
-    // Sleep only if no poll is due within four sleeps, since a short sleep takes about twice as
-    // long as requested.
+    // Sleep only if no poll is due within four times `idle_sleep`, since a short sleep takes about
+    // twice as long as requested.
     const Time now = clock_.now();
     const auto can_sleep = [&](const Poller* one) {
       return one->next_poll() > now + 4 * timing.idle_sleep;

@@ -11,6 +11,7 @@ namespace {
 /// Filler sizes count wire bytes. They stay within standard Ethernet's limits, so any link accepts
 /// them.
 constexpr auto shortest_filler = static_cast<std::int64_t>(ethernet::wire_bytes(0));
+/// The longest filler's frame length, without preamble, FCS or interframe gap.
 constexpr std::size_t longest_length = 1514;
 constexpr auto longest_filler = static_cast<std::int64_t>(ethernet::wire_bytes(longest_length));
 /// IEEE 802's second local experimental EtherType.
@@ -58,7 +59,7 @@ void Pacer::delay_next_frame_to(Time first_bit) {
     stream_bytes_ = 0;
     return;
   }
-  // A gap that is too short for a filler is left out, and the next one makes up for it.
+  // A gap that is too short for a filler is left out, and the next gap makes up for it.
   for (std::int64_t gap = bytes_until(first_bit); gap >= shortest_filler;) {
     // Never leave a remainder that is too short for a filler.
     const std::int64_t bytes =
@@ -81,6 +82,7 @@ void Pacer::send(Octets frame, Time first_bit) {
 }
 
 void Pacer::send(std::span<const PrebuiltFrame> frames) {
+  // The number of leading frames that have been passed to the NIC.
   std::size_t staged = 0;
   for (std::size_t index = 0; timing_.pacing != Pacing::tsc && index < frames.size(); ++index) {
     if (bytes_until(frames[index].first_bit) > 0) {

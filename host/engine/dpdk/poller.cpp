@@ -73,12 +73,13 @@ bool Poller::poll() {
 
 bool Poller::receive(std::span<const Incoming> frames) {
   if (frames.empty()) return false;
+  // The time that this many bytes take on the wire, rounded to the nearest picosecond.
   const auto time_of = [this](std::size_t bytes) {
     return Duration((bytes * byte_time_ + (1U << (fine_bits - 1))) >> fine_bits);
   };
   // A frame with no NIC timestamp gets the latest time at which it can have arrived: the burst is
   // assumed to have come back to back, ending now.
-  bool estimated = false;
+  bool any_time_estimated = false;
   Time latest = now_;
   for (std::size_t index = frames.size(); index-- > 0;) {
     const auto& [frame, ticks, bad_fcs] = frames[index];
@@ -90,10 +91,10 @@ bool Poller::receive(std::span<const Incoming> frames) {
       constexpr Duration slack = 100us;
       if (last_bit > now_ + slack || last_bit < empty_at_ - slack) [[unlikely]] {
         last_bit = latest;
-        estimated = true;
+        any_time_estimated = true;
       }
     } else {
-      estimated = true;
+      any_time_estimated = true;
     }
     last_bit = std::max(last_bit, last_arrival_);
     // Assign field by field: building a temporary and copying it stalls the processor for 10 ns.
@@ -106,7 +107,7 @@ bool Poller::receive(std::span<const Incoming> frames) {
   }
   const std::span<const Arrival> arrivals = std::span(arrivals_).first(frames.size());
   last_arrival_ = arrivals.back().last_bit;
-  if (estimated) {
+  if (any_time_estimated) {
     raise(mailbox_.receiving_lag, now_ - empty_at_);
     measured_.quality.stamp_lateness = std::max(measured_.quality.stamp_lateness, now_ - empty_at_);
   }
@@ -132,7 +133,7 @@ bool Poller::send() {
   const Time earliest_start = pacer_.begin_poll(now_);
   if (earliest_start == end_of_time) return false;
   engine_time_ = std::max(engine_time_, earliest_start);
-  // The wire stood idle for this long, although the engine had work.
+  // How long the engine's next work has been due without being done.
   const Duration overdue = next_work_ < engine_time_ ? engine_time_ - next_work_ : Duration();
   backlog_ += overdue;
 
@@ -157,6 +158,8 @@ bool Poller::send() {
     unsent_due_.reset();
     note_lateness(overdue + std::max(clock_.now() - due, {}));
   }
+  // The core has caught up if it was on time and stayed within its limit of frames, or if the next
+  // work is due only after the wire goes idle.
   if (count < max_frames_per_poll && overdue == Duration::zero()) backlog_ = {};
   if (next_work_ > std::max(now_, engine_.wire_free())) backlog_ = {};
   measured_.backlog = std::max(measured_.backlog, backlog_);
@@ -169,6 +172,8 @@ Time Poller::next_poll() const {
   if (work == end_of_time) return work;
   // Filler pacing needs continuous polling.
   if (timing_.pacing == Pacing::filler) return now_;
+  // A frame can go to the NIC early if the NIC holds it until its time, or if it follows the
+  // previous frame back to back.
   const bool sends_early = timing_.pacing == Pacing::scheduled || work <= engine_.wire_free();
   return sends_early ? work - timing_.lead : work;
 }

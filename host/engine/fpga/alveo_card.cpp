@@ -97,25 +97,26 @@ void AlveoCard::bring_up_links() {
   namespace field = layout::link_control;
   Word control =
       Word().set(field::rs_fec, uses_rs_fec(links_.fec)).set(field::loopback, links_.loopback);
+  // The values of the link control register with the MAC off, and with it on.
   const auto off = static_cast<std::uint32_t>(control.get({0, 32}));
   const auto on = static_cast<std::uint32_t>(control.set(field::on, true).get({0, 32}));
-  Duration settling{};
+  Duration settling_time{};
   for (const std::size_t port : ports_) {
     const std::uint32_t offset = registers_of(port) + layout::reg_link_control;
-    const std::uint32_t before = read(offset);
-    if (before == on && is_up(port)) continue;
+    const std::uint32_t old_control = read(offset);
+    if (old_control == on && is_up(port)) continue;
     // The FEC and loopback bits may change only while the MAC is off, so clear its `on` bit first.
-    device_.write(offset, before & ~(on ^ off));
+    device_.write(offset, old_control & ~(on ^ off));
     device_.write(offset, off);
     await([&] { return read(offset) == off; }, 1ms);
     device_.write(offset, on);
     // A link may flap while its two ends synchronise.
-    settling = 200ms;
+    settling_time = 200ms;
   }
   const auto first_down = [&] {
     return std::ranges::find_if_not(ports_, [&](std::size_t port) { return is_up(port); });
   };
-  if (!await([&] { return first_down() == ports_.end(); }, settling)) {
+  if (!await([&] { return first_down() == ports_.end(); }, settling_time)) {
     const auto down = first_down();
     throw_link_down(down == ports_.end() ? ports_.front() : *down);
   }
@@ -211,7 +212,7 @@ void AlveoCard::advance(Time limit) {
     check();
     feed_watchdog();
   }
-  // Latch the present time first, so that a new reading of the card's cannot move it backwards.
+  // `now` saves its result in `latest_`, so the new reading cannot move the time backwards.
   now();
   read_time();
 }

@@ -139,7 +139,8 @@ void set_outlet(Word& word, const Forwarding& outlet) {
   constexpr Bytes never{~std::uint64_t{0}};
   const Marking marking = outlet.marking.value_or(Marking{never, never});
   const Pausing pausing = outlet.pausing.value_or(Pausing{never, never});
-  // The design draws a threshold from kmin to kmin + spread for each frame; see queue_marker.sv.
+  // The design marks a frame if the depth exceeds a random threshold from kmin to kmin + spread.
+  // `spread` is how far above kmin the marking probability would reach 1; see queue_marker.sv.
   constexpr double spread_unit_bytes = 16;
   const double spread = static_cast<double>(marking.kmax.count - marking.kmin.count) / marking.pmax;
   word.set(field::outlet_per_byte,
@@ -245,6 +246,8 @@ Word Codec::connection(Qpn qp, const std::optional<Connection>& connection) {
 
 Word Codec::rule(std::size_t index, const Rule& rule, std::size_t store_address) const {
   namespace field = layout::rule_command;
+  // An answer to a received frame is timed from that frame's last bit, and so crosses the MAC
+  // twice.
   const bool from_last_bit = rule.follow_up() == FollowUp::answer && rule.path != Path::sent;
   Word word = no_rule(index, rule.path);
   return set_action(word, rule.action)
@@ -310,13 +313,14 @@ Word Codec::train(TrainId id, const Train& train, const TrainShape& shape,
   // The design takes the last packet's immediate data from bytes 16 to 19.
   if (last > 0) std::copy_n(extension_of(shape.packet(train, last)).begin(), 4, &extension[16]);
   const Octets bytes(extension);
+  // As `ack_shift`, this value turns off the periodic AckReq.
   constexpr int no_periodic_ack = 31;
   return Word()
       .set(field::kind, layout::command_train)
       .set(field::slot, id.slot)
       .set(field::first_psn, train.first_psn.value())
       .set(field::start, start_of(train.start))
-      // 2^24 over the packets of a message, which lets the design divide by multiplying.
+      // 2^24 divided by the packets per message, so that the design can divide by multiplying.
       .set(field::reciprocal, Psn::modulus / shape.packets_per_message())
       .set(field::rewind_on_nak, train.rewind_on_nak)
       .set(field::needs_response, needs_response(train.verb))

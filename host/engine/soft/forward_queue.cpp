@@ -9,8 +9,8 @@ namespace {
 // The RTL accepts a frame only if it has room for the longest frame and a few words more.
 constexpr std::size_t max_words =
     (Forwarding::memory.count - ethernet::longest) / Store::word_bytes - 7;
-// After a frame has been delayed by the wire or a pause, later frames may exceed the rate limit to
-// catch up, but only if the delay was at most this long.
+// If the wire or a pause delays a frame by at most this long, later frames may exceed the rate
+// limit to catch up. After a longer delay, the rate limit starts afresh.
 constexpr Duration max_credit = 60ns;
 
 }  // namespace

@@ -8,7 +8,8 @@ Departure ReadServer::take() {
   const bool last = reply.bytes_left <= reply.mtu;
   if (reply.mtu > 0) {
     Packet& packet = departure.packet;
-    // `unscheduled` is false only for a READ's first response, so it also selects that opcode.
+    // `unscheduled` is false only for a READ's first response, so it selects a First or Only
+    // opcode.
     packet.opcode = opcode_of(Verb::read_response, !reply.unscheduled, last);
     packet.payload_bytes = static_cast<std::uint16_t>(last ? reply.bytes_left : reply.mtu);
     if (!info(packet.opcode).aeth) packet.aeth = {};

@@ -27,11 +27,11 @@ bool SoftEngine::receive_fast(Octets frame) {
   const std::optional<PacketView> view = locate_packet(frame);
   if (!view || frame.size() < ethernet::shortest || frame.size() > ethernet::longest) return false;
   const OpcodeInfo& opcode = info(view->opcode());
-  const bool plain = opcode.kind == PacketKind::data && !view->ack_request() &&
-                     service_of(view->opcode()) == Service::rc &&
-                     (view->traffic_class() & ecn::congested) != ecn::congested;
+  const bool is_plain_data = opcode.kind == PacketKind::data && !view->ack_request() &&
+                             service_of(view->opcode()) == Service::rc &&
+                             (view->traffic_class() & ecn::congested) != ecn::congested;
   QpEntry* const entry = entry_of(view->destination_qp());
-  if (!plain || entry == nullptr || mac_at(frame, 0) != setup_.mac || !view->icrc_ok() ||
+  if (!is_plain_data || entry == nullptr || mac_at(frame, 0) != setup_.mac || !view->icrc_ok() ||
       !entry->responder.take_in_order(view->psn(), opcode.ends_message))
     return false;
   ++statistics_.counters.received;
@@ -180,7 +180,7 @@ void SoftEngine::answer_request(Record& record, Qpn qp, const Packet& request) {
   const Connection& config = responder.connection();
   const Time time = record.last_bit;
   const bool marked = record.marked || request.is_marked();
-  // If several QPs share one CNP interval, this is when it next allows a CNP.
+  // The earliest time for the next CNP, if this QP shares its CNP interval with others.
   Time* const shared = marked ? shared_cnp_limit(config) : nullptr;
   const Response response = responder.respond(
       request, marked && (shared == nullptr || time >= *shared), time, reflexes_.cnp_interval);

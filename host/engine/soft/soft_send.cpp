@@ -16,8 +16,8 @@ Time SoftEngine::due_of(Source source) const {
   switch (source) {
     case pause: {
       const bool congested = is_forwarding_ && egress_->queue_.congested();
-      // `pause_refresh_` is set while the peer is paused. If that disagrees with the queue, a frame
-      // that pauses or resumes the peer is due at once (time zero).
+      // `pause_refresh_` is set while the peer is paused. If the peer is paused and the queue is
+      // not congested, or the reverse, a resume or pause frame is due at once (time zero).
       return congested == pause_refresh_.has_value() ? pause_refresh_.value_or(end_of_time)
                                                      : Time();
     }

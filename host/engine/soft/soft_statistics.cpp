@@ -17,10 +17,11 @@ bool is_well_formed(const Record& record) {
 }
 
 /// Hashes a request into the table exactly as the RTL does, so that both engines lose the same
-/// samples to collisions. The connection's bits are reversed, so they fill the high bits of the
-/// index while the PSN fills the low ones. Few connections can then each have many requests
-/// outstanding.
+/// samples to collisions. The QP number's bits are reversed, so they vary the high bits of the
+/// index while the PSN varies the low ones. With few connections, each can then have many requests
+/// outstanding without a collision.
 SoftStatistics::Request& SoftStatistics::slot_of(Qpn connection, Psn psn) {
+  // `reversals[n]` is n with its `slot_bits` bits in reverse order.
   static constexpr auto reversals = [] {
     std::array<std::uint16_t, 1U << slot_bits> all{};
     for (unsigned index = 1; index < all.size(); ++index)

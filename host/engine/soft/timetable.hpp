@@ -59,9 +59,9 @@ class Timetable {
     if (head_ == tail_) return 0;
     if (!out_of_order_.empty()) latest = std::min(latest, out_of_order_.begin()->due - Duration(1));
     const Entry* head = &fifo_[head_];
-    Entry* const start = fifo_.data() + tail_;
-    Entry* const end = start + std::min(limit, fifo_.size() - tail_);
-    Entry* tail = start;
+    Entry* const old_tail = fifo_.data() + tail_;
+    Entry* const end = old_tail + std::min(limit, fifo_.size() - tail_);
+    Entry* tail = old_tail;
     bool in_order = true;
     for (; in_order && tail != end; ++head, ++tail) {
       Time due = head->due;
@@ -72,9 +72,10 @@ class Timetable {
       if (due <= tail[-1].due) [[unlikely]]
         in_order = tail[-1] < *tail;
     }
-    const auto served = static_cast<std::size_t>(tail - start);
+    const auto served = static_cast<std::size_t>(tail - old_tail);
     head_ += served;
     tail_ += served;
+    // The last entry served is due before its predecessor, so move it to `out_of_order_`.
     if (!in_order) add(fifo_[--tail_]);
     return served;
   }

@@ -17,8 +17,9 @@ void put(std::vector<Item>& items, std::size_t index, std::type_identity_t<Item>
   }
 }
 
-/// Templates are grouped by Place. Trains served round-robin are usually at the same Place in their
-/// messages, so they then read memory sequentially.
+/// Returns a frame's index in `templates_` and `packets_`, which are grouped by Place. Trains
+/// served round-robin are usually at the same Place in their messages, so memory is read
+/// sequentially.
 std::uint32_t template_index(std::uint32_t slot, unsigned place) {
   return place * std::uint32_t{Port::max_trains} + slot;
 }
@@ -131,13 +132,13 @@ std::optional<std::uint64_t> TrainSet::rewind_point(TrainId id, Psn psn, Recover
   const TrainConfig& config = configs_[id.slot];
   Cursor cursor = cursors_[id.slot];
   cursor.cancel_run();
-  const std::uint64_t sent = config.shape.packets() - cursor.packets_left;
+  const std::uint64_t packets_sent = config.shape.packets() - cursor.packets_left;
   const std::int32_t psns_back = cursor.psn.distance_from(psn);
   if (!is_running(id) || !config.train.rewind_on_nak || psns_back < 0 ||
-      static_cast<std::uint64_t>(psns_back) > sent) {
+      static_cast<std::uint64_t>(psns_back) > packets_sent) {
     return {};
   }
-  const std::uint64_t packet = sent - static_cast<std::uint64_t>(psns_back);
+  const std::uint64_t packet = packets_sent - static_cast<std::uint64_t>(psns_back);
   if (recovery == Recovery::go_back_n) return packet;
   return packet - packet % config.shape.packets_per_message();
 }
@@ -237,6 +238,7 @@ template <bool gapless>
     wire_free = first_bit + Duration(run.wire_picoseconds);
     --run.frames;
 
+    // Advance the due time by the gap, in fixed point, and carry the fraction to the next frame.
     const std::uint64_t step = run.gap + cursor.due_fraction;
     cursor.due = due += Duration(step >> fine_bits);
     cursor.due_fraction = step % (1U << fine_bits);
@@ -256,8 +258,8 @@ std::pair<std::span<PrebuiltFrame>, Time> TrainSet::take_prebuilt(std::span<Preb
   if (leader.due == end_of_time) return {{}, interval.wire_free};
   const Priority priority = cursors_[leader.slot].priority;
   Timetable& timetable = timetables_[priority];
-  // `take` handles a frame that a pause has delayed, or that is due together with another
-  // priority's.
+  // Leave two cases to `take`: a frame that a pause has delayed, and a frame that is not due
+  // strictly before every frame of the other priorities.
   if (timetable.first().due < pauses.end_of(priority)) return {{}, interval.wire_free};
   const Time latest_due = first(pauses, priority).due - Duration(1);
 

@@ -58,8 +58,9 @@ class TrainSet {
   /// `places` is the number of values.
   enum Place : std::uint8_t { middle, head, tail, places };
 
-  /// A run of a train's next frames that differ only in PSN and time. The train must still be able
-  /// to send after the last of them. Planning them together halves the cost of each frame.
+  /// A series of a train's next frames that differ only in PSN and time. A Run never includes the
+  /// last frame that the train may send, so the train stays in its Timetable throughout. Planning
+  /// the frames together halves the cost of each.
   struct Run {
     const FrameTemplate* frame_template = nullptr;
     /// The next frame's PSN and AckReq; see FrameTemplate::word_of.
@@ -114,6 +115,8 @@ class TrainSet {
     }
     /// Whether the train has a frame to send, and so is in a Timetable.
     bool is_ready() const { return packets_left > 0 && !stopped && !stalled(); }
+    /// `last` means a message's last packet. Bit 31 is set so that an `ack_mask` of only that bit
+    /// never matches.
     bool needs_ack_request(bool last) const {
       return (ack_last && last) || ((psn.value() | 1U << 31) & ack_mask) == 0;
     }
@@ -126,6 +129,7 @@ class TrainSet {
     void not_before(Time time) {
       if (due < time) move_to(time);
     }
+    /// Sets the gap that follows a frame at the Place `after`.
     void set_gap(Place after, FineTime gap) {
       gaps[after] = from_fine(gap);
       gap_fractions[after] = static_cast<std::uint32_t>(gap % to_fine(Duration(1)));
@@ -142,6 +146,7 @@ class TrainSet {
       const std::uint32_t fractions = due_fraction + gap_fractions[place()];
       due += gaps[place()] + Duration(fractions >> fine_bits);
       due_fraction = fractions % (1U << fine_bits);
+      // Only a paced train catches up after a delay.
       if (!paced) not_before(now);
       packets_left -= packets;
       psn = psn + packets;

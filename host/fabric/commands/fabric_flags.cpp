@@ -36,24 +36,24 @@ void refuse_flags(const Invocation& invocation, const Words& flags, const std::s
 }
 
 std::vector<TrainingJob> pattern_jobs(const Invocation& invocation, std::uint32_t gpus) {
-  Collective step{
+  Collective collective{
       invocation.choice<Pattern>("traffic", pattern_names()).value_or(Pattern::alltoall)};
-  if (!has_random_arrivals(step.pattern))
+  if (!has_random_arrivals(collective.pattern))
     refuse_flags(invocation,
-                 step.pattern == Pattern::incast ? Words{"load"} : Words{"load", "count"},
-                 pattern_names()[static_cast<std::size_t>(step.pattern)]);
+                 collective.pattern == Pattern::incast ? Words{"load"} : Words{"load", "count"},
+                 pattern_names()[static_cast<std::size_t>(collective.pattern)]);
   const bool has_small_default =
-      step.pattern == Pattern::alltoall || step.pattern == Pattern::uniform;
+      collective.pattern == Pattern::alltoall || collective.pattern == Pattern::uniform;
   const Bytes size = invocation.parsed("bytes", parse_bytes)
                          .value_or(Bytes{has_small_default ? 1'000'000U : 100'000'000U});
-  step.count = small_count(invocation, "count", 1, Traffic::max_flows);
-  step.load = invocation.parsed("load", parse_share).value_or(step.load);
-  if (step.load == 0) throw InputError("--load: is zero; offer some traffic");
+  collective.count = small_count(invocation, "count", 1, Traffic::max_flows);
+  collective.load = invocation.parsed("load", parse_share).value_or(collective.load);
+  if (collective.load == 0) throw InputError("--load: is zero; offer some traffic");
   const std::uint32_t job_gpus = small_count(invocation, "job-gpus", 2, gpus).value_or(gpus);
   // For an AlltoAll, --bytes is the size of one flow, but Collective::size is a GPU's whole buffer.
-  step.size = {size.count * (step.pattern == Pattern::alltoall ? job_gpus : 1)};
-  std::vector<TrainingJob> jobs(gpus / job_gpus,
-                                {"", job_gpus, time_flag(invocation, "compute", {}, {}), {step}});
+  collective.size = {size.count * (collective.pattern == Pattern::alltoall ? job_gpus : 1)};
+  std::vector<TrainingJob> jobs(
+      gpus / job_gpus, {"", job_gpus, time_flag(invocation, "compute", {}, {}), {collective}});
   for (std::size_t job = 0; job < jobs.size(); ++job) jobs[job].name = fmt::format("job{}", job);
   return jobs;
 }
@@ -61,15 +61,15 @@ std::vector<TrainingJob> pattern_jobs(const Invocation& invocation, std::uint32_
 /// Parses "leaf0:spine1@10ms". For --degrade, a share follows, as in "leaf0:spine1@10ms=25%".
 Outage outage_of(const Topology& topology, const std::string& flag, const std::string& text) {
   const bool degrades = flag == "degrade";
-  const Words parts = split(text, '=');
-  const Words part_and_time = split(parts[0], '@');
-  if (parts.size() != (degrades ? 2 : 1) || part_and_time.size() > 2)
+  const Words fields = split(text, '=');
+  const Words part_and_time = split(fields[0], '@');
+  if (fields.size() != (degrades ? 2 : 1) || part_and_time.size() > 2)
     throw InputError(
         "\"{}\" is not an outage; write a node or a link and its time, as in {}@10ms{}", text,
         topology.name_of(0), degrades ? "=25%" : "");
-  const double share = degrades ? parse_share(parts[1]) : flag == "repair" ? 1 : 0;
+  const double share = degrades ? parse_share(fields[1]) : flag == "repair" ? 1 : 0;
   if (degrades && (share < 1e-6 || share == 1))
-    throw InputError("a share of {} is a failure or a repair; use --fail or --repair", parts[1]);
+    throw InputError("a share of {} is a failure or a repair; use --fail or --repair", fields[1]);
   return {find_part(topology, part_and_time[0]),
           part_and_time.size() > 1 ? parse_duration(part_and_time[1]) : Duration(), share};
 }

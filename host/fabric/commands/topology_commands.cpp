@@ -57,6 +57,7 @@ Status compare_topologies(Invocation& invocation) {
 /// flags give traffic for a topology, that traffic is converted instead.
 FormattedFile converted(const Invocation& invocation, Format format) {
   const std::string& input = invocation.operands().front();
+  // htsim's files number the GPUs by rank.
   const bool by_ranks = format == Format::htsim_flows;
   const std::optional<Source> source =
       is_topology_name(input) ? std::nullopt : std::optional(read_source(input));

@@ -64,9 +64,12 @@ class CableChecker {
     if (!planned_.contains(far) &&
         (planned_.contains({far.first, neighbour.peer_port_description}) || is_mac))
       far.second = neighbour.peer_port_description;
+    // If LLDP names the planned peer but none of its ports, assume the planned port.
     if (far.second.empty() && plan != planned_.end() && plan->second.first == far.first)
       far = plan->second;
     const auto previous = seen_.find(near);
+    // A later neighbour replaces an earlier one only if it is a node of the plan, and the earlier
+    // one is not the planned far end.
     if (previous == seen_.end() ||
         (peer != plan_names_.end() && (plan == planned_.end() || previous->second != plan->second)))
       seen_[near] = far;
@@ -86,6 +89,7 @@ class CableChecker {
                         text_of(other),
                         text_of(actual),
                         fmt::format("move the plug in {} to {}", text_of(actual), text_of(other))};
+      // `crossed->second` is the end that the plan connects to `actual`.
       const auto crossed = planned_.find(actual);
       if (crossed != planned_.end() && seen_.contains(crossed->second) &&
           seen_[crossed->second] == other) {

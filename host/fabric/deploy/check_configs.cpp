@@ -38,12 +38,13 @@ bool is_relevant(const Words& setting, const PlannedNode& node) {
 /// If `found` looks like `planned` with one value changed, returns the number of leading words that
 /// they share. Otherwise returns 0.
 std::size_t similarity(const Words& planned, const Words& found) {
-  const auto [own, other] = std::ranges::mismatch(planned, found);
-  const auto shared_words = static_cast<std::size_t>(own - planned.begin());
-  if (own == planned.end() || other == found.end() || shared_words == 0) return 0;
-  const bool last_word_differs = own + 1 == planned.end();
+  // The first word in which the two settings differ.
+  const auto [in_plan, in_found] = std::ranges::mismatch(planned, found);
+  const auto shared_words = static_cast<std::size_t>(in_plan - planned.begin());
+  if (in_plan == planned.end() || in_found == found.end() || shared_words == 0) return 0;
+  const bool last_word_differs = in_plan + 1 == planned.end();
   const bool rest_is_equal =
-      std::equal(own + 1, planned.end(), other + 1, found.end()) && !is_port(*own);
+      std::equal(in_plan + 1, planned.end(), in_found + 1, found.end()) && !is_port(*in_plan);
   return last_word_differs || rest_is_equal ? shared_words : 0;
 }
 

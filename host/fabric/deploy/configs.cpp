@@ -57,6 +57,7 @@ void check_tags(const std::string& path, const std::string& text, const Json& se
   }
 }
 
+/// Removes each comma before a closing bracket, which a template's loop leaves and JSON forbids.
 std::string without_trailing_commas(const std::string& text) {
   std::string kept;
   bool in_string = false;

@@ -24,14 +24,14 @@ constexpr std::uint64_t first_asn = 4'200'000'000;
 class Addresses {
  public:
   Addresses(const std::string& prefix, const Topology& topology)
-      : cable_base_(std::bit_ceil(topology.nodes() + 1)) {
+      : cables_offset_(std::bit_ceil(topology.nodes() + 1)) {
     const Words parts = split(prefix, '/');
     in_addr start{};
     if (parts.size() != 2 || ::inet_pton(AF_INET, parts[0].c_str(), &start) != 1)
       throw InputError("\"{}\" is not an IPv4 prefix; write one such as 10.0.0.0/8", prefix);
     base_ = ntohl(start.s_addr);
     const std::uint64_t size = std::uint64_t{1} << (32 - parse_whole(parts[1], 1, 32));
-    const std::uint32_t needed = cable_base_ + topology.links();
+    const std::uint32_t needed = cables_offset_ + topology.links();
     if (base_ % size != 0) throw InputError("{} has bits set past its length; clear them", prefix);
     if (size < needed)
       throw InputError("{} is too small for {} addresses; use a /{}", prefix, needed,
@@ -40,7 +40,7 @@ class Addresses {
 
   std::string of_node(Node node) const { return text_of(node + 1); }
   /// The address of the port at which `link` starts.
-  std::string of_port(Link link) const { return text_of(cable_base_ + link); }
+  std::string of_port(Link link) const { return text_of(cables_offset_ + link); }
 
  private:
   std::string text_of(std::uint32_t offset) const {
@@ -50,7 +50,7 @@ class Addresses {
 
   /// The prefix's first address, and the offset from it at which the cables' subnets begin.
   std::uint32_t base_ = 0;
-  std::uint32_t cable_base_;
+  std::uint32_t cables_offset_;
 };
 
 std::vector<std::string> port_names(const Topology& topology, const DeploymentOptions& options) {

@@ -42,7 +42,8 @@ Words expand_ranges(const std::string& word) {
   return words;
 }
 
-/// Adds a statement for each combination of the ranges in `words`, from index `from` on.
+/// Adds a command of NVUE, the CLI of Cumulus Linux, as one statement for each combination of the
+/// ranges in `words`. The words before index `from` are already expanded.
 void add_nvue(Words words, std::size_t from, std::set<Words>& settings) {
   constexpr std::size_t limit = 1'000'000;
   if (settings.size() > limit || words.size() > 64)

@@ -80,10 +80,10 @@ struct Header {
 
 /// Finds the header row, and with it the separator, by trying each separator in turn.
 Header find_header(const std::string& path, std::string_view text, const Words& columns) {
-  constexpr std::size_t max_rows_above = 50;
+  constexpr std::size_t max_header_line = 50;
   Words fewest_missing = columns;
   for (const char separator : {',', ';', '\t', '|'}) {
-    for (Splitter rows(text, separator); !rows.at_end() && rows.line() <= max_rows_above;) {
+    for (Splitter rows(text, separator); !rows.at_end() && rows.line() <= max_header_line;) {
       Words names = as_column_names(rows.next_row());
       Words missing = columns;
       std::erase_if(missing, [&](const std::string& column) { return has(names, column); });

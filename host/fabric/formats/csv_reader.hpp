@@ -26,8 +26,8 @@ class CsvRow {
   /// As `number`, for a whole number from 0 to `max`.
   std::optional<std::uint64_t> whole(std::string_view name, std::uint64_t max) const;
 
-  template <typename Value>
   /// Returns `*value`. If it is empty, throws an error that names the column.
+  template <typename Value>
   Value required(std::string_view name, const std::optional<Value>& value) const {
     if (!value) refuse(name, "is empty; fill it in, or remove the row");
     return *value;

@@ -109,6 +109,7 @@ FlowList read_hpcc_flows(const Source& source) {
           "has {} columns, and forks of HPCC differ in what those mean; write source, destination, "
           "priority, port, bytes and start",
           words.size());
+    // HPCC gives the start in seconds. It is rounded to whole picoseconds.
     list.flows.push_back(
         {.source = lines.count("source", words[0], 0, max_number),
          .destination = lines.count("destination", words[1], 0, max_number),

@@ -7,6 +7,7 @@ namespace rocelab::fabric {
 FlowList renumbered(FlowList list, const Topology& topology, bool by_ranks) {
   for (ListedFlow& flow : list.flows) {
     for (std::uint32_t* end : {&flow.source, &flow.destination}) {
+      // A rank is already a GPU's index, whereas a node number must be looked up.
       const std::optional<Gpu> gpu = list.ranks ? std::optional(*end) : topology.gpu_numbered(*end);
       if (!gpu || *gpu >= topology.gpus()) {
         throw InputError("{}:{}: {} is not a GPU of {}; use one from {} to {}", list.path,

@@ -67,6 +67,7 @@ Clos clos_of(const Section& header, const std::vector<Section>& tiers) {
                                switch_latencies_ns * Duration(500)};
     clos.bundles.at(tier) = tiers[tier].get("bundle", 1);
   }
+  // A GPU has one cable, so tier 0's bundle must be 1, which is also its default.
   tiers[0].expect("bundle", 1, 1);
   clos.gpus_per_leaf = tiers[0].get("radix_down");
   clos.pods = header.divided("nodes", header.get("podsize"), "the pod's size");

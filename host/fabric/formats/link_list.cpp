@@ -76,6 +76,8 @@ FormattedFile write_links(const Topology& topology, const std::vector<std::uint3
 Blueprint read_link_list(const Source& source) {
   LineReader lines(source);
   const Words header = lines.next();
+  // HPCC's first line counts nodes, switches and links. SimAI's has nodes, GPUs per server,
+  // NVSwitches, switches, links and the GPU type.
   const bool is_simai = header.size() == 6;
   if (header.size() != 3 && !is_simai)
     lines.refuse("must give the numbers of nodes, switches and links");

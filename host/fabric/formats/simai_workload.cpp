@@ -98,8 +98,9 @@ TrainingJob job_of(const SimAiWorkload& workload, std::string name) {
     for (const SimAiWorkload::Pass& pass : layer.passes) {
       job.compute += Nanoseconds(static_cast<double>(pass.compute_ns));
       const auto [pattern, group_kind] = parse_collective(pass.collective);
-      // A tensor-parallel group has consecutive ranks. Expert groups subdivide data-parallel
-      // groups.
+      // Find the group's size, and the stride between its ranks. A tensor-parallel group has
+      // consecutive ranks, and expert groups subdivide data-parallel groups. A layer's last pass is
+      // the weight gradient.
       using Spacing = std::pair<std::uint32_t, std::uint32_t>;
       const auto [group, stride] =
           group_kind == GroupKind::expert ? Spacing{workload.expert, workload.tensor}

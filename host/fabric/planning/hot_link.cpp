@@ -12,7 +12,7 @@ namespace {
 /// Merges flows whose size, duration and start agree within about the relative `tolerance`. A
 /// tolerance of 1 or more also merges flows of different jobs.
 std::vector<FlowGroup> group_flows(const SimulationResult& result, double tolerance) {
-  const Nanoseconds origin = std::ranges::min(result.watched_flows, {}, &LinkFlow::start).start;
+  const Nanoseconds earliest = std::ranges::min(result.watched_flows, {}, &LinkFlow::start).start;
   struct Sums {
     std::uint32_t job = 0;
     double flows = 0;
@@ -20,14 +20,15 @@ std::vector<FlowGroup> group_flows(const SimulationResult& result, double tolera
     double bits_per_second = 0;
     Nanoseconds start{};
   };
-  // The key is the flow's start, job, size and duration, each rounded to the tolerance.
+  // The key is the flow's start (as a fraction of the makespan), its job, and the logarithms of its
+  // size and duration. All but the job are counted in whole steps of `tolerance`.
   std::map<std::array<long, 4>, Sums> buckets;
   for (const auto& [job, bytes, start, duration] : result.watched_flows) {
-    Sums& sums = buckets[{std::lround((start - origin) / result.makespan / tolerance),
+    Sums& sums = buckets[{std::lround((start - earliest) / result.makespan / tolerance),
                           tolerance < 1 ? job : 0, std::lround(std::log(bytes) / tolerance),
                           std::lround(std::log(duration.count()) / tolerance)}];
     sums = {job, sums.flows + 1, sums.bytes + bytes,
-            sums.bits_per_second + 8e9 * bytes / duration.count(), sums.start + start - origin};
+            sums.bits_per_second + 8e9 * bytes / duration.count(), sums.start + start - earliest};
   }
   std::vector<FlowGroup> groups;
   groups.reserve(buckets.size());

@@ -48,6 +48,7 @@ class StonRoutes {
 
   /// The links from one rank to another. The result is valid until the next call.
   const std::vector<Link>& between(std::uint32_t source, std::uint32_t destination) {
+    // `from` and `to` index the job's pieces. A piece is the job's GPUs in one supernode.
     const auto [from, from_index] = ranks_[source];
     const auto [to, to_index] = ranks_[destination];
     const Piece& from_piece = job_.placement[from];

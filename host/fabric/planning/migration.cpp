@@ -40,6 +40,7 @@ Health cables_needed_for(const Topology& topology, std::uint32_t gpus) {
   // With no telemetry, the load-aware router uses every shortest path, even in a torus.
   Routing routing(topology, [](Paths& paths) { return load_aware_router(paths); });
   routing.paths().set_health(health);
+  // From here on, `health` is the result: 1 for each cable that a route uses.
   std::ranges::fill(health, 0);
   for_each_route_dag(
       routing, all_to_all(gpus), [&](RouteDag& dag, std::span<const Gpu> sources, Gpu destination) {
@@ -56,8 +57,8 @@ Health cables_needed_for(const Topology& topology, std::uint32_t gpus) {
   return health;
 }
 
-/// Adds the `needed` cables to `installed`, and lists the new parts in `stage`. Both hold 1 for
-/// each cable in the set, and 0 for the others.
+/// Adds the `needed` cables to `installed`, and lists the new parts in `stage`. `needed` and
+/// `installed` are sets of cables, which hold 1 for a member and 0 for any other cable.
 void add_new_parts(const Topology& topology, const Health& needed, Health& installed,
                    MigrationStage& stage) {
   const auto has_cable = [&](const Health& health, Node node) {
@@ -108,6 +109,7 @@ std::vector<MigrationStage> plan_migration(const Topology& from, const Topology&
   if (to.gpus() < from.gpus())
     throw InputError("{} has {} GPUs, fewer than the {} of {}; move to a larger topology",
                      to.name(), to.gpus(), from.gpus(), from.name());
+  // Element n is the share of the traffic that moves with the first n GPUs.
   const std::vector<double> reached = shares_by_count(demand, from.gpus(), options.simulation.seed);
   shares.insert(shares.end(), {0, 1});
   std::ranges::sort(shares);

@@ -27,12 +27,14 @@ Topology scaled(const Topology& topology, Rate gpu_rate) {
     if (topology.start_of(link) < topology.gpus() && !topology.is_in_server(link))
       total_capacity += topology.capacity_of(link);
   }
+  // The factor is new_bps / old_bps: the rates of GPU 0's first port after and before scaling.
   const std::uint64_t old_bps = topology.spec_of(first_port(topology)).rate.bits_per_second;
-  const auto to = std::max(1LL, std::llround(static_cast<double>(old_bps) * bytes_per_ns(gpu_rate) *
-                                             topology.gpus() / total_capacity));
+  const auto new_bps =
+      std::max(1LL, std::llround(static_cast<double>(old_bps) * bytes_per_ns(gpu_rate) *
+                                 topology.gpus() / total_capacity));
   const auto scale = [&](Rate& rate) {
     rate = {std::max<std::uint64_t>(
-        1, static_cast<std::uint64_t>(Int128{rate.bits_per_second} * to / old_bps))};
+        1, static_cast<std::uint64_t>(Int128{rate.bits_per_second} * new_bps / old_bps))};
   };
   Blueprint blueprint = topology.blueprint();
   for (std::uint32_t cable = 0; cable < blueprint.cables.size(); ++cable) {

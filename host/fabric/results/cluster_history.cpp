@@ -24,6 +24,7 @@ void ClusterHistory::sample(TraceTime now, const Cluster& cluster) {
       samples_[index / 2] = std::move(samples_[index]);
     samples_.resize((samples_.size() + 1) / 2);
   }
+  // The previous state held until now, so it fills every sample time since the last event.
   while (step_ * static_cast<std::int64_t>(samples_.size()) < now) samples_.push_back(latest_);
 
   const Hardware& hardware = cluster.hardware();

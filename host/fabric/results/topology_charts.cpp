@@ -26,9 +26,10 @@ std::size_t square_side(std::size_t count) {
 Position on_torus(const Torus& torus, Node gpu) {
   const std::size_t row = gpu / torus.width();
   const double ring_angle = full_turn * (gpu % torus.width()) / torus.width();
-  const double through = full_turn * static_cast<double>(row) / torus.height();
-  const double radius = 1 + 0.42 * std::cos(through);
-  return {radius * std::cos(ring_angle), 0.42 * std::sin(through), radius * std::sin(ring_angle)};
+  const double tube_angle = full_turn * static_cast<double>(row) / torus.height();
+  const double radius = 1 + 0.42 * std::cos(tube_angle);
+  return {radius * std::cos(ring_angle), 0.42 * std::sin(tube_angle),
+          radius * std::sin(ring_angle)};
 }
 
 /// A GPU's position in a grid. The first three dimensions make a cube. The next three make a larger
@@ -37,10 +38,12 @@ Position in_lattice(const Grid& grid, Node gpu) {
   Position position{};
   Position extent{};
   for (std::size_t index = 0; index < grid.size(); gpu /= grid[index++].size) {
-    const double size =
+    // This dimension lies along axis index % 3, and spans `half_width` each way. If the axis
+    // already holds a dimension, the factor 1.7 leaves gaps between the copies of the smaller cube.
+    const double half_width =
         extent.at(index % 3) == 0 ? 1 : 1.7 * extent.at(index % 3) * (grid[index].size - 1);
-    position.at(index % 3) += size * evenly_spaced(gpu % grid[index].size, grid[index].size);
-    extent.at(index % 3) += size;
+    position.at(index % 3) += half_width * evenly_spaced(gpu % grid[index].size, grid[index].size);
+    extent.at(index % 3) += half_width;
   }
   for (double& coordinate : position) coordinate *= 0.75 / std::ranges::max(extent);
   return position;
@@ -50,8 +53,8 @@ Position in_lattice(const Grid& grid, Node gpu) {
 /// in a ring.
 Position in_ring(std::uint32_t supernode_gpus, std::uint32_t gpus, Node gpu) {
   const std::size_t side = square_side(supernode_gpus);
-  const std::uint32_t first = gpu / supernode_gpus * supernode_gpus;
-  const double ring_angle = full_turn * first / gpus;
+  const std::uint32_t first_gpu = gpu / supernode_gpus * supernode_gpus;
+  const double ring_angle = full_turn * first_gpu / gpus;
   const double radius = 1.15 + 0.25 * evenly_spaced(gpu % supernode_gpus % side, side);
   return {radius * std::cos(ring_angle), 0.25 * evenly_spaced(gpu % supernode_gpus / side, side),
           radius * std::sin(ring_angle)};
@@ -123,6 +126,7 @@ std::string link_group_name(const Topology& topology, const std::optional<Grid>&
   if (topology.cables()[link / 2].through_ocs) return "optical circuits";
   if (std::max(from, to) < topology.gpus() && torus)
     return from / torus->width() == to / torus->width() ? "x" : "y";
+  // The link is in the lowest dimension above which its two ends have the same coordinates.
   for (std::uint32_t index = 0, stride = 1; grid && std::max(from, to) < topology.gpus(); ++index) {
     stride *= (*grid)[index].size;
     if (from / stride == to / stride) return fmt::format("dimension {}", index);
@@ -190,9 +194,9 @@ Graph3d topology_chart(const Topology& topology, const std::vector<double>& util
 
 Charts traffic_charts(const Topology& topology, SimulationResult& simulated) {
   std::vector<double> utilization(topology.links());
-  const double hottest = simulated.utilization_of(topology, simulated.hottest_link(topology));
-  for (Link link = 0; link < utilization.size() && hottest > 0; ++link)
-    utilization[link] = simulated.utilization_of(topology, link) / hottest;
+  const double peak = simulated.utilization_of(topology, simulated.hottest_link(topology));
+  for (Link link = 0; link < utilization.size() && peak > 0; ++link)
+    utilization[link] = simulated.utilization_of(topology, link) / peak;
   Charts charts{topology_chart(topology, utilization), completion_chart(simulated.fct.quantiles())};
   add_utilization_maps(topology, utilization, charts);
   return charts;

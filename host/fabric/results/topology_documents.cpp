@@ -30,22 +30,24 @@ Json json_of(const Description& description) {
             {"high_bps", bisection.high.bits_per_second}}}};
 }
 
+/// The share of GPU pairs at each path length, such as "2: 25%, 4: 75%". Lengths are grouped into
+/// ranges if there are many.
 std::string path_lengths_text(const Description& description) {
   constexpr std::size_t max_ranges = 8;
   const auto all_pairs = static_cast<double>(description.parts.gpus * (description.parts.gpus - 1));
   const std::size_t width = (description.diameter_links() + max_ranges - 1) / max_ranges;
-  Words parts;
+  Words ranges;
   for (std::size_t first = 1; first <= description.diameter_links(); first += width) {
     const std::size_t last = std::min<std::size_t>(first + width - 1, description.diameter_links());
     double pairs = 0;
     for (std::size_t links = first; links <= last; ++links)
       pairs += static_cast<double>(description.pairs_by_hops[links]);
     if (pairs > 0)
-      parts.push_back(fmt::format("{}{}: {:.3g}%", first,
-                                  last > first ? fmt::format("-{}", last) : "",
-                                  100 * pairs / all_pairs));
+      ranges.push_back(fmt::format("{}{}: {:.3g}%", first,
+                                   last > first ? fmt::format("-{}", last) : "",
+                                   100 * pairs / all_pairs));
   }
-  return join(parts, ", ");
+  return join(ranges, ", ");
 }
 
 std::string failure_effect_text(const TierFailure& tier) {

@@ -66,7 +66,8 @@ RouteAudit audit_routes(Routing& routing) {
   RouteDag::Values lengths;
   const auto audit_dag = [&](RouteDag& dag, std::span<const Gpu> sources, Gpu destination) {
     dependencies.add(dag);
-    // A route that ends early, or uses a dead cable, gets an infinite length.
+    // Find each node's longest route to the destination, in links. A route that ends early, or uses
+    // a dead cable, gets an infinite length.
     dag.fold_upstream(lengths, 0, [&](double longest, Link link, double onward) {
       const bool ends_short = onward == 0 && topology.end_of(link) != destination;
       return std::max(longest, ends_short || paths.health()[link / 2] == 0 ? HUGE_VAL : onward + 1);

@@ -15,7 +15,8 @@ BufferDependencies::BufferDependencies(const Topology& topology)
 }
 
 void BufferDependencies::add(const RouteDag& dag) {
-  // A node is listed after the nodes that it sends to, so their rows are already up to date.
+  // Set each node's row to the ports by which this graph leaves it, and add that row to the rows of
+  // the graph's links into the node. Next hops are listed first, so their rows are up to date.
   for (const Node node : dag.nodes()) {
     std::uint64_t* const row = bits_.data() + node_rows_[node];
     for (std::size_t word = words_at(node); word-- > 0;) row[word] = 0;
@@ -43,7 +44,7 @@ std::vector<Link> BufferDependencies::dependencies_of(Link link) const {
 
 std::vector<Link> BufferDependencies::cycle() const {
   // As in a topological sort, repeatedly remove the links with no remaining dependency. Every link
-  // that is left depends on another that is left.
+  // that is left depends on another that is left. `degrees` counts each link's dependencies.
   std::vector<std::uint32_t> degrees(topology_.links());
   std::vector<Link> removed;
   for (Link link = 0; link < topology_.links(); ++link) {
@@ -59,8 +60,7 @@ std::vector<Link> BufferDependencies::cycle() const {
   }
   if (removed.size() == degrees.size()) return {};
 
-  // Following dependencies among those links must eventually repeat a link, which is on a cycle. A
-  // breadth-first search then finds the shortest cycle through it, as that is the easiest to read.
+  // Find a link on a cycle: follow dependencies among the remaining links until one repeats.
   const auto remains = [&](Link link) { return degrees[link] > 0; };
   auto start = static_cast<Link>(std::ranges::max_element(degrees) - degrees.begin());
   for (std::vector<bool> visited(degrees.size()); !visited[start];) {
@@ -68,6 +68,7 @@ std::vector<Link> BufferDependencies::cycle() const {
     const std::vector<Link> next_links = dependencies_of(start);
     start = *std::ranges::find_if(next_links, remains);
   }
+  // A breadth-first search finds the shortest cycle through `start`, which is the easiest to read.
   std::vector<std::optional<Link>> predecessor(degrees.size());
   std::vector<Link> queue{start};
   for (std::size_t next = 0; !predecessor[start]; ++next) {

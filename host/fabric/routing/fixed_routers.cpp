@@ -43,6 +43,7 @@ class Shortest final : public Router {
   std::optional<Node> dimension_order_hop(const FlowKey& flow, Node at) const {
     const Blueprint& blueprint = topology_.blueprint();
     if (at >= topology_.gpus()) return {};
+    // In a hypercube, flip the lowest bit in which `at` differs from the destination.
     if (blueprint.is_hypercube) return at ^ (1U << std::countr_zero(at ^ flow.destination));
     if (!blueprint.torus) return {};
     return blueprint.torus->end_of(blueprint.torus->next_link(flow.source, at, flow.destination));
@@ -63,6 +64,7 @@ class Ecmp final : public Router {
     path_weights_.weigh(flow.destination, links, weights);
     const std::uint64_t key = std::uint64_t{flow.qp} << 32 | flow.source << 16 | flow.destination;
     const double draw = Random(Random(seed_ ^ key).next() + at).uniform();
+    // Pick a link with a probability in proportion to its weight.
     std::partial_sum(weights.begin(), weights.end(), weights.begin());
     const auto chosen = std::ranges::upper_bound(weights, draw * weights.back()) - weights.begin();
     choose_only(weights, std::min(static_cast<std::size_t>(chosen), links.size() - 1));

@@ -30,6 +30,7 @@ class LoadAware final : public Router {
     for (Link link = 0; link < links.size(); ++link) {
       prices_[link] += price_step * congestion_of(link, links[link]) - decay * prices_[link];
     }
+    // Subtracting the lowest price scales all preferences alike, and makes the largest of them 1.
     const double lowest = std::ranges::min(prices_);
     for (Link link = 0; link < links.size(); ++link)
       preferences[link] = std::exp(lowest - prices_[link]);

@@ -34,6 +34,7 @@ const std::uint8_t* Paths::distances_to(Node to) {
     const Node count = std::min(Graph::batch, topology_.nodes() - first);
     rows.assign(count * nodes, unreached);
     graph_.search(first, count, [&](Node node, std::uint32_t distance, std::uint64_t origins) {
+      // Each set bit of `origins` is a destination of the batch, and selects its row.
       for (; origins != 0; origins &= origins - 1)
         rows[std::countr_zero(origins) * nodes + node] =
             static_cast<std::uint8_t>(distance % unreached);
@@ -53,6 +54,7 @@ void Paths::next_links(Node at, Node to, std::vector<Link>& links) {
 
   const std::uint8_t* const distances = distances_to(to);
   if (distances[at] == unreached) return;
+  // One less than the distance of `at`, modulo 255.
   const auto next_hop_distance =
       static_cast<std::uint8_t>(distances[at] == 0 ? unreached - 1 : distances[at] - 1);
   const std::span<const Node> neighbours = graph_.neighbours(at);

@@ -39,18 +39,20 @@ void RouteDag::build(Paths& paths, Router& router, const FlowKey& flow,
   for (const Gpu source : sources) {
     if (states_[source].stamp < stamp_) expand(paths, router, flow, source);
     while (!stack_.empty()) {
-      auto& [node, next] = stack_.back();
+      auto& [node, next_edge] = stack_.back();
       NodeState& state = states_[node];
-      const std::uint32_t last = state.first + state.count;
-      while (next < last && states_[edges_[next].to].stamp > stamp_) ++next;
-      if (next == last) {
+      const std::uint32_t end_edge = state.first + state.count;
+      // Skip edges to finished nodes. A stamp above `stamp_` means finished, an equal one means
+      // still on the stack, and a lower one means unvisited.
+      while (next_edge < end_edge && states_[edges_[next_edge].to].stamp > stamp_) ++next_edge;
+      if (next_edge == end_edge) {
         ++state.stamp;
         post_order_.push_back(node);
         stack_.pop_back();
-      } else if (states_[edges_[next].to].stamp == stamp_) {
+      } else if (states_[edges_[next_edge].to].stamp == stamp_) {
         throw std::logic_error("a route loops at " + paths.topology()[node].name);
       } else {
-        expand(paths, router, flow, edges_[next].to);
+        expand(paths, router, flow, edges_[next_edge].to);
       }
     }
   }

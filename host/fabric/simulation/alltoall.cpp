@@ -42,11 +42,14 @@ class WaterFilling {
     count_flows();
     // The first round takes only the links with the lowest level. In a symmetric fabric, that
     // freezes every flow and saves a pass over the routes.
-    for (bool first = true; std::ranges::max(unfrozen_) > 0; first = false) {
+    for (bool is_first = true; std::ranges::max(unfrozen_) > 0; is_first = false) {
       for (Link link = 0; link < levels_.size(); ++link)
         levels_[link] = unfrozen_[link] > 0 ? capacity_left_[link] / unfrozen_[link] : HUGE_VAL;
+      // A link saturates in this round if its level is at its threshold. The other levels become
+      // infinite, which is how `freeze_flows` tells the two kinds apart.
       const std::vector<double> thresholds =
-          first ? std::vector(levels_.size(), std::ranges::min(levels_)) : lowest_level_by_link();
+          is_first ? std::vector(levels_.size(), std::ranges::min(levels_))
+                   : lowest_level_by_link();
       for (Link link = 0; link < levels_.size(); ++link) {
         if (unfrozen_[link] > 0 && levels_[link] <= thresholds[link] * tolerance)
           saturation_levels_[link] = levels_[link];
@@ -96,15 +99,15 @@ class WaterFilling {
   std::vector<double> lowest_level_by_link() {
     std::vector<double> lowest(levels_.size(), HUGE_VAL);
     // For each node, the lowest level on the whole route of any flow that passes through it.
-    RouteDag::Values upstream(topology_.nodes());
+    RouteDag::Values route_lowest(topology_.nodes());
     for_each_unfrozen([&](RouteDag& dag, std::span<const Gpu> sources, Gpu) {
       find_lowest_downstream(dag);
-      for (const Node node : dag.nodes()) upstream[node] = HUGE_VAL;
-      for (const Gpu source : sources) upstream[source] = downstream_[source];
+      for (const Node node : dag.nodes()) route_lowest[node] = HUGE_VAL;
+      for (const Gpu source : sources) route_lowest[source] = downstream_[source];
       for (auto node = dag.nodes().rbegin(); node != dag.nodes().rend(); ++node) {
         for (const RouteDag::Edge& edge : dag.edges(*node)) {
-          upstream[edge.to] = std::min(upstream[edge.to], upstream[*node]);
-          lowest[edge.link] = std::min(lowest[edge.link], upstream[*node]);
+          route_lowest[edge.to] = std::min(route_lowest[edge.to], route_lowest[*node]);
+          lowest[edge.link] = std::min(lowest[edge.link], route_lowest[*node]);
         }
       }
     });

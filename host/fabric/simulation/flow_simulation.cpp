@@ -55,7 +55,7 @@ class FlowSimulation {
     for (const bool is_uniform = has_uniform_flows();;) {
       throw_if_interrupted();
       run_due_events();
-      const Nanoseconds time_to_finish(allocator_.allocate());
+      const Nanoseconds time_to_next_finish(allocator_.allocate());
       if (is_uniform && starts_.empty()) {
         finish_at_initial_rates();
         break;
@@ -65,12 +65,12 @@ class FlowSimulation {
         sample();
         continue;
       }
-      const Nanoseconds next = std::min(
+      const Nanoseconds next_event = std::min(
           {starts_.empty() ? never : starts_.top().first, outages_.next_time(), next_sample()});
-      if (next == never && time_to_finish == never) break;
-      const bool finishes_first = time_to_finish < next - now_;
-      const Nanoseconds step = finishes_first ? time_to_finish : next - now_;
-      now_ = finishes_first ? now_ + step : next;
+      if (next_event == never && time_to_next_finish == never) break;
+      const bool finishes_first = time_to_next_finish < next_event - now_;
+      const Nanoseconds step = finishes_first ? time_to_next_finish : next_event - now_;
+      now_ = finishes_first ? now_ + step : next_event;
       for (const std::uint32_t flow : allocator_.advance(step.count())) {
         deactivate(flow);
         finish(flow, now_);
@@ -155,12 +155,15 @@ class FlowSimulation {
       set_capacity(cable);
       if (outages_.actual()[cable] == 1) continue;
       for (const Link link : {2 * cable, 2 * cable + 1}) {
+        // Restarting a flow on its own route counts it as affected, and stalls it if the cable is
+        // dead.
         for (const std::uint32_t flow : allocator_.flows_on(link)) activate(flow, deactivate(flow));
       }
     }
     if (change.has_new_routes) reroute_all();
     for (const auto& [flow, stalled_since] : std::exchange(stalled_, {})) {
       activate(flow, route_of(flow));
+      // A flow that stalls again keeps its original time of stalling.
       if (const auto entry = stalled_.find(flow); entry != stalled_.end()) {
         entry->second = stalled_since;
       } else {
@@ -252,6 +255,7 @@ class FlowSimulation {
 
   void resume_sampling() { quiet_samples_ = 0; }
 
+  /// The first multiple of the sample period that is not in the past and has not been sampled.
   Nanoseconds next_sample() {
     if (!routing_.router().adapts() || running_ == 0 || quiet_samples_ >= max_quiet_samples)
       return never;
@@ -275,11 +279,11 @@ class FlowSimulation {
   }
 
   SimulationResult report() {
-    Nanoseconds first = never;
-    Nanoseconds last{};
+    Nanoseconds first_start = never;
+    Nanoseconds last_end{};
     for (std::uint32_t flow = 0; flow < flows_.size(); ++flow) {
       std::optional<Nanoseconds>& finish = result_.jobs[traffic_.flows[flow].job].finish;
-      first = std::min(first, flows_[flow].start);
+      first_start = std::min(first_start, flows_[flow].start);
       if (result_.fct_by_flow[flow] == never) {
         ++result_.unfinished;
         finish.reset();
@@ -287,13 +291,13 @@ class FlowSimulation {
       }
       const Nanoseconds end = flows_[flow].start + result_.fct_by_flow[flow];
       result_.fct.add(result_.fct_by_flow[flow], 1);
-      last = std::max(last, end);
+      last_end = std::max(last_end, end);
       if (finish) finish = std::max(*finish, end);
     }
     for (const auto& [flow, bytes] : watched_bytes_)
       result_.watched_flows.push_back(
           {traffic_.flows[flow].job, bytes, flows_[flow].start, result_.fct_by_flow[flow]});
-    result_.makespan = std::max(last - first, Nanoseconds());
+    result_.makespan = std::max(last_end - first_start, Nanoseconds());
     result_.buffer_cycle = dependencies_.cycle();
     result_.outages = outages_.reports();
     return std::move(result_);

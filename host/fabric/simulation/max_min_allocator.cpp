@@ -101,12 +101,12 @@ Link MaxMinAllocator::tighter_than(Link link) {
   if (state.is_stale) refresh(state);
   // The margin stops rounding errors from making each of two equal links look tighter than the
   // other.
-  double lowest = residuals_[link].remaining / residuals_[link].weight * (1 - 1e-11);
+  double lowest_rate = residuals_[link].remaining / residuals_[link].weight * (1 - 1e-11);
   Link tightest = no_link;
   for (const Crossing& crossing : state.crossings) {
     const Residual& residual = residuals_[crossing.link];
-    if (residual.remaining < lowest * residual.weight) {
-      lowest = residual.remaining / residual.weight;
+    if (residual.remaining < lowest_rate * residual.weight) {
+      lowest_rate = residual.remaining / residual.weight;
       tightest = crossing.link;
     }
   }
@@ -147,18 +147,20 @@ double MaxMinAllocator::allocate() {
   });
   std::swap(settle_order_, previous_order_);
   settle_order_.clear();
-  // From each link, move to tighter links until one can be settled, and then start again. A link
-  // that adopts flows is appended to the list, so that it is settled even if the walk moves on.
+  // Settle the links in the previous order. From each `origin`, walk to ever tighter links, which
+  // offer a lower rate. The link at the end adopts the flows on it that have no rate yet, and is
+  // settled. Then walk from `origin` again, until it is settled or has no members. A link that
+  // adopts flows is appended to the list, so that it is settled even if the walk moves on.
   for (std::size_t next = 0; next < previous_order_.size(); ++next) {
-    const Link first = previous_order_[next];
-    for (Link link = first; !links_[first].is_settled && !links_[first].members.empty();) {
+    const Link origin = previous_order_[next];
+    for (Link link = origin; !links_[origin].is_settled && !links_[origin].members.empty();) {
       if (const Link tighter = tighter_than(link); tighter != no_link) {
         link = tighter;
       } else if (residuals_[link].flows > links_[link].members.size()) {
         adopt_unsettled_flows(link);
         previous_order_.push_back(link);
       } else {
-        settle(std::exchange(link, first));
+        settle(std::exchange(link, origin));
       }
     }
   }

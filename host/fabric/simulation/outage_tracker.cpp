@@ -44,6 +44,8 @@ OutageTracker::Change OutageTracker::step(bool has_traffic) {
     paths_.set_health(believed_parts_.health());
     return {.has_new_routes = true};
   }
+  // Stop watching an outage if a later one of the same part has replaced it, or if it is a
+  // degradation and no traffic is left to reveal it.
   if (occurred_[outage.part] != index || (event == Event::heartbeat && !has_traffic)) {
     suspects_.erase(index);
   } else if (event == Event::heartbeat) {
@@ -63,6 +65,8 @@ OutageTracker::Change OutageTracker::occur(std::size_t index) {
   const auto detected = detected_.find(outage.part);
   const double known_share =
       detected == detected_.end() ? 1 : reports_[detected->second].outage.share;
+  // A slowdown is detected only by congestion over several heartbeats. A failure or an improvement
+  // is detected at a time that can be computed now.
   if (outage.share > 0 && outage.share < known_share) {
     if (1 - outage.share > min_degradation) {
       suspects_[index] = {cables};

@@ -76,6 +76,7 @@ class Gossip {
 
 Nanoseconds next_heartbeat(const Outage::Part& part, Nanoseconds time,
                            const RecoveryOptions& options, std::uint64_t seed) {
+  // The part's own random stream gives its phase. Heartbeats fall at phase + n * period.
   const std::uint64_t key = 2 * std::uint64_t{part.number} + (part.is_node ? 1 : 0);
   const Nanoseconds phase(
       std::floor(Random(Random(seed).next() + key).uniform() * options.heartbeat.count()));

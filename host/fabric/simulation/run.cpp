@@ -21,20 +21,23 @@ std::optional<SimulationResult> simulate_alltoall(Routing& routing,
                                                   const std::vector<TrainingJob>& jobs,
                                                   const Collective& alltoall,
                                                   const SimulationOptions& options) {
-  const std::uint32_t size = jobs.front().gpus;
+  const std::uint32_t job_gpus = jobs.front().gpus;
+  // The jobs take consecutive GPUs from 0. A GPU receives from those of its own job, if it has one.
   const Senders senders = [&](Gpu destination, std::vector<Gpu>& sources) {
-    const Gpu first = destination / size * size;
-    for (Gpu source = first; source < first + size && first < size * jobs.size(); ++source) {
+    const Gpu first = destination / job_gpus * job_gpus;
+    for (Gpu source = first; source < first + job_gpus && first < job_gpus * jobs.size();
+         ++source) {
       if (options.selects(source, destination)) sources.push_back(source);
     }
   };
   EqualFlows flows =
-      simulate_equal_flows(routing, senders, alltoall.bytes_per_pair(size), alltoall.repeats);
+      simulate_equal_flows(routing, senders, alltoall.bytes_per_pair(job_gpus), alltoall.repeats);
   if (would_reroute(routing, senders, flows)) return {};
   for (std::size_t job = 0; job < jobs.size(); ++job) {
     flows.summary.jobs.push_back(
         {jobs[job].name,
-         jobs[job].compute + std::ranges::max(std::span(flows.ends).subspan(job * size, size))});
+         jobs[job].compute +
+             std::ranges::max(std::span(flows.ends).subspan(job * job_gpus, job_gpus))});
   }
   return std::move(flows.summary);
 }
@@ -54,14 +57,14 @@ Traffic filtered(const Traffic& traffic, const std::function<bool(Gpu, Gpu)>& pa
 
 /// Estimates the total number of links in the routes of a job's largest AlltoAll, by routing the
 /// flows to a sample of destinations.
-std::size_t estimate_links(Routing& routing, const TrainingJob& job, Gpu first,
+std::size_t estimate_links(Routing& routing, const TrainingJob& job, Gpu first_gpu,
                            const SimulationOptions& options) {
   constexpr std::size_t samples = 8;
   std::size_t largest = 0;
   for (const Collective& collective : job.collectives) {
     if (collective.pattern != Pattern::alltoall) continue;
     std::size_t links = 0;
-    for (const std::vector<Gpu>& group : groups_of(collective, first, job.gpus)) {
+    for (const std::vector<Gpu>& group : groups_of(collective, first_gpu, job.gpus)) {
       check_flow_count(group.size() * (group.size() - 1));
       // Each sampled destination stands for `stride` ranks.
       const std::size_t stride = std::max<std::size_t>(group.size() / samples, 64);
@@ -84,9 +87,9 @@ std::size_t estimate_links(Routing& routing, const TrainingJob& job, Gpu first,
 void check_alltoalls_fit(Routing& routing, const Demand& demand, const SimulationOptions& options) {
   const bool start_together = single_alltoall(demand) != nullptr;
   std::size_t links = 0;
-  Gpu first = 0;
+  Gpu first_gpu = 0;
   for (const TrainingJob& job : std::get<Iterations>(demand).jobs) {
-    links += estimate_links(routing, job, std::exchange(first, first + job.gpus), options);
+    links += estimate_links(routing, job, std::exchange(first_gpu, first_gpu + job.gpus), options);
     if (start_together) check_route_memory(links);
   }
 }

@@ -19,10 +19,11 @@ class PortSegments {
   const FlowSet::Segment* of(std::uint32_t piece, Ocs ocs, bool outward) {
     std::vector<FlowSet::Segment>& segments =
         segments_[2 * (std::size_t{piece} * hardware_.ports() + ocs) + (outward ? 1 : 0)];
-    const Gpu port = hardware_.gpu_at(placement_[piece].supernode, ocs);
+    const Gpu port_gpu = hardware_.gpu_at(placement_[piece].supernode, ocs);
+    // The range is empty if an earlier call has made the segments.
     for (const Gpu gpu : std::span(placement_[piece].gpus).subspan(segments.size())) {
       links_.clear();
-      hardware_.add_torus_path(outward ? gpu : port, outward ? port : gpu, links_);
+      hardware_.add_torus_path(outward ? gpu : port_gpu, outward ? port_gpu : gpu, links_);
       segments.push_back(flows_.add_segment(links_));
     }
     return segments.data();
@@ -105,16 +106,17 @@ void AlltoAllFlows::add_outer_flows(const Cluster& cluster, const Job& job) {
 
 void AlltoAllFlows::count_links(const Hardware& hardware, const Placement& placement) {
   // A job within one supernode needs counters for that supernode's links only.
-  const Link base = placement.size() > 1 ? 0 : placement.front().supernode * links_per_supernode_;
+  const Link first_link =
+      placement.size() > 1 ? 0 : placement.front().supernode * links_per_supernode_;
   std::vector<std::uint32_t> counts(placement.size() > 1 ? hardware.links() : links_per_supernode_);
   for (std::uint32_t segment = 0; segment < flows_.segments().size(); ++segment) {
     for (const Link link : flows_.segments()[segment])
-      counts[link - base] += static_cast<std::uint32_t>(flows_.members()[segment].size());
+      counts[link - first_link] += static_cast<std::uint32_t>(flows_.members()[segment].size());
   }
   for (Link index = 0; index < counts.size(); ++index) {
     if (counts[index] == 0) continue;
     const Supernode supernode =
-        link_flows_.emplace_back(base + index, counts[index]).first / links_per_supernode_;
+        link_flows_.emplace_back(first_link + index, counts[index]).first / links_per_supernode_;
     if ((relays_.empty() || relays_.back() != supernode) &&
         !std::ranges::binary_search(placement, supernode, {}, &Piece::supernode))
       relays_.push_back(supernode);

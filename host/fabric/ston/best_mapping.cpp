@@ -66,19 +66,22 @@ class CircuitMapper {
       circuits.push_back(hop);
     });
     const Supernode hub = circuits.empty() ? quotas_.front().supernode : circuits.front().from;
+    // The mean distance from one wired supernode, the hub, stands in for the mean path length.
     const std::vector<std::uint32_t> distances = allocation_.taken().distances_from(hub);
-    std::vector<Quota> joined;
-    std::vector<Quota> left_out;
+    std::vector<Quota> connected;
+    std::vector<Quota> unconnected;
     double total_hops = 0;
     for (const Quota& quota : quotas_) {
-      const bool is_joined = distances[quota.supernode] != Wiring::unreachable;
-      (is_joined ? joined : left_out).push_back(quota);
-      total_hops += is_joined ? distances[quota.supernode] : 0;
+      const bool is_connected = distances[quota.supernode] != Wiring::unreachable;
+      (is_connected ? connected : unconnected).push_back(quota);
+      total_hops += is_connected ? distances[quota.supernode] : 0;
     }
-    const double mean_hops = total_hops / std::max(static_cast<double>(joined.size()) - 1, 1.0);
+    const double mean_hops = total_hops / std::max(static_cast<double>(connected.size()) - 1, 1.0);
+    // For each supernode, the estimated load on each of its ports. A flow loads `mean_hops`
+    // circuits. The cost halves each egress, so that a pair of supernodes counts once.
     std::vector<double> port_loads(distances.size());
     double cost = 0;
-    for (const Quota& quota : joined) {
+    for (const Quota& quota : connected) {
       port_loads[quota.supernode] =
           mean_hops * egress(quota) / std::max(allocation_.ports_at(quota.supernode), 1U);
       cost +=
@@ -86,8 +89,9 @@ class CircuitMapper {
     }
     for (const Hop& hop : circuits)
       allocation_.add_load(hop, std::max(port_loads[hop.from], port_loads[hop.to]));
-    for (const Quota& quota : left_out) {
-      const Supernode partner = joined[demands_.size() % joined.size()].supernode;
+    for (const Quota& quota : unconnected) {
+      // The connected supernodes take turns as the partner.
+      const Supernode partner = connected[demands_.size() % connected.size()].supernode;
       if (!add_path(demands_.emplace_back(PairDemand{quota.supernode, partner, egress(quota)})))
         return {};
     }
@@ -109,15 +113,15 @@ class CircuitMapper {
   template <typename Visit>
   void wire_round_robin(Visit visit) {
     for (Ocs ocs = 0; ocs < allocation_.taken().ports(); ++ocs) {
-      std::vector<Supernode> indices;
+      std::vector<Supernode> quota_indices;
       for (Supernode index = 0; index < quotas_.size(); ++index) {
         const Supernode supernode = quotas_[index].supernode;
         const double load = egress(quotas_[index]) / (allocation_.ports_at(supernode) + 1);
         if (allocation_.is_spare(supernode, ocs) &&
             2 * allocation_.price_at(supernode) < load * load)
-          indices.push_back(index);
+          quota_indices.push_back(index);
       }
-      for (const auto& [one, other] : tournament_round(indices, ocs)) {
+      for (const auto& [one, other] : tournament_round(quota_indices, ocs)) {
         const Hop hop{quotas_[one].supernode, ocs, quotas_[other].supernode};
         allocation_.take(hop);
         visit(std::min(one, other), std::max(one, other), hop);
@@ -126,7 +130,8 @@ class CircuitMapper {
   }
 
   /// Adds paths, to the demand of highest priority first, until no demand gains from another.
-  Mapping finish(double other_costs) {
+  /// `bulk_cost` is the cost of the traffic that `demands_` does not list.
+  Mapping finish(double bulk_cost) {
     std::priority_queue<std::pair<double, std::size_t>> queue;
     for (std::size_t index = 0; index < demands_.size(); ++index)
       queue.emplace(priority_of(demands_[index]), index);
@@ -136,7 +141,7 @@ class CircuitMapper {
       if (add_path(demands_[index])) queue.emplace(priority_of(demands_[index]), index);
     }
     for (PairDemand& demand : demands_) rebalance(demand);
-    return {allocation_.taken(), other_costs + cost()};
+    return {allocation_.taken(), bulk_cost + cost()};
   }
 
   /// Half the derivative of the cost with respect to the path's load.
@@ -157,20 +162,24 @@ class CircuitMapper {
 
   /// Shifts load among the demand's paths towards equal marginal costs, by one Newton step.
   void rebalance(PairDemand& demand) {
-    std::vector<double> targets;
+    // First find the load at which each path's marginal cost would be zero. Those loads fall short
+    // of the demand by `deficit`. Sharing it out in inverse proportion to the cost factors raises
+    // all marginal costs equally. Negative loads then become zero, and the rest are scaled to add
+    // up to the demand.
+    std::vector<double> target_loads;
     double inverse_sum = 0;
     double deficit = demand.load;
     for (const CircuitPath& path : demand.paths) {
-      deficit -= targets.emplace_back(path.load - marginal_cost(path) / path.cost_factor());
+      deficit -= target_loads.emplace_back(path.load - marginal_cost(path) / path.cost_factor());
       inverse_sum += 1 / path.cost_factor();
     }
     double sum = 0;
-    for (std::size_t index = 0; index < targets.size(); ++index)
-      sum += targets[index] =
-          std::max(0.0, targets[index] + deficit / inverse_sum / demand.paths[index].cost_factor());
-    for (std::size_t index = 0; index < targets.size(); ++index) {
+    for (std::size_t index = 0; index < target_loads.size(); ++index)
+      sum += target_loads[index] = std::max(
+          0.0, target_loads[index] + deficit / inverse_sum / demand.paths[index].cost_factor());
+    for (std::size_t index = 0; index < target_loads.size(); ++index) {
       CircuitPath& path = demand.paths[index];
-      const double change = targets[index] * demand.load / sum - path.load;
+      const double change = target_loads[index] * demand.load / sum - path.load;
       path.load += change;
       for (const Hop& hop : path.hops) allocation_.add_load(hop, change);
     }
@@ -179,10 +188,14 @@ class CircuitMapper {
   /// Adds the cheapest new path, unless it would cost more than it saves. Returns whether it did.
   bool add_path(PairDemand& demand) {
     if (demand.paths.size() >= allocation_.taken().ports()) return false;
-    const auto count = static_cast<double>(demand.paths.size());
-    const double load = demand.load / (count + 1);
+    const auto path_count = static_cast<double>(demand.paths.size());
+    // The new path takes an equal share of the demand. `saving` is what the existing paths save by
+    // giving that load up. On h circuits the new path costs load^2 * (1 + relay_penalty * (h - 1)).
+    // The search charges relay_penalty * load^2 for each circuit, so the remainder comes off its
+    // budget.
+    const double load = demand.load / (path_count + 1);
     const double saving =
-        count > 0 ? 2 * priority_of(demand) * load - load * load / count : INFINITY;
+        path_count > 0 ? 2 * priority_of(demand) * load - load * load / path_count : INFINITY;
     std::vector<Hop> hops = allocation_.cheapest_path(demand.one, demand.other, load,
                                                       saving - (1 - relay_penalty) * load * load);
     if (hops.empty()) return false;
@@ -199,12 +212,12 @@ class CircuitMapper {
     double sum = allocation_.opportunity_cost();
     for (const PairDemand& demand : demands_) {
       for (const CircuitPath& path : demand.paths) {
-        double busiest = 0;
+        double busiest_load = 0;
         for (const Hop& hop : path.hops) {
-          busiest = std::max(busiest, allocation_.load_on(hop));
+          busiest_load = std::max(busiest_load, allocation_.load_on(hop));
           sum += path.load * model_.loads()[model_.pinned().port(hop.from, hop.ocs)];
         }
-        sum += path.load * busiest * path.cost_factor();
+        sum += path.load * busiest_load * path.cost_factor();
       }
     }
     const double side = model_.cluster().hardware().torus().width();

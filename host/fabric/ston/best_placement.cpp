@@ -18,13 +18,13 @@ constexpr std::size_t max_spread = 64;
 std::vector<Supernode> prefix_with_room(const Cluster& cluster,
                                         std::span<const Supernode> supernodes, std::size_t count,
                                         std::uint32_t gpus) {
-  std::vector<Supernode> first;
+  std::vector<Supernode> prefix;
   std::uint32_t room = 0;
   for (const Supernode supernode : supernodes) {
-    if (first.size() >= count && room >= gpus) break;
-    room += cluster.free_in(first.emplace_back(supernode));
+    if (prefix.size() >= count && room >= gpus) break;
+    room += cluster.free_in(prefix.emplace_back(supernode));
   }
-  return first;
+  return prefix;
 }
 
 /// How to divide a job among supernodes: evenly, or by filling each in turn.
@@ -39,9 +39,12 @@ Quotas quotas_of(const Cluster& cluster, std::span<const Supernode> supernodes, 
     quotas.push_back({supernode, cluster.free_in(supernode)});
   std::ranges::stable_sort(quotas, {}, &Quota::gpus);
   if (filling == Filling::emptiest_first) std::ranges::reverse(quotas);
-  auto unfilled = static_cast<std::uint32_t>(quotas.size());
+  // Each quota starts as the free GPUs of its supernode, and is cut to what the job takes there.
+  // `gpus` counts down the GPUs still to place; if any remain, the job does not fit.
+  auto quotas_left = static_cast<std::uint32_t>(quotas.size());
   for (Quota& quota : quotas)
-    gpus -= quota.gpus = std::min(quota.gpus, filling == Filling::even ? gpus / unfilled-- : gpus);
+    gpus -= quota.gpus =
+        std::min(quota.gpus, filling == Filling::even ? gpus / quotas_left-- : gpus);
   std::erase_if(quotas, [&](const Quota& quota) { return quota.gpus == 0 || gpus > 0; });
   // The complement breaks ties in favour of the lowest supernode.
   std::ranges::sort(quotas, std::greater(),
@@ -55,8 +58,9 @@ Quotas quotas_of(const Cluster& cluster, std::span<const Supernode> supernodes, 
 Placement choose_gpus(const Cluster& cluster, Quotas quotas) {
   std::ranges::sort(quotas, {}, &Quota::supernode);
   const unsigned side = cluster.hardware().torus().width();
-  // GPUs with a low value are taken first: even diagonals before odd ones, and within a diagonal,
-  // the rows in steps that keep the chosen GPUs apart.
+  // GPUs with a low value are taken first. The term in brackets orders the diagonals, mostly even
+  // before odd: on 8x8 the order is 0, 4, 2, 1, 6, 5, 3, 7. The last term orders the rows within a
+  // diagonal, in steps that keep the chosen GPUs apart.
   std::vector<unsigned> priority(cluster.hardware().supernode_gpus());
   for (Gpu gpu = 0; gpu < priority.size() && quotas.size() > 1; ++gpu) {
     const unsigned diagonal = (gpu % side + side - gpu / side) % side;
@@ -78,9 +82,9 @@ Placement choose_gpus(const Cluster& cluster, Quotas quotas) {
 /// widely gains it more ports at no cost. The existing circuits are as good as any, and are kept.
 std::optional<Proposal> spread_evenly(const Cluster& cluster, std::uint32_t gpus) {
   constexpr std::uint32_t min_to_spread = 5;
-  const std::size_t wanted = gpus < min_to_spread ? 1 : std::min<std::size_t>(gpus, max_spread);
+  const std::size_t count = gpus < min_to_spread ? 1 : std::min<std::size_t>(gpus, max_spread);
   const std::vector<Supernode> chosen =
-      prefix_with_room(cluster, cluster.emptiest_first(), wanted, gpus);
+      prefix_with_room(cluster, cluster.emptiest_first(), count, gpus);
   Placement placement = choose_gpus(cluster, quotas_of(cluster, chosen, gpus, Filling::even));
   if (!cluster.wiring().connects(supernodes_of(placement))) return {};
   return Proposal{std::move(placement), cluster.wiring()};
@@ -97,6 +101,7 @@ class PlacementSearch {
   std::optional<Proposal> run() {
     const Hardware& hardware = cluster_.hardware();
     const std::uint32_t gpus = model_.gpus();
+    // The fewest supernodes that hold the job, and the most over which it may spread.
     const std::size_t min_count = prefix_with_room(cluster_, by_free_gpus_, 0, gpus).size();
     const double spread = model_.spread_factor() * gpus / hardware.supernode_gpus();
     const std::size_t max_count = std::min(max_spread, static_cast<std::size_t>(spread));
@@ -108,8 +113,9 @@ class PlacementSearch {
                               1.5 * hardware.supernode_gpus() *
                                   std::popcount(model_.spare()[supernode]) / hardware.ports());
     });
-    // Of the wider sets, try an even count, since an odd one leaves a port unmatched on every OCS.
-    // Also try one supernode per port, since many more than that cannot all have direct circuits.
+    // Try four numbers of supernodes: the fewest; the most that is even, since an odd number leaves
+    // a port unmatched on every OCS; one per port, since many more cannot all have direct circuits;
+    // and one more than the fewest.
     for (const std::size_t count :
          {min_count, max_count / 2 * 2, std::min<std::size_t>(max_count, hardware.ports()),
           min_count + 1}) {
@@ -125,7 +131,8 @@ class PlacementSearch {
       if (const Supernode peer = best_->usable.peer(supernode, ocs); peer != Wiring::no_peer)
         wiring.join(supernode, peer, ocs);
     }
-    return Proposal{choose_gpus(cluster_, quotas_), std::move(wiring), std::move(best_->usable)};
+    return Proposal{choose_gpus(cluster_, best_quotas_), std::move(wiring),
+                    std::move(best_->usable)};
   }
 
  private:
@@ -143,9 +150,9 @@ class PlacementSearch {
   /// whether the cost fell.
   bool improve() {
     const double cost_before = best_cost();
-    for (std::size_t index = quotas_.size(); index-- > 0 && best_cost() == cost_before;) {
+    for (std::size_t index = best_quotas_.size(); index-- > 0 && best_cost() == cost_before;) {
       std::vector<Supernode> chosen;
-      std::ranges::transform(quotas_, std::back_inserter(chosen), &Quota::supernode);
+      std::ranges::transform(best_quotas_, std::back_inserter(chosen), &Quota::supernode);
       std::set seen{signature_of(chosen[index])};
       for (const Supernode other : by_free_gpus_) {
         if (effort_ > max_effort) return false;
@@ -168,7 +175,7 @@ class PlacementSearch {
       std::optional<Mapping> mapping = map_by_demand(model_, quotas, effort_);
       if (!mapping || (best_ && mapping->cost >= best_->cost)) continue;
       best_ = std::move(mapping);
-      quotas_ = std::move(quotas);
+      best_quotas_ = std::move(quotas);
     }
   }
 
@@ -179,7 +186,7 @@ class PlacementSearch {
   /// The steps that all calls of `map_by_demand` have taken so far.
   std::uint64_t effort_ = 0;
   /// The cheapest placement so far, and its circuits.
-  Quotas quotas_;
+  Quotas best_quotas_;
   std::optional<Mapping> best_;
 };
 

@@ -39,14 +39,15 @@ class RouteBalancer {
     }
   }
 
+  /// Here and in the functions below, a `gpu_index` counts within the GPU's piece.
   std::vector<RouteGroup> balance() {
     // The route groups take turns, one GPU at a time, so that no group takes all the best links. A
     // second pass revises the choices that were made while the links were still empty. A large job
     // does not need it, because each of its choices moves little load.
     for (int pass = 0; pass < (size_of(placement_) <= 512 ? 2 : 1); ++pass) {
-      for (std::size_t gpu = 0; gpu < hardware_.supernode_gpus(); ++gpu) {
+      for (std::size_t gpu_index = 0; gpu_index < hardware_.supernode_gpus(); ++gpu_index) {
         for (std::size_t index = 0; index < groups_.size(); ++index) {
-          if (gpu < groups_[index].choices.size()) choose(index, gpu);
+          if (gpu_index < groups_[index].choices.size()) choose(index, gpu_index);
         }
       }
     }
@@ -114,10 +115,10 @@ class RouteBalancer {
     std::optional<FanLinks>& fan =
         fans_[2 * (std::size_t{piece} * hardware_.ports() + ocs) + (outward ? 1 : 0)];
     if (fan) return *fan;
-    const Gpu port = hardware_.gpu_at(placement_[piece].supernode, ocs);
+    const Gpu port_gpu = hardware_.gpu_at(placement_[piece].supernode, ocs);
     std::vector<Link> links;
     for (const Gpu gpu : placement_[piece].gpus)
-      hardware_.add_torus_path(outward ? gpu : port, outward ? port : gpu, links);
+      hardware_.add_torus_path(outward ? gpu : port_gpu, outward ? port_gpu : gpu, links);
     fan.emplace();
     for (const Link link : links) ++(*fan)[link];
     return *fan;
@@ -136,24 +137,26 @@ class RouteBalancer {
     Ocs far_end(const Route& route) const { return outward ? route.back() : route.front(); }
   };
 
-  Bundle bundle_of(const RouteGroup& group, std::size_t gpu) const {
+  Bundle bundle_of(const RouteGroup& group, std::size_t gpu_index) const {
     const bool outward = group.assignment == RouteGroup::Assignment::by_source;
     const Piece& own = placement_[outward ? group.from : group.to];
     const std::uint32_t far = outward ? group.to : group.from;
-    return {own.supernode, own.gpus[gpu], outward, far, static_cast<float>(placement_[far].size())};
+    return {own.supernode, own.gpus[gpu_index], outward, far,
+            static_cast<float>(placement_[far].size())};
   }
 
   /// The torus links between the bundle's GPU and its port on `ocs`. The result is valid until
   /// `links_` is next modified.
   std::span<const Link> near_links(const Bundle& bundle, Ocs ocs) {
-    const Gpu port = hardware_.gpu_at(bundle.supernode, ocs);
+    const Gpu port_gpu = hardware_.gpu_at(bundle.supernode, ocs);
     links_.clear();
-    hardware_.add_torus_path(bundle.outward ? bundle.gpu : port, bundle.outward ? port : bundle.gpu,
-                             links_);
+    hardware_.add_torus_path(bundle.outward ? bundle.gpu : port_gpu,
+                             bundle.outward ? port_gpu : bundle.gpu, links_);
     return links_;
   }
 
-  /// Proportional to the rise in the fourth power of the link's load, by the midpoint rule.
+  /// The cost of adding `flows` to a link: a quarter of the rise in the fourth power of its load,
+  /// estimated from the slope halfway through the rise.
   float cost_of(Link link, float flows) const {
     const float load = link_loads_[link] + flows / 2;
     return flows * load * load * load;
@@ -172,44 +175,45 @@ class RouteBalancer {
   }
 
   /// Adds the bundle's flows to the links of a route or, if `sign` is -1, removes them.
-  void add_load(const Bundle& bundle, std::size_t index, std::size_t choice, float sign) {
-    const Route& route = groups_[index].routes[choice];
+  void add_load(const Bundle& bundle, std::size_t group, std::size_t choice, float sign) {
+    const Route& route = groups_[group].routes[choice];
     for (const Link link : near_links(bundle, bundle.near_end(route)))
       link_loads_[link] += sign * bundle.flows;
-    for (const Link link : route_links_[first_routes_[index] + choice])
+    for (const Link link : route_links_[first_routes_[group] + choice])
       link_loads_[link] += sign * bundle.flows;
     for (const auto& [link, flows] :
          fan_links(bundle.far_piece, bundle.far_end(route), !bundle.outward))
       link_loads_[link] += sign * flows;
   }
 
-  /// Gives the cheapest route to one bundle of the route group `index`.
-  void choose(std::size_t index, std::size_t gpu) {
-    const std::vector<Route>& routes = groups_[index].routes;
-    const Bundle bundle = bundle_of(groups_[index], gpu);
-    std::uint8_t& chosen = groups_[index].choices[gpu];
-    if (chosen != unchosen) add_load(bundle, index, chosen, -1);
+  /// Gives the cheapest route to one bundle of the route group with the index `group`.
+  void choose(std::size_t group, std::size_t gpu_index) {
+    const std::vector<Route>& routes = groups_[group].routes;
+    const Bundle bundle = bundle_of(groups_[group], gpu_index);
+    std::uint8_t& chosen = groups_[group].choices[gpu_index];
+    if (chosen != unchosen) add_load(bundle, group, chosen, -1);
     // Many routes share their first or last port, so cache the costs of the two ends.
     end_costs_.assign(hardware_.ports(), {-1, -1});
     float lowest_cost = INFINITY;
     for (std::size_t choice = 0; choice < routes.size(); ++choice) {
       const Ocs near = bundle.near_end(routes[choice]);
       const Ocs far = bundle.far_end(routes[choice]);
-      float cost = cost_of(route_links_[first_routes_[index] + choice], bundle.flows);
+      float cost = cost_of(route_links_[first_routes_[group] + choice], bundle.flows);
       if (cost >= lowest_cost) continue;
       float& near_cost = end_costs_[near].first;
       if (near_cost < 0) near_cost = cost_of(near_links(bundle, near), bundle.flows);
       cost += near_cost;
       if (cost >= lowest_cost) continue;
-      float& fan = end_costs_[far].second;
-      if (fan < 0) fan = cost_of(fan_links(bundle.far_piece, far, !bundle.outward));
-      cost += fan;
+      float& fan_cost = end_costs_[far].second;
+      if (fan_cost < 0) fan_cost = cost_of(fan_links(bundle.far_piece, far, !bundle.outward));
+      cost += fan_cost;
       if (cost < lowest_cost)
         std::tie(lowest_cost, chosen) = std::pair{cost, static_cast<std::uint8_t>(choice)};
     }
-    add_load(bundle, index, chosen, 1);
+    add_load(bundle, group, chosen, 1);
   }
 
+  /// Removes the routes that no GPU chose, and renumbers the choices.
   static void drop_unchosen(RouteGroup& group) {
     std::vector<Route> kept;
     std::vector<std::uint8_t> new_index(group.routes.size(), unchosen);
@@ -233,6 +237,7 @@ class RouteBalancer {
   /// The port-to-port links of every candidate route. Group g's routes begin at `first_routes_[g]`.
   PackedLists route_links_;
   std::vector<std::uint32_t> first_routes_;
+  /// Scratch space.
   std::vector<Link> links_;
   /// For each port, the cost of the current bundle's near links and of its fan. Negative until
   /// computed.

@@ -72,9 +72,9 @@ std::vector<Hop> CircuitAllocation::cheapest_path(Supernode from, Supernode to, 
                                                   double budget) {
   // The search time is quadratic in the number of relays. So try the job's own supernodes and a few
   // cheap others first, and all of them only if the job would otherwise be disconnected.
-  constexpr std::size_t max_others = 6;
+  constexpr std::size_t max_other_relays = 6;
   const auto shortlist =
-      std::span(relays_).first(std::min(relays_.size(), own_relay_count_ + max_others));
+      std::span(relays_).first(std::min(relays_.size(), own_relay_count_ + max_other_relays));
   std::vector<Hop> hops;
   if (search(from, to, load, budget, shortlist) ||
       (std::isinf(budget) && search(from, to, load, budget, relays_))) {
@@ -121,13 +121,15 @@ PortSet CircuitAllocation::spare_onward(Supernode at, Supernode start) const {
 /// `relays`. Returns whether it found a path, which is then recorded in the nodes' `via`.
 bool CircuitAllocation::search(Supernode from, Supernode to, double load, double budget,
                                std::span<const Supernode> relays) {
-  const double penalty = relay_penalty * load * load;
-  const double last_hop = penalty + min_last_hop_cost(to, load);
+  const double hop_penalty = relay_penalty * load * load;
+  const double min_last_hop = hop_penalty + min_last_hop_cost(to, load);
   ++search_number_;
   heap_.clear();
-  const auto is_nearer = [&](Supernode next, double distance) {
+  // A distance is the cost of a path from `from`. Reaching `next` is worthwhile if this is the
+  // cheapest way to it so far, and the path could still end within the budget.
+  const auto is_worth_reaching = [&](Supernode next, double distance) {
     ++effort_;
-    return distance + (next == to ? 0 : last_hop) < budget &&
+    return distance + (next == to ? 0 : min_last_hop) < budget &&
            (nodes_[next].search != search_number_ || distance < nodes_[next].distance);
   };
   const auto reach = [&](const Hop& hop, double distance) {
@@ -141,7 +143,9 @@ bool CircuitAllocation::search(Supernode from, Supernode to, double load, double
     std::ranges::push_heap(heap_);
     effort_ += 8;
   };
-  for (reach({.to = from}, 0); !heap_.empty() && last_hop - heap_.front().first < budget;) {
+  // The heap holds negated distances. Stop when even its nearest node cannot lead to `to` within
+  // the budget, which `reach` lowers to the cost of the best path found.
+  for (reach({.to = from}, 0); !heap_.empty() && min_last_hop - heap_.front().first < budget;) {
     const double distance = -heap_.front().first;
     const Supernode at = heap_.front().second;
     std::ranges::pop_heap(heap_);
@@ -150,20 +154,20 @@ bool CircuitAllocation::search(Supernode from, Supernode to, double load, double
     if (distance > node.distance) continue;
     const PortSet spare = spare_onward(at, from);
     const auto try_new_circuit = [&](Supernode next) {
-      const double new_distance = distance + penalty + node.price + nodes_[next].price;
+      const double new_distance = distance + hop_penalty + node.price + nodes_[next].price;
       if (const PortSet common_ports = spare & nodes_[next].spare;
-          is_nearer(next, new_distance) && common_ports != 0)
+          is_worth_reaching(next, new_distance) && common_ports != 0)
         reach({at, choose_switch(common_ports), next}, new_distance);
     };
     try_new_circuit(to);
     for (Ocs ocs = 0; ocs < wiring_.ports(); ++ocs) {
       const Supernode next = wiring_.peer(at, ocs);
       if (next == Wiring::no_peer) continue;
-      if (const double new_distance = distance + penalty + cost_of_sharing(at, ocs, load);
-          is_nearer(next, new_distance))
+      if (const double new_distance = distance + hop_penalty + cost_of_sharing(at, ocs, load);
+          is_worth_reaching(next, new_distance))
         reach({at, ocs, next}, new_distance);
     }
-    if (spare != 0 && distance + penalty + node.price + last_hop < budget)
+    if (spare != 0 && distance + hop_penalty + node.price + min_last_hop < budget)
       std::ranges::for_each(relays, try_new_circuit);
   }
   return nodes_[to].search == search_number_;

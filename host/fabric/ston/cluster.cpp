@@ -35,13 +35,15 @@ Placement placement_of(std::span<const Gpu> gpus, const Hardware& hardware) {
 }
 
 std::vector<std::uint32_t> RouteGroup::flows_by_route(const Placement& placement) const {
-  const std::uint32_t all = placement[from].size() * placement[to].size();
+  const std::uint32_t total_flows = placement[from].size() * placement[to].size();
   const auto count = static_cast<std::uint32_t>(routes.size());
   std::vector<std::uint32_t> flows(count);
+  // Only one of these loops runs, since round robin has no `choices`. Under round robin, the first
+  // routes take the remainder. Otherwise each choice stands for the flows of one GPU.
   for (std::uint32_t route = 0; assignment == Assignment::round_robin && route < count; ++route)
-    flows[route] = (all + count - 1 - route) / count;
+    flows[route] = (total_flows + count - 1 - route) / count;
   for (const std::uint8_t route : choices)
-    flows[route] += all / static_cast<std::uint32_t>(choices.size());
+    flows[route] += total_flows / static_cast<std::uint32_t>(choices.size());
   return flows;
 }
 

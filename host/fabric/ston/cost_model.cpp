@@ -34,11 +34,14 @@ CostModel::CostModel(const Cluster& cluster, std::uint32_t gpus)
     }
   }
 
+  // This counts the new job as running.
   const double busy_gpus = hardware.gpus() - cluster.free() + gpus;
   spread_factor_ = std::clamp(hardware.gpus() / std::max(cluster.recent_peak, busy_gpus), 1.0,
                               max_spread_factor);
-  // A job's flows per unit of load grow with its size. So future jobs are weighted by their typical
-  // size relative to this job, and by how full the cluster is likely to be.
+  // The weight of future jobs is their typical size relative to this job's, because a job's flows
+  // per unit of load grow with its size. The typical size is size_squares / busy_gpus, the mean
+  // size of a busy GPU's job. The other factors lower the weight if the cluster is likely to have
+  // room.
   double size_squares = square(gpus);
   for (const auto& [id, job] : cluster.jobs()) size_squares += square(size_of(job.placement));
   future_weight_ = size_squares / busy_gpus / gpus *
@@ -51,18 +54,18 @@ CostModel::CostModel(const Cluster& cluster, std::uint32_t gpus)
 /// `gpus` GPUs and `ports` ports there.
 double CostModel::future_cost(Supernode supernode, std::uint32_t gpus, std::uint32_t ports) const {
   const Hardware& hardware = cluster_.hardware();
-  const double spare = std::popcount(spare_[supernode]);
-  const double free = cluster_.free_in(supernode);
+  const double spare_ports = std::popcount(spare_[supernode]);
+  const double free_gpus = cluster_.free_in(supernode);
   // The GPUs that will compete for the spare ports. They include busy GPUs whose jobs use less than
   // their share of ports, since those GPUs will be freed.
   const double competing_gpus =
-      std::max(free, hardware.supernode_gpus() * spare / hardware.ports()) - gpus;
-  // Assume that half of their traffic leaves the torus. Free GPUs in one supernode earn a credit,
-  // because a job that is placed on them keeps its traffic local.
-  const double crowding = square(competing_gpus / 2) / (spare - ports + 1);
-  const double locality = square(free - gpus) / hardware.ports();
+      std::max(free_gpus, hardware.supernode_gpus() * spare_ports / hardware.ports()) - gpus;
+  // `crowding` is the cost on the remaining ports if half of those GPUs' traffic leaves the torus.
+  // `locality` is a credit for leaving free GPUs together, where a job keeps its traffic local.
+  const double crowding = square(competing_gpus / 2) / (spare_ports - ports + 1);
+  const double locality = square(free_gpus - gpus) / hardware.ports();
   const double reserve_shortfall =
-      gpus < hardware.supernode_gpus() ? std::max(0.0, reserved_ports_ - spare + ports) : 0;
+      gpus < hardware.supernode_gpus() ? std::max(0.0, reserved_ports_ - spare_ports + ports) : 0;
   return future_weight_ * (crowding - locality) + (gpus == 0 ? borrowing_cost_ * ports : 0) +
          reserve_factor * port_cost_ * square(reserve_shortfall);
 }

@@ -36,7 +36,7 @@ struct RateBucket {
   double rate = 0;
 };
 
-/// A running job, and its traffic at the export point.
+/// A running job, and its selected flows: those on the exported link, or from the exported GPU.
 struct JobAtPoint {
   std::string id;
   AlltoAllFlows alltoall;
@@ -47,6 +47,7 @@ struct JobAtPoint {
 };
 
 std::vector<JobAtPoint> jobs_at(const Cluster& cluster, const ExportPoint& point) {
+  // Without `point.to`, `link` is past the last link, and is not used.
   const Link link =
       point.to ? link_between(cluster, point.gpu, *point.to) : cluster.hardware().links();
   std::vector<JobAtPoint> jobs;

@@ -42,12 +42,13 @@ void FctRecorder::finished(TraceTime now, const Submission& job, const Cluster& 
 
 void FctRecorder::record_balance(const AlltoAllFlows& alltoall, const Hardware& hardware,
                                  double weight) {
-  const double busiest =
+  const double most_flows =
       std::ranges::max(alltoall.link_flows(), {}, &std::pair<Link, std::uint32_t>::second).second;
+  // [0] is for torus links, and [1] for circuits.
   std::array<double, 2> sums{};
   std::array<double, 2> counts{};
   for (const auto& [link, flows] : alltoall.link_flows()) {
-    sums.at(hardware.is_optical(link) ? 1 : 0) += flows / busiest;
+    sums.at(hardware.is_optical(link) ? 1 : 0) += flows / most_flows;
     ++counts.at(hardware.is_optical(link) ? 1 : 0);
   }
   for (std::size_t kind = 0; kind < 2; ++kind) {
@@ -59,7 +60,8 @@ void FctRecorder::record_balance(const AlltoAllFlows& alltoall, const Hardware& 
 
 void FctRecorder::compute_times(std::span<RunningJob* const> jobs) {
   std::vector<std::vector<std::uint8_t>> undelayed(jobs.size());
-  // Each wave has the links to itself, so it excludes the flows of the other.
+  // Wave 0 is the undelayed flows, and wave 1 the delayed ones. Each wave has the links to itself,
+  // so the flows of the other wave are passed as the ones to exclude.
   for (const std::size_t wave : {0, 1}) {
     std::vector<WeightedMaxMin::Input> inputs;
     std::vector<RunningJob*> owners;

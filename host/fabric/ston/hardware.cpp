@@ -42,9 +42,9 @@ std::map<Gpu, Link> Hardware::search(Gpu from) const {
   std::map<Gpu, Link> arrival_links{{from, 0}};
   std::vector<Gpu> reached{from};
   for (std::size_t next = 0; next < reached.size(); ++next) {
-    const Link first = supernode_of(from) * supernode_links() +
-                       reached[next] % supernode_gpus() * Torus::directions;
-    for (Link link = first; link < first + Torus::directions; ++link) {
+    const Link first_link = supernode_of(from) * supernode_links() +
+                            reached[next] % supernode_gpus() * Torus::directions;
+    for (Link link = first_link; link < first_link + Torus::directions; ++link) {
       if (!failed_gpus_.contains(end_of(link)) && arrival_links.emplace(end_of(link), link).second)
         reached.push_back(end_of(link));
     }
@@ -57,14 +57,15 @@ void Hardware::set_failed(Gpu gpu, bool failed) {
     failed_gpus_.insert(gpu);
   else
     failed_gpus_.erase(gpu);
-  const Gpu first = supernode_of(gpu) * supernode_gpus();
+  // Only the largest connected part of the torus stays usable.
+  const Gpu first_gpu = supernode_of(gpu) * supernode_gpus();
   std::map<Gpu, Link> largest_part;
-  for (Gpu start_gpu = first; start_gpu < first + supernode_gpus(); ++start_gpu) {
+  for (Gpu start_gpu = first_gpu; start_gpu < first_gpu + supernode_gpus(); ++start_gpu) {
     if (failed_gpus_.contains(start_gpu) || largest_part.contains(start_gpu)) continue;
     if (std::map<Gpu, Link> part = search(start_gpu); part.size() > largest_part.size())
       largest_part = std::move(part);
   }
-  for (Gpu member = first; member < first + supernode_gpus(); ++member)
+  for (Gpu member = first_gpu; member < first_gpu + supernode_gpus(); ++member)
     unusable_[member] = largest_part.contains(member) ? 0 : 1;
 }
 
@@ -76,19 +77,19 @@ void Hardware::set_failed(Supernode supernode, Ocs ocs, bool failed) {
 }
 
 bool Hardware::add_torus_path(Gpu from, Gpu to, std::vector<Link>& links) const {
-  const std::size_t start = links.size();
+  const std::size_t old_size = links.size();
   const Link base = supernode_of(from) * supernode_links();
   for (const Link link :
        torus_routes_[from % supernode_gpus() * supernode_gpus() + to % supernode_gpus()])
     links.push_back(base + link);
   const auto is_usable = [&](Link link) { return works(end_of(link)); };
-  if (failed_gpus_.empty() || std::ranges::all_of(std::span(links).subspan(start), is_usable))
+  if (failed_gpus_.empty() || std::ranges::all_of(std::span(links).subspan(old_size), is_usable))
     return false;
 
-  links.resize(start);
+  links.resize(old_size);
   const std::map<Gpu, Link> arrival_links = search(from);
   for (Gpu at = to; at != from; at = start_of(links.back())) links.push_back(arrival_links.at(at));
-  std::ranges::reverse(std::span(links).subspan(start));
+  std::ranges::reverse(std::span(links).subspan(old_size));
   return true;
 }
 

@@ -20,7 +20,7 @@ class LowerBound {
   double together(std::span<const std::uint32_t> jobs);
 
  private:
-  double piece_bound(std::uint32_t piece, std::uint32_t gpus) const;
+  double piece_bound(std::uint32_t piece_gpus, std::uint32_t gpus) const;
 
   double supernodes_;
   double ports_;

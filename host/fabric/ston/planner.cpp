@@ -80,6 +80,7 @@ FailureResponse apply_hardware_change(Cluster& cluster, const Hardware& hardware
       jobs_to_reroute[id] = job.placement;
   }
   for (const std::string& id : response.evicted) cluster.remove(id);
+  // These jobs keep their GPUs but drop their routes, so that their dead circuits can be cut.
   for (const auto& [id, placement] : jobs_to_reroute) {
     cluster.remove(id);
     cluster.add(id, {placement});

@@ -49,6 +49,7 @@ Placement first_fit(const Cluster& cluster, std::uint32_t gpus) {
   const std::uint32_t torus_gpus = cluster.hardware().supernode_gpus();
   std::vector<std::uint32_t> counts(cluster.hardware().supernodes());
   std::uint32_t gpus_left = gpus;
+  // Take wholly free supernodes, and then put the remainder in the first other one that has room.
   for (Supernode supernode = 0; supernode < counts.size() && gpus_left >= torus_gpus; ++supernode) {
     if (cluster.free_in(supernode) == torus_gpus) gpus_left -= counts[supernode] = torus_gpus;
   }
@@ -58,6 +59,7 @@ Placement first_fit(const Cluster& cluster, std::uint32_t gpus) {
       counts[supernode] = std::exchange(gpus_left, 0);
   }
   if (gpus_left == 0) return lowest_gpus(cluster, counts);
+  // That failed, so start again, and take free GPUs in order of supernode.
   gpus_left = gpus;
   for (Supernode supernode = 0; supernode < counts.size(); ++supernode)
     gpus_left -= counts[supernode] = std::min(gpus_left, cluster.free_in(supernode));
@@ -69,6 +71,8 @@ Placement best_fit(const Cluster& cluster, std::uint32_t gpus) {
   const auto room_in = [&](Supernode supernode) { return cluster.free_in(supernode); };
 
   std::vector<std::uint32_t> counts(cluster.hardware().supernodes());
+  // Fill the emptiest supernodes until the remainder fits in one. Then put the remainder in the
+  // fullest supernode that has room for it.
   auto next = emptiest.begin();
   for (; room_in(*next) < gpus; ++next) gpus -= counts[*next] = room_in(*next);
   const auto first_too_full =
@@ -81,6 +85,7 @@ Wiring map_circuits(const Cluster& cluster, const Placement& placement) {
   const Hardware& hardware = cluster.hardware();
   const std::vector<bool> pinned = pinned_ports(cluster);
   Wiring wiring = cluster.wiring();
+  // A piece may take its GPUs' share of the supernode's ports, rounded up, and at least two.
   std::vector<std::uint32_t> port_budget(hardware.supernodes());
   for (const Piece& piece : placement) {
     port_budget[piece.supernode] =

@@ -62,6 +62,7 @@ class Scheduler {
         counts_.blocked += blocked ? 1 : 0;
         return std::move(*proposal);
       }
+      // A job counts as blocked if it waits for optical ports while enough GPUs are free.
       blocked = blocked || cluster_.free() >= job.gpus;
       if (running_.empty()) {
         throw InputError(

@@ -10,9 +10,9 @@ class Occupancy final : public Observer {
  public:
   void started(TraceTime now, const Submission& job, const Cluster& cluster) override {
     const std::uint32_t torus_size = cluster.hardware().supernode_gpus();
-    const std::uint32_t min_count = (job.gpus + torus_size - 1) / torus_size;
+    const std::uint32_t min_supernodes = (job.gpus + torus_size - 1) / torus_size;
     waits_.add(now - job.submitted, 1);
-    extra_supernodes_ += cluster.jobs().at(job.id).placement.size() - min_count;
+    extra_supernodes_ += cluster.jobs().at(job.id).placement.size() - min_supernodes;
     sample(now, cluster);
   }
 
@@ -33,6 +33,8 @@ class Occupancy final : public Observer {
   }
 
  private:
+  /// The share of free GPUs that are in partly used supernodes, and the shares of all GPUs and of
+  /// all optical ports that are in use.
   struct Fractions {
     double stranded_gpus = 0;
     double gpus = 0;

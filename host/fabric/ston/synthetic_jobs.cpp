@@ -10,6 +10,7 @@ namespace rocelab::fabric {
 
 JobList synthetic_jobs(const SyntheticMix& mix, std::uint32_t gpus) {
   constexpr double mean_run_s = 3600;
+  // The job sizes, all equally likely: 1 to 199, or the powers of two up to 512.
   std::vector<std::uint32_t> sizes;
   const bool uniform = mix.sizes == SyntheticMix::Sizes::uniform;
   for (std::uint32_t size = 1; size <= std::min(gpus, uniform ? 199U : 512U);

@@ -54,6 +54,8 @@ SupernodePairs tournament_round(std::span<const Supernode> members, Ocs round) {
   // number. The member that would meet itself meets the last member instead, or sits out if the
   // count is odd.
   const std::size_t modulus = members.size() - 1 + members.size() % 2;
+  // Find this round's sum by replaying the rounds of its tournament, which has `modulus` of them.
+  // Round n takes the nth triangular number, or the next sum that is still unused.
   std::vector<bool> is_sum_used(modulus);
   std::size_t sum = 0;
   for (std::size_t earlier = round / modulus * modulus; earlier <= round; ++earlier) {

@@ -25,17 +25,18 @@ std::vector<std::uint32_t> heights_of(const Topology& topology) {
 }
 
 /// The cables between two adjacent tiers of a Clos. They form blocks of equal size. Within a block,
-/// each of `lower` nodes has `bundle` cables to each of `upper` nodes.
+/// each node of the lower tier has `bundle` cables to each node of the upper tier.
 struct Cabling {
-  std::uint32_t lower = 0;
-  std::uint32_t upper = 0;
+  std::uint32_t lowers_per_block = 0;
+  std::uint32_t uppers_per_block = 0;
   std::uint32_t bundle = 0;
   LinkSpec spec;
   /// Maps each block's upper nodes to its lower nodes. Both are in ascending order.
   std::map<std::vector<Node>, std::vector<Node>> blocks;
 };
 
-/// Empty if the cables that go up from `height` are not regular.
+/// The cabling from the nodes at `height` to the tier above. Empty if those cables differ in rate
+/// or latency, or do not form equal blocks.
 std::optional<Cabling> cabling_above(const Topology& topology,
                                      const std::vector<std::uint32_t>& heights,
                                      std::uint32_t height) {
@@ -60,34 +61,36 @@ std::optional<Cabling> cabling_above(const Topology& topology,
     }
     cabling.blocks[uppers].push_back(node);
   }
-  cabling.upper = static_cast<std::uint32_t>(cabling.blocks.begin()->first.size());
-  cabling.lower = static_cast<std::uint32_t>(cabling.blocks.begin()->second.size());
-  const bool are_equal = std::ranges::all_of(cabling.blocks, [&](const auto& block) {
-    return block.first.size() == cabling.upper && block.second.size() == cabling.lower;
+  cabling.uppers_per_block = static_cast<std::uint32_t>(cabling.blocks.begin()->first.size());
+  cabling.lowers_per_block = static_cast<std::uint32_t>(cabling.blocks.begin()->second.size());
+  const bool equal_blocks = std::ranges::all_of(cabling.blocks, [&](const auto& block) {
+    return block.first.size() == cabling.uppers_per_block &&
+           block.second.size() == cabling.lowers_per_block;
   });
-  const auto uppers = static_cast<std::size_t>(std::ranges::count(heights, height + 1));
-  if (!are_equal || cabling.blocks.size() * cabling.upper != uppers) return {};
+  // Each node of the upper tier must be in exactly one block.
+  const auto upper_nodes = static_cast<std::size_t>(std::ranges::count(heights, height + 1));
+  if (!equal_blocks || cabling.blocks.size() * cabling.uppers_per_block != upper_nodes) return {};
   return cabling;
 }
 
 /// Whether each leaf has consecutive GPUs, each pod has consecutive leaves, and each plane has one
-/// spine of every pod.
+/// spine of every pod. `cablings` joins GPUs to leaves, leaves to spines, and spines to any cores.
 bool is_in_order(const Topology& topology, const Clos& clos, const std::vector<Cabling>& cablings) {
-  std::vector<std::uint32_t> pods(topology.nodes());
+  std::vector<std::uint32_t> pod_of(topology.nodes());
   for (const auto& [leaf, gpus] : cablings[0].blocks) {
     if (gpus.front() / clos.gpus_per_leaf != gpus.back() / clos.gpus_per_leaf) return false;
-    pods[leaf.front()] = gpus.front() / clos.gpus_per_leaf / clos.leaves_per_pod;
+    pod_of[leaf.front()] = gpus.front() / clos.gpus_per_leaf / clos.leaves_per_pod;
   }
   for (const auto& [spines, leaves] : cablings[1].blocks) {
-    const std::uint32_t pod = pods[leaves.front()];
-    if (std::ranges::any_of(leaves, [&](Node leaf) { return pods[leaf] != pod; })) return false;
-    for (const Node spine : spines) pods[spine] = pod;
+    const std::uint32_t pod = pod_of[leaves.front()];
+    if (std::ranges::any_of(leaves, [&](Node leaf) { return pod_of[leaf] != pod; })) return false;
+    for (const Node spine : spines) pod_of[spine] = pod;
   }
   if (cablings.size() < 3) return true;
   return std::ranges::all_of(cablings[2].blocks, [&](const auto& plane) {
-    std::vector<std::uint32_t> counts(clos.pods);
-    for (const Node spine : plane.second) ++counts[pods[spine]];
-    return std::ranges::count(counts, 1U) == clos.pods;
+    std::vector<std::uint32_t> spines_by_pod(clos.pods);
+    for (const Node spine : plane.second) ++spines_by_pod[pod_of[spine]];
+    return std::ranges::count(spines_by_pod, 1U) == clos.pods;
   });
 }
 
@@ -100,42 +103,44 @@ double Clos::oversubscription(std::size_t tier) const {
 
 Blueprint blueprint_of(const Clos& clos) {
   Blueprint blueprint;
-  const auto add = [&](const char* tier, std::uint64_t groups, std::uint64_t each) {
-    return blueprint.add_nodes(NodeKind::fabric_switch, tier, groups * each);
+  const auto add = [&](const char* tier, std::uint64_t groups, std::uint64_t per_group) {
+    return blueprint.add_nodes(NodeKind::fabric_switch, tier, groups * per_group);
   };
   const auto join = [&](Node lower, Node upper, std::size_t tier) {
     for (std::uint32_t cable = 0; cable < clos.bundles.at(tier); ++cable)
       blueprint.join(lower, upper, clos.specs.at(tier));
   };
   blueprint.add_nodes(NodeKind::gpu, "gpu", clos.gpus());
-  // The first node of each tier. GPUs come before them, so `leaves` is also the number of GPUs.
-  const Node leaves = add("leaf", clos.pods, clos.leaves_per_pod);
-  const Node spines = add("spine", clos.pods, clos.spines_per_pod);
-  const Node cores = add("core", clos.spines_per_pod, clos.cores_per_plane);
-  for (Gpu gpu = 0; gpu < leaves; ++gpu) {
+  const Node first_leaf = add("leaf", clos.pods, clos.leaves_per_pod);
+  const Node first_spine = add("spine", clos.pods, clos.spines_per_pod);
+  const Node first_core = add("core", clos.spines_per_pod, clos.cores_per_plane);
+  // Leaves come in groups of `rails`, and a group's GPUs are dealt to its leaves in turn.
+  for (Gpu gpu = 0; gpu < clos.gpus(); ++gpu) {
     const std::uint32_t group = gpu / clos.gpus_per_leaf / clos.rails;
-    join(gpu, leaves + group * clos.rails + gpu % clos.rails, 0);
+    join(gpu, first_leaf + group * clos.rails + gpu % clos.rails, 0);
   }
-  for (std::uint32_t leaf = 0; leaf < spines - leaves; ++leaf) {
-    const Node first = spines + leaf / clos.leaves_per_pod * clos.spines_per_pod;
+  for (std::uint32_t leaf = 0; leaf < first_spine - first_leaf; ++leaf) {
+    const Node first = first_spine + leaf / clos.leaves_per_pod * clos.spines_per_pod;
     for (Node spine = first; spine < first + clos.spines_per_pod; ++spine)
-      join(leaves + leaf, spine, 1);
+      join(first_leaf + leaf, spine, 1);
   }
-  for (std::uint32_t spine = 0; spine < cores - spines; ++spine) {
-    const Node first = cores + spine % clos.spines_per_pod * clos.cores_per_plane;
+  for (std::uint32_t spine = 0; spine < first_core - first_spine; ++spine) {
+    const Node first = first_core + spine % clos.spines_per_pod * clos.cores_per_plane;
     for (Node core = first; core < first + clos.cores_per_plane; ++core)
-      join(spines + spine, core, 2);
+      join(first_spine + spine, core, 2);
   }
-  // With flows split evenly over all paths, any pairing of the two halves' GPUs gets their full
-  // rate divided by the worst oversubscription. No bisection can be smaller than that.
+  // A lower bound on the bisection. However the GPUs are halved, each GPU of one half can send to a
+  // partner in the other at its link's rate divided by the worst oversubscription, if flows are
+  // split evenly over all paths. So the cut carries at least gpus / 2 times that rate.
   const double leaf_ratio = clos.oversubscription(0);
   const double worst_ratio =
       std::max({1.0, leaf_ratio, clos.tiers() == 3 ? leaf_ratio * clos.oversubscription(1) : 1});
   const std::uint64_t full_bisection = clos.gpus() / 2 * clos.specs[0].rate.bits_per_second;
   blueprint.bisection_bound = Rate{
       static_cast<std::uint64_t>(std::llround(static_cast<double>(full_bisection) / worst_ratio))};
-  // The known half is the GPUs of the first leaves, which rails interleave in the numbering.
-  for (Gpu index = 0; index < leaves / 2; ++index) {
+  // List one half of a small bisection: the GPUs of the first leaves. `index` counts GPUs leaf by
+  // leaf, and the formula turns it into the GPU's number, which differs if there are rails.
+  for (Gpu index = 0; index < clos.gpus() / 2; ++index) {
     const std::uint32_t leaf = index / clos.gpus_per_leaf;
     blueprint.known_half.push_back(
         (leaf / clos.rails * clos.gpus_per_leaf + index % clos.gpus_per_leaf) * clos.rails +
@@ -157,16 +162,17 @@ std::optional<Clos> as_clos(const Topology& topology) {
     const Cabling& cabling = cablings.emplace_back(std::move(*found));
     clos.specs.at(tier) = cabling.spec;
     clos.bundles.at(tier) = cabling.bundle;
-    cables += cabling.blocks.size() * cabling.lower * cabling.upper * cabling.bundle;
+    cables += cabling.blocks.size() * cabling.lowers_per_block * cabling.uppers_per_block *
+              cabling.bundle;
   }
-  clos.gpus_per_leaf = cablings[0].lower;
+  clos.gpus_per_leaf = cablings[0].lowers_per_block;
   clos.pods = static_cast<std::uint32_t>(cablings[1].blocks.size());
-  clos.leaves_per_pod = cablings[1].lower;
-  clos.spines_per_pod = cablings[1].upper;
-  clos.cores_per_plane = tiers == 3 ? cablings[2].upper : 0;
-  const bool has_one_port = cablings[0].upper == 1 && cablings[0].bundle == 1;
-  if (!has_one_port || cables != topology.cables().size() || (tiers == 2 && clos.pods > 1) ||
-      !is_in_order(topology, clos, cablings))
+  clos.leaves_per_pod = cablings[1].lowers_per_block;
+  clos.spines_per_pod = cablings[1].uppers_per_block;
+  clos.cores_per_plane = tiers == 3 ? cablings[2].uppers_per_block : 0;
+  const bool each_gpu_has_one_cable = cablings[0].uppers_per_block == 1 && cablings[0].bundle == 1;
+  if (!each_gpu_has_one_cable || cables != topology.cables().size() ||
+      (tiers == 2 && clos.pods > 1) || !is_in_order(topology, clos, cablings))
     return {};
   return clos;
 }

@@ -83,6 +83,7 @@ PathLengths path_lengths(const Topology& topology, const Health& health) {
     const Gpu count = std::min(Graph::batch, topology.gpus() - first);
     // GPUs of one server are two links apart, unless the fabric has a path that is as short.
     std::vector<std::uint64_t> same_server = same_server_masks(topology, graph, first, count);
+    // For each GPU, a mask of the batch's GPUs that have a path to it.
     std::vector<std::uint64_t> reached = same_server;
     graph.search(first, count, [&](Node node, std::uint32_t distance, std::uint64_t origins) {
       if (node >= topology.gpus()) return;
@@ -92,6 +93,7 @@ PathLengths path_lengths(const Topology& topology, const Health& health) {
     });
     for (Gpu gpu = 0; gpu < topology.gpus(); ++gpu) {
       add(2, same_server[gpu]);
+      // The index in the batch of the first GPU that has no path to `gpu`.
       const auto missed = static_cast<Gpu>(std::countr_one(reached[gpu]));
       if (missed < count && !lengths.disconnected) lengths.disconnected = {first + missed, gpu};
     }

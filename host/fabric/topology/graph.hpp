@@ -38,10 +38,11 @@ class Graph {
   /// `distance` links from node `first` + i.
   template <typename Visit>
   void search(Node first, Node count, Visit visit) const {
-    // For each node, the searches that have reached it at all, and those that just have.
+    // For each node, masks of the searches that have reached it so far, and in the current step.
     std::vector<std::uint64_t> seen(relays_.size());
     std::vector<std::uint64_t> arrived(relays_.size());
     std::vector<std::pair<Node, std::uint64_t>> frontier;
+    // The nodes whose `arrived` mask is not zero. They form the next frontier.
     std::vector<Node> reached;
     for (Node index = 0; index < count; ++index)
       seen[first + index] = frontier.emplace_back(first + index, std::uint64_t{1} << index).second;

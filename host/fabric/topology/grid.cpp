@@ -26,8 +26,8 @@ void join_line(Blueprint& blueprint, const Dimension& dimension, Gpu first, std:
   }
 }
 
-/// Marks a torus or a hypercube as such, for its routing rule, and records its bisection from the
-/// closed formula.
+/// If the grid is a torus or a hypercube, marks it for dimension-order routing, and records its
+/// bisection from the closed formula.
 void set_known_properties(Blueprint& blueprint, const Grid& grid) {
   const auto is_ring = [](const auto& axis) { return axis.shape == Shape::ring && axis.size > 2; };
   const auto is_pair = [](const auto& axis) { return axis.shape != Shape::star && axis.size == 2; };
@@ -38,14 +38,16 @@ void set_known_properties(Blueprint& blueprint, const Grid& grid) {
     blueprint.bisection_bound = Rate{blueprint.nodes.size() / 2 * slowest.bits_per_second};
   if (grid.size() != 2 || !std::ranges::all_of(grid, is_ring)) return;
   const Torus& torus = blueprint.torus.emplace(grid[0].size, grid[1].size);
-  const auto [short_side, wide] = std::minmax({torus.width(), torus.height()});
-  // If the longer side is odd, a straight cut cannot halve the GPUs. It needs a step, which crosses
-  // two more cables.
-  blueprint.bisection_bound =
-      Rate{(2 * std::uint64_t{short_side} + std::uint64_t{wide} % 2 * 2) * slowest.bits_per_second};
+  const auto [short_side, long_side] = std::minmax({torus.width(), torus.height()});
+  // The smallest cut crosses each of the `short_side` long rings twice. If `long_side` is odd, a
+  // straight cut cannot halve the GPUs. It needs a step, which crosses two more cables.
+  blueprint.bisection_bound = Rate{
+      (2 * std::uint64_t{short_side} + std::uint64_t{long_side} % 2 * 2) * slowest.bits_per_second};
+  // List one half of that cut: GPUs column by column in a wide torus, and otherwise row by row.
   for (Gpu index = 0; index < torus.gpus() / 2; ++index) {
-    blueprint.known_half.push_back(
-        torus.width() > torus.height() ? index % short_side * wide + index / short_side : index);
+    blueprint.known_half.push_back(torus.width() > torus.height()
+                                       ? index % short_side * long_side + index / short_side
+                                       : index);
   }
 }
 
@@ -111,6 +113,8 @@ Blueprint blueprint_of(const Grid& grid) {
   std::uint32_t stride = 1;
   for (std::size_t index = 0; index < grid.size(); ++index) {
     const Dimension& dimension = grid[index];
+    // A star has a switch for each line of GPUs. A line starts at each GPU whose coordinate in this
+    // dimension is 0.
     Node hub = blueprint.add_nodes(NodeKind::fabric_switch, fmt::format("dim{}", index),
                                    dimension.shape == Shape::star ? gpus / dimension.size : 0);
     for (Gpu first = 0; first < gpus; ++first) {

@@ -21,6 +21,7 @@ Node Blueprint::add_nodes(NodeKind kind, const std::string& tier, std::uint64_t 
     throw InputError("is past the limit of {} GPUs and switches; use a smaller topology",
                      max_nodes);
   const char* const separator = std::isdigit(tier.back()) != 0 ? "-" : "";
+  // The first new node's number follows the highest number in use.
   const std::uint32_t number =
       nodes.empty() ? 0 : std::ranges::max(nodes, {}, &NodeInfo::number).number + 1;
   for (std::uint32_t index = 0; index < count; ++index)
@@ -53,6 +54,7 @@ Rate Topology::gpu_rate() const {
   std::uint64_t max_fabric_bps = 0;
   std::uint64_t max_server_bps = 0;
   for (Gpu gpu = 0; gpu < gpus_; ++gpu) {
+    // This GPU's total rate into the fabric, and inside its server.
     std::array<std::uint64_t, 2> sums{};
     for (const Link link : out_links(gpu))
       sums.at(is_in_server(link) ? 1 : 0) += spec_of(link).rate.bits_per_second;
@@ -99,6 +101,7 @@ Link Topology::find_link(std::string_view text) const {
     throw InputError("\"{}\" is not a link; name its two ends, as in {}", text, name_of(0));
   const Node from = find_node(parts[0]);
   const Node to = find_node(parts[1]);
+  // Counts down the parallel links from `from` to `to`, and reaches 0 at the wanted one.
   std::uint64_t left = parts.size() == 3 ? parse_whole(parts[2], 1, Blueprint::max_cables) : 1;
   Words examples;
   for (const Link link : out_links(from)) {

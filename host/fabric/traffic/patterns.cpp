@@ -50,8 +50,9 @@ class FlowGenerator {
     const auto messages = static_cast<std::uint32_t>(2 * std::countr_zero(root));
     for (std::uint32_t position = 1; position <= ranks_; ++position) {
       if (position == root) continue;
-      // Positions number the tree in order, so the lowest set bit gives a node's height. Ancestors
-      // beyond the last rank are skipped.
+      // Find the parent. Positions number the tree by in-order traversal, so a position's lowest
+      // set bit gives its height. Clearing that bit and setting the next higher one climbs a level.
+      // Ancestors beyond the last rank are skipped.
       std::uint32_t parent = position;
       do {
         const std::uint32_t bit = parent & -parent;
@@ -97,13 +98,15 @@ class FlowGenerator {
   /// the rest decode. A request's cache size is log-normal. Each GPU of the prefill instance sends
   /// its shard to the corresponding GPU of the decode instance.
   void inference(Rate gpu_rate) {
+    // An instance is a copy of the model on `shards` consecutive GPUs.
     const std::uint32_t shards = std::min(8U, ranks_ / 2);
     const std::uint32_t instances = ranks_ / shards;
     const std::uint32_t prefillers = instances / 2;
     for (std::uint32_t request = 0; request < collective_.count.value_or(4 * instances);
          ++request) {
       const Nanoseconds start = next_arrival(prefillers * shards, gpu_rate);
-      // The Box-Muller transform. Subtracting 0.5 makes the mean cache equal to `size_bytes_`.
+      // The Box-Muller transform draws a standard normal z. The mean of exp(z - 0.5) is 1, so the
+      // mean cache size is `size_bytes_`.
       const double radius = std::sqrt(-2 * std::log(random_.uniform()));
       const double cache_bytes =
           size_bytes_ * std::exp(radius * std::cos(2 * std::numbers::pi * random_.uniform()) - 0.5);
@@ -119,7 +122,8 @@ class FlowGenerator {
     return static_cast<std::uint32_t>(random_.between(0, end - 1));
   }
 
-  /// The time of the next arrival of a Poisson process.
+  /// The time of the next arrival of a Poisson process, whose flows offer the collective's `load`
+  /// of the total rate of `senders` GPUs. The first arrival is at time 0.
   Nanoseconds next_arrival(std::uint32_t senders, Rate gpu_rate) {
     const double mean_gap_ns =
         size_bytes_ * collective_.repeats / (collective_.load * senders * bytes_per_ns(gpu_rate));
@@ -171,6 +175,8 @@ void check_flow_count(std::size_t flows) {
 
 std::vector<std::vector<Gpu>> groups_of(const Collective& collective, Gpu first,
                                         std::uint32_t ranks) {
+  // Each block of consecutive ranks holds `stride` interleaved groups. `leader` is a group's first
+  // rank, and the group is made only if its second rank is also in the block.
   const std::uint32_t block_ranks =
       (collective.group == 0 ? ranks : collective.group) * collective.stride;
   std::vector<std::vector<Gpu>> groups;

@@ -18,7 +18,8 @@ namespace rocelab {
 Words kill_command(const Words& launcher, const Words& tool) {
   const std::string& name = tool.front();
   const Words from_port(std::ranges::find(tool, "-p"), tool.end());
-  // The "+" keeps the pattern from matching the command lines that contain it.
+  // Match the tool's name, and its arguments from "-p" on, as in "r+ping.+-p.20000". The first "+"
+  // keeps the pattern from matching the command lines that contain the pattern itself.
   const std::string pattern =
       fmt::format("{}+{}.+{}", name.front(), name.substr(1), join(from_port, "."));
   const std::string without_pkill =

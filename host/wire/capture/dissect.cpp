@@ -71,8 +71,9 @@ class Dissector {
   }
 
  private:
-  void add_to_capture_point(std::uint64_t place) {
-    result_.capture_point = (result_.capture_point + place) * 0x9e37'79b9'7f4b;
+  /// Mixes one more property of where the frame was seen into the hash `capture_point`.
+  void add_to_capture_point(std::uint64_t identifier) {
+    result_.capture_point = (result_.capture_point + identifier) * 0x9e37'79b9'7f4b;
   }
 
   /// Takes the fields of the header that Linux puts in place of Ethernet's, as in `tcpdump -i any`.
@@ -123,6 +124,7 @@ class Dissector {
          type == ethernet::type_vlan || type == type_service_vlan || type == type_old_service_vlan;
          ++vlan_tags_) {
       if (bytes.size() < ethernet::vlan_tag) return;
+      // The offset makes a tag with VLAN ID 0 change the hash too.
       add_to_capture_point(0x1000 + result_.vlan.emplace(uint16_at(bytes, 0) & 0xfff));
       type = uint16_at(bytes, 2);
       bytes = skip_bytes(bytes, ethernet::vlan_tag);
@@ -164,7 +166,7 @@ class Dissector {
     constexpr std::size_t min_header = 40;
     if (bytes.size() < min_header || bytes[0] >> 4 != 6) return;
     std::size_t header = min_header;
-    std::uint8_t next = bytes[6];
+    std::uint8_t next = bytes[6];  // the Next Header field
     // Skip the extension headers: hop-by-hop options, routing, and destination options.
     while ((next == 0 || next == 43 || next == 60) && header + 2 <= bytes.size()) {
       next = bytes[header];

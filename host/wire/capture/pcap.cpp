@@ -31,7 +31,7 @@ void PcapWriter::write(Time time, Octets frame) {
 void PcapWriter::write(std::chrono::nanoseconds since_epoch, Octets frame, std::size_t length) {
   pcap_pkthdr header{};
   header.ts.tv_sec = since_epoch / 1s;
-  header.ts.tv_usec = (since_epoch % 1s).count();
+  header.ts.tv_usec = (since_epoch % 1s).count();  // nanoseconds, in this file format
   header.caplen = static_cast<bpf_u_int32>(frame.size());
   header.len = static_cast<bpf_u_int32>(length);
   pcap_dump(reinterpret_cast<u_char*>(dumper_), &header, frame.data());

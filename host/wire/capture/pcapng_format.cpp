@@ -63,6 +63,7 @@ class Pcapng final : public CaptureFormat {
     void set_resolution(std::uint8_t code) {
       multiplier = std::nano::den;
       divisor = (code & 0x80) != 0 ? std::uint64_t{1} << std::min(code & 0x7f, 63) : 1;
+      // Divide by 10 for each decimal digit. Past 27 digits, `divisor` would soon overflow.
       for (unsigned digit = 0; code < 0x80 && digit < std::min(unsigned{code}, 27U); ++digit)
         multiplier > 1 ? multiplier /= 10 : divisor *= 10;
     }

@@ -66,6 +66,7 @@ class Merger {
             continue;
           }
           CapturedFrame frame = *file.next_frame;
+          // The low 16 bits of `origin` hold the index of the interface within the file.
           frame.origin += *file.lane << 16;
           visit(frame);
         }

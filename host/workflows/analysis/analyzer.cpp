@@ -205,6 +205,7 @@ class Analyzer::Pass {
     dir.congestion.add(now, frame.wire_bytes, packet.is_marked(), cnps, clock_.resolution());
     std::optional<Disturbance> disturbance;
     if (in_recovery) disturbance = Disturbance::recovery;
+    // Adding 1 ps leaves out a pause that ended exactly at the previous payload packet.
     if (pauses_.paused_since(last_payload_time + Duration(1))) disturbance = Disturbance::pause;
     if (cnps > 0 || packet.is_marked() || disturbance == Disturbance::pause)
       transfer.note_congestion();
@@ -220,8 +221,8 @@ class Analyzer::Pass {
     host.evidence.note_value(trait::receiver_cnp_dscp, Count{packet.traffic_class >> 2}, {}, now);
     if (dir.opposite != nullptr) {
       const CongestionSignals& marks = dir.opposite->congestion.marks();
-      // Some NICs send a CNP on loss, regardless of their CNP interval, so ignore a CNP that
-      // follows a NAK.
+      // Some NICs send a CNP on loss, regardless of their CNP interval. So take no timing from this
+      // CNP if there has been a NAK since the previous one.
       if (dir.opposite->transfer.last_nak().frame <= dir.cnps.last.frame) {
         host.evidence.note_delay(trait::receiver_cnp_interval, dir.cnps.last, now);
         if (dir.cnps.count == 0)

@@ -43,7 +43,8 @@ Rate ByteProgress::goodput_in(const Span& span) const {
 }
 
 void ByteProgress::describe(Flow& flow) const {
-  // The pace comes from whichever of the requests and the responses has more packets.
+  // The pace comes from whichever of the requests and the responses has more packets. Four gaps in
+  // five must be even, out of the `packets_ - 2` that have a previous gap to compare with.
   if (packets_ > flow.packets && packets_ >= 8 && 5 * even_gaps_ >= 4 * (packets_ - 2))
     flow.pace = rate_of(wire_bytes_ / packets_ * even_gaps_, even_gaps_total_);
   flow.packets += packets_;

@@ -6,8 +6,9 @@
 namespace rocelab::analysis {
 
 void CaptureClock::advance(std::chrono::nanoseconds stamp) {
-  // A multi-queue capturer writes a few frames out of order, which does not mean that its clock
-  // jumped. The other two limits keep sums of times from overflowing a Duration.
+  // A multi-queue capturer writes a few frames out of order, so up to `max_out_of_order` frames may
+  // lag by under 1 ms before the earlier timestamp is adopted as the clock. `max_step` and
+  // `max_time` keep sums of times from overflowing a Duration.
   constexpr unsigned max_out_of_order = 32;
   constexpr auto max_step = 24h;
   constexpr Time max_time(240h);
@@ -43,9 +44,9 @@ void CaptureClock::remove_silence() {
   note_step(steps_.forward);
 }
 
-void CaptureClock::note_step(std::uint64_t& count) {
+void CaptureClock::note_step(std::uint64_t& step_count) {
   constexpr std::size_t max_frames = 8;
-  ++count;
+  ++step_count;
   ++now_.epoch;
   if (steps_.frames.size() < max_frames) steps_.frames.push_back(now_.frame);
 }

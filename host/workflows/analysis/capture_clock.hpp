@@ -35,7 +35,7 @@ class CaptureClock {
   const ClockSteps& steps() const { return steps_; }
 
  private:
-  void note_step(std::uint64_t& count);
+  void note_step(std::uint64_t& step_count);
 
   FrameTime now_;
   /// The raw timestamp that corresponds to `now_`.

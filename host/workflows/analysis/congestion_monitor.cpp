@@ -53,8 +53,9 @@ std::optional<Finding> CongestionMonitor::ignored_cnps(const CongestionSignals& 
   // If marks are visible, the capture point is behind the congested queue, and sees the queue's
   // rate rather than the sender's.
   if (!rate_before_ || marks_.count > 0 || ratio(min_rate_after_, *rate_before_) < 0.9) return {};
-  // Rate cuts start from the line rate, so they are invisible until they go below the flow's own
-  // pace. Require enough CNPs to halve 400 Gb/s down to that pace.
+  // Require enough CNPs for a slowdown to show. The sender's rate limit starts at the line rate,
+  // taken as 400 Gb/s, and each CNP at most halves it. The flow slows only once that limit is below
+  // the rate at which it was already running.
   const double halvings = std::log2(std::max(ratio(gbps(400), *rate_before_), 1.0));
   if (static_cast<double>(cnps_received_) < std::max(halvings + 0.5, 1.0)) return {};
   Finding finding{FindingKind::cnps_without_slowdown};

@@ -41,6 +41,7 @@ std::optional<Finding> unfairness_among(std::vector<Competitor> group,
                                         const std::vector<Flow>& flows) {
   // DCQCN needs a few milliseconds to converge.
   constexpr Duration min_common_time = 4ms;
+  // Leave out short flows, which would shrink the time that all the flows have in common.
   const Duration longest = length_of(std::ranges::max(group, {}, length_of));
   std::erase_if(group, [&](const Competitor& one) { return length_of(one) < longest / 4; });
   Span common{Time(), end_of_time};

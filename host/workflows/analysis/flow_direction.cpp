@@ -42,9 +42,9 @@ std::size_t DirectionTable::Hash::operator()(const Key& key) const {
 
 FlowDirection& DirectionTable::find(Octets source, Octets destination, Qpn qp) {
   const Key key(source, destination, qp);
-  auto& [known, dir] = cache_[Hash()(key) >> 52];
-  if (dir == nullptr || known != key)
-    std::tie(known, dir) = std::pair{key, &look_up(source, destination, qp)};
+  auto& [cached_key, dir] = cache_[Hash()(key) >> 52];
+  if (dir == nullptr || cached_key != key)
+    std::tie(cached_key, dir) = std::pair{key, &look_up(source, destination, qp)};
   return *dir;
 }
 
@@ -81,6 +81,7 @@ FlowDirection& DirectionTable::renew(FlowDirection& dir) {
 }
 
 void DirectionTable::join(FlowDirection& one, FlowDirection& other, Pairing method) {
+  // Link each direction to the other, and keep the findings that its ACKs gave while unpaired.
   for (const auto& [dir, opposite] : {std::pair{&one, &other}, {&other, &one}}) {
     dir->opposite = opposite;
     dir->pairing = method;

@@ -27,7 +27,7 @@ Position MessageTracker::take(const Packet& request, Position position, const Fr
   message_start_.reset();
   if (!first_boundary_) first_boundary_ = position + 1;
   if (is_atomic(opcode.verb)) count(opcode.verb, 8);
-  // A SEND does not state its length.
+  // A SEND has no length field, so add up its packets: a full MTU for each but the last.
   if (is_send(opcode.verb) && start_was_seen && first_boundary_ <= first) {
     count(Verb::send,
           std::min<std::uint64_t>((position - first) * mtu_.value_or(0) + request.payload_bytes,
@@ -99,6 +99,8 @@ Position MessageTracker::describe(Flow& flow, Position lowest, Position next) co
   flow.verb = dominant.verb;
   flow.message_size = {dominant.size};
   const Position psns_per_message = packets_in(flow.message_size, mtu);
+  // Place packet 0 a whole number of messages before the first known message boundary, at or just
+  // below `lowest`.
   const Position psns_before_boundary = first_boundary_.value_or(lowest) - lowest;
   const Position origin =
       lowest - (psns_per_message - psns_before_boundary % psns_per_message) % psns_per_message;

@@ -30,6 +30,7 @@ bool MirrorDeduplicator::is_duplicate(Transmission& earlier, const Transmission&
     return true;
   }
   const Duration gap = now.when.time - earlier.when.time;
+  // One capture point saw both. If IP IDs are constant, only `gap` can show a retransmission.
   if (!ip_ids_vary_ && gap > (may_be_retransmission ? min_nak_round_trip : min_timeout))
     return false;
   max_delay = std::max(max_delay.value_or(gap), std::min(gap, min_timeout));
@@ -58,8 +59,8 @@ bool MirrorDeduplicator::is_duplicate(const Packet& answer, const Transmission& 
   }
   run->latest = now;
   run->has_duplicate = false;
-  // Every capture point sees the whole run, so a packet is new only if its capture point is ahead
-  // of all others.
+  // Each capture point sees its own copy of every packet in the run. So this packet is new only if
+  // its capture point has now seen more of them than any other.
   if (++run->count_by_point.at(point) <= run->count) return true;
   ++run->count;
   return false;

@@ -43,6 +43,7 @@ Transmission& PacketHistory::note(const Transmission& tx) {
     // If nothing has been released, as when the ACKs are not in the capture, keep fewer.
     const std::size_t capacity = released_before_ ? max_kept : 2048;
     const std::size_t released = released_before_ ? index_of(*released_before_) : 0;
+    // Drop the released packets but for one batch, or more if needed to get down to `capacity`.
     const std::size_t excess =
         std::max(released - std::min(released, batch), size - std::min(size, capacity));
     recent_.erase(recent_.begin(), recent_.begin() + static_cast<std::ptrdiff_t>(excess));
@@ -54,7 +55,8 @@ Transmission& PacketHistory::note(const Transmission& tx) {
 Transmission& PacketHistory::note_retransmission(Transmission tx) {
   const std::size_t index = index_of(tx.psn);
   Transmission& slot = recent_[index];
-  // Stop storing old PSNs at some point, or a requester that keeps going back would exhaust memory.
+  // Insert a PSN that the history lacks only up to a limit. Otherwise a requester that keeps going
+  // further back would exhaust memory.
   if (slot.psn != tx.psn && recent_.size() > 2 * max_kept) return unstored_ = tx;
   if (slot.psn != tx.psn)
     return *recent_.insert(recent_.begin() + static_cast<std::ptrdiff_t>(index), tx);

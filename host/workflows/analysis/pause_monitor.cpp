@@ -43,6 +43,7 @@ void PauseMonitor::restart_timer(PriorityState& state, Duration pause_time, cons
   Burst& burst = state.burst;
   const bool still_paused = burst.frames > 0 && now.time <= burst.until;
   if (!still_paused && pause_time == Duration::zero()) return;
+  // An unpaused gap ends the burst if it exceeds 1 ms, or the total pause of the burst so far.
   if (!still_paused && now.time - burst.until > std::min(burst.paused, min_storm_duration))
     state.end_burst();
   if (burst.frames++ == 0) burst.first = now;

@@ -48,6 +48,7 @@ class PauseMonitor {
   /// The latest end of a pause, over all ports and priorities.
   std::optional<Time> paused_until_;
   std::vector<Span> spans_;
+  /// The previous pause frame and its time, by which a duplicate is recognised.
   std::pair<Mac, Pause> last_pause_;
   FrameTime last_frame_;
 };

@@ -74,6 +74,8 @@ void Transfer::note_loss(Position position, LossSide side, const FrameTime& reve
   const bool was_captured = lost != nullptr && (side != LossSide::before || lost->corrupt);
   const Transmission* const evidence = was_captured ? lost : next;
   findings_.of(FindingKind::loss, side).note({time_of(evidence), revealed_by}, psn);
+  // A transmission that was lost before the capture point is the one after the last that was
+  // captured. Its round is also no lower than that of the packet that followed it.
   const unsigned rounds = lost != nullptr ? lost->round : 0;
   add_impairment(
       {.kind = lost != nullptr && lost->corrupt ? Fault::corrupt : Fault::drop,
@@ -96,6 +98,7 @@ void Transfer::classify_retransmission(const Packet& packet, Position position,
                                        const FrameTime& now, const PacketHistory& responses) {
   const std::optional<Position> late_position = std::exchange(late_packet_, std::nullopt);
   const FrameTime revealed_by = request_gaps_.revealed_by(position);
+  // When this PSN was last sent. If the capture lacks it, the frame after the gap stands in.
   const FrameTime sent = revealed_by ? revealed_by : time_of(requests_.find(packet.psn));
   const FrameTime timer_start = sent.frame > last_progress_.frame ? sent : last_progress_;
   const bool before_timeout = now.time - timer_start.time < min_ack_timeout;
@@ -145,7 +148,8 @@ void Transfer::note_nak_recovery(const Packet& packet, Position position, const 
   }
   const bool is_read_or_atomic = needs_response(info(packet.opcode).verb);
   const bool is_before_nak = position < nak.position && !is_read_or_atomic;
-  // So slow a reaction means that the NAK was lost, and that the requester timed out.
+  // The requester went back to before the NAK's PSN, and took too long to be reacting to the NAK.
+  // So the NAK was lost, and the requester timed out.
   if (is_before_nak && now.time - nak.when.time > max_nak_reaction) {
     findings_.of(FindingKind::timeout_recovery).note({nak.when, now}, packet.psn).delay.add(delay);
     return;
@@ -158,6 +162,8 @@ void Transfer::note_nak_recovery(const Packet& packet, Position position, const 
   const bool restarts_message = info(packet.opcode).starts_message;
   if (is_before_nak && restarts_message)
     findings_.of(FindingKind::go_back_0).note({nak.when, now}, packet.psn);
+  // Resuming at the NAK's PSN proves go-back-N only in mid-message. At the start of a message,
+  // go-back-0 would do the same.
   if (is_before_nak ? restarts_message : position == nak.position && !restarts_message)
     requester_->note_value(
         trait::sender_recovery,
@@ -171,10 +177,11 @@ void Transfer::classify_read_retry(Position position, const FrameTime& now,
                                    const PacketHistory& responses) {
   const Psn psn = psn_at(position);
   const FrameTime revealed_by = response_gaps_.revealed_by(position);
+  // The response that followed the missing one, and so showed the requester the gap.
   const FrameTime gap = revealed_by ? revealed_by : time_of(responses.after(psn));
   awaited_response_ = position;
-  const FrameTime answer = time_of(responses.find(psn));
-  const bool was_captured = answer.frame > round_start_.frame;
+  const FrameTime response = time_of(responses.find(psn));
+  const bool was_captured = response.frame > round_start_.frame;
   if (gap.frame > round_start_.frame) {
     note_loss(position, was_captured ? LossSide::after : LossSide::before, now, responses, false);
     findings_.of(FindingKind::read_recovery).note({gap, now}, psn).delay.add(now.since(gap));
@@ -182,8 +189,8 @@ void Transfer::classify_read_retry(Position position, const FrameTime& now,
   } else if (was_captured) {
     note_loss(position, LossSide::after, now, responses, true);
     findings_.of(FindingKind::timeout_recovery)
-        .note({answer, now}, psn)
-        .delay.add(now.since(answer));
+        .note({response, now}, psn)
+        .delay.add(now.since(response));
   } else if (now.time - last_frame_.time < min_ack_timeout) {
     note_loss(position, LossSide::unknown, now, responses, false);
   } else {
@@ -211,8 +218,9 @@ void Transfer::note_timeout(Position position, const FrameTime& timer_start, con
 }
 
 /// Uses an ACK that follows a timeout to find what the responder was missing. A responder answers a
-/// duplicate request with an ACK of the newest packet that it has. Such an ACK can be recognised
-/// because it arrives before that packet is retransmitted, or because it repeats.
+/// duplicate request with an ACK of the newest packet that it has, so the next PSN is the missing
+/// one. Such an ACK is recognised in two ways: its PSN has not been retransmitted yet, or it
+/// repeats the previous ACK.
 void Transfer::take_ack_in_timeout(Position acknowledged, const FrameTime& now) {
   if (!timeout_) return;
   Timeout& timeout = *timeout_;
@@ -253,6 +261,8 @@ void Transfer::end_timeout(std::optional<Position> first_missing, const FrameTim
                     .frame = timeout.first_resent.frame});
   } else {
     const MessageTracker::Outstanding* const message = messages_.holding(timeout.from);
+    // If no ACK showed which packet was lost, assume a tail loss: the last packet of the oldest
+    // outstanding SEND or WRITE, or else the last outstanding PSN.
     const Position lost = first_missing.value_or(
         message != nullptr && !message->needs_response ? message->last : timeout.end - 1);
     const Transmission* const tx = requests_.find(psn_at(lost));

@@ -79,7 +79,7 @@ class Summary {
 
  private:
   /// `forward` carries the flow's requests, and `back` its ACKs and responses. Either may be null.
-  /// `requester` is the index of the flow's requester among the ends of the newest connection.
+  /// `requester` says which end of the connection that was added last is the requester: 0 or 1.
   void add_flow(Transfer& transfer, const FlowDirection* forward, const FlowDirection* back,
                 std::size_t requester) {
     if (transfer.requests().empty() && !transfer.has_answers()) return;
@@ -111,9 +111,9 @@ class Summary {
     add_finding(data_path->congestion.ignored_cnps(flow.cnps), index);
     // A receiver may rate-limit CNPs per port rather than per QP, so a CNP on any of its QPs shows
     // that it reacts to marks.
-    if (const Host& sink = *data_path->destination_host;
-        !sink.sends_cnps && cnp_path != nullptr && cnp_path->frames > 0)
-      add_finding(data_path->congestion.unanswered_marks(sink.last_sent), index);
+    if (const Host& sink_host = *data_path->destination_host;
+        !sink_host.sends_cnps && cnp_path != nullptr && cnp_path->frames > 0)
+      add_finding(data_path->congestion.unanswered_marks(sink_host.last_sent), index);
 
     const ByteProgress& progress =
         is_read ? data_path->response_progress : data_path->request_progress;

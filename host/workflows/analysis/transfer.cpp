@@ -65,7 +65,7 @@ bool Transfer::take_response(const Packet& packet, const FrameTime& now,
   answers_seen_ = true;
   const Position position = position_of(packet.psn);
   messages_.learn_mtu(packet);
-  // The response may have revealed the MTU, and so how many PSNs the last READ really takes.
+  // The response may have revealed the MTU, and with it how many PSNs the last READ really takes.
   if (const std::optional<Position> end = messages_.resize_last_read()) {
     if (cursor_ == sent_end_) cursor_ = *end;
     sent_end_ = *end;
@@ -115,6 +115,7 @@ void Transfer::take_old_response(Position position, const FrameTime& now,
                                  const PacketHistory& responses) {
   const FrameTime revealed_by = response_gaps_.fill(position);
   if (!requests_.empty()) {
+    // A response that fills a gap was merely reordered if no retransmission began after the gap.
     anomalies_.reordered += revealed_by && round_start_.frame < revealed_by.frame ? 1 : 0;
   } else if (position < cursor_) {
     note_loss(position, revealed_by ? LossSide::before : LossSide::after, now, responses, false);
@@ -130,6 +131,8 @@ void Transfer::take_ack(const Packet& packet, const FrameTime& now) {
     take_nak(packet, now);
   } else {
     if (timeout_) take_ack_in_timeout(position, now);
+    // Sample the responder's ACK delay, from a request that asked for an ACK and was sent only
+    // once.
     const Transmission* const request =
         position >= acked_end_ ? requests_.find(packet.psn) : nullptr;
     if (request != nullptr && request->round == 1 && request->expects_answer &&
@@ -149,6 +152,8 @@ void Transfer::acknowledge(Position limit, const FrameTime& now) {
   last_progress_ = now;
   requests_.release_before(psn_at(limit));
   const std::optional<MessageTracker::Outstanding> closed = messages_.close_before(limit);
+  // Sample the latency of a SEND or WRITE whose last packet is the one acknowledged, unless a
+  // retransmission has begun since it was sent.
   if (closed && closed->last + 1 == limit && !closed->needs_response &&
       (closed->alone || congested_) && round_start_.frame < closed->sent.frame)
     latency_.add(closed->sent, now);
@@ -194,6 +199,8 @@ Transfer::Anomalies Transfer::finish(Flow& flow, bool pairing_is_certain) {
   const std::uint64_t missing_requests = request_gaps_.count_below(no_limit);
   anomalies_.unexplained = missing_requests - std::min(missing_requests, anomalies_.missed);
   if (!answers_seen_) anomalies_.unexplained += std::exchange(anomalies_.missed, 0);
+  // A response that the network lost would have been requested again. So if the requests were
+  // captured, a response that is still missing was lost by the capture.
   (requests_.empty() ? anomalies_.unexplained : anomalies_.missed) +=
       response_gaps_.count_below(no_limit);
   if (pairing_is_certain && acked_end_ > sent_end_ && acked_end_ - sent_end_ < max_window &&

@@ -39,6 +39,7 @@ class Transfer {
   /// Whether anything seen since `earlier` could have caused its retransmission.
   bool may_retransmit(const Transmission& earlier, bool is_request) const;
 
+  /// Whether the capture has any ACK, NAK or response of this flow.
   bool has_answers() const { return answers_seen_; }
   bool is_idle() const {
     return !messages_.in_mid_message() && (!answers_seen_ || acked_end_ >= sent_end_);
@@ -62,9 +63,10 @@ class Transfer {
  private:
   struct Nak {
     Position position = 0;
+    /// True for an RNR NAK, and for a fatal NAK. Neither reports a loss.
     bool rnr = false;
     FrameTime when;
-    /// The first packet after the PSN gap.
+    /// The first request that followed the missing PSN, and so caused the NAK.
     FrameTime gap;
   };
   /// A retransmission without a NAK. It stays pending until the ACKs show what was missing.

@@ -26,6 +26,7 @@ Document recording_document(const CaptureRing& ring, const std::optional<std::st
   Json trigger;
   if (const std::optional<CaptureRing::Firing>& fired = ring.fired()) {
     const std::string kind = trigger_names()[static_cast<std::size_t>(fired->trigger)];
+    // The file lacks the frames that the ring overwrote, so its numbering starts after them.
     const std::uint64_t frame_in_file = fired->frame - (ring.seen() - frames_written);
     trigger = {{"kind", kind}, {"frame", frame_in_file}};
     document.paragraph("The {} trigger fired at frame {}.", kind, frame_in_file);

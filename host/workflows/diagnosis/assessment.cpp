@@ -7,7 +7,8 @@ namespace rocelab {
 namespace {
 
 /// Judges a measurement against the baseline when either shows a behaviour that no trait describes.
-/// It passes only if the raw curves agree. Returns false if neither has such a behaviour.
+/// The finding is then acceptable only if the two raw curves agree. Returns false, and leaves
+/// `finding` alone, if neither shows such a behaviour or the trait is hidden or wedged.
 bool judge_unknown_behaviour(Trait trait, const Measurement& current, const Fingerprint& baseline,
                              Finding& finding) {
   const auto earlier = baseline.find(trait);
@@ -117,17 +118,17 @@ bool covers(const Waiver& waiver, const std::string& check, const std::optional<
 
 void apply_waivers(const std::vector<Waiver>& waivers, Assessment& assessment) {
   for (const Waiver& waiver : waivers) {
-    bool passed = false;
-    bool needed = false;
+    bool check_passed = false;
+    bool waiver_used = false;
     for (Finding& finding : assessment.findings) {
       if (!covers(waiver, finding.name, finding.device)) continue;
-      passed = passed || finding.standing == Standing::acceptable;
+      check_passed = check_passed || finding.standing == Standing::acceptable;
       if (finding.standing != Standing::deviates && finding.standing != Standing::undecided)
         continue;
       finding.waiver = waiver.reason;
-      needed = true;
+      waiver_used = true;
     }
-    if (passed && !needed) {
+    if (check_passed && !waiver_used) {
       assessment.notes.push_back(
           fmt::format("{}: {} passes, so this waiver can go.", waiver.place, waiver.check));
     }

@@ -55,7 +55,7 @@ Explanation explain_capture(Incident incident, const analysis::Analysis& capture
   explanation = explain(incident, make_twins);
   if (explanation.verdict != Verdict::healthy) return explanation;
 
-  // A finding is a symptom, so the bench is not healthy even if no device is to blame for it.
+  // The capture itself shows a problem, so the verdict is not healthy, though no device is blamed.
   if (!capture.findings.empty()) {
     // The values of FindingKind are in order of severity, the most severe first.
     const FindingKind most_severe =

@@ -99,8 +99,8 @@ std::string to_text(const ScenarioRecord* record) {
          (record->goodput ? " at " + to_text(*record->goodput) : "");
 }
 
-/// An entry of `devices` is null if that survey lacks the device. Both are null for users'
-/// scenarios.
+/// Adds a row for each scenario that either survey ran on `devices`. An entry of `devices` is null
+/// if that survey lacks the device. If both are null, the user's own scenarios are compared.
 void compare_scenarios(const std::array<const Survey*, 2>& surveys, const Pair& devices,
                        Comparison& comparison) {
   const bool is_user = devices[0] == nullptr && devices[1] == nullptr;
@@ -134,6 +134,7 @@ Relation relate(Trait trait, const Measurement* a, const Measurement* b) {
     const bool failed = a->absence == Absence::invalid || a->absence == Absence::wedged;
     return a->absence == b->absence && !failed ? Relation::neither : Relation::undecided;
   }
+  // Exactly one survey has a value. The other's reason for having none decides.
   switch ((a->value ? b : a)->absence) {
     case Absence::hidden:
     case Absence::unreachable: return a->value ? Relation::only_a : Relation::only_b;

@@ -64,12 +64,12 @@ Expectation Margins::widen(Trait trait, Expectation expectation) const {
     return expectation;
   const std::variant<double, Value> margin = found == per_trait.end() ? general : found->second;
   const auto shift_bound = [&](Value& end, double sign) {
-    const std::optional<double> size = magnitude(end);
-    if (!size || *size < 0) return;
+    const std::optional<double> bound = magnitude(end);
+    if (!bound || *bound < 0) return;
     const double* const share = std::get_if<double>(&margin);
     const double amount =
-        share != nullptr ? *share * *size : magnitude(std::get<Value>(margin)).value_or(0);
-    end = with_magnitude(end, *size + sign * amount);
+        share != nullptr ? *share * *bound : magnitude(std::get<Value>(margin)).value_or(0);
+    end = with_magnitude(end, *bound + sign * amount);
   };
   shift_bound(expectation.range.low, -1);
   shift_bound(expectation.range.high, 1);

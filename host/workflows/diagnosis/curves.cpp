@@ -26,7 +26,7 @@ struct CurveTolerance {
   AxisTolerance y;
 };
 
-/// The 90th percentile of the distance between consecutive points along an axis.
+/// The 90th percentile of the distance between consecutive points along an axis: 0 is x, 1 is y.
 double typical_step(const Curve& curve, std::size_t axis) {
   std::vector<double> steps{0};
   for (std::size_t index = 1; index < curve.points.size(); ++index)
@@ -41,6 +41,7 @@ bool is_sampled(const Curve& curve) { return curve.y == "rate_bps" || curve.y ==
 /// The tolerance of the axis with this key. Each `amount` is in the unit that ends the key. `wide`
 /// selects the tolerance beyond which curves differ, instead of the one within which they agree.
 AxisTolerance axis_tolerance(const std::string& axis, bool wide, bool through_os) {
+  // `through_os` means that the frames passed through an operating system, which blurs their times.
   if (axis.ends_with("_ns")) {
     const AxisTolerance tight = through_os ? AxisTolerance{0.15, 10e6} : AxisTolerance{0.02, 200};
     return wide ? AxisTolerance{tight.share + 0.25, tight.amount + 10e3} : tight;
@@ -55,19 +56,22 @@ CurveTolerance curve_tolerance(const Curve& one, const Curve& other, bool wide, 
   CurveTolerance allowed{axis_tolerance(one.x, wide, through_os),
                          axis_tolerance(one.y, wide, through_os)};
   if (is_sampled(one)) {
+    // Two runs need not sample at the same places, so allow a shift of one sample along x.
     allowed.x.amount += std::max(typical_step(one, 0), typical_step(other, 0));
-    // Use the less noisy curve, so that a device cannot pass by becoming erratic.
+    // Along y, allow three times the noise between samples. Take the noise of the smoother curve,
+    // so that a device cannot pass by becoming erratic.
     allowed.y.amount += 3 * std::min(typical_step(one, 1), typical_step(other, 1));
   }
   return allowed;
 }
 
-/// Whether the line through a curve's points passes through the box around `point`.
+/// Whether the line through a curve's points crosses the box that `allowed` spans around `point`.
 bool passes_near(const Curve& curve, const Point& point, const CurveTolerance& allowed) {
   const auto [x, y] = point;
   for (std::size_t index = 0; index < curve.points.size(); ++index) {
     const Point& from = curve.points[index];
     const Point& to = curve.points[std::min(index + 1, curve.points.size() - 1)];
+    // Clip the segment to the box's x range. `low` and `high` then bound its y within that range.
     const double left = std::max(from[0], x - allowed.x.at(x));
     const double right = std::min(to[0], x + allowed.x.at(x));
     if (left > right) continue;
@@ -109,10 +113,10 @@ CurveMatch match_curves(const Measurement& one, const Measurement& other) {
     return std::max(share_outside(a, b, allowed), share_outside(b, a, allowed));
   };
   // Noise may put up to 5% of a sampled curve's points outside even the wide tolerance.
-  if (share_apart(true) > (is_sampled(a) ? 0.05 : 0)) return CurveMatch::differ;
+  if (share_apart(/*wide=*/true) > (is_sampled(a) ? 0.05 : 0)) return CurveMatch::differ;
   const auto [shorter, longer] = std::minmax({x_span_of(a), x_span_of(b)});
-  const bool cover_the_same = !is_sampled(a) || longer <= 2 * shorter;
-  return cover_the_same && share_apart(false) == 0 ? CurveMatch::agree : CurveMatch::unclear;
+  const bool spans_are_similar = !is_sampled(a) || longer <= 2 * shorter;
+  return spans_are_similar && share_apart(false) == 0 ? CurveMatch::agree : CurveMatch::unclear;
 }
 
 }  // namespace rocelab

@@ -11,7 +11,7 @@
 namespace rocelab {
 namespace {
 
-/// The mean QP goodput of each DUT that has this role in some flow.
+/// The mean QP goodput, in bit/s, of each DUT that has this role in some flow, by the DUT's index.
 std::map<std::size_t, double> goodputs_of(const Incident& incident, Role role) {
   std::map<std::size_t, double> goodputs;
   for (std::size_t index = 0; index < incident.duts.size(); ++index) {
@@ -31,11 +31,12 @@ std::map<std::size_t, double> goodputs_of(const Incident& incident, Role role) {
 /// The lists of changes to search, the best justified first: restoring the traits that deviate,
 /// then also copying traits from a peer that performs better, then also using reference values.
 std::vector<std::vector<Change>> candidate_changes(const Incident& incident) {
-  std::vector<std::vector<Change>> all{restorations(incident.duts)};
+  std::vector<std::vector<Change>> lists{restorations(incident.duts)};
+  // Each further list starts with the restorations too.
   const auto add = [&](std::vector<Change> more) {
     if (more.empty()) return;
-    more.insert(more.begin(), all.front().begin(), all.front().end());
-    all.push_back(std::move(more));
+    more.insert(more.begin(), lists.front().begin(), lists.front().end());
+    lists.push_back(std::move(more));
   };
   for (const Role role : {Role::sender, Role::receiver}) {
     const std::map<std::size_t, double> goodputs = goodputs_of(incident, role);
@@ -46,7 +47,7 @@ std::vector<std::vector<Change>> candidate_changes(const Incident& incident) {
       add(peer_changes(incident.duts, worse->first, better->first));
   }
   add(reference_changes(incident.duts));
-  return all;
+  return lists;
 }
 
 /// The flows whose DSCP is lossless on the switch. Empty if the scenario has events, since those
@@ -81,14 +82,16 @@ std::vector<MetricList> metric_groups(const Incident& incident, bool with_waste)
     groups.push_back(SymptomMetric::of_each_flow(scenario));
     if (with_waste) groups.push_back(SymptomMetric::of_waste());
   }
+  // Last, try each assertion as a rare symptom: one that counts even if a single seed violates it.
+  // The first group starts with the assertions, in order.
   for (std::size_t index = 0; index < scenario.assertions.size(); ++index)
     groups.push_back({groups.front()[index].on_any_seed()});
   return groups;
 }
 
-/// PFC should prevent drops in a lossless class. A change that merely avoids pausing hides the
-/// failure of PFC. Such a fix is discarded if another one stops the drops while the switch still
-/// pauses.
+/// For drops in a lossless class: if some fix stops the drops while the switch still sends pauses,
+/// discards the fixes under which it sends none. Those only avoid the need for PFC, and so hide its
+/// failure.
 void prefer_fixes_that_pause(const FixSearch& search, std::vector<Subset>& fixes) {
   const auto still_pauses = [&](const Subset& fix) {
     return search.value_of(SymptomMetric::of_count("switch_pauses"), search.with(fix)) > 0;
@@ -152,6 +155,8 @@ class Localizer {
 
   /// Searches one list of changes. Returns true if no further list needs to be tried.
   bool try_changes(const FixSearch& search, bool with_waste) {
+    // The result of the first group that shows a symptom. It stands unless a later group finds a
+    // cause.
     std::optional<Explanation> first_result;
     for (const MetricList& metrics : metric_groups(incident_, with_waste)) {
       const MetricList on_bench = search.symptoms_in(bench(), metrics);
@@ -170,14 +175,14 @@ class Localizer {
   TraceResult trace_cause(const FixSearch& base_search, const MetricList& on_bench) {
     FixSearch search = base_search;
     const bool is_rare = on_bench.front().is_rare();
-    const bool shows_enough = !is_rare || search.add_seeds_for(on_bench.front());
+    const bool enough_seeds_show_it = !is_rare || search.add_seeds_for(on_bench.front());
     const Runs twins = search.with({});
     note_symptoms(on_bench, base_search, search, twins);
 
     // The twins must show the symptom about as strongly as the bench. Otherwise the cause of their
     // milder problem could be blamed for a different problem of the bench.
     const auto twins_match = [&](const SymptomMetric& metric) {
-      if (is_rare) return shows_enough;
+      if (is_rare) return enough_seeds_show_it;
       // An excess is a log ratio. The twins may differ from the bench by about 10%, or by a third
       // of the bench's excess over the expected devices if that is more.
       const double bench_excess = std::abs(median_excess(metric, bench(), search.expected()));
@@ -233,7 +238,8 @@ class Localizer {
     result_.twin_runs = with_buffers.run_count();
   }
 
-  /// `base_search` uses only the seeds that the bench ran, while `search` may use more.
+  /// Resets `result_`, and lists in it each metric's value on the bench, the twins and the expected
+  /// devices. `base_search` uses only the seeds that the bench ran, while `search` may use more.
   void note_symptoms(const MetricList& metrics, const FixSearch& base_search,
                      const FixSearch& search, const Runs& twins) {
     result_ = {};
@@ -276,12 +282,14 @@ class Localizer {
   /// are blamed, and none of them produces the symptom alone.
   void blame(const FixSearch& search, const std::vector<Subset>& fixes,
              const MetricList& symptoms) {
+    // Indices into the changes. Each becomes a cause, so its position in this set is its cause's
+    // index.
     std::set<std::size_t> blamed;
     for (const Subset& fix : fixes) blamed.insert(fix.begin(), fix.end());
-    std::set<std::size_t> culprits;
+    std::set<std::size_t> blamed_duts;
     for (const std::size_t index : blamed) {
       const Change& change = search.changes()[index];
-      culprits.insert(change.dut);
+      blamed_duts.insert(change.dut);
       const Subset& fix = *std::ranges::find_if(
           fixes, [&](const Subset& one) { return std::ranges::count(one, index) > 0; });
       const Subset rest = without(fix, index);
@@ -292,12 +300,14 @@ class Localizer {
         cause.gains.push_back({metric, search.value_of(metric, search.with(rest)),
                                search.value_of(metric, search.with(fix))});
     }
+    // Whether the symptoms are gone when every other device is fixed, and this one is left as it
+    // is.
     const auto is_harmless_alone = [&](std::size_t dut) {
       const auto own = [&](const Change& change) { return change.dut == dut; };
       return search.symptoms_in(search.with_all_but(own), symptoms).empty();
     };
     const bool interaction =
-        culprits.size() > 1 && std::ranges::all_of(culprits, is_harmless_alone);
+        blamed_duts.size() > 1 && std::ranges::all_of(blamed_duts, is_harmless_alone);
     result_.verdict = interaction ? Verdict::interaction : Verdict::fault;
   }
 
@@ -317,6 +327,7 @@ class Localizer {
           one.status = cleared;
         }
       }
+      // A role for which the bench has no device gets one entry, marked as assumed.
       if (result_.devices.size() == earlier_count)
         result_.devices.push_back({DeviceId::of(role, ""), assumed});
     }

@@ -82,9 +82,9 @@ std::size_t FixSearch::count_affected(const SymptomMetric& metric, const Runs& r
   return count;
 }
 
-// If n seeds show the symptom, a change that merely reshuffles the random draws clears them all
-// with a probability of about e^-n. For n = 6 that is 0.25%. Five seeds out of five also suffice,
-// since the symptom is then not a rare one.
+// Seeds are added until six of them show the symptom. If n seeds show it, a change that merely
+// reshuffles the random draws clears them all with a probability of about e^-n, which is 0.25% for
+// n = 6. It is also enough if all of the first five seeds show it, since it is then not rare.
 bool FixSearch::add_seeds_for(const SymptomMetric& metric) {
   constexpr std::size_t max_seeds = 60;
   constexpr std::size_t min_affected = 6;
@@ -110,6 +110,9 @@ std::optional<double> FixSearch::value_of(const SymptomMetric& metric, const Run
   return metric.value_in(runs(worst));
 }
 
+/// Whether `run` violates the metric's bounds. For a metric without bounds: whether `run` is worse
+/// than the expected devices on the same seed, or on every seed if the metric's quorum asks for
+/// that.
 bool FixSearch::shows_symptom(const SymptomMetric& metric, const RunResult& run,
                               std::size_t seed) const {
   if (metric.assertion() != nullptr) return metric.is_out_of_bounds(run);
@@ -131,7 +134,8 @@ MetricList FixSearch::symptoms_in(const Runs& runs, const MetricList& metrics) c
   return symptoms;
 }
 
-/// The seeds that showed the symptom are tried first, since most changes fail on them.
+/// Whether no seed shows a symptom once `subset` is applied. The seeds that showed one before are
+/// tried first, since most changes fail on them.
 bool FixSearch::fixes_every_seed(const Subset& subset, const MetricList& symptoms) const {
   const auto shows_on = [&](const Runs& runs, std::size_t seed) {
     return std::ranges::any_of(
@@ -154,7 +158,8 @@ bool FixSearch::removes_symptoms(const Subset& subset, const MetricList& symptom
     return std::ranges::any_of(
         symptoms, [&](const SymptomMetric& one) { return shows_symptom(one, runs(seed), seed); });
   };
-  // Most changes have no effect on a given scenario, and one seed is enough to show that.
+  // A shortcut that saves runs: reject the subset if the first seed still shows a symptom, and is
+  // the same without one of the changes. Most changes have no effect on a given scenario.
   const auto has_no_effect = [&](std::size_t change) {
     return is_same(runs(0), with(without(subset, change))(0));
   };
@@ -171,8 +176,8 @@ bool FixSearch::contributes(std::size_t change, const Subset& subset,
   return std::ranges::any_of(symptoms, [&](const SymptomMetric& metric) {
     // For a rare symptom, leaving the change out must bring it back on at least three seeds.
     if (metric.is_rare()) return count_affected(metric, unfixed) >= 3;
-    // The change must gain a quarter of what the whole fix gains, but never more than about 4% is
-    // demanded.
+    // The change must gain a quarter of what the whole fix gains, or 4% if that is less. Gains are
+    // log ratios, so 0.04 is about 4%.
     const double min_gain = std::clamp(median_excess(metric, with({}), fixed) / 4, 0.0, 0.04);
     std::size_t improved_seeds = 0;
     for (std::size_t seed = 0; seed < paired_seeds; ++seed)
@@ -192,8 +197,8 @@ std::vector<Subset> FixSearch::smallest_fixes(const MetricList& symptoms) const 
     std::ranges::copy_if(subsets, std::back_inserter(found),
                          [&](const Subset& subset) { return removes_symptoms(subset, symptoms); });
     if (found.empty()) continue;
-    // Stop at this size even if no fix passes the next test: a larger set would only add irrelevant
-    // changes to a doubtful fix.
+    // Keep only the fixes in which every change contributes. Stop at this size even if none is
+    // left: a larger set would only add irrelevant changes to a doubtful fix.
     std::erase_if(found, [&](const Subset& subset) {
       return !std::ranges::all_of(
           subset, [&](std::size_t change) { return contributes(change, subset, symptoms); });

@@ -10,7 +10,8 @@ void match_shortage(ReceivePathParameters& host, const BufferShortage& shortage)
   host.receive_buffers = static_cast<std::uint32_t>(shortage.accepted_messages);
   // The RNR timer is the low five bits of the syndrome.
   host.rnr_timer_code = shortage.syndrome % 32;
-  // The first buffer was reposted between the last RNR NAK and the retry that followed it.
+  // The real host reposted its first buffer between the last RNR NAK and the retry, one RNR wait
+  // later. If the twin's repost time is outside that interval, move it to the middle.
   const Duration wait = Aeth{shortage.syndrome}.rnr_wait();
   if (host.receive_repost <= shortage.duration || host.receive_repost > shortage.duration + wait)
     host.receive_repost = shortage.duration + wait / 2;

@@ -7,8 +7,10 @@
 namespace rocelab {
 namespace {
 
-/// An excess is the natural logarithm of how many times worse one run is than another. A run with
-/// no value for the metric, as when it never completes, gets this one. Others are clamped below it.
+/// The excess of a run that has no value for the metric, as when it never completes. An excess is
+/// the natural logarithm of how many times worse one run is than another. Between runs that both
+/// have values it is clamped to `missing_excess - 2`, so `missing_excess - 1` tells the cases
+/// apart.
 constexpr double missing_excess = 12;
 
 }  // namespace
@@ -32,6 +34,7 @@ MetricList SymptomMetric::all_of(const Scenario& scenario, const RunResult& benc
   MetricList metrics;
   metrics.reserve(scenario.assertions.size() + 1);
   for (const Assertion& assertion : scenario.assertions) {
+    // More counts as better if there is no maximum, or if the bench fell below the minimum.
     const bool too_low = assertion.min && assertion.judge(bench_run).value < assertion.min;
     metrics.push_back({assertion, !assertion.max || too_low, 0});
   }
@@ -59,8 +62,8 @@ MetricList SymptomMetric::of_each_flow(const Scenario& scenario) {
   }
   for (SymptomMetric& metric : metrics) {
     metric.quorum_ = Quorum::most_seeds_beyond_spread;
-    // Twins have no jitter, whereas ordinary jitter adds this much to a tail latency of a few
-    // microseconds.
+    // A latency must also be worse by more than `jitter_ns`. Twins have no jitter, whereas ordinary
+    // jitter adds that much to a tail latency of a few microseconds.
     constexpr double jitter_ns = 2000;
     if (metric.name_.starts_with("latency")) metric.min_difference_ = jitter_ns;
   }
@@ -124,6 +127,7 @@ SymptomMetric SymptomMetric::of_failed_qps(const Scenario& scenario) {
     if (run.outcome != Outcome::incomplete) return 0.0;
     const auto unfinished = std::ranges::count_if(
         run.qps, [&](const QpResult& qp) { return !qp.completion && !endless[qp.flow]; });
+    // An incomplete run counts as at least one failure, even if no finite QP is unfinished.
     return std::max(static_cast<double>(unfinished), 1.0);
   });
 }
@@ -131,9 +135,9 @@ SymptomMetric SymptomMetric::of_failed_qps(const Scenario& scenario) {
 SymptomMetric SymptomMetric::of_lossless_drops(std::vector<std::size_t> lossless_flows) {
   return of_failures(lossless_drops, [flows = std::move(lossless_flows)](const RunResult& run) {
     if (run.fabric) return static_cast<double>(run.fabric->lossless_dropped);
-    double gaps = 0;
-    for (const std::size_t flow : flows) gaps += static_cast<double>(run.flows[flow].sequence_naks);
-    return gaps;
+    double naks = 0;
+    for (const std::size_t flow : flows) naks += static_cast<double>(run.flows[flow].sequence_naks);
+    return naks;
   });
 }
 
@@ -156,7 +160,8 @@ double SymptomMetric::excess(const RunResult& run, const RunResult& other) const
   const std::optional<double> own = value_in(run);
   const std::optional<double> theirs = value_in(other);
   if (!own || !theirs) return own ? -missing_excess : theirs ? missing_excess : 0;
-  // Add 1 to both values, so that a count of zero can be compared. A share is never zero.
+  // Add 1 to both values, so that a count of zero can be compared. The only share, fairness, is
+  // never zero, and adding 1 would distort it.
   const double offset = bounds_.is_share() ? 0 : 1;
   const double ln_ratio = std::log((*own + offset) / (*theirs + offset));
   return std::clamp(more_is_better_ ? -ln_ratio : ln_ratio, 2 - missing_excess, missing_excess - 2);

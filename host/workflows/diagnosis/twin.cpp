@@ -33,6 +33,7 @@ Value default_threshold(Trait threshold, const Value& xoff) {
 bool follows_xoff(const DeviceUnderTest& dut, Trait trait) {
   const Measurement* const xoff = measurement_of(dut, switch_pfc_xoff);
   if (xoff == nullptr || declaration(trait).scales_with != Trait(switch_pfc_xoff)) return false;
+  // The measurement of this threshold itself, if there is one.
   const Measurement* const own = measurement_of(dut, trait);
   // An unmeasured Kmax scales with `pfc_xoff` only if Kmin does.
   if (own == nullptr && trait == switch_ecn_kmax && !follows_xoff(dut, switch_ecn_kmin))
@@ -88,6 +89,7 @@ Personality twin_of(const DeviceUnderTest& dut) {
   for (const Declaration& declared : all_traits()) {
     const Trait trait = declared;
     if (declared.role != dut.id.role || follows_xoff(dut, trait)) continue;
+    // Start from the expected value. The measured one replaces it only if it clearly differs.
     Value value = restored_value(trait, dut.expected);
     if (const Measurement* const found = measurement_of(dut, trait)) {
       const auto expectation = dut.expected.find(trait);

@@ -10,15 +10,15 @@ Tolerance tolerance_between(Trait trait, const Measurement& measurement,
   return tolerance_of(trait, measurement.through_os || expectation.through_os);
 }
 
-/// Like Tolerance::widen, which stops at zero, but keeps a negative lower bound, as a measured
-/// latency can have.
+/// Like Tolerance::widen, except that a negative lower bound is kept instead of being raised to
+/// zero. A measured latency can have such a bound.
 Range widened(const Tolerance& tolerance, const Range& range) {
   const Range wide = tolerance.widen(range);
   return {std::min(wide.low, range.low), wide.high};
 }
 
-/// Widens `range` by half the width of a baseline's `interval`. A repeated measurement is as wide
-/// as the baseline's, and slightly offset from it.
+/// Widens `range` by half the width of a baseline's `interval`. This leaves room for a repeated
+/// measurement, whose interval is as wide as the baseline's but slightly offset from it.
 Range widened_by_half_of(const Range& interval, Range range) {
   const std::optional<double> low = magnitude(interval.low);
   const std::optional<double> high = magnitude(interval.high);
@@ -26,16 +26,16 @@ Range widened_by_half_of(const Range& interval, Range range) {
   return widened({0, with_magnitude(interval.low, (*high - *low) / 2)}, range);
 }
 
-/// Judges a measurement that is only a lower bound. It is unjudged if the bench could not have
-/// shown more on any device. It is undecided if it is below half of what the bench has shown or
-/// offered before. Empty if the normal rules apply.
+/// Judges a measurement that says only "at least this much". The trait is unjudged if the bench
+/// could not have shown more on any device. But it is undecided if the bound is below half of what
+/// the bench has shown or offered before. Returns empty if the normal rules apply.
 std::optional<Standing> judge_lower_bound(const Measurement& measurement,
                                           const Expectation& expectation, const Range& acceptable) {
   if (measurement.interval.high != Value(Beyond{})) return {};
-  const auto standing_against = [&](const Value& possible) {
+  const auto standing_against = [&](const Value& bench_limit) {
     const std::optional<double> reached = magnitude(measurement.interval.low);
-    return reached && *reached < magnitude(possible).value_or(0) / 2 ? Standing::undecided
-                                                                     : Standing::unjudged;
+    return reached && *reached < magnitude(bench_limit).value_or(0) / 2 ? Standing::undecided
+                                                                        : Standing::unjudged;
   };
   if (measurement.is_bound() && expectation.is_from_bound())
     return standing_against(expectation.range.low);

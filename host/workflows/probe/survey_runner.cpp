@@ -33,7 +33,7 @@ std::string bench_digest(const Bench& bench) {
 /// Frames have revealed a switch on the path, so the measurements so far are not valid.
 struct SwitchFound : std::exception {};
 
-/// Whether a checkpoint holds a device or a scenario that a run with fewer of them leaves out.
+/// Whether the checkpoint holds a device or a scenario that `result` lacks.
 bool holds_more_than(const Survey& checkpoint, const Survey& result) {
   return std::ranges::any_of(
              checkpoint.devices,
@@ -169,6 +169,8 @@ SurveyRunner::SurveyRunner(Campaign campaign, BenchTestbed& testbed, TesterConte
 Survey SurveyRunner::survey() {
   require_orderly_stop();
   const bool was_in_place = testbed_.in_place();
+  // Returns whether frames have revealed a switch since this survey began, and if so removes the
+  // checkpoint that this run wrote.
   const auto discard_if_switch_found = [&] {
     if (testbed_.in_place() == was_in_place) return false;
     if (checkpoint_ && has_saved_) checkpoint_->remove();

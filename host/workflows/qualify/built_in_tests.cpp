@@ -18,7 +18,7 @@ constexpr double wire_overhead = (1024.0 + 122) / 1024;
 
 /// The size of the tests on one kind of bench.
 struct Scale {
-  /// The nominal length of the throughput test.
+  /// The nominal length of the throughput test, and of the QP scale test.
   Duration burst;
   /// The number of QPs in the QP scale test.
   std::uint32_t qps;
@@ -133,8 +133,8 @@ class TestCaseBuilder {
     return test;
   }
 
-  /// The given end of a trait's acceptable range, where the caller picks the end that is worse for
-  /// goodput. Empty if the trait has no expectation.
+  /// One end of a trait's expected range, widened by its tolerance. The caller passes the end that
+  /// is worse for goodput. Empty if the trait has no expectation.
   std::optional<double> worst_value(Trait trait, Value Range::* end) const {
     const auto found = conditions_.expected.find(trait);
     if (found == conditions_.expected.end()) return {};
@@ -149,28 +149,30 @@ class TestCaseBuilder {
     constexpr double picosecond = 1e-12;
     constexpr double tester_delay_s = 2e-6;
     std::optional<double> rate = static_cast<double>(rate_.bits_per_second);
-    std::optional<double> delay = 0;
-    std::optional<double> in_flight = static_cast<double>(messages);
+    std::optional<double> delay_ps = 0;
+    // How many messages may be in flight at once.
+    std::optional<double> window = static_cast<double>(messages);
     if (device_.role == Role::receiver) {
       const std::optional<double> drain = worst_value(trait::receiver_drain_rate, &Range::low);
       // Over a long cable a slow receiver's pauses may come too late, and no trait predicts how
       // much it then drops.
       if (drain < rate && conditions_.cable_delay > 1us) return {};
       rate = drain ? std::min(rate, drain) : drain;
-      delay = worst_value(trait::receiver_ack_delay, &Range::high);
+      delay_ps = worst_value(trait::receiver_ack_delay, &Range::high);
     } else if (device_.role == Role::sender) {
-      in_flight = worst_value(trait::sender_messages_in_flight, &Range::low);
+      window = worst_value(trait::sender_messages_in_flight, &Range::low);
     } else {
-      delay = worst_value(trait::switch_latency, &Range::high);
+      delay_ps = worst_value(trait::switch_latency, &Range::high);
     }
-    if (!rate || !delay || !in_flight || *rate <= 0 || *in_flight < 1) return {};
+    if (!rate || !delay_ps || !window || *rate <= 0 || *window < 1) return {};
 
     const double message_bits = 8.0 * static_cast<double>(large.count);
     const double message_s = message_bits * wire_overhead / *rate;
+    // The round trip allows for the device's delay and for two cables, in each direction.
     const double round_trip_s =
-        2 * *delay * picosecond + 4 * seconds(conditions_.cable_delay) + tester_delay_s;
+        2 * *delay_ps * picosecond + 4 * seconds(conditions_.cable_delay) + tester_delay_s;
     const auto count = static_cast<double>(messages);
-    const double total_s = count * message_s + std::ceil(count / *in_flight) * round_trip_s;
+    const double total_s = count * message_s + std::ceil(count / *window) * round_trip_s;
     return Rate{static_cast<std::uint64_t>(count * message_bits / total_s)};
   }
 

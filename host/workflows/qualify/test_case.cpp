@@ -12,8 +12,8 @@
 namespace rocelab {
 namespace {
 
-/// Whether an incomplete run stalled: it gave up early without a fatal NAK, or no QP sent anything
-/// in its second half.
+/// Whether an incomplete run stalled: there was no fatal NAK, and either the run ended before its
+/// time limit, or no QP sent anything in the second half of the run.
 bool has_stalled(const Scenario& scenario, const RunResult& result) {
   if (result.totals.fatal_naks > 0) return false;
   const auto silent = [](const QpResult& qp) {

@@ -96,9 +96,10 @@ Alternatives individual_events(const std::vector<FlowImpairment>& all,
   return {events};
 }
 
-/// The period of the losses in packets, if they have one. A loss inside a window that go-back-N is
-/// already discarding causes no NAK, so the visible losses are multiples of the period apart. If
-/// packets were `lost_before_capture`, the capture counts one fewer in each period.
+/// The period of the losses in packets, if they have one. It is the shortest interval between two
+/// losses. Other intervals may be multiples of it, because a loss causes no NAK while the responder
+/// is already discarding packets for go-back-N. If the packets were `lost_before_capture`, each
+/// captured interval lacks the lost packet, so one is added.
 std::optional<std::uint64_t> period_of(const std::vector<FlowImpairment>& losses,
                                        bool lost_before_capture) {
   std::vector<std::uint64_t> positions;
@@ -118,7 +119,7 @@ std::optional<std::uint64_t> period_of(const std::vector<FlowImpairment>& losses
   return min_interval + (lost_before_capture ? 1 : 0);
 }
 
-/// Sorts the spans, merges those that are within 10 us, and keeps the first few.
+/// Sorts the spans, merges those that are within 10 us of each other, and keeps the first few.
 std::vector<analysis::Span> merged(std::vector<analysis::Span> spans) {
   std::ranges::sort(spans, {}, &analysis::Span::from);
   std::vector<analysis::Span> joined;
@@ -142,7 +143,9 @@ Alternatives loss_events(const Analysis& capture, const FlowSelection& selection
   const FlowImpairment& first = losses.front();
   const bool one_flow =
       std::ranges::count(losses, first.flow, &FlowImpairment::flow) == std::ssize(losses);
+  // All the losses in the capture. `losses` holds only the first few of each selected flow.
   const std::uint64_t count = capture.sum_of(analysis::FindingKind::loss).count;
+  // One event that stands for all the losses, with a period or a probability as its keys.
   DraftEvent pattern = event_for(first, selection);
   pattern.comment =
       fmt::format("From frame {} on, {} packets are lost.", first.impairment.frame, count);
@@ -241,8 +244,8 @@ Alternatives congestion_events(const Analysis& capture, const FlowSelection& sel
   // Many signals that lie far apart are more likely periodic marks than bursts.
   if (signal_count > 8 && total_burst_time / static_cast<std::int64_t>(signal_count) > 6us)
     std::swap(options[0], options[1]);
-  const bool has_every_time = individual_cnps.size() == signal_count && signal_count <= max_events;
-  if (!has_marks) options.push_back(has_every_time ? individual_cnps : EventList{periodic_cnps});
+  const bool all_times_known = individual_cnps.size() == signal_count && signal_count <= max_events;
+  if (!has_marks) options.push_back(all_times_known ? individual_cnps : EventList{periodic_cnps});
   return options;
 }
 

@@ -46,10 +46,10 @@ class Search {
       for (const Answers& guess : questions_.guesses()) evaluate(guess, role);
       for (int pass = 0; pass < 3 && best_ && role == best_->draft.play && improve(role);) ++pass;
       // ECN marking is random and the capture is only one sample of it, so try other seeds too.
-      for (std::uint64_t seed = 1;
-           seed < max_seeds && wants_close_fit() && best_ && mismatch(*best_); ++seed) {
+      for (std::uint64_t offset = 1;
+           offset < max_seeds && wants_close_fit() && best_ && mismatch(*best_); ++offset) {
         for (const Answers& answers : {Answers(best_answers_), questions_.guesses().back()})
-          evaluate(answers, role, seed);
+          evaluate(answers, role, offset);
       }
       if (is_done() || (best_ && !mismatch(*best_))) break;
     }
@@ -75,8 +75,8 @@ class Search {
   /// A close fit makes sense only for the simulated devices of the user's own bench. Real hosts
   /// vary too much between runs, and the reference devices need not resemble the captured ones.
   bool wants_close_fit() const { return bench_.from_file && !bench_.network.real_devices; }
-  /// Whether to stop early. On the reference devices, the first draft that runs is enough. On real
-  /// devices, the first that shows every finding is.
+  /// Whether to stop early. On the reference devices, the search stops at the first draft that
+  /// runs. On real devices, it stops at the first draft that shows every finding.
   bool is_done() const {
     return best_ &&
            (!bench_.from_file || (!wants_close_fit() && best_->similarity.missing.empty()));

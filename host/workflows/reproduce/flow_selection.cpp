@@ -33,7 +33,7 @@ std::size_t index_in(const std::vector<IpAddress>& hosts, const IpAddress& host)
 }
 
 /// The device that stands for `host`: the real host with that address if the bench has it, and
-/// otherwise the next one in rotation.
+/// otherwise the device at `rotated_index`, modulo the number of devices.
 const BenchInfo::Device& device_for(const std::vector<BenchInfo::Device>& devices,
                                     const IpAddress& host, std::size_t rotated_index) {
   const auto same = std::ranges::find(devices, host, &BenchInfo::Device::address);
@@ -69,14 +69,14 @@ FlowSelection select_flows(const Analysis& capture, const BenchInfo& bench) {
     const Flow& flow = capture.flows[index];
     const IpAddress& from = flow.requester.address;
     const IpAddress& to = flow.responder.address;
-    const std::size_t responder = index_in(selection.responders, to);
+    const std::size_t responder_index = index_in(selection.responders, to);
     // Skip flows in the reverse direction, since a device has only one role in a scenario.
     const bool swaps_roles = std::ranges::count(selection.responders, from) > 0 ||
                              std::ranges::count(selection.requesters, to) > 0;
-    if (responder >= bench.receivers.size() || swaps_roles ||
+    if (responder_index >= bench.receivers.size() || swaps_roles ||
         selection.flows.size() == Port::max_trains)
       continue;
-    if (responder == selection.responders.size()) selection.responders.push_back(to);
+    if (responder_index == selection.responders.size()) selection.responders.push_back(to);
     if (std::ranges::count(selection.requesters, from) == 0) selection.requesters.push_back(from);
     selection.flows.push_back(index);
     selection.span = {std::min(selection.span.from, flow.span.from),
@@ -107,6 +107,7 @@ std::vector<DraftQp> draft_qps(const Analysis& capture, const FlowSelection& sel
   std::vector<DraftQp> qps;
   for (const std::size_t index : selection.flows) {
     const Flow& flow = capture.flows[index];
+    // The number of the requester among the selected ones, from which its device is chosen.
     const std::size_t sender = index_in(selection.requesters, flow.requester.address);
     DraftQp& qp = qps.emplace_back(DraftQp{index});
     FlowSettings& settings = qp.settings = {

@@ -85,17 +85,17 @@ void OpenQuestions::add_timeout_question() {
   for (const analysis::Span& pause : capture_.pauses) max_wait = std::max(max_wait, pause.length());
   const analysis::Delays timeouts = capture_.sum_of(FindingKind::timeout_recovery).delay;
   Question question{.penalty = event_penalty};
-  const auto add = [&](double wanted) {
+  const auto add_code_option = [&](double wanted) {
     const auto code = static_cast<unsigned>(std::clamp(wanted, 1.0, 31.0));
     if (code == standard_timeout_code) return;
     question.options.emplace_back([code](Draft& draft) {
       for (DraftQp& qp : draft.qps) qp.settings.timeout_code = code;
     });
   };
-  if (timeouts.count > 0) add(std::round(timeout_code_for(timeouts.min_delay)));
+  if (timeouts.count > 0) add_code_option(std::round(timeout_code_for(timeouts.min_delay)));
   if (timeout_code_for(max_wait) > standard_timeout_code &&
       (timeouts.count == 0 || max_wait > 2 * timeouts.max_delay)) {
-    add(std::ceil(timeout_code_for(max_wait)));
+    add_code_option(std::ceil(timeout_code_for(max_wait)));
     question.guess = question.options.size();
   }
   if (!question.options.empty()) questions_.push_back(std::move(question));
@@ -109,6 +109,7 @@ void OpenQuestions::add_start_question() {
     max_start = std::max(max_start, capture_.flows[index].span.from - selection_.first_request);
   const Duration step = std::max<Duration>(selection_.span.length() / 50, 10us);
   if (max_start < step) return;
+  // Each QP starts at its captured offset, rounded down to a multiple of `step`.
   const auto stagger_starts = [this, step](Draft& draft) {
     for (DraftQp& qp : draft.qps)
       qp.settings.start = (flow_of(qp).span.from - selection_.first_request) / step * step;
@@ -146,6 +147,7 @@ void OpenQuestions::add_limit_question(const std::vector<const Flow*>& flows, bo
   question.options.push_back(option_for_class(FlowClass::of(first), limit_to_captured_rate));
   if (uncongested && first.pace) question.guess = 1;
   if (first.service != Service::rc || first.messages < 2) return;
+  // Offer the captured queue depth, and then each higher power of two up to `max_depth`.
   const std::uint32_t captured_depth =
       first.answers_seen ? std::ranges::max(flows, {}, &Flow::depth)->depth : 1;
   const std::uint64_t max_depth =
@@ -193,10 +195,12 @@ Draft OpenQuestions::draft(const Answers& answers, Play play) const {
 void OpenQuestions::set_duration(Draft& draft) const {
   const Duration length = selection_.span.length();
   if (capture_.has(FindingKind::no_answer)) {
+    // A flow that gets no answer never completes, so end the run just after the captured length.
     draft.duration = length + length / 64;
   } else if (capture_.has(FindingKind::unfairness) && !bench_.network.real_devices) {
-    // Under unfairness, the amount that a flow sent is an effect rather than a demand. So run the
-    // flows that lasted to the end without a message limit.
+    // Under unfairness, the bytes that a flow sent show the share that it got, and not what it
+    // wanted to send. So the flows that lasted into the final 5% of the time get `messages` = 0,
+    // which means unlimited.
     const auto lasts_to_end = [&](const DraftQp& qp) {
       return flow_of(qp).span.until >= selection_.span.until - length / 20;
     };

@@ -33,6 +33,8 @@ class RecordTap {
   };
 
   void keep(const Port& port, const Record& record) {
+    // Keep the RoCE packets of known connections. Skip the records of frames that were not on the
+    // wire at that time: a sent frame that a rule withheld, and a rule's copy of a received one.
     if (!record.packet || !record.connection || (record.sent() ? record.withheld() : record.copy))
       return;
     auto known = routes_.find(*record.connection);

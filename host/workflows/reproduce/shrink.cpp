@@ -7,9 +7,9 @@ namespace {
 
 using analysis::FindingKind;
 
-/// The findings that shrinking must preserve. If events cause a finding of their own, unfairness
-/// and latency inflation are dropped: they need the background traffic that shrinking should
-/// remove.
+/// The findings that shrinking must preserve. If the draft has events and its run shows a finding
+/// that is not about performance, unfairness and latency inflation are left out. Those two need the
+/// background traffic that shrinking should remove.
 std::vector<FindingKind> findings_to_keep(const Reproduction& found) {
   std::vector<FindingKind> kinds = found.similarity.reproduced;
   std::erase_if(kinds, [&](FindingKind kind) { return !shows(found.full_run, kind); });

@@ -23,6 +23,7 @@ std::map<FlowClass, std::vector<double>> goodputs_of(const Analysis& analysis,
   for (const std::size_t index : flows) {
     const analysis::Flow& flow = analysis.flows[index];
     if (!flow.requests_seen) continue;
+    // In bytes per picosecond. The extra byte keeps the logarithm of a goodput finite.
     goodputs[FlowClass::of(flow)].push_back(
         static_cast<double>(flow.bytes.count + 1) /
         static_cast<double>((flow.span.length() + duration_padding).count()));
@@ -31,6 +32,8 @@ std::map<FlowClass, std::vector<double>> goodputs_of(const Analysis& analysis,
   return goodputs;
 }
 
+/// Computes Similarity::rate_error: the mean error of the flows of each class, averaged over the
+/// classes that both the capture and the run have.
 double rate_error_of(const Analysis& capture, const FlowSelection& selection, const Analysis& run) {
   constexpr double no_match_error = 3;
   std::vector<std::size_t> all(run.flows.size());
@@ -40,12 +43,12 @@ double rate_error_of(const Analysis& capture, const FlowSelection& selection, co
   double class_count = 0;
   for (const auto& [flow_class, captured] : goodputs_of(capture, selection.flows)) {
     // The run's tap sees only one receiver's cable, so a class may be absent.
-    const auto found = run_goodputs.find(flow_class);
-    if (found == run_goodputs.end()) continue;
+    const auto run_class = run_goodputs.find(flow_class);
+    if (run_class == run_goodputs.end()) continue;
     // Compare flows of the same rank by goodput, scaling the rank if the two counts differ.
     for (std::size_t index = 0; index < captured.size(); ++index) {
       sum += log_distance(captured[index],
-                          found->second[index * found->second.size() / captured.size()]) /
+                          run_class->second[index * run_class->second.size() / captured.size()]) /
              static_cast<double>(captured.size());
     }
     ++class_count;

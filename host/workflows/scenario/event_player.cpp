@@ -89,6 +89,7 @@ void EventPlayer::arm(std::size_t index, Time origin) {
     const Wiring::RuleSite rule_site = wiring_.rule_site(qp, selector_of(event).forward);
     if (!ports.insert(rule_site.port).second) continue;
     const Rule rule = rule_for(event, rule_site, origin);
+    // Action::answer does nothing but send its frame, so without a frame the engine needs no rule.
     const bool has_frame = !rule.answer.empty();
     const bool has_rule = has_frame || rule.action != Action::answer;
     if (has_rule) rule_site.port->add_rule(rule);
@@ -118,6 +119,7 @@ Rule EventPlayer::rule_for(const Event& event, const Wiring::RuleSite& rule_site
   if (event.at) rule.from = origin + *event.at;
   if (event.until) rule.until = origin + *event.until;
 
+  // Give the rule its frame if that can be built in advance. Otherwise `handle_hit` builds it.
   if (event.action == EventAction::pause) {
     rule.answer = pause_frame(event, *rule_site.port, event.length);
   } else if (event.qp && (event.action == EventAction::cnp ||
@@ -132,6 +134,7 @@ Rule EventPlayer::rule_for(const Event& event, const Wiring::RuleSite& rule_site
 bool EventPlayer::may_follow_gap(const Event& event) const {
   using enum EventAction;
   return std::ranges::any_of(events_, [&](const Event& other) {
+    // `harmless` events remove and delay nothing. `elsewhere` is another QP, or a later packet.
     const bool harmless =
         other.action == mark || other.action == duplicate || other.injects_cnp_or_pause();
     const bool elsewhere = (other.qp && other.qp != event.qp) || other.packet > event.packet;
@@ -150,7 +153,8 @@ Duration EventPlayer::reorder_delay(const Event& event) const {
     Duration gap = from_fine(shape.gap_after(0));
     // Unpaced QPs take turns on the link.
     if (!shape.paced()) gap *= std::ssize(wiring_.qp_pairs());
-    // A data packet is followed by another after one gap. Other kinds may come once a message.
+    // A data packet is followed by another after one gap. Other kinds may come only once per
+    // message. A default Event selects the data packets.
     const bool per_packet = selector_of(event) == Event{}.selector(stream.workload.verb);
     longest = std::max(
         longest, std::min<Duration>(gap, 1s) * (per_packet ? 1 : shape.packets_per_message()));
@@ -180,13 +184,14 @@ void EventPlayer::take(const Observation& observed) {
     const bool fired = fires(armed, record);
     if (!observed.qp || !record.packet || record.copy || record.kind() != armed.counter.rule().kind)
       continue;
-    // This packet overtakes those of its QP that a reorder event is still holding back.
+    // A packet that passes overtakes the packets of its QP that a reorder event still holds, and
+    // each of those is a hit. Held packets whose delay has run out are forgotten.
     if (!fired && observed.passed()) {
       std::erase_if(armed.held, [&](const Held& held) {
-        const bool in_time = time_of(record) < held.until;
-        if (in_time && held.qp == observed.qp)
+        const bool still_held = time_of(record) < held.until;
+        if (still_held && held.qp == observed.qp)
           count_hit(armed.event, held.since, held.qp, held.psn);
-        return !in_time || held.qp == observed.qp;
+        return !still_held || held.qp == observed.qp;
       });
     }
     if (fired) handle_hit(armed, observed, *observed.qp);
@@ -263,6 +268,7 @@ Frame EventPlayer::reply_frame(const Event& event, std::size_t qp, Psn psn) cons
     packet.opcode = Opcode::acknowledge;
     packet.psn = psn;
     packet.traffic_class = connection.traffic_class;
+    // The AETH's MSN is the number of whole messages before the NAKed PSN.
     packet.aeth = {event.syndrome, packets_before / qp_pair.stream->workload.packets_per_message()};
   } else if (const std::optional<std::uint8_t> dscp = rig_.capabilities().dscp) {
     packet.traffic_class = ecn_capable_class(*dscp);
@@ -284,8 +290,8 @@ Frame EventPlayer::pause_frame(const Event& event, const Port& port, Duration le
                                                std::min<std::int64_t>(quanta, Pause::max_quanta))));
 }
 
-/// A pause frame holds at most 65,535 quanta. To pause until `end`, send a new frame each time that
-/// half of this maximum has passed.
+/// Keeps a pause going until `end`. One pause frame lasts at most 65,535 quanta, so a new one is
+/// sent whenever half of that time has passed.
 void EventPlayer::renew_pause(const Event& event, Port& port, Time last_sent, Time end) {
   const Duration longest = Pause::max_quanta * quantum_of(port);
   if (end - last_sent <= longest) return;

@@ -151,7 +151,7 @@ class PlanBuilder {
     stream.line_rate = source ? testbed_.rate_of(plan_.cabling.seats[*source]) : network().rate;
     const TrainShape shape = workload.payload_shape(stream.line_rate);
     shape.check_pace();
-    // Check the gap between requests too, since a READ's requests are not its payload packets.
+    // Check the pace of the requests too, since a READ's requests are not its payload packets.
     TrainShape(train_of(workload, {}, {}, Time()),
                {.service = workload.service, .mtu = workload.mtu}, gbps(800))
         .check_pace();
@@ -176,8 +176,7 @@ class PlanBuilder {
              stream.workload.ping_pong();
     };
     std::uint64_t paced_bps = 0;
-    // The number of QPs that share the remainder.
-    std::uint64_t unpaced = 0;
+    std::uint64_t unpaced_qps = 0;
     for (const Stream& stream : plan_.streams) {
       const Workload& workload = stream.workload;
       if (!tester_sends_payload(stream)) continue;
@@ -185,17 +184,17 @@ class PlanBuilder {
         paced_bps +=
             workload.qps * workload.payload_shape(stream.line_rate).mean_rate().bits_per_second;
       } else {
-        unpaced += workload.qps;
+        unpaced_qps += workload.qps;
       }
       // Each unpaced QP must be left at least a tenth of Forwarding::min_rate.
-      if (paced_bps + unpaced * Forwarding::min_rate.bits_per_second / 10 >
+      if (paced_bps + unpaced_qps * Forwarding::min_rate.bits_per_second / 10 >
           limit->bits_per_second) {
         throw InputError("{}: does not fit under the bench's max_rate of {}; slow the flows down",
                          stream.flow->place, to_text(*limit));
       }
     }
-    if (unpaced == 0) return;
-    const Rate share{(limit->bits_per_second - paced_bps) / unpaced};
+    if (unpaced_qps == 0) return;
+    const Rate share{(limit->bits_per_second - paced_bps) / unpaced_qps};
     plan_.endpoint.reply_limit = share;
     for (Stream& stream : plan_.streams) {
       if (plays(Play::sender) && !is_paced(stream.workload)) stream.workload.pace = share;
@@ -221,12 +220,14 @@ class PlanBuilder {
     const std::uint64_t demand =
         std::min(load.demand.bits_per_second + workload.qps * shape.mean_rate().bits_per_second,
                  stream.line_rate.bits_per_second);
+    // The peak rate is the sum of all links' demands, so add what this link's demand has grown by.
     plan_.peak_rate.bits_per_second += demand - std::exchange(load.demand.bits_per_second, demand);
     plan_.max_time = scenario_.duration;
     if (flow.endless) {
       if (std::ranges::all_of(scenario_.flows, &Flow::endless)) plan_.min_time = scenario_.duration;
       return;
     }
+    // A message's wire bytes are those of its First packet, its Middle packets, and its Last.
     const std::uint32_t last = shape.packets_per_message() - 1;
     const std::uint64_t message_bytes =
         shape.wire_bytes(0) +
@@ -235,6 +236,8 @@ class PlanBuilder {
     plan_.packets += workload.qps * workload.messages * shape.packets_per_message();
     plan_.wire_bytes.count += workload.qps * qp_bytes;
     load.bytes.count += workload.qps * qp_bytes;
+    // The run lasts at least until the link has carried all its bytes, and until a QP, at its own
+    // pace, has started its last packet.
     plan_.min_time =
         std::max({plan_.min_time, time_of(load.bytes, stream.line_rate),
                   flow.start + time_of({qp_bytes - shape.wire_bytes(last)}, shape.mean_rate())});
@@ -268,16 +271,16 @@ class PlanBuilder {
   /// tester then sets AckReq more often, so that less than 1% is left unacknowledged.
   void set_ack_interval() {
     if (!plays(Play::sender)) return;
-    const Duration length = std::min(plan_.min_time, scenario_.duration);
+    const Duration run_length = std::min(plan_.min_time, scenario_.duration);
     for (Stream& stream : plan_.streams) {
       Workload& workload = stream.workload;
       const bool is_cut_off = stream.flow->endless || plan_.min_time > scenario_.duration;
       if (!is_cut_off || workload.service != Service::rc || needs_response(workload.verb)) continue;
       const TrainShape shape = workload.payload_shape(stream.line_rate);
-      const Rate share =
+      const Rate qp_rate =
           std::min(shape.mean_rate(), Rate{stream.line_rate.bits_per_second / qp_count_});
       const std::int64_t packets =
-          (length - stream.flow->start) / share.time_of(shape.wire_bytes(0));
+          (run_length - stream.flow->start) / qp_rate.time_of(shape.wire_bytes(0));
       // A power of two, at most 1/128 of the packets that the QP sends.
       const auto interval = std::bit_floor(static_cast<std::uint64_t>(std::max(packets / 128, 1L)));
       if (interval < workload.packets_per_message())

@@ -178,7 +178,8 @@ class Run {
   void start() {
     loop_.run_until(earliest(0));
     for (const JobPair& pair : job_pairs_) pair.receiver->go(Time());
-    // Leave the engine time to take the commands that start the QPs and arm the events.
+    // Leave the engine time to take the commands that start the QPs and arm the events. The
+    // allowance is two commands for each QP, and six for each event.
     const Time origin = earliest(2 * (wiring_.qp_pairs().size() + 3 * scenario_.events.size()));
     // A real sender's start time cannot be controlled, so its events are timed from its first
     // frame.
@@ -204,6 +205,8 @@ class Run {
            });
   }
 
+  /// Whether a real host has failed, or the finite flows have ended. If a job cannot report its
+  /// progress, the tester's records must show that the flows are complete.
   bool is_over() const {
     if (a_real_host_failed()) return true;
     return has_finite_flows_ && !any_job(Job::Progress::working) &&
@@ -211,6 +214,7 @@ class Run {
   }
 
   void await_end() {
+    // Wait for the run's first frame, from which the scenario's duration counts.
     const Duration last_start = std::ranges::max(scenario_.flows, {}, &Flow::start).start;
     const Duration timeout = any_job(Job::Progress::unknown) ? Duration(60s) : Duration(10s);
     rig_.await([&] { return traffic_.first_frame() || is_over(); }, last_start + timeout);
@@ -293,6 +297,7 @@ class Run {
     const bool host_answers = std::ranges::any_of(plan_.streams, is_host_answered);
     const auto reads = [](const Stream& stream) { return needs_response(stream.workload.verb); };
     const bool any_reads = std::ranges::any_of(plan_.streams, reads);
+    // Whether the host had to react for the sending tester, to CNPs or to lost responses.
     const bool reacts = plays(Play::sender) &&
                         (result.totals.cnps > 0 || (any_reads && result.totals.retransmitted > 0));
     if ((host_answers || reacts) && rig_.round_trip() > Duration::zero()) {

@@ -54,6 +54,7 @@ void read_messages(const Setting& table, Flow& flow) {
   const Bytes largest = workload.service == Service::ud               ? Bytes{workload.mtu}
                         : workload.latency && is_write(workload.verb) ? Bytes{32U << 10}
                                                                       : Train::largest_message;
+  // Latency flows and rping have small messages by default, and cannot be unlimited.
   const bool small = workload.latency || flow.rping;
   workload.message_size = atomic ? Bytes{8} : std::min(largest, Bytes{small ? 64U : 64U << 10});
   if (const auto size = table.find("message_size")) {
@@ -63,6 +64,7 @@ void read_messages(const Setting& table, Flow& flow) {
       size->refuse("is past the limit of {} for such a message; use less", to_text(largest));
   }
 
+  // The most messages that one QP can send.
   const std::uint64_t limit = Train::max_packets / workload.packets_per_message();
   const std::optional<Setting> messages = table.find("messages");
   flow.endless = messages && messages->parsed([](std::string_view text) {

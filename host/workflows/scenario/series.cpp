@@ -8,12 +8,12 @@
 namespace rocelab {
 
 void LatencySummary::add(Duration duration) {
-  // A bucket holds the durations that share their top 8 bits. Its key is those bits, plus half of
-  // the bucket's width.
+  // A bucket holds the durations that share their 8 most significant bits. Its key is its midpoint:
+  // the duration with the lower bits cleared, plus half of the bucket's width.
   constexpr int kept_bits = 8;
-  const auto count = static_cast<std::uint64_t>(std::max(duration, Duration()).count());
-  const int shift = std::max(static_cast<int>(std::bit_width(count)) - kept_bits, 0);
-  ++counts_[Duration((count >> shift << shift) + (std::uint64_t{1} << shift >> 1))];
+  const auto ps = static_cast<std::uint64_t>(std::max(duration, Duration()).count());
+  const int shift = std::max(static_cast<int>(std::bit_width(ps)) - kept_bits, 0);
+  ++counts_[Duration((ps >> shift << shift) + (std::uint64_t{1} << shift >> 1))];
   min_ = std::min(min_, duration);
   max_ = std::max(max_, duration);
 }
@@ -39,13 +39,13 @@ Duration Timeline::step_for(Duration span) {
 
 void Timeline::add(Duration time, std::uint64_t bytes) {
   while (std::cmp_greater_equal(time / step_, max_steps)) {
-    for (std::size_t step = 1; step < bytes_.size(); ++step)
-      bytes_[step / 2] += std::exchange(bytes_[step], 0);
+    for (std::size_t index = 1; index < bytes_.size(); ++index)
+      bytes_[index / 2] += std::exchange(bytes_[index], 0);
     step_ *= 2;
   }
-  const auto step = static_cast<std::size_t>(std::max(time, Duration()) / step_);
-  if (step >= bytes_.size()) bytes_.resize(step + 1);
-  bytes_[step] += bytes;
+  const auto index = static_cast<std::size_t>(std::max(time, Duration()) / step_);
+  if (index >= bytes_.size()) bytes_.resize(index + 1);
+  bytes_[index] += bytes;
 }
 
 std::vector<Rate> Timeline::rates(Duration span) const {
@@ -54,6 +54,7 @@ std::vector<Rate> Timeline::rates(Duration span) const {
   // A very short last step would turn one frame into an impossible rate, so it is merged with the
   // step before.
   const std::int64_t steps = std::max<std::int64_t>(span / step, 1);
+  // Regroup the stored steps, of length `step_`, into the reported ones, of length `step`.
   std::vector<Bytes> sums(steps);
   for (std::int64_t index = 0; index < std::ssize(bytes_); ++index)
     sums[std::min(index * step_ / step, steps - 1)].count += bytes_[index];

@@ -34,18 +34,18 @@ void TrafficCounter::take(const Observation& observed) {
   ++packets_seen_;
 
   Qp& qp = qps_[*observed.qp];
-  const bool read = qp.stream->workload.verb == Verb::read;
-  const bool request = observed.forward && packet.is_from_requester();
+  const bool is_read = qp.stream->workload.verb == Verb::read;
+  const bool is_request = observed.forward && packet.is_from_requester();
   // The payload travels in the responses of a READ, and in the requests of any other verb.
-  if (read ? !observed.forward && packet.kind() == PacketKind::response : request) {
+  if (is_read ? !observed.forward && packet.kind() == PacketKind::response : is_request) {
     qp.traffic.dropped += record.dropped ? 1 : 0;
-    if ((read ? observed.receiver_view : observed.sender_view) && !record.copy)
+    if ((is_read ? observed.receiver_view : observed.sender_view) && !record.copy)
       count_departure(qp, record, packet, time);
-    if (read ? observed.sender_view : observed.receiver_view)
+    if (is_read ? observed.sender_view : observed.receiver_view)
       count_arrival(qp, observed, packet, time);
   }
   if (!observed.sender_view) return;
-  if (request && qp.reliable()) note_request(qp, record, packet);
+  if (is_request && qp.reliable()) note_request(qp, record, packet);
   if (!observed.passed()) return;
   qp.traffic.cnps += packet.is_cnp() ? 1 : 0;
   if (!observed.forward && !packet.is_from_requester() && !packet.is_cnp())
@@ -94,6 +94,7 @@ void TrafficCounter::note_request(Qp& qp, const Record& record, const Packet& re
   if (!qp.acknowledged.awaits(request.psn)) return;
   const auto message =
       static_cast<std::uint64_t>(qp.acknowledged.index_of(request.psn)) / qp.packets_per_message;
+  // Record a start time for this message, and for any earlier one that has none yet.
   while (qp.traffic.messages + qp.message_starts.size() <= message)
     qp.message_starts.push_back(record.first_bit);
 }
@@ -102,6 +103,7 @@ void TrafficCounter::note_shortage(Qp& qp, const Record& record, const Packet& r
   if (!qp.first_request || !qp.acknowledged.awaits(rnr_nak.psn)) return;
   const auto accepted =
       static_cast<std::uint64_t>(qp.acknowledged.index_of(rnr_nak.psn)) / qp.packets_per_message;
+  // Keep only the first shortage. A further RNR NAK of the same message extends its duration.
   if (!qp.shortage || qp.shortage->accepted_messages == accepted)
     qp.shortage = {accepted, record.first_bit - *qp.first_request, rnr_nak.aeth.syndrome};
 }
@@ -122,6 +124,7 @@ void TrafficCounter::count_answer(Qp& qp, const Record& record, const Packet& an
     qp.completion = time;
   }
   if (!qp.acknowledged.take(answer)) return;
+  // Count each message that this answer completes, and record its latency.
   for (; traffic.messages < qp.acknowledged.count() / qp.packets_per_message; ++traffic.messages) {
     if (qp.message_starts.empty()) continue;
     latencies_[qp.stream->flow_index].add(record.last_bit - qp.message_starts.front());
@@ -186,7 +189,7 @@ Figures TrafficCounter::figures_of(std::span<const Qp> qps, Duration end) const 
   if (const Duration span = steady_until_.value_or(end) - steady_from_; span > Duration::zero())
     figures.steady_goodput = Rate::of(steady, span);
   const auto sum = static_cast<double>(steady.count);
-  // Jain's index.
+  // Jain's index of the QPs' steady bytes x: (sum of x)^2 / (n * sum of x^2).
   if (square_sum > 0) figures.fairness = sum * sum / (static_cast<double>(qps.size()) * square_sum);
   return figures;
 }
@@ -204,6 +207,7 @@ void TrafficCounter::report(RunResult& result, Duration end) const {
     result.qps.back().fairness.reset();
   }
   LatencySummary all;
+  // The QPs are in the order of their flows, so each flow takes its own from the front of `rest`.
   std::span<const Qp> rest(qps_);
   for (const LatencySummary& latencies : latencies_) {
     const std::size_t count = rest.front().stream->flow->qps();

@@ -85,6 +85,7 @@ class TrafficCounter {
   Figures figures_of(std::span<const Qp> qps, Duration end) const;
 
   Duration duration_;
+  /// Whether ACKs and responses are observed at the sender's own port.
   bool at_sender_;
   /// Whether the tester plays the sender.
   bool tester_sends_;

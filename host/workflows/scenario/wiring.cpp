@@ -64,7 +64,7 @@ void Wiring::observe_in_line(Port& port, std::optional<bool> forward, const Reco
   if (record.sent() || !record.forwarded || !record.packet) return;
   const Packet& packet = *record.packet;
   // On a single port both directions arrive together, and the two hosts may use the same QP number.
-  // The direction is then inferred from the packet.
+  // A packet then counts as forward if it is a request, or if no sender has its destination QP.
   const bool is_forward =
       forward.value_or(packet.is_from_requester() || !find(Role::sender, packet.destination_qp));
   const bool is_only_view = !rig_.capabilities().device_tap;

@@ -31,15 +31,15 @@ std::string decimal_text(std::uint64_t count, std::size_t places) {
 /// would round it.
 std::string text_of(const Amount& amount) {
   const auto count = static_cast<std::uint64_t>(amount.count);
-  const auto exact = [&](const std::string& usual, const std::string& full) {
+  const auto usual_if_exact = [&](const std::string& usual, const std::string& full) {
     const std::optional<Amount> reparsed = amount_of(usual);
     return reparsed && reparsed->count == amount.count ? usual : full;
   };
   switch (amount.kind) {
     case Kind::decimal: return decimal_text(count, 9);
-    case Kind::time: return exact(to_text(Duration(count)), decimal_text(count, 3) + "ns");
-    case Kind::rate: return exact(to_text(Rate{count}), fmt::format("{}bps", count));
-    case Kind::size: return exact(to_text(Bytes{count}), fmt::format("{}B", count));
+    case Kind::time: return usual_if_exact(to_text(Duration(count)), decimal_text(count, 3) + "ns");
+    case Kind::rate: return usual_if_exact(to_text(Rate{count}), fmt::format("{}bps", count));
+    case Kind::size: return usual_if_exact(to_text(Bytes{count}), fmt::format("{}B", count));
     case Kind::whole: break;
   }
   return std::to_string(count);
@@ -55,6 +55,7 @@ std::vector<Amount> amounts_of(const Words& texts) {
                        text);
     amounts.push_back(*amount);
   }
+  // If any part has decimals, as in 0..1:0.25, the whole numbers become decimals too.
   const bool has_decimals = std::ranges::count(amounts, Kind::decimal, &Amount::kind) > 0;
   for (Amount& amount : amounts) {
     if (has_decimals && amount.kind == Kind::whole && amount.count <= billion)
@@ -71,6 +72,7 @@ void add(std::string value, Words& values) {
   values.push_back(std::move(value));
 }
 
+/// Adds a geometric range. Each value is rounded, and is skipped if it then repeats the one before.
 void add_multiples(const Amount& from, Int128 to, std::string_view factor_text, Words& values) {
   const std::optional<double> factor = try_parse<double>(factor_text);
   if (!factor || !std::isfinite(*factor) || *factor < min_factor)

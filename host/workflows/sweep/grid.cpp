@@ -108,6 +108,7 @@ Grid::Target Grid::target_of(const std::string& key) const {
 }
 
 Words Grid::values(std::size_t point) const {
+  // A point's number has one digit for each axis, whose base is that axis's number of values.
   Words values(axes().size());
   for (std::size_t axis = values.size(); axis-- > 0;) {
     const Words& choices = axes()[axis].values;

@@ -55,6 +55,7 @@ Words Journal::read_lines() {
         lines.back() += letter;
       }
     }
+    // A sweep that was killed while writing its header may have left only the start of `mark`.
     const bool is_partial_mark = lines.size() == 1 && mark.starts_with(lines.front());
     if (std::ferror(file_.get()) != 0 || !(lines.front().starts_with(mark) || is_partial_mark))
       throw InputError("{}: is not the progress of a sweep; move it, or choose another -o", path_);

@@ -29,6 +29,7 @@ class MpiRanks final : public Ranks {
   /// MPI_Finalize requires that no message is in flight, so exchange a last message with each peer
   /// first.
   ~MpiRanks() override {
+    // Rank 0's peers are all the other ranks. Any other rank's only peer is rank 0.
     const std::size_t peers = own_rank_ == 0 ? count() - 1 : 1;
     for (std::size_t peer = 1; peer <= peers; ++peer)
       send({Message::Kind::shutdown, own_rank_ == 0 ? peer : 0});

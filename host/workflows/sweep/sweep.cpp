@@ -13,11 +13,12 @@ namespace {
 
 using MessageKind = Ranks::Message::Kind;
 
-/// MPI is polled, because it cannot wake a thread that waits for Workers, and its blocking calls
-/// spin.
+/// How often to check for MPI messages. They are polled, because a message cannot wake a thread
+/// that waits for Workers, and because blocking MPI calls keep a core busy.
 constexpr std::chrono::milliseconds poll_interval = 1ms;
 constexpr std::chrono::milliseconds interrupt_check_interval = 50ms;
 
+/// How many points this process runs at once: `--jobs`, or else its share of the machine's cores.
 std::size_t jobs_of(const Parallelism& parallel) {
   if (parallel.jobs) return *parallel.jobs;
   const std::size_t local_ranks = parallel.ranks != nullptr ? parallel.ranks->local_count() : 1;
@@ -64,9 +65,9 @@ std::vector<std::size_t> gather_job_counts(const Grid& grid, const Parallelism& 
   return jobs;
 }
 
-/// One slot for each point that can run at once, holding the rank that runs it. `jobs` has each
-/// rank's number of slots. The ranks are interleaved, so that even a small grid is spread over all
-/// of them.
+/// Returns a queue of ranks, in which each rank appears once for every point that it can run at
+/// once (`jobs[rank]`). The ranks are interleaved, so that even a small grid is spread over all of
+/// them.
 std::deque<std::size_t> slots_of(const std::vector<std::size_t>& jobs) {
   std::deque<std::size_t> slots;
   const std::size_t max_jobs = std::ranges::max(jobs);

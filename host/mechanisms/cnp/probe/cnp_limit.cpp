@@ -84,8 +84,10 @@ Measurement measure_cnp_interval(ReceiverLink& link) {
   const Duration min_gap =
       std::max<Duration>(250ns, link.max_send_rate().time_of(mark_bytes(link)));
 
+  // The ends of the search: a gap at which some marks get no CNP, and one at which all get one.
   Duration too_short = min_gap;
   Duration long_enough = ReceiverLink::idle_time;
+  // The CNP interval is proved to be at least this. It is empty until some mark gets no CNP.
   std::optional<Duration> lower_bound;
   // The trial with the shortest gap at which every mark got a CNP.
   std::optional<MarkTrial> answered;
@@ -135,8 +137,9 @@ Measurement measure_cnp_interval(ReceiverLink& link) {
                                if_device_is_cause(rig, Absence::unknown_behaviour), curve);
   }
 
-  // A receiver may defer a CNP to the end of its interval instead of suppressing it, and so fit one
-  // more CNP into the stream. That is why the divisor is one less than the number of gaps.
+  // The interval is at most the mean gap between marks that all got a CNP. The divisor is one less
+  // than the number of gaps, because a receiver may defer a CNP to the end of its interval instead
+  // of suppressing it, and so fit one more CNP into the stream.
   const Duration high = std::chrono::ceil<nanoseconds>(span / (marks - 2));
   const Duration low = std::chrono::floor<nanoseconds>(lower_bound.value_or(Duration()));
   const Duration value = std::chrono::round<nanoseconds>((too_short + long_enough) / 2);
@@ -157,6 +160,7 @@ Measurement measure_cnp_scope(ReceiverLink& link, const Measurement& interval) {
 
   const Duration max_interval = std::get<Duration>(interval.interval.high);
   const Duration two_marks_time = link.rig().port(0).rate().time_of(2 * mark_bytes(link) + 1);
+  // Mark each QP a little less often than its limiter allows, and leave the wire room for both.
   const Duration gap = std::max(max_interval + max_interval / 16, two_marks_time);
   std::vector<Evidence> evidence;
   const auto shares_with = [&](std::size_t other_qp) {

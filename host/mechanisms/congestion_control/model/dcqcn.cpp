@@ -82,6 +82,7 @@ void Dcqcn::update_alpha(Time time) {
 
 void Dcqcn::cut(Time time) {
   update_alpha(time);
+  // Unless it is clamped, the target stays put through cuts that have no increase between them.
   if (parameters_.clamp_target || timer_steps_ + byte_steps_ > 0) target_rate_ = current_rate_;
   const double factor = std::max(1 - alpha_ * cut_depth_, parameters_.min_decrease_factor);
   current_rate_ = std::max(current_rate_ * factor, min_rate_);

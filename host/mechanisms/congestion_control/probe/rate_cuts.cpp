@@ -188,12 +188,12 @@ class CutFinder {
   std::optional<Sample> time_shallow_cuts(const Cuts& cuts, Duration span) {
     SenderStream stream(sender_, {});
     settle(stream);
-    const Time first = port_.earliest(3);
-    stream.send_cnps(first);
-    watch_steps(stream, first + cuts.max_reaction, first_increase_timeout,
+    const Time first_cnp = port_.earliest(3);
+    stream.send_cnps(first_cnp);
+    watch_steps(stream, first_cnp + cuts.max_reaction, first_increase_timeout,
                 [](const std::vector<RateStep>& steps) { return steps.size() > 1; });
     constexpr Duration alpha_decay_time = 500us;
-    stream.watch_until(first + alpha_decay_time);
+    stream.watch_until(first_cnp + alpha_decay_time);
     const Time at = port_.earliest(3);
     stream.watch_until(stream.send_cnps(at, span, cnp_gap) + cuts.max_reaction);
     std::vector<RateStep> steps =
@@ -201,12 +201,13 @@ class CutFinder {
     // Use the most precisely timed pair. The first cuts may be too shallow to tell apart, and the
     // last may have too few frames between them.
     std::optional<Sample> best;
-    for (std::size_t last = 1; last < steps.size(); ++last) {
-      const Sample period = spacing(steps[last - 1], steps[last], 1, sender_);
+    for (std::size_t later = 1; later < steps.size(); ++later) {
+      const Sample period = spacing(steps[later - 1], steps[later], 1, sender_);
       // Skip a pair that is not timed to within a factor of two.
       if (period.high > 2 * period.low) continue;
       if (!best || period.high - period.low < best->high - best->low) best = period;
     }
+    // The later cut may have waited for the next CNP, so the period may be one gap shorter.
     if (best) best->low -= cnp_gap;
     return best;
   }
@@ -220,6 +221,7 @@ class CutFinder {
     stream.watch_until(end + cuts.max_reaction);
     const std::vector<StreamFrame>& frames = stream.frames();
     // Look for a run of frames that is over 0.2% slower than the rate after the first cut.
+    // `is_slower_run` takes the index of a run's first frame, and the time at which the run ends.
     constexpr std::size_t run_frames = 8;
     const auto is_slower_run = [&](std::size_t from, Time until) {
       const Bytes bytes{static_cast<std::uint64_t>(frames[1].bytes - frames[0].bytes) * run_frames};
@@ -285,29 +287,29 @@ Measurement measure_min_rate(Rig& sender, const Cuts& cuts, Duration cut_period)
   // reach.
   const Time deadline = first_cut_by + 1000 * cut_period + 100ms;
   const std::vector<StreamFrame>& frames = stream.frames();
-  for (Time next = start; next < deadline;) {
-    next = stream.send_cnps(next, 200us, 1us);
+  for (Time cnps_end = start; cnps_end < deadline;) {
+    cnps_end = stream.send_cnps(cnps_end, 200us, 1us);
     // Return early enough to schedule the next CNPs before these have all been sent.
-    sender.loop().run_until(next - 50us - 2 * sender.round_trip());
+    sender.loop().run_until(cnps_end - 50us - 2 * sender.round_trip());
     // The rate has stopped falling once the frames of the last eight cut periods fit one line.
     const Time from = frames.back().at - std::max<Duration>(8 * cut_period, 100us);
     const std::size_t count =
         std::max<std::size_t>(frames_between(frames, from, end_of_time).size() + 1, 4);
-    const std::span last = std::span(frames).last(std::min(count, frames.size()));
-    if (last.front().at < first_cut_by) continue;
-    const RateFit fit(last);
+    const std::span tail = std::span(frames).last(std::min(count, frames.size()));
+    if (tail.front().at < first_cut_by) continue;
+    const RateFit fit(tail);
     // Allow the timestamp noise, or 0.05% of the time that the frames span.
-    const Duration max_jitter = std::max(stream.noise(), (last.back().at - last.front().at) / 2000);
+    const Duration max_jitter = std::max(stream.noise(), (tail.back().at - tail.front().at) / 2000);
     if (fit.jitter() <= max_jitter) {
-      sender.loop().run_until(next);
+      sender.loop().run_until(cnps_end);
       const double error = fit.worst_error(2 * max_jitter);
       return median_of(Rate(), {{fit.rate() - error,
                                  fit.rate() + error,
-                                 {evidence_of(last[last.size() - 2]), evidence_of(last.back())}}});
+                                 {evidence_of(tail[tail.size() - 2]), evidence_of(tail.back())}}});
     }
-    const std::vector<RateStep> steps = steps_in(last, stream.noise());
+    const std::vector<RateStep> steps = steps_in(tail, stream.noise());
     if (!std::ranges::all_of(steps, &RateStep::is_decrease)) {
-      sender.loop().run_until(next);
+      sender.loop().run_until(cnps_end);
       return Measurement::failed("hidden, because the rate rises between cuts", Absence::hidden);
     }
   }

@@ -22,8 +22,8 @@ constexpr double min_growth_bps = 2.5e6;
 constexpr std::size_t max_increases = 10;
 
 /// Returns the index of the second increase that DCQCN's timer caused, given that `steps[0]` is the
-/// cut. The cut and the timer's first two increases are evenly spaced, which tells them from any
-/// increases that the byte counter adds in between.
+/// cut. The byte counter may add increases in between. The timer's first two are recognised because
+/// they and the cut are evenly spaced, to within the timing error plus 0.5%.
 std::optional<std::size_t> second_timer_increase(const std::vector<RateStep>& steps) {
   for (std::size_t second = 2; second < steps.size(); ++second) {
     for (std::size_t first = 1; first < second; ++first) {
@@ -102,6 +102,7 @@ class TargetRateWatcher {
     constexpr double frames_per_period = 100;
     const double period_s = std::chrono::duration<double>(increase_period_).count();
     const double lowest_rate = frames_per_period * 338 * 8 / period_s;
+    // Each round halves the target, so count the halvings from the first cut down to that rate.
     const int rounds = std::clamp(static_cast<int>(std::log2(cuts_.cut_rate / lowest_rate)), 1, 6);
     // A burst lasts about 100 us, and from 1 to 50 cut periods.
     const Duration burst = pattern_ == CnpPattern::singly
@@ -112,8 +113,8 @@ class TargetRateWatcher {
     const Duration silence = std::max(increase_period_ * 7 / 5 + burst / 20, cut_period_ * 21 / 20);
     for (int round = 0; round < rounds; ++round, at += burst + silence)
       stream.send_cnps(at, std::max(burst - cut_period_ / 2, Duration()));
-    // Vary the last CNP's time, so that alpha, the rates and their timestamp errors differ between
-    // trials and average out.
+    // Delay the last CNP by one of 32 amounts, up to 5% of the increase period. Alpha, the rates
+    // and their timestamp errors then differ between trials, and average out.
     at += increase_period_ * static_cast<std::int64_t>(trials_.size() % 32) / 640;
     stream.send_cnps(at);
     return stream.await_sent(at).first_bit;
@@ -139,30 +140,30 @@ class TargetRateWatcher {
       return RateFit(frames.subspan(1));
     };
 
-    // `now` and `next` are the steady rates on either side of an increase, and `before` is the one
-    // that precedes `now`.
-    std::optional<RateFit> before = steady(-increase_period_ / 4, {});
-    std::optional<RateFit> now = steady({}, increase_period_);
+    // Three successive steady rates. The increase being measured lies between `current` and `next`.
+    std::optional<RateFit> previous = steady(-increase_period_ / 4, {});
+    std::optional<RateFit> current = steady({}, increase_period_);
     std::vector<std::optional<Growth>> growths;
     for (std::int64_t increase = 1; growths.size() < max_increases; ++increase) {
       const std::optional<RateFit> next =
           steady(increase * increase_period_, (increase + 1) * increase_period_);
       std::optional<Growth>& growth = growths.emplace_back();
-      if (before && now && next) {
-        // The growth is the new target (2 * next - now) minus the old one (2 * now - before). For
-        // the first increase, the old target is simply the rate before the cut.
+      if (previous && current && next) {
+        // The growth is the new target, 2 * next - current, minus the old target. That is 2 *
+        // current - previous, except at the first increase, where it is `previous`: the rate before
+        // the cut. Collecting the terms gives `weight` and the sign.
         const double weight = increase == 1 ? 1 : 3;
-        const double target = 2 * next->rate() - now->rate();
-        growth = {.size = 2 * next->rate() - weight * now->rate() +
-                          (increase == 1 ? -1 : 1) * before->rate(),
-                  .error = std::hypot(2 * next->error(noise), weight * now->error(noise),
-                                      before->error(noise)),
+        const double target = 2 * next->rate() - current->rate();
+        growth = {.size = 2 * next->rate() - weight * current->rate() +
+                          (increase == 1 ? -1 : 1) * previous->rate(),
+                  .error = std::hypot(2 * next->error(noise), weight * current->error(noise),
+                                      previous->error(noise)),
                   .evidence = {{true, "CNP", Psn(), cnp}, evidence_of(stream.frames().back())}};
         // Comparisons here and below allow five standard errors.
         growth->capped = target + 5 * growth->error > cuts_.full_rate * (1 - 1e-4);
         if (growth->capped || growth->size > min_growth_bps + 5 * growth->error) break;
       }
-      before = std::exchange(now, next);
+      previous = std::exchange(current, next);
     }
     if (trials_.empty()) curve_ = rate_curve(stream.frames(), cnp);
     return growths;
@@ -185,8 +186,8 @@ Unmeasurable unlike_dcqcn(const TargetRateWatcher& watcher) {
 
 /// Measures the target's growth at one increase, over several trials. `precise` means that a
 /// single trial is accurate enough. Returns nothing if the trials show no growth.
-std::optional<Measurement> read_step(TargetRateWatcher& watcher, std::size_t increase, bool precise,
-                                     const Tolerance& tolerance) {
+std::optional<Measurement> read_growth(TargetRateWatcher& watcher, std::size_t increase,
+                                       bool precise, const Tolerance& tolerance) {
   std::size_t trial = 0;
   const auto read = [&]() -> Reading {
     for (int tries = 0; tries < 8; ++tries) {
@@ -245,19 +246,21 @@ Measurement measure_additive_step(Rig& sender, const Cuts& cuts, Duration cut_pe
   watcher.choose_pattern();
   // Fast recovery leaves the target alone, so the first increase that raises it is additive.
   for (std::size_t increase = 0; increase < max_increases; ++increase) {
-    const std::optional<Growth> first = watcher.growth(0, increase);
+    // One trial is often enough to rule an increase out, at five standard errors.
+    const std::optional<Growth> pilot = watcher.growth(0, increase);
     // The first increase needs the rate before the cut, which may be too brief to measure.
-    if (increase == 0 && (!first || first->size < min_growth_bps + 5 * first->error)) continue;
-    if (first && first->capped) {
+    if (increase == 0 && (!pilot || pilot->size < min_growth_bps + 5 * pilot->error)) continue;
+    if (pilot && pilot->capped) {
       return Measurement::failed(
           "hidden, because the sender's cuts are too shallow and rare to keep its target rate "
           "below the full rate",
           Absence::hidden);
     }
-    if (first && first->size + 5 * first->error < min_growth_bps) continue;
+    if (pilot && pilot->size + 5 * pilot->error < min_growth_bps) continue;
 
-    const bool precise = first && 16 * first->error < tolerance.at(first->size);
-    if (std::optional<Measurement> step = read_step(watcher, increase, precise, tolerance))
+    // Precise means that four standard errors take up less than a quarter of the tolerance.
+    const bool precise = pilot && 16 * pilot->error < tolerance.at(pilot->size);
+    if (std::optional<Measurement> step = read_growth(watcher, increase, precise, tolerance))
       return *step;
   }
   throw unlike_dcqcn(watcher);

@@ -23,6 +23,7 @@ Measurement is_slowed(Rig& sender, const Cuts& cuts, std::size_t sending_qp) {
   stream.release(sending_qp, at + cuts.max_reaction - 2 * sender.cable_delay() + spread / 4 + 1us);
   stream.await_frames(2 * packets_per_message, sending_qp);
 
+  // The frames of that second message, except its first.
   const std::span message = std::span(stream.frames(sending_qp)).subspan(packets_per_message + 1);
   const std::size_t early_frames =
       frames_between(message, Time(), message.front().at + rate_window).size();

@@ -46,14 +46,14 @@ class TimedSampler final : public MarkSampler {
   void sample(double low, double high, double frames, bool allow_short) override {
     const std::uint32_t largest_size = path_.sizes().largest;
     // On enqueue, a frame does not count towards the depth, so one more frame is needed.
-    const std::size_t extra = likelier_point_ == MarkingPoint::enqueue ? 1 : 0;
-    high = std::clamp(high, 0.0, static_cast<double>((capacity_frames_ - extra) * largest_size));
+    const std::size_t itself = likelier_point_ == MarkingPoint::enqueue ? 1 : 0;
+    high = std::clamp(high, 0.0, static_cast<double>((capacity_frames_ - itself) * largest_size));
     low = std::clamp(low, 0.0, high);
     const bool narrow = high - low < 4.0 * largest_size;
     if (narrow) low = high = (low + high) / 2;
     const std::uint32_t size = narrow ? size_for(high, allow_short ? frames : 1) : largest_size;
     const auto in_frames = [&](double depth) {
-      return std::max<std::size_t>(static_cast<std::size_t>(depth / size) + extra, 1);
+      return std::max<std::size_t>(static_cast<std::size_t>(depth / size) + itself, 1);
     };
     tally(
         queue_.hold_depth(in_frames(high), in_frames(low), static_cast<std::size_t>(frames), size));
@@ -94,9 +94,9 @@ class TimedSampler final : public MarkSampler {
     return is_point_decided_ = std::abs(log_odds) > 20;
   }
 
-  /// Returns the frame size of which a multiple comes closest below `depth`. The more `frames` are
-  /// to be sent, the shorter the sizes considered, to save time. A real switch counts buffer cells
-  /// and not bytes, so it always gets the same size.
+  /// Returns the frame size that builds a queue closest to `depth` bytes without exceeding it. The
+  /// more `frames` are to be sent, the shorter the sizes considered, to save time. A real switch
+  /// counts buffer cells and not bytes, so it always gets the largest size.
   std::uint32_t size_for(double depth, double frames) const {
     const SwitchPath::Sizes sizes = path_.sizes();
     if (!path_.rig().capabilities().exact_queue_accounting) return sizes.largest;
@@ -108,6 +108,7 @@ class TimedSampler final : public MarkSampler {
     std::uint32_t best = 0;
     for (std::uint32_t size = sizes.largest; size >= sizes.smallest; size -= 4) {
       if (size > max_size) continue;
+      // Sizes under half of the largest allowed one are not tried.
       if (best != 0 && 2 * size < std::min<double>(max_size, sizes.largest)) break;
       if (best == 0 || remainder_with(size) < remainder_with(best)) best = size;
     }
@@ -124,6 +125,7 @@ class TimedSampler final : public MarkSampler {
     const double own_bytes = path_.rig().capabilities().exact_queue_accounting ? 0 : trial.size;
     const auto add = [&](MarkingPoint point, const QueuedFrame& entry, DepthRange depth) {
       if (is_point_decided_ && point != likelier_point_) return;
+      // Convert the range of depths, in frames, to its middle and its half-width in bytes.
       const double half = trial.size / 2.0;
       const MarkCounts::Depth at{half * static_cast<double>(depth.low + depth.high),
                                  half * static_cast<double>(depth.high - depth.low) + own_bytes};

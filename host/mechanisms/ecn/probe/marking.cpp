@@ -31,8 +31,8 @@ Measurement share_of(const Estimate& estimate) {
 /// still too uncertain, samples the depth that says most about it, and fits again. The search ends
 /// when every interval is within its tolerance or has used up its budget.
 ///
-/// The "ramp" is the part of the curve from kmin to kmax. `fit_.top` is the share of frames marked
-/// at the greatest depth that is known to be on it.
+/// The "ramp" is the part of the curve from kmin to kmax. `fit_.top_share` is the share of frames
+/// marked at the greatest depth that is known to be on the ramp.
 class MarkingSearch {
  public:
   MarkingSearch(Rig& rig, MarkSampler& sampler)
@@ -60,7 +60,12 @@ class MarkingSearch {
     return 0.95 * rig_.tolerance(trait).at(estimate.low);
   }
   /// The rise in marking probability per byte of depth.
-  double slope() const { return fit_.top.value / std::max(fit_.kmax.low - fit_.kmin.low, 1.0); }
+  double slope() const {
+    return fit_.top_share.value / std::max(fit_.kmax.low - fit_.kmin.low, 1.0);
+  }
+
+  /// The `knows_` functions say whether an interval is narrow enough. Kmin's will be widened by
+  /// `kmin_error` at both ends, so up to half of its allowed width is kept free for that.
   bool knows_kmin() const {
     const double max_width = allowed_width(switch_ecn_kmin, fit_.kmin);
     return fit_.kmin.width() <= std::max(max_width - 2 * fit_.kmin_error, max_width / 2);
@@ -81,7 +86,7 @@ class MarkingSearch {
   /// Whether pmax is uncertain because the ramp may continue past the deepest unmarked frame.
   bool ramp_may_continue() const {
     return !knows_pmax() && !is_step() &&
-           fit_.pmax.high - fit_.top.high > allowed_width(switch_ecn_pmax, fit_.pmax) / 8;
+           fit_.pmax.high - fit_.top_share.high > allowed_width(switch_ecn_pmax, fit_.pmax) / 8;
   }
   /// Whether the ramp may end beyond the deepest queue that the tester could build.
   bool ramp_may_exceed_queue() const {
@@ -118,21 +123,24 @@ class MarkingSearch {
   /// short ramp marks the most, with enough frames to expect eight marks.
   bool seek_ramp() {
     return !fit_.saw_ramp && !(is_step() && knows_kmin()) && ramp_effort_.rounds < 3 &&
-           spend(ramp_effort_, depth_below_kmax(), depth_below_kmax(), 8 / fit_.top.value);
+           spend(ramp_effort_, depth_below_kmax(), depth_below_kmax(), 8 / fit_.top_share.value);
   }
 
   /// Samples just below kmax, where the share of marked frames is closest to pmax.
   bool seek_pmax() {
     const double max_width = allowed_width(switch_ecn_pmax, fit_.pmax);
+    // Pmax's interval is that of `top_share`, plus what the ramp may rise beyond that depth.
+    // Sampling here narrows only the first part, which gets at least half of the allowed width.
     const double target_width =
-        std::max(max_width - (fit_.pmax.high - fit_.top.high), max_width / 2);
-    if (!fit_.saw_ramp || knows_pmax() || is_step() || fit_.top.width() <= target_width)
+        std::max(max_width - (fit_.pmax.high - fit_.top_share.high), max_width / 2);
+    if (!fit_.saw_ramp || knows_pmax() || is_step() || fit_.top_share.width() <= target_width)
       return false;
-    // Estimate how many more frames narrow the interval to `target_width`. It is 7.5 standard
-    // deviations wide, and 7.5 squared is 56.
-    const double variance = fit_.top.value * (1 - fit_.top.value);
+    // Estimate how many more frames narrow the interval to `target_width`. The interval is 7.5
+    // standard deviations wide, so a given width takes 7.5^2 * variance / width^2 frames.
+    const double variance = fit_.top_share.value * (1 - fit_.top_share.value);
     const double more_frames =
-        56 * variance * (1 / (target_width * target_width) - 1 / std::pow(fit_.top.width(), 2));
+        56 * variance *
+        (1 / (target_width * target_width) - 1 / std::pow(fit_.top_share.width(), 2));
     return pmax_effort_.rounds < 12 &&
            spend(pmax_effort_, depth_below_kmax(), depth_below_kmax(), 1.1 * more_frames);
   }

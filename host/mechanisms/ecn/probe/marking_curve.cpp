@@ -39,6 +39,7 @@ std::vector<Bin> merged(const std::vector<Bin>& bins, double first_mark, double 
   double merge_up_to = -1;
   for (const Bin& bin : bins) {
     if (bin.depth > merge_up_to) {
+      // A merged bin spans an eighth of its distance from the nearer end of the ramp.
       const double to_end = std::min(std::abs(bin.depth - first_mark), std::abs(bin.depth - top));
       merge_up_to = bin.depth + to_end / 8;
       result.push_back({});
@@ -142,8 +143,9 @@ class Fitter {
     return sum;
   }
 
-  /// Returns the height of a ramp with the smallest possible `ecn_pmax`. Without this lower limit,
-  /// no number of unmarked frames could rule out a ramp.
+  /// Returns the height at `Bins::top` of the shallowest ramp from `kmin`: one that reaches the
+  /// smallest possible `ecn_pmax` at the first fully marked bin. Without this lower limit, no
+  /// number of unmarked frames could rule out a ramp.
   double min_height(double kmin) const {
     const double end = bins_.above.empty() ? kmax_limit() : bins_.above.front().depth;
     return as_number(trait::switch_ecn_pmax.range.low) * (bins_.top - kmin) / (end - kmin);
@@ -196,23 +198,28 @@ class Fitter {
   }
 
   MarkingFit fit_ramp() const {
-    const double first = bins_.first_mark;
-    const double max_kmin = std::max(first - 0.5, 0.0);
+    const double first_mark = bins_.first_mark;
+    const double max_kmin = std::max(first_mark - 0.5, 0.0);
     const auto profile_likelihood = [&](double kmin) { return log_likelihood_of(best_from(kmin)); };
-    const Ramp best = best_from(first - argmax(0.5, std::max(first, 1.0), [&](double below) {
-                                  return profile_likelihood(first - below);
-                                }));
+    // Kmin lies below the first mark. Search for its offset from there, on a logarithmic scale.
+    const Ramp best =
+        best_from(first_mark - argmax(0.5, std::max(first_mark, 1.0), [&](double offset) {
+                    return profile_likelihood(first_mark - offset);
+                  }));
     MarkingFit fit{
         .saw_ramp = true, .log_likelihood = log_likelihood_of(best), .misfit = misfit(best)};
     const double min_likelihood = fit.log_likelihood - max_likelihood_drop;
     const auto possible = [&](double kmin) { return profile_likelihood(kmin) >= min_likelihood; };
     fit.kmin = {bisect(best.kmin, 0, possible), best.kmin, bisect(best.kmin, max_kmin, possible)};
 
-    const double top = share(best, bins_.top);
-    const double end = bins_.above.empty() ? bins_.top : (bins_.top + max_kmax(best, 1)) / 2;
-    fit.top = {top, top, top};
-    fit.kmax = {bins_.top, end, end};
-    fit.pmax = {top, share(best, end), share(best, end)};
+    const double top_share = share(best, bins_.top);
+    const double likely_kmax =
+        bins_.above.empty() ? bins_.top : (bins_.top + max_kmax(best, 1)) / 2;
+    fit.top_share = {top_share, top_share, top_share};
+    fit.kmax = {bins_.top, likely_kmax, likely_kmax};
+    fit.pmax = {top_share, share(best, likely_kmax), share(best, likely_kmax)};
+    // Widen the intervals to cover a grid of plausible ramps. Each column has one kmin, and its
+    // rows span the heights that are plausible with that kmin.
     constexpr int grid = 16;
     for (int column = 0; column <= grid; ++column) {
       const Ramp peak = best_from(std::lerp(fit.kmin.low, fit.kmin.high, 1.0 * column / grid));
@@ -225,7 +232,7 @@ class Fitter {
         const Ramp ramp{peak.kmin, std::lerp(low, high, 1.0 * row / grid)};
         const double kmax = max_kmax(ramp, log_likelihood_of(ramp) - min_likelihood);
         widen(fit.kmax, kmax, kmax);
-        widen(fit.top, share(ramp, bins_.top), share(ramp, bins_.top));
+        widen(fit.top_share, share(ramp, bins_.top), share(ramp, bins_.top));
         widen(fit.pmax, share(ramp, bins_.top), share(ramp, kmax));
       }
     }
@@ -237,23 +244,25 @@ class Fitter {
   /// shown, or lies between two of the sampled depths.
   MarkingFit fit_step() const {
     const double top = bins_.top;
+    // The lowest kmin at which even the shallowest ramp could plausibly have marked nothing.
     const double kmin = bisect(top, 0, [&](double start) {
       return start >= top || log_likelihood_of({start, min_height(start)}) >= -max_likelihood_drop;
     });
-    const double first = bins_.above.empty() ? kmax_limit() : bins_.above.front().depth;
-    const double kmax = bisect(first, kmax_limit(), [&](double end) {
+    const double first_above = bins_.above.empty() ? kmax_limit() : bins_.above.front().depth;
+    // The highest kmax at which the steepest ramp could plausibly have marked all of `above`.
+    const double kmax = bisect(first_above, kmax_limit(), [&](double end) {
       double sum = 0;
       for (const Bin& bin : bins_.above) {
         if (bin.depth < end) sum += bin.frames * std::log((bin.depth - kmin) / (end - kmin));
       }
       return sum >= -max_likelihood_drop;
     });
-    const double middle = bins_.above.empty() ? top : (top + first) / 2;
+    const double middle = bins_.above.empty() ? top : (top + first_above) / 2;
     const double min_pmax = as_number(trait::switch_ecn_pmax.range.low);
-    return {.kmin = {kmin, middle, first},
+    return {.kmin = {kmin, middle, first_above},
             .pmax = {min_pmax, 1, 1},
             .kmax = {top, middle, kmax},
-            .top = {min_pmax, min_pmax, min_pmax}};
+            .top_share = {min_pmax, min_pmax, min_pmax}};
   }
 
   const Bins& bins_;

@@ -49,7 +49,7 @@ struct MarkingFit {
   Estimate pmax;
   Estimate kmax;
   /// The share marked at `kmax.low`, the greatest depth at which a frame went unmarked.
-  Estimate top;
+  Estimate top_share;
   /// The largest errors, in bytes, of the sampled depths up to about kmin and up to about kmax.
   double kmin_error = 0;
   double kmax_error = 0;

@@ -133,11 +133,13 @@ class WindowSampler final : public MarkSampler {
   WindowResult measure(std::size_t window, std::size_t frames) {
     const auto target = static_cast<double>(window);
     // How far, in frames, the depth may stray and still count as steady.
-    const double error = 1 + target / 64;
+    const double slack = 1 + target / 64;
     // The time constant of the moving average, in frames.
     const double tau = 2 * std::min(target, min_marked_window_);
+    // Skip the frames that fill the window, and those in which the average settles. Its distance
+    // from the depth shrinks by a factor of e every `tau` frames, and must fall to `slack`.
     const auto settling_frames =
-        window + static_cast<std::size_t>(tau * std::log(std::max(target, last_window_) / error));
+        window + static_cast<std::size_t>(tau * std::log(std::max(target, last_window_) / slack));
     const SwitchTrial trial = run_window(window, settling_frames + frames);
     last_window_ = target;
     const Duration usual = path_.transit().usual;
@@ -153,6 +155,7 @@ class WindowSampler final : public MarkSampler {
     if (!result.lossy) frames_outside_queue_ = std::min(target - result.depth, 4.0);
 
     MarkCounts::Totals totals;
+    // The slow and the fast moving average of the depth.
     std::array<double, 2> averages{result.depth, result.depth};
     // The indexes of one unmarked and one marked frame. Zero means that there is none.
     std::array<std::size_t, 2> examples{};
@@ -160,7 +163,7 @@ class WindowSampler final : public MarkSampler {
       if (entry.index < window) continue;
       averages[0] += (static_cast<double>(entry.entering.low) - averages[0]) / tau;
       averages[1] += (static_cast<double>(entry.entering.low) - averages[1]) / (1 + tau / 8);
-      const auto steady = [&](double average) { return std::abs(average - result.depth) < error; };
+      const auto steady = [&](double average) { return std::abs(average - result.depth) < slack; };
       if (entry.index < settling_frames || !std::ranges::all_of(averages, steady)) continue;
       const bool marked = trial.frames[entry.index].marked;
       totals = {totals.frames + 1, totals.marks + (marked ? 1 : 0)};
@@ -176,7 +179,7 @@ class WindowSampler final : public MarkSampler {
       find_marking_point(trial);
     }
     if (totals.marks > 0) min_marked_window_ = std::min(min_marked_window_, target);
-    counts_.add({result.depth * size_, error * size_}, totals);
+    counts_.add({result.depth * size_, slack * size_}, totals);
     for (const std::size_t frame : examples) {
       if (frame != 0) examples_.consider(result.depth * size_, trial, frame);
     }

@@ -30,6 +30,7 @@ std::optional<Evidence> forward_one(SwitchPath& path, std::uint32_t size) {
 /// immediate data, which have the longest headers of any packet that carries a full payload.
 Fingerprint measure_mtu(Rig& network_switch) {
   SwitchPath path(network_switch, Verb::write_immediate, max_path_mtu);
+  // `dropped` and `forwarded` are frame sizes in bytes, which close in on the limit from each side.
   std::uint32_t dropped = path.sizes().empty + max_path_mtu;
   if (const std::optional<Evidence> arrival = forward_one(path, dropped))
     return {{trait::switch_mtu, Measurement::exactly(Beyond{}, {*arrival})}};

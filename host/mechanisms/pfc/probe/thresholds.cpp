@@ -72,10 +72,11 @@ class Thresholds {
   /// only a starting point, since a switch may count a frame at any stage of its pipeline. The
   /// search moves away from that point in doubling strides, and then bisects.
   Measurement find_xoff(Time xoff_time) {
-    // Bounds on the number of frames to send. `frames` bounds the depth that they really built.
+    // `too_few` and `enough` bound the number of frames to send for a pause. `threshold` bounds the
+    // depth, in frames, at which the switch pauses. It comes from the depths that the trials built.
     std::size_t too_few = 0;
     std::size_t enough = peak_of(queued_).high + 1;
-    DepthRange frames{0, enough};
+    DepthRange threshold{0, enough};
     std::vector<Evidence> evidence{{false, "pause", Psn(), xoff_time}};
     std::size_t next_depth = 1;
     for (const QueuedFrame& entry : queued_) {
@@ -88,19 +89,19 @@ class Thresholds {
       const DepthRange peak = peak_of(queued_frames(trial, path_.transit()));
       if (trial.xoff_at) {
         enough = next_depth;
-        frames.high = std::min(frames.high, peak.high + (trial.lost_any() ? 1 : 0));
+        threshold.high = std::min(threshold.high, peak.high + (trial.lost_any() ? 1 : 0));
         evidence = {
             {true, "SEND", trial.first_psn + (trial.frames.size() - 1), trial.frames.back().sent},
             {false, "pause", Psn(), *trial.xoff_at}};
       } else {
         too_few = next_depth;
-        frames.low = std::max(frames.low, peak.low);
+        threshold.low = std::max(threshold.low, peak.low);
       }
       next_depth = trial.xoff_at ? next_depth - std::min(stride, next_depth) : next_depth + stride;
     }
-    if (frames.low > frames.high)
+    if (threshold.low > threshold.high)
       throw Unmeasurable("the pause threshold moves; keep the switch's other ports idle");
-    return bytes_between(frames.low * size_, frames.high * size_, std::move(evidence));
+    return bytes_between(threshold.low * size_, threshold.high * size_, std::move(evidence));
   }
 
   /// The headroom is the queue's greatest depth minus the XOFF threshold.
@@ -135,14 +136,14 @@ class Thresholds {
                                    [&](const TrialFrame& frame) { return frame.arrived > moment; });
     };
     const Duration clock_error = 2 * path_.rig().port(0).resolution();
-    const std::uint64_t after = queued_after(*trial.xon_at + clock_error);
-    const std::uint64_t before = queued_after(*trial.xon_at - max_pfc_delay);
+    const std::uint64_t min_queued = queued_after(*trial.xon_at + clock_error);
+    const std::uint64_t max_queued = queued_after(*trial.xon_at - max_pfc_delay);
     const std::uint64_t max_xoff = byte_count(xoff.interval.high);
     // Without headroom, the queue may never have risen above the XON threshold.
-    const std::uint64_t high = (before + 1) * size_ >= max_xoff ? max_xoff : before * size_;
+    const std::uint64_t high = (max_queued + 1) * size_ >= max_xoff ? max_xoff : max_queued * size_;
     // Keep the value below pfc_xoff, as a twin's configuration requires.
     const std::uint64_t below_xoff = std::max<std::uint64_t>(byte_count(xoff.interval.low), 2) - 2;
-    return bytes_between(std::min({after * size_, high, below_xoff}), high,
+    return bytes_between(std::min({min_queued * size_, high, below_xoff}), high,
                          {{false, "resume", Psn(), *trial.xon_at}});
   }
 

@@ -35,9 +35,10 @@ PauseTrial pause_for(SwitchPath& path, Duration span) {
   return outcome;
 }
 
-/// Checks one end of the interval, because a watchdog that polls can fire anywhere within its
-/// polling period. `end.span` moves away from the other end until `required_trials` trials in a row
-/// agree with `end.tripped`. Returns whether it moved.
+/// Checks one `end` of the search's result: the longest pause that did not trip the watchdog, or
+/// the shortest that did. A watchdog that polls can fire anywhere within its polling period, so
+/// `end.span` moves outwards until `required_trials` trials in a row agree with `end.tripped`.
+/// Returns whether the span moved.
 bool confirm(SwitchPath& path, PauseTrial& end, int required_trials) {
   const Duration original_span = end.span;
   Duration step = original_span / 16;

@@ -74,6 +74,8 @@ class ReadRounds {
     const TracedPacket request =
         *std::ranges::find(trace_.all(Direction::received), session_.qps()[bystander].local,
                            &TracedPacket::connection);
+    // The bystander's first response is frame 0 of the round. Without loss, its last is frame 1.
+    // With loss, 11 responses past a gap come first, and then that one and the trigger.
     if (!lead) return {await_sent(1), await_sent(1), request};
 
     await_requests(0, lossy_qps, 0);
@@ -128,12 +130,12 @@ class ReadRounds {
   void await_requests(std::size_t from, std::size_t to, std::uint64_t read) {
     const std::vector<TracedPacket>& received = trace_.all(Direction::received);
     for (std::size_t qp = from; qp < to; ++qp) {
-      std::size_t found = 0;
+      std::size_t next = 0;
       const auto has_arrived = [&] {
-        while (found < received.size() && (received[found].connection != session_.qps()[qp].local ||
-                                           received[found].packet.psn != psn_of(qp) + 2 * read))
-          ++found;
-        return found < received.size();
+        while (next < received.size() && (received[next].connection != session_.qps()[qp].local ||
+                                          received[next].packet.psn != psn_of(qp) + 2 * read))
+          ++next;
+        return next < received.size();
       };
       if (!sender_.await(has_arrived, stall_timeout))
         throw Unmeasurable(
@@ -166,6 +168,7 @@ Fingerprint measure_loss_stall(Rig& sender) {
     min_delay = std::min(min_delay, delay);
     max_delay = std::max(max_delay, delay + sender.lag().sending);
   }
+  // The longest delay that is not a stall: the longest seen, plus the spread and the clock error.
   const Duration max_usual_delay = 2 * max_delay - min_delay + 4 * sender.port(0).resolution();
   // A request that left before the trigger arrived would show no stall, so the lead is shortened by
   // all of the timing uncertainty.

@@ -32,6 +32,7 @@ BurstResult send_burst(ReceiverLink& link, std::uint32_t packets) {
   train.ack_last = false;
   train.ack_every = ack_every;
   link.send({train});
+  // The PSN after the burst. One more WRITE follows, whose ACK shows that nothing was lost.
   const Psn end = link.next_psn();
   link.send({link.new_writes()});
   const bool lost = !link.await_ack();

@@ -25,6 +25,8 @@ Measurement count_window(Rig& sender) {
   sender.loop().run_until(sender.port(0).earliest(0));
   session.job().go(Time());
 
+  // Each message is one packet, so the highest PSN gives the count. `next` and `newest` are indexes
+  // into `received`: the next packet to examine, and the one with the highest PSN.
   std::int32_t count = 0;
   std::size_t next = 0;
   std::size_t newest = 0;

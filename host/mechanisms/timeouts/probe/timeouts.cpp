@@ -121,6 +121,8 @@ class TimeoutTrial {
       const auto timeout = [&sent = copies](std::size_t copy) {
         return static_cast<double>((sent[copy].first_bit - sent[copy - 1].last_bit).count());
       };
+      // The product of the successive ratios is the last timeout over the first. `bias` moves those
+      // two in opposite directions, to give a bound on the mean.
       const auto ratio = [&](double bias) {
         return std::pow(std::max(timeout(last) + bias, 0.0) / std::max(timeout(1) - bias, 1.0),
                         1 / static_cast<double>(last - 1));
@@ -214,7 +216,7 @@ unsigned short_timeout_code(Duration timeout) {
 
 Fingerprint time_retries(Rig& sender, Duration min_silence) {
   std::optional<TimeoutTrial> trial(std::in_place, sender, standard_timeout_code, min_silence);
-  const bool complete = trial->listen(max_retries(), max_counting_time);
+  const bool heard_all = trial->listen(max_retries(), max_counting_time);
   std::vector<Sample> timeouts;
   if (trial->fewest_copies() > 1) timeouts = trial->first_timeouts();
   Measurement backoff = Measurement::failed("the sender did not retransmit twice");
@@ -223,7 +225,7 @@ Fingerprint time_retries(Rig& sender, Duration min_silence) {
     backoff.curve = trial->timeout_curve();
   }
   const bool never_resent = trial->most_copies() == 1;
-  if (!complete) {
+  if (!heard_all) {
     trial.emplace(sender, short_timeout_code(timeouts.front().high), min_silence);
     trial->listen(max_retries());
   }

@@ -9,8 +9,9 @@ namespace rocelab {
 
 using Kind = CmMessage::Kind;
 
-// After a connection ends, a host remembers its IDs, and its QP number with the adapter's GUID, for
-// a while. The tester's QP numbers are the same in every run, so its IDs and GUID must differ.
+// For a while after a connection ends, a host remembers the peer's communication ID, and the peer's
+// pair of QP number and adapter GUID. The tester's QP numbers are the same in every run, so each
+// run picks its IDs and its GUID at random.
 ConnectionManager::ConnectionManager(Port& port, const Route& route, const Workload& workload,
                                      bool is_active_side)
     : port_(port),

@@ -149,8 +149,8 @@ class PerftestJob final : public Job {
     finish_handshake(peers);
   }
 
-  /// perftest uses its peer's READ limit as its own QP's, without checking that its NIC supports
-  /// that many. So offer no more than the limit in its own key.
+  /// Lowers the READ limit that is `offered` to a host to the one in the `host`'s own key. perftest
+  /// gives its QP whatever limit the peer offers, without checking that the NIC supports that many.
   void limit_reads(QpKey& offered, const QpKey& host) const {
     if (needs_response(workload_.verb) && host.reads > 0)
       offered.reads = std::min(offered.reads, host.reads);

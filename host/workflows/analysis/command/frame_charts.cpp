@@ -25,8 +25,8 @@ FrameSummary::Event event_of(const Dissection& frame) {
 
 }  // namespace
 
-/// The step of a line that contains `time`. If that lies past the last step, the steps of all lines
-/// are merged in pairs until it fits.
+/// The time step that contains `time`, in the given line. If `time` lies past the last possible
+/// step, the steps of all lines are merged in pairs until it fits.
 FrameCharts::Step& FrameCharts::step_of(std::size_t line, double time) {
   for (; time >= step_ns_ * max_time_steps; step_ns_ *= 2) {
     for (std::vector<Step>& steps : lines_) {
@@ -47,7 +47,7 @@ FrameCharts::Step& FrameCharts::step_of(std::size_t line, double time) {
 /// Adds the frame to its flow's line, and marks it as a gap or a retransmission if it is one.
 void FrameCharts::track(FrameSummary& summary, double bits) {
   const Packet& packet = summary.packet;
-  step_of(max_flows_drawn, summary.time_ns).bits += bits;
+  step_of(totals_line, summary.time_ns).bits += bits;
   const std::tuple key{summary.source, summary.destination, packet.destination_qp,
                        packet.is_from_requester()};
   if (flows_.size() == max_flows_tracked && !flows_.contains(key)) return;
@@ -108,12 +108,12 @@ void FrameCharts::draw(Charts& charts) {
 
   // Merge steps until each holds about eight frames or more, or the plotted rate would only
   // alternate between zero and the line rate. The chart has at most 150 points.
-  const std::vector<Step>& all = lines_.back();
-  const std::size_t steps_per_point = all.size() / std::clamp<std::size_t>(frames_ / 8, 1, 150) + 1;
+  const std::vector<Step>& sum = lines_[totals_line];
+  const std::size_t steps_per_point = sum.size() / std::clamp<std::size_t>(frames_ / 8, 1, 150) + 1;
   Points rates;
-  for (std::size_t index = 0; index < all.size() / steps_per_point * steps_per_point; ++index) {
+  for (std::size_t index = 0; index < sum.size() / steps_per_point * steps_per_point; ++index) {
     if (index % steps_per_point == 0) rates.push_back({step_ns_ * static_cast<double>(index), 0});
-    rates.back()[1] += 1e9 * all[index].bits / step_ns_ / static_cast<double>(steps_per_point);
+    rates.back()[1] += 1e9 * sum[index].bits / step_ns_ / static_cast<double>(steps_per_point);
   }
   charts.emplace_back(Plot{"Rate over time",
                            "The wire rate of all requests and responses.",

@@ -17,6 +17,8 @@ class FrameCharts {
 
  private:
   static constexpr std::size_t max_flows_drawn = 8;
+  /// The index in `lines_` of the sum of all flows.
+  static constexpr std::size_t totals_line = max_flows_drawn;
 
   /// One flow's traffic during one time step of the charts.
   struct Step {
@@ -49,6 +51,7 @@ class FrameCharts {
   /// Keyed by source, destination, destination QP, and whether the packets are requests.
   std::map<std::tuple<IpAddress, IpAddress, Qpn, bool>, Flow> flows_;
   Words line_names_;
+  /// The length of one time step. It doubles whenever the capture outgrows the steps.
   double step_ns_ = 1;
   /// One line for each flow that is drawn, and a last one for the sum of all flows.
   std::array<std::vector<Step>, max_flows_drawn + 1> lines_;

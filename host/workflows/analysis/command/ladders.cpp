@@ -74,22 +74,23 @@ std::vector<std::pair<FrameSummary, Psn>> merge_runs(const std::vector<FrameSumm
 }  // namespace
 
 void Ladders::add(const FrameSummary& frame) {
-  bool is_shown = false;
+  bool has_ladder = false;
   for (Window& window : windows_) {
     if (window.frames_left == 0 || !is_on_connection_of(frame, window.event)) continue;
     window.frames.push_back(frame);
     --window.frames_left;
     if (frame.event == FrameSummary::Event::none) continue;
-    // A ladder shows about three events. An event that it shows needs no ladder of its own.
+    // This frame needs no ladder of its own if it is one of the first two events after the window's
+    // own, since that window's ladder shows it.
     const auto is_later_event = [&](const FrameSummary& one) {
       return one.event != FrameSummary::Event::none && one.number > window.event.number;
     };
     const auto later_events = std::ranges::count_if(window.frames, is_later_event);
-    is_shown = is_shown || later_events < 3;
+    has_ladder = has_ladder || later_events < 3;
     if (later_events > std::ptrdiff_t{rungs_after}) window.frames_left = 0;
   }
   ++event_counts_.at(static_cast<std::size_t>(frame.event));
-  if (frame.event != FrameSummary::Event::none && !is_shown &&
+  if (frame.event != FrameSummary::Event::none && !has_ladder &&
       std::ranges::count(windows_, frame.event, [](const Window& window) {
         return window.event.event;
       }) < max_ladders_per_event) {
@@ -106,7 +107,8 @@ void Ladders::add(const FrameSummary& frame) {
 
 void Ladders::draw(Charts& charts) const {
   for (const auto& [event, frames, frames_left] : windows_) {
-    // The ladder's two ends are named after a request, if the window has one.
+    // The source and destination of `lead` become the ladder's two ends. It is the window's first
+    // request, or the event's own frame if there is no request.
     const auto request = std::ranges::find_if(frames, [](const FrameSummary& one) {
       return one.event != FrameSummary::Event::pause && one.packet.is_from_requester();
     });

@@ -126,10 +126,10 @@ void add_assumption(Document& document, const DeviceResult& result) {
   if (result.assumed.empty() && result.status != DeviceResult::Status::assumed) return;
   Words keys;
   for (const Trait trait : result.assumed) keys.emplace_back(declaration(trait).key);
-  const bool all = keys.empty() || keys.size() == trait_keys(result.device.role).size();
+  const bool all_assumed = keys.empty() || keys.size() == trait_keys(result.device.role).size();
   document.item(
       "The {} is not cleared: {}.", result.device.title(),
-      all ? "it was not measured, and is assumed" : "its twin assumes " + join(keys, ", "));
+      all_assumed ? "it was not measured, and is assumed" : "its twin assumes " + join(keys, ", "));
 }
 
 Document explanation_document(const Explanation& explanation, const Assessment& assessment) {

@@ -10,12 +10,12 @@ namespace {
 /// The distance from the value to the nearer bound, in the unit of its JSON. It is negative if the
 /// value is out of bounds.
 Json slack_of(Trait trait, const Value& value, const Range& acceptable) {
-  const std::optional<double> size = magnitude(value);
+  const std::optional<double> measured = magnitude(value);
   const std::optional<double> low = magnitude(acceptable.low);
-  if (!size || !low) return {};
+  if (!measured || !low) return {};
   const double slack = std::min(
-      *size - *low,
-      magnitude(acceptable.high).value_or(std::numeric_limits<double>::infinity()) - *size);
+      *measured - *low,
+      magnitude(acceptable.high).value_or(std::numeric_limits<double>::infinity()) - *measured);
   // A duration's magnitude is in picoseconds, and its JSON in nanoseconds.
   return std::holds_alternative<Duration>(declaration(trait).range.low) ? slack / 1000 : slack;
 }

@@ -35,7 +35,7 @@ void apply_flags(const Invocation& invocation, Criteria& criteria) {
 /// needs.
 Bench with_only(Bench bench, const Subject& subject) {
   const Device device = bench.device(subject.seat());
-  // Only a switch that lies between the tester and the hosts stays.
+  // Remove every device, except a switch that lies between the tester and the hosts.
   std::erase_if(bench.devices, [&](const auto& entry) {
     return entry.first != Role::network_switch || bench.limits.direct_cable;
   });
@@ -54,7 +54,7 @@ BenchConditions conditions_of(const Subject& subject, const BenchTestbed& testbe
   // A real device has limits that no trait describes, so a baseline's traits cannot predict how it
   // will do in a scenario.
   const bool is_predictable = !conditions.network.real_devices || criteria.baseline() == nullptr;
-  // Nor is a waived trait used to predict the goodput.
+  // Keep only the traits that may predict the goodput. A waived trait may not.
   std::erase_if(conditions.expected, [&](const auto& entry) {
     return !is_predictable || std::ranges::any_of(criteria.waivers, [&](const Waiver& waiver) {
       return covers(waiver, name_of(entry.first), subject.id);

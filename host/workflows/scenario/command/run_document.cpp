@@ -101,6 +101,7 @@ void add_latency_charts(Charts& charts, const Json& percentiles, const Json& buc
 
   Points points;
   double count = 0;
+  // Draw the cumulative count at both edges of each bucket, and then scale it to a share.
   for (const Json& bucket : buckets) {
     points.push_back({bucket["low_ns"], count});
     count += bucket["count"].get<double>();

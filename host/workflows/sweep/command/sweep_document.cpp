@@ -37,10 +37,10 @@ void add_sweep_charts(Charts& charts, const Json& sweep, const char* figure, con
   Bars bars{title, "", {"", unit}};
   for (const Json& point : sweep["points"]) {
     if (!point[figure].is_number()) continue;
-    Words others;
+    Words other_values;
     for (const std::string& key : std::span(keys).subspan(1))
-      others.push_back(key + " " + cell_text(point[key]));
-    const std::string name = join(others, ", ");
+      other_values.push_back(key + " " + cell_text(point[key]));
+    const std::string name = join(other_values, ", ");
     Json x = point[keys[0]];
     for (const auto& [suffix, x_unit] :
          {std::pair{"_ns", "ns"}, {"_bps", "bit/s"}, {"_bytes", "bytes"}}) {
