@@ -84,6 +84,17 @@ class Symptoms(Case):
         self.assertTrue(result["capture"]["reproduced"])
         self.assertEqual(result["verdict"], "inconclusive")
 
+    def test_a_trait_that_only_delays_traffic_into_an_outage_is_not_blamed(self) -> None:
+        self.write("bench.toml", "[sender]\njitter = '99.18ns'\n[receiver]\njitter = '140.84ns'\n"
+                                 "acks_duplicates = false\naddress_cache = '4067KB'\n")
+        self.write("ack.toml", "play = 'none'\n[[flow]]\nmtu = 4096\nmessages = 8\n"
+                               "[[event]]\naction = 'drop'\non = 'ack'\nnth = 8\n")
+        self.rocelab("run ack.toml --bench bench.toml --tap tap.pcap")
+        result = self.rocelab("localize bench.toml --capture tap.pcap")
+        self.assertTrue(result["capture"]["reproduced"])
+        self.assertNotEqual(result["verdict"], "healthy")
+        self.assertNotIn("receiver.address_cache", causes_of(result))
+
     def test_no_gallery_example_is_healthy_without_its_asserts(self) -> None:
         examples = HERE.parents[1].glob("examples/gallery/*/scenario.toml")
         with_asserts = [path for path in examples if "[[assert]]" in path.read_text()]

@@ -17,13 +17,24 @@ MetricList counters_to_judge(const analysis::Analysis& capture) {
   return counts;
 }
 
+/// Whether a cause lessens the retransmissions of an outage only by its timing. An outage begins at
+/// a fixed time, so any trait that speeds up the traffic changes how much is in flight then, or
+/// lets the traffic end first. Only the sender decides what is retransmitted after that.
+bool only_shifts_traffic(const Cause& cause) {
+  return std::ranges::any_of(cause.gains, [&](const Gain& gain) {
+    return gain.metric.name() == "retransmitted" &&
+           (cause.device.role != Role::sender || gain.after == 0);
+  });
+}
+
 void make_inconclusive(Explanation& explanation, std::string why, std::string next_step) {
   explanation.verdict = Verdict::inconclusive;
   explanation.reason = std::move(why);
   explanation.next = std::move(next_step);
+  explanation.causes.clear();
   using enum DeviceResult::Status;
   for (DeviceResult& device : explanation.devices) {
-    if (device.status == cleared) device.status = undetermined;
+    if (device.status == cleared || device.status == blamed) device.status = undetermined;
   }
 }
 
@@ -50,9 +61,14 @@ Explanation explain_capture(Incident incident, const analysis::Analysis& capture
   const auto is_outage = [](const Event& event) {
     return event.action == EventAction::drop && event.until;
   };
-  if (std::ranges::any_of(scenario.events, is_outage))
-    incident.metrics = {counters_to_judge(capture)};
+  const bool has_outage = std::ranges::any_of(scenario.events, is_outage);
+  if (has_outage) incident.metrics = {counters_to_judge(capture)};
   explanation = explain(incident, make_twins);
+  if (has_outage && std::ranges::any_of(explanation.causes, only_shifts_traffic)) {
+    make_inconclusive(explanation,
+                      "the responder stops answering, and the capture does not show why",
+                      manual_advice);
+  }
   if (explanation.verdict != Verdict::healthy) return explanation;
 
   // The capture itself shows a problem, so the verdict is not healthy, though no device is blamed.
