@@ -6,8 +6,10 @@ namespace rocelab {
 
 Evidence evidence_of(const TracedPacket& traced) {
   const Packet& packet = traced.packet;
-  // The SEND opcodes are numbered below the WRITE opcodes.
+  // The opcodes are numbered in this order: SENDs, WRITEs, the READ request, READ responses.
   std::string name = packet.opcode >= Opcode::write_first ? "WRITE" : "SEND";
+  if (packet.opcode >= Opcode::read_request)
+    name = packet.opcode == Opcode::read_request ? "READ request" : "READ response";
   if (packet.is_marked()) name = "marked " + name;
   if (packet.opcode == Opcode::acknowledge) name = packet.is_ack() ? "ACK" : "NAK";
   if (packet.is_cnp()) name = "CNP";
