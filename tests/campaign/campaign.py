@@ -36,13 +36,17 @@ class Result:
     found: Answer
     remark: str
     from_capture: bool
+    capture_has_findings: bool = False
 
     @property
     def grade(self) -> str:
         """To miss a cause, or to call an ill bench healthy, is as wrong as to blame a bystander.
 
-        A tap need not show every symptom, so from a capture a miss is only inconclusive.
+        A tap need not show every symptom, so from a capture a miss is only inconclusive. A capture
+        with a finding is never healthy, so on a healthy bench the right answer is inconclusive.
         """
+        if self.capture_has_findings and not self.truth.causes:
+            return "right" if self.found.verdict == "inconclusive" else "wrong"
         if self.from_capture and self.found != self.truth and self.found.verdict != "error":
             if not self.found.causes:
                 return "inconclusive"
@@ -114,7 +118,7 @@ def examine(options: argparse.Namespace, number: int) -> Result:
     found = Answer(report.get("verdict", "error"),
                    frozenset(cause["trait"] for cause in report.get("causes", [])))
     result = Result(number, kind.name, truth, found, report.get("error") or report.get("reason"),
-                    options.captures)
+                    options.captures, bool(report.get("capture", {}).get("findings")))
     if result.grade == "right":
         shutil.rmtree(folder)
     return result
