@@ -1,6 +1,7 @@
 #include "sim/design_host.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "common/error.hpp"
 #include "sim/devices.hpp"
@@ -23,13 +24,15 @@ design::Qp::End end_of(const QpKey& key) {
 std::optional<design::Qp> qp_for(const Workload& workload, const QpKey& own) {
   const bool is_requester = workload.role == Role::sender;
   const bool is_paced = !std::holds_alternative<LineRate>(workload.pace) || workload.window;
-  // The values of Verb up to `read` equal those of design::Verb, which has no others.
-  if (workload.service != Service::rc || workload.verb > Verb::read || workload.ping_pong() ||
+  static const std::map<Verb, design::Verb> verbs{{Verb::write, design::Verb::write},
+                                                  {Verb::send, design::Verb::send},
+                                                  {Verb::read, design::Verb::read}};
+  if (workload.service != Service::rc || !verbs.contains(workload.verb) || workload.ping_pong() ||
       (is_requester && is_paced))
     return {};
   return design::Qp{.own = end_of(own),
                     .is_requester = is_requester,
-                    .verb = static_cast<design::Verb>(workload.verb),
+                    .verb = verbs.at(workload.verb),
                     .is_ipv6 = workload.ip == IpVersion::v6,
                     .vlan = workload.vlan ? *workload.vlan : -1,
                     .traffic_class = workload.traffic_class,

@@ -89,7 +89,7 @@ struct Bench {
   std::vector<IpAddress> addresses;
   /// The limits that the file puts on the tester. `may_stall` (whether the tester may cause PFC
   /// pauses) applies only to real devices.
-  Capabilities limits{.may_stall = false};
+  TesterLimits limits{.may_stall = false};
   /// Whether the file has `max_rate`, which may be "unlimited".
   bool states_max_rate = false;
   /// Whether the file has `in_place = false`. The path to a host is then not checked for a switch

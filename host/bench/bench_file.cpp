@@ -64,7 +64,7 @@ void read_in_place(const Setting& table, Bench& bench) {
 }
 
 void read_limits(const Setting& table, Bench& bench) {
-  Capabilities& limits = bench.limits;
+  TesterLimits& limits = bench.limits;
   table.read("vlan", limits.vlan, 0, 4094);
   table.read("dscp", limits.dscp, 0, 63);
   if (const auto rate = table.find("max_rate")) {

@@ -43,7 +43,7 @@ bool BenchTestbed::has_switch_on_path(const Cabling& cabling) const {
 }
 
 Network BenchTestbed::network(const Cabling& cabling) const {
-  Network network{bench_.limits};
+  Network network{{bench_.limits}};
   const Device& first = bench_.device(cabling.seats.front());
   network.real_devices = first.real();
   network.direct_cable = !in_place();

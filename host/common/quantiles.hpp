@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 namespace rocelab {
@@ -21,6 +22,14 @@ auto quantiles_of(const Points& points, const std::vector<double>& shares) {
     values.push_back(point->first);
   }
   return values;
+}
+
+/// Returns the middle value, or the upper of the two middle ones. `values` must not be empty.
+template <typename Values>
+auto median(Values values) {
+  const auto middle = values.begin() + std::ssize(values) / 2;
+  std::ranges::nth_element(values, middle);
+  return *middle;
 }
 
 }  // namespace rocelab

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "common/quantiles.hpp"
 #include "probing/experiment.hpp"
 
 namespace rocelab {
@@ -30,7 +31,7 @@ bool is_tight(const std::vector<Reading>& readings, Tolerance tolerance) {
   const std::vector<double> middles = sorted(readings, &Reading::middle);
   const std::size_t skipped = count_outside_interval(middles.size());
   return middles[middles.size() - 1 - skipped] - middles[skipped] <=
-         tolerance.at(middles[middles.size() / 2]) / 2;
+         tolerance.at(median(middles)) / 2;
 }
 
 std::vector<Reading> readings_of(std::vector<Sample> samples) {
@@ -67,7 +68,7 @@ Measurement median_of(const Value& prototype, std::vector<Reading> readings) {
   const double low = sorted(readings, &Reading::low)[skipped];
   const double high = sorted(readings, &Reading::high)[readings.size() - 1 - skipped];
   std::ranges::stable_sort(readings, {}, &Reading::middle);
-  Reading& median = readings[readings.size() / 2];
+  Reading& middle_reading = readings[readings.size() / 2];
   // Round to whole nanoseconds, bytes or bit/s, or to four decimal places for a share.
   const bool is_share = std::holds_alternative<Share>(prototype);
   const double unit = std::holds_alternative<Duration>(prototype) ? 1000 : 1;
@@ -75,9 +76,9 @@ Measurement median_of(const Value& prototype, std::vector<Reading> readings) {
   const auto rounded = [&](double number, double (*round)(double)) {
     return with_magnitude(prototype, round(number * scale / unit) * unit / scale);
   };
-  return {.value = rounded(median.middle(), std::round),
+  return {.value = rounded(middle_reading.middle(), std::round),
           .interval = {rounded(low, std::floor), rounded(high, std::ceil)},
-          .evidence = std::move(median.evidence)};
+          .evidence = std::move(middle_reading.evidence)};
 }
 
 Measurement median_of(std::vector<Sample> samples) {

@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "common/quantiles.hpp"
 #include "probing/experiment.hpp"
 #include "wire/ethernet.hpp"
 #include "wire/frame.hpp"
@@ -91,7 +92,7 @@ void SwitchPath::measure_transit() {
   std::ranges::sort(times);
   // Later frames may fall outside the range of these 32, so it is widened by a quarter at each end.
   const Duration margin = (times.back() - times.front()) / 4 + 2 * rig_.port(0).resolution();
-  transit_ = {times.front() - margin, times[times.size() / 2], times.back() + margin};
+  transit_ = {times.front() - margin, median(times), times.back() + margin};
 }
 
 Duration SwitchPath::lateness() const {

@@ -7,17 +7,10 @@
 
 namespace rocelab {
 
-/// What the tester can do and may do to one device, as it is cabled. Only a Testbed derives these,
-/// from its bench. The defaults are those of a simulated bench.
-struct Capabilities {
-  /// The link rate of the tester's cable.
-  Rate rate = gbps(100);
-  /// The IP version and the VLAN of real devices.
-  std::optional<IpVersion> ip;
+/// The part of the Capabilities that a bench file states.
+struct TesterLimits {
+  /// The VLAN of real devices.
   std::optional<std::uint16_t> vlan;
-  /// How many IP addresses the tester has, and so how many senders it can emulate.
-  std::size_t addresses = Port::max_trains;
-
   /// The bench's safety limits: the only DSCP that the tester may use, and its highest rate.
   std::optional<std::uint8_t> dscp;
   std::optional<Rate> max_rate;
@@ -27,6 +20,18 @@ struct Capabilities {
   /// Nothing but a cable lies between the tester and the device. It is false in place, where a
   /// shared switch may delay, mark or drop frames, and the device's link may be the faster one.
   bool direct_cable = true;
+};
+
+/// What the tester can do and may do to one device, as it is cabled. Only a Testbed derives these,
+/// from its bench. The defaults are those of a simulated bench.
+struct Capabilities : TesterLimits {
+  /// The link rate of the tester's cable.
+  Rate rate = gbps(100);
+  /// The IP version of real devices.
+  std::optional<IpVersion> ip;
+  /// How many IP addresses the tester has, and so how many senders it can emulate.
+  std::size_t addresses = Port::max_trains;
+
   /// Frames leave on schedule, and are timestamped at the wire. It is false where they pass through
   /// an operating system, which adds up to milliseconds of noise.
   bool precise_timestamps = true;

@@ -87,6 +87,9 @@ struct Declaration {
   bool quick = false;
   /// If true, a scenario cannot set this trait for the tester, whose RTL cannot emulate it.
   bool simulated_only = false;
+  /// When the tester plays this delay, its host times it, so it is never below the round trip from
+  /// the engine to the host.
+  bool timed_by_host = false;
   std::optional<Alias> alias;
   /// The setting of a real device that controls the trait. A verdict's advice names it.
   std::string_view vendor_setting;

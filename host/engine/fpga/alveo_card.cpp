@@ -4,6 +4,7 @@
 
 #include "common/error.hpp"
 #include "common/interrupt.hpp"
+#include "common/quantiles.hpp"
 #include "engine/cycles.hpp"
 #include "engine/fpga/fpga_engine.hpp"
 
@@ -155,8 +156,7 @@ void AlveoCard::measure_round_trip() {
   // In the worst case a record just misses one iteration of the Loop, and waits through the next.
   // Each iteration has reads and syncs for both ports, so allow ten times the median of one read
   // and one sync. The 2 us are the design's own latency.
-  std::ranges::sort(trials);
-  timing_.round_trip = 10 * trials[trials.size() / 2] + 2us;
+  timing_.round_trip = 10 * median(trials) + 2us;
   timing_.command = 1us;
 }
 

@@ -119,6 +119,7 @@ const Declaration trait::sender_cnp_reaction{
     .range = {1us, 1ms},
     .range_includes_beyond = true,
     .tolerance = stream_tolerance,
+    .timed_by_host = true,
     .vendor_setting = "NVIDIA's rate_reduce_monitor_period"};
 
 const Declaration trait::sender_first_cut{

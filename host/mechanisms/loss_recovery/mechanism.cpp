@@ -40,7 +40,8 @@ const Declaration trait::sender_read_gap_reaction{
     .range = {1us, 100ms},
     .hidden = {when(sender_retry_count, Count{0})},
     .tolerance = delay_tolerance,
-    .quick = true};
+    .quick = true,
+    .timed_by_host = true};
 
 Mechanism loss_recovery_mechanism() {
   using namespace trait;

@@ -1,6 +1,7 @@
 #include "common/command/invocation.hpp"
 #include "traits/survey_json.hpp"
 #include "workflows/commands.hpp"
+#include "workflows/diagnosis/assessment.hpp"
 #include "workflows/diagnosis/comparison.hpp"
 #include "workflows/probe/survey_document.hpp"
 
@@ -25,11 +26,11 @@ RelationStyle style_of(Relation relation) {
   return {"neither", "in neither", Tone::plain};
 }
 
-/// Only the first clause of a reason is shown, since the whole would make the column too wide.
+/// The reason for a missing value is left out, since it would make the column too wide.
 std::string cell_of(const Comparison::Row& row, std::size_t side) {
   const std::string& text = row.texts.at(side);
   const std::optional<Measurement>& measurement = row.measurements.at(side);
-  if (measurement && !measurement->value) return text.substr(0, text.find_first_of(":,"));
+  if (measurement && !measurement->value) return label_of(measurement->absence);
   return text.empty() ? "-" : text;
 }
 

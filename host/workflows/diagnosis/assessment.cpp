@@ -147,16 +147,24 @@ std::string value_text(Trait trait, const Measurement& measurement) {
                                 : to_text(trait, measurement.value.value_or(Beyond{}));
 }
 
+std::string label_of(Absence absence) {
+  switch (absence) {
+    case Absence::hidden: return "hidden";
+    case Absence::unreachable: return "out of reach";
+    case Absence::unknown_behaviour: return "unknown behaviour";
+    case Absence::wedged: return "wedged";
+    case Absence::invalid: break;
+  }
+  return "not measured";
+}
+
 std::string to_text(Trait trait, const Measurement& measurement) {
   if (measurement.value) {
     const std::string value = value_text(trait, measurement);
     const std::string interval = to_text(trait, measurement.interval);
     return interval == value ? value : fmt::format("{} ({})", value, interval);
   }
-  // These are in the order of Absence.
-  constexpr std::array labels{"not measured", "hidden", "out of reach", "unknown behaviour",
-                              "wedged"};
-  const std::string label = labels.at(static_cast<std::size_t>(measurement.absence));
+  const std::string label = label_of(measurement.absence);
   return measurement.reason.starts_with(label) ? measurement.reason
                                                : label + ": " + measurement.reason;
 }

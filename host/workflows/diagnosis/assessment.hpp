@@ -68,5 +68,7 @@ std::string to_text(Trait trait, const Range& range);
 std::string value_text(Trait trait, const Measurement& measurement);
 /// The value and its interval, as in "3us (2.99us to 3.01us)", or the reason why there is no value.
 std::string to_text(Trait trait, const Measurement& measurement);
+/// Why a trait has no value, in a word or two for a report.
+std::string label_of(Absence absence);
 
 }  // namespace rocelab

@@ -2,15 +2,16 @@
 
 #include <algorithm>
 
+#include "common/quantiles.hpp"
+
 namespace rocelab {
 namespace {
 
 template <typename Number, typename ValueOf>
-Number median(ValueOf of_seed) {
+Number median_of_seeds(ValueOf of_seed) {
   std::array<Number, paired_seeds> values;
   for (std::size_t seed = 0; seed < paired_seeds; ++seed) values[seed] = of_seed(seed);
-  std::ranges::sort(values);
-  return values[paired_seeds / 2];
+  return median(values);
 }
 
 /// All subsets that extend one of `subsets` by a change with a higher index.
@@ -47,7 +48,8 @@ bool on_most_seeds(const std::function<bool(std::size_t)>& holds) {
 }
 
 double median_excess(const SymptomMetric& metric, const Runs& runs, const Runs& others) {
-  return median<double>([&](std::size_t seed) { return metric.excess(runs(seed), others(seed)); });
+  return median_of_seeds<double>(
+      [&](std::size_t seed) { return metric.excess(runs(seed), others(seed)); });
 }
 
 Subset without(Subset subset, std::size_t change) {
@@ -102,7 +104,7 @@ bool FixSearch::add_seeds_for(const SymptomMetric& metric) {
 
 std::optional<double> FixSearch::value_of(const SymptomMetric& metric, const Runs& runs) const {
   if (!metric.is_rare())
-    return median<std::optional<double>>(
+    return median_of_seeds<std::optional<double>>(
         [&](std::size_t seed) { return metric.value_in(runs(seed)); });
   std::size_t worst = 0;
   for (std::size_t seed = 1; seed < seed_count_; ++seed)

@@ -65,7 +65,7 @@ MetricList SymptomMetric::of_each_flow(const Scenario& scenario) {
     // A latency must also be worse by more than `jitter_ns`. Twins have no jitter, whereas ordinary
     // jitter adds that much to a tail latency of a few microseconds.
     constexpr double jitter_ns = 2000;
-    if (metric.name_.starts_with("latency")) metric.min_difference_ = jitter_ns;
+    if (metric.bounds_.metric_name() == "latency_p99") metric.min_difference_ = jitter_ns;
   }
   return metrics;
 }
@@ -162,7 +162,7 @@ double SymptomMetric::excess(const RunResult& run, const RunResult& other) const
   if (!own || !theirs) return own ? -missing_excess : theirs ? missing_excess : 0;
   // Add 1 to both values, so that a count of zero can be compared. The only share, fairness, is
   // never zero, and adding 1 would distort it.
-  const double offset = bounds_.is_share() ? 0 : 1;
+  const double offset = unit() == Assertion::Unit::share ? 0 : 1;
   const double ln_ratio = std::log((*own + offset) / (*theirs + offset));
   return std::clamp(more_is_better_ ? -ln_ratio : ln_ratio, 2 - missing_excess, missing_excess - 2);
 }

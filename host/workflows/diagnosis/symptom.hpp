@@ -60,7 +60,9 @@ class SymptomMetric {
   Quorum quorum() const { return quorum_; }
   /// Whether a single seed is enough to make this a symptom.
   bool is_rare() const { return quorum_ == Quorum::any_seed; }
-  bool is_completion_time() const { return name_.starts_with("completion"); }
+  bool is_completion_time() const { return bounds_.metric_name() == "completion"; }
+  Assertion::Unit unit() const { return bounds_.unit(); }
+  std::string traffic() const { return bounds_.traffic(); }
   std::optional<double> value_in(const RunResult& run) const;
   std::string text_of(std::optional<double> value) const;
   /// The metric's fixed bounds. Null if it is judged against the expected devices instead.

@@ -1,7 +1,5 @@
 #include "workflows/diagnosis/twin_runner.hpp"
 
-#include "mechanisms/congestion_control/traits.hpp"
-#include "mechanisms/loss_recovery/traits.hpp"
 #include "workflows/scenario/run.hpp"
 
 namespace rocelab {
@@ -25,11 +23,12 @@ const RunResult& TwinRunner::run(const TwinSet& twins, std::size_t seed_index) {
 Scenario for_twins(Scenario scenario, const RunResult& bench_run, bool has_real_devices) {
   for (Flow& flow : scenario.flows) {
     flow.workload.cm = false;
-    if (has_real_devices && !flow.timeout_code) flow.timeout_code = live_timeout_code;
+    if (has_real_devices && !flow.timeout_code) flow.timeout_code = real_host_timeout_code;
   }
   // Twins run on the software engine, but their tester must react as slowly as the bench's did.
   Personality& tester = scenario.tester;
-  for (const Trait trait : TraitList{trait::sender_cnp_reaction, trait::sender_read_gap_reaction}) {
+  for (const Trait trait : all_traits()) {
+    if (!declaration(trait).timed_by_host) continue;
     if (const std::optional<Duration> reaction = tester.get<Duration>(trait))
       tester.set(trait, std::max(*reaction, bench_run.host_round_trip));
   }

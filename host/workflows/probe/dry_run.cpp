@@ -20,7 +20,8 @@ struct DryRun {
     Words commands;
   };
 
-  Network limits;
+  TesterLimits limits;
+  bool has_real_devices = false;
   /// The highest rate at which the tester, or a sender under test, would send.
   Rate peak_rate;
   std::vector<Step> steps;
@@ -40,8 +41,8 @@ Json step_json(const DryRun::Step& step) {
 Document dry_run_document(const DryRun& run, const std::string& engine) {
   Document document;
   document.set_headline("Dry run on the {} engine. Nothing was sent.", engine);
-  const Network& limits = run.limits;
-  if (limits.real_devices) {
+  const TesterLimits& limits = run.limits;
+  if (run.has_real_devices) {
     document.section().facts(
         {{"in place", !limits.direct_cable ? "yes" : "no, unless frames show a switch on the way"},
          {"the tester's max_rate", limits.max_rate ? to_text(*limits.max_rate) : "unlimited"},
@@ -118,8 +119,9 @@ void add_test_case(const TestCase& test, const Testbed& testbed, DryRun& run) {
 
 Status report_dry_run(const Campaign& campaign, const BenchTestbed& testbed, Words notes,
                       TesterContext& tester) {
-  DryRun run{.limits = {testbed.bench().limits}, .notes = std::move(notes)};
-  run.limits.real_devices = testbed.bench().has_real_device();
+  DryRun run{.limits = testbed.bench().limits,
+             .has_real_devices = testbed.bench().has_real_device(),
+             .notes = std::move(notes)};
   if (const std::optional<std::string> refusal = testbed.missing_max_rate())
     run.notes.push_back("Without --dry-run this would be refused. " + *refusal);
   if (testbed.bench().has_real_host())

@@ -6,7 +6,7 @@
 namespace rocelab {
 namespace {
 
-enum class Unit : std::uint8_t { count, rate, time, share };
+using Unit = Assertion::Unit;
 /// The finest level at which a metric is kept. A metric is also kept at every coarser level.
 enum class Scope : std::uint8_t { run, flow, qp };
 using Number = std::optional<double>;
@@ -91,10 +91,12 @@ Assertion Assertion::on(std::string_view metric) {
                                              metrics().begin())};
 }
 
-bool Assertion::is_share() const { return metrics()[metric].unit == Unit::share; }
+Unit Assertion::unit() const { return metrics()[metric].unit; }
+
+const std::string& Assertion::metric_name() const { return metrics()[metric].name; }
 
 std::string Assertion::text_of(double value) const {
-  switch (metrics()[metric].unit) {
+  switch (unit()) {
     case Unit::rate: return to_text(Rate{static_cast<std::uint64_t>(value)});
     case Unit::time: return to_text(Duration(std::llround(value * 1000)));
     case Unit::share: return fmt::format("{:.4g}", value);
@@ -103,10 +105,12 @@ std::string Assertion::text_of(double value) const {
   return fmt::format("{:.0f}", value);
 }
 
+std::string Assertion::traffic() const {
+  return qp ? fmt::format("QP {}", *qp) : flow ? fmt::format("flow {}", *flow) : "";
+}
+
 std::string Assertion::subject() const {
-  return metrics()[metric].name + (qp     ? fmt::format(" of QP {}", *qp)
-                                   : flow ? fmt::format(" of flow {}", *flow)
-                                          : "");
+  return metric_name() + (qp || flow ? " of " + traffic() : "");
 }
 
 std::string Assertion::bounds() const {

@@ -138,7 +138,7 @@ class PlanBuilder {
     workload.traffic_class =
         static_cast<std::uint8_t>(flow.ecn_capable ? ecn_capable_class(dscp) : dscp << 2);
     workload.timeout_code = flow.timeout_code.value_or(
-        network().real_devices ? live_timeout_code : standard_timeout_code);
+        network().real_devices ? real_host_timeout_code : standard_timeout_code);
     workload.depth = workload.latency                ? 1
                      : flow.depth                    ? flow.depth
                      : needs_response(workload.verb) ? default_read_depth

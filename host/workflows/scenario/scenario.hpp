@@ -15,7 +15,7 @@ namespace rocelab {
 
 /// The default ACK timeout with a real host, 537 ms. A loaded software stack can take longer than
 /// the standard 67 ms to answer, which would cause spurious retransmissions.
-inline constexpr unsigned live_timeout_code = 17;
+inline constexpr unsigned real_host_timeout_code = 17;
 
 /// A [[flow]] of a scenario: a group of QPs with the same traffic.
 struct Flow {

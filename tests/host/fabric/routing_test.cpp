@@ -187,7 +187,7 @@ TEST(LoadAware, LeavesASlowLinkThatAnEvenSplitKeepsTo) {
 }
 
 /// It sends everything by the last link that it is offered.
-class Contrary final : public Router {
+class LastLinkRouter final : public Router {
  public:
   void split(const FlowKey& /*flow*/, Node /*at*/, std::span<const Link> /*links*/,
              std::span<double> weights) override {
@@ -203,7 +203,7 @@ TEST(Routes, OfAnyPolicyReachEveryConnectedPairWithoutALoop) {
     for (double& share : health) share = std::array{0.0, 0.3, 1.0, 1.0, 1.0}.at(random.next() % 5);
     std::uint64_t connected = 0;
     for (const std::uint64_t pairs : path_lengths(topology, health).pairs) connected += pairs;
-    Routing own(topology, [](Paths&) { return std::make_unique<Contrary>(); });
+    Routing own(topology, [](Paths&) { return std::make_unique<LastLinkRouter>(); });
     Routing built_in(topology, {static_cast<RoutingPolicy>(seed / 3 % 3), seed});
     for (Routing* routing : {&own, &built_in}) {
       routing->paths().set_health(health);

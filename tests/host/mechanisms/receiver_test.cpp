@@ -166,10 +166,11 @@ TEST(ReceiverProbes, FindADrainBelowMaxRate) {
 
 TEST(ReceiverProbes, NeedASecondAddressOnlyForASharedLimit) {
   const auto scope_from_one_address = [](const std::string& scope) {
-    Bench bench = parsed_bench(fmt::format("[receiver]\ncnp_scope = '{}'", scope));
-    bench.limits.addresses = 1;
-    BenchTestbed testbed(bench, {});
-    return probe(testbed, {receiver_cnp_scope}).at(receiver_cnp_scope);
+    BenchTestbed testbed(parsed_bench(fmt::format("[receiver]\ncnp_scope = '{}'", scope)), {});
+    const std::unique_ptr<Rig> rig = testbed.cable(Cabling::alone(receiver));
+    // Only a real bench can have so few.
+    const_cast<Capabilities&>(rig->capabilities()).addresses = 1;
+    return experiments_for({receiver_cnp_scope}).front().perform(*rig).at(receiver_cnp_scope);
   };
   EXPECT_EQ(scope_from_one_address("qp").value, Value(Choice{0}));
   EXPECT_TRUE(scope_from_one_address("source").is_absent(Absence::unreachable));

@@ -1,4 +1,5 @@
 #include "mechanisms/ecn/traits.hpp"
+#include "mechanisms/forwarding/traits.hpp"
 #include "mechanisms/pfc/traits.hpp"
 #include "probing/experiment.hpp"
 #include "truth.hpp"

@@ -39,12 +39,12 @@ class FakeSysfs : public testing::Test {
     add(device, fmt::format("ports/1/gid_attrs/types/{}", index), type);
   }
 
-  HostSettings host(const char* address = "192.0.2.1", const char* way = like_exec) const {
+  HostSettings host(const char* address = "192.0.2.1", const char* launcher = like_exec) const {
     const std::string script = fmt::format(
         R"(echo >>"$0/calls"
            for word; do shift; case $word in /*) word=$0$word ;; esac; set -- "$@" "$word"; done
            ({}) | sed "s|^$0||")",
-        way);
+        launcher);
     return {.address = IpAddress::parse(address),
             .launch = Words{"sh", "-c", script, scratch.path(".")}};
   }
@@ -55,11 +55,11 @@ class FakeSysfs : public testing::Test {
 };
 
 TEST_F(FakeSysfs, FindsTheRoceV2EntryOfAnAddressThroughAnyLaunch) {
-  for (const char* way : {like_exec, like_ssh, with_flags}) {
+  for (const char* launcher : {like_exec, like_ssh, with_flags}) {
     for (const auto& [address, index] : {std::pair{"192.0.2.1", 3U}, {"2001:db8::1", 11U}}) {
-      const HostSettings found = Sysfs(host(address, way)).settings();
-      EXPECT_EQ(found.device, "mlx5_1") << way;
-      EXPECT_EQ(found.gid_index, index) << way;
+      const HostSettings found = Sysfs(host(address, launcher)).settings();
+      EXPECT_EQ(found.device, "mlx5_1") << launcher;
+      EXPECT_EQ(found.gid_index, index) << launcher;
     }
   }
 }
@@ -97,8 +97,8 @@ TEST_F(FakeSysfs, ReadsFactsAndFreshCountersThroughAnyLaunch) {
   add("mlx5_1", "ports/1/counters/port_rcv_packets", "18446744073709551615");
   add("mlx5_1", "ports/1/counters/symbol_error", "N/A (no PMA)");
   add("mlx5_1", "ports/1/hw_counters/lifespan", "10");
-  for (const char* way : {like_exec, like_ssh, with_flags}) {
-    Sysfs sysfs(host("192.0.2.1", way));
+  for (const char* launcher : {like_exec, like_ssh, with_flags}) {
+    Sysfs sysfs(host("192.0.2.1", launcher));
     for (const std::uint64_t sent : {5, 6}) {
       add("mlx5_1", "ports/1/hw_counters/np_cnp_sent", std::to_string(sent));
       EXPECT_EQ(sysfs.facts(),
@@ -106,7 +106,7 @@ TEST_F(FakeSysfs, ReadsFactsAndFreshCountersThroughAnyLaunch) {
                            "22.39.1002",
                            "mlx5_core 24.10-1.1.4",
                            {{"np_cnp_sent", sent}, {"port_rcv_packets", ~std::uint64_t{0}}}}))
-          << way;
+          << launcher;
     }
   }
 }

@@ -3,6 +3,7 @@
 
 #include <fmt/core.h>
 
+#include "common/quantiles.hpp"
 #include "mechanisms/ecn/probe/mark_sampler.hpp"
 #include "probing/experiment.hpp"
 #include "probing/switch_queue.hpp"
@@ -14,13 +15,6 @@ namespace {
 /// wide intervals.
 constexpr Duration trial_timeout = 30s;
 constexpr Duration experiment_timeout = 300s;
-
-template <typename Number>
-Number median(std::vector<Number> numbers) {
-  const auto middle = numbers.begin() + std::ssize(numbers) / 2;
-  std::ranges::nth_element(numbers, middle);
-  return *middle;
-}
 
 /// Corrects arrival times for delays in the tester's operating system. Frames that arrive in a
 /// bunch were held up after leaving the queue, so each is moved back to at least 0.9 typical gaps

@@ -38,11 +38,8 @@ std::string explanation_headline(const Explanation& explanation) {
 
 /// Describes a symptom in which the bench's traffic never completed.
 std::string incompletion_text(const Symptom& symptom, const Explanation& explanation) {
-  // The metric is named "completion", "completion of flow 1" or "completion of QP 3".
-  constexpr std::string_view prefix = "completion of ";
-  const std::string& name = symptom.metric.name();
-  std::string traffic = explanation.flow_count == 1 ? "the flow" : "the flows";
-  if (name.starts_with(prefix)) traffic = name.substr(prefix.size());
+  std::string traffic = symptom.metric.traffic();
+  if (traffic.empty()) traffic = explanation.flow_count == 1 ? "the flow" : "the flows";
   const auto outcome = [&](std::optional<double> time) {
     return time ? "completed in " + symptom.metric.text_of(time) : std::string("did not complete");
   };
@@ -75,8 +72,8 @@ std::string symptom_text(const Symptom& symptom, const Explanation& explanation)
 /// restored.
 Bars twins_chart(const Symptom& symptom, const Explanation& explanation) {
   const std::string& metric = symptom.metric.name();
-  const bool is_time = metric.starts_with("latency") || symptom.metric.is_completion_time();
-  const bool is_rate = metric.find("goodput") != std::string::npos;
+  const bool is_time = symptom.metric.unit() == Assertion::Unit::time;
+  const bool is_rate = symptom.metric.unit() == Assertion::Unit::rate;
   const char* const unit = is_rate ? "bit/s" : is_time ? "ns" : "";
   Bars bars{.title = "The twins before and after the cure: " + metric, .x = {"", unit}};
   bars.caption =

@@ -13,7 +13,7 @@ using testing::Optional;
 const Route own_route = PortBench::route();
 
 /// A polling core that the test turns by hand.
-class HandTurnedCore : public testing::Test, private CoreClock {
+class SteppedPoller : public testing::Test, private CoreClock {
  protected:
   Port& open(Nic& nic, const Timing& timing = {}) {
     const PortSetup setup{.mac = own_route.source_mac, .blank_payloads = true};
@@ -58,7 +58,7 @@ class HandTurnedCore : public testing::Test, private CoreClock {
   Time now() const override { return time; }
 };
 
-TEST_F(HandTurnedCore, TakesNothingFromTheHeapForAFrame) {
+TEST_F(SteppedPoller, TakesNothingFromTheHeapForAFrame) {
   Port& port = open(ring->nic());
   port.add_rule({.nth = 50, .repeats = true, .action = Action::duplicate, .after = 1us});
   port.start({.connection = qp,
@@ -84,7 +84,7 @@ TEST_F(HandTurnedCore, TakesNothingFromTheHeapForAFrame) {
   EXPECT_EQ(engine->invalidity(), std::nullopt);
 }
 
-TEST_F(HandTurnedCore, CountsFramesThatFindTheQueueFull) {
+TEST_F(SteppedPoller, CountsFramesThatFindTheQueueFull) {
   Port& port = open(ring->nic());
   port.record({RecordFilter::nothing(), RecordFilter::nothing()});
   for (int count = 0; count < 1500; ++count) ring->offer(foreign_frame(60), time, false);
@@ -94,7 +94,7 @@ TEST_F(HandTurnedCore, CountsFramesThatFindTheQueueFull) {
   EXPECT_THAT(engine->invalidity(), Optional(HasSubstr("eth7 missed frames")));
 }
 
-TEST_F(HandTurnedCore, CountsFramesThatFindThePoolEmpty) {
+TEST_F(SteppedPoller, CountsFramesThatFindThePoolEmpty) {
   open(ring->nic()).start({.connection = qp, .messages = 900, .message_size = {8}});
   turn_for(200us);
   const std::size_t sent = collect();
@@ -103,7 +103,7 @@ TEST_F(HandTurnedCore, CountsFramesThatFindThePoolEmpty) {
   EXPECT_THAT(engine->invalidity(), Optional(HasSubstr("eth7 had no buffer")));
 }
 
-TEST_F(HandTurnedCore, CountsBurstsThatThePortDoesNotTake) {
+TEST_F(SteppedPoller, CountsBurstsThatThePortDoesNotTake) {
   const Scratch scratch;
   Nic& lonely =
       *open_nics({DeviceName::parse("net_memif0,role=server,socket=" + scratch.path("s"))}).front();
@@ -113,7 +113,7 @@ TEST_F(HandTurnedCore, CountsBurstsThatThePortDoesNotTake) {
   EXPECT_THAT(engine->invalidity(), Optional(HasSubstr("took only part of a burst")));
 }
 
-TEST_F(HandTurnedCore, AnAbsenceSpoilsARunOnlyIfSomethingWasDueOrCame) {
+TEST_F(SteppedPoller, AnAbsenceSpoilsARunOnlyIfSomethingWasDueOrCame) {
   for (const bool sending : {false, true}) {
     time = Time();
     Port& port = open(ring->nic(), {.max_poll_gap = 100us});

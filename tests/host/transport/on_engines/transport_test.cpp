@@ -10,23 +10,23 @@ namespace rocelab {
 namespace {
 
 /// Each is per thousand frames.
-struct Harm {
+struct Impairments {
   std::int64_t loss, duplication, reordering;
 };
 
 /// One direction of the wire.
-class HarmfulRelay {
+class ImpairingRelay {
  public:
-  HarmfulRelay(sim::CableLink& in, sim::CableLink& link, sim::Cable::End& out, Harm harm,
-               Random random)
+  ImpairingRelay(sim::CableLink& in, sim::CableLink& link, sim::Cable::End& out,
+                 Impairments impairments, Random random)
       : link_(link), out_(out), random_(random), timer_(out.world(), [this] { send(); }) {
-    in.on_arrival([this, harm](const Arrival& arrival) {
+    in.on_arrival([this, impairments](const Arrival& arrival) {
       const auto happens = [&](std::int64_t chance) { return random_.between(0, 999) < chance; };
-      for (int copies = happens(harm.loss)          ? 0
-                        : happens(harm.duplication) ? 2
-                                                    : 1;
+      for (int copies = happens(impairments.loss)          ? 0
+                        : happens(impairments.duplication) ? 2
+                                                           : 1;
            copies > 0; --copies) {
-        const Duration late(happens(harm.reordering) ? random_.between(0, 20'000'000) : 0);
+        const Duration late(happens(impairments.reordering) ? random_.between(0, 20'000'000) : 0);
         waiting_.emplace(arrival.last_bit + late,
                          Frame(arrival.frame.begin(), arrival.frame.end()));
       }
@@ -55,7 +55,8 @@ class Exchange {
  public:
   Exchange(Engine engine, bool engine_requests, std::uint64_t seed)
       : random_(seed),
-        harm_{pick(0, 3) == 0 ? 0 : pick(0, seed % 8 == 0 ? 600 : 100), pick(0, 100), pick(0, 100)},
+        impairments_{pick(0, 3) == 0 ? 0 : pick(0, seed % 8 == 0 ? 600 : 100), pick(0, 100),
+                     pick(0, 100)},
         tester_(Tester::make(Bench{.engine = engine}, {{&near_.near(), Mac{1}}}, {.seed = seed})),
         asking_(engine_requests ? tester_->port(0) : other_),
         answering_(engine_requests ? other_ : tester_->port(0)),
@@ -189,19 +190,19 @@ class Exchange {
     if (!status.complete) wanted.resize(std::min(wanted.size(), found.size()));
     EXPECT_EQ(found, wanted);
     // With no loss, only late and repeated NAKs can use up the retries, and they are too few.
-    EXPECT_TRUE(status.complete || harm_.loss > 0) << status.failure.value_or("");
+    EXPECT_TRUE(status.complete || impairments_.loss > 0) << status.failure.value_or("");
     return status.complete;
   }
 
   Random random_;
-  Harm harm_;
+  Impairments impairments_;
   sim::World world_;
   sim::Cable near_{world_, gbps(100), 100ns};
   sim::Cable far_{world_, gbps(100), 100ns};
   sim::CableLink near_link_{near_.far()};
   sim::CableLink far_link_{far_.near()};
-  HarmfulRelay onward_{near_link_, far_link_, far_.near(), harm_, random_.fork()};
-  HarmfulRelay back_{far_link_, near_link_, near_.far(), harm_, random_.fork()};
+  ImpairingRelay onward_{near_link_, far_link_, far_.near(), impairments_, random_.fork()};
+  ImpairingRelay back_{far_link_, near_link_, near_.far(), impairments_, random_.fork()};
   sim::CableLink other_link_{far_.far()};
   SoftPort other_{world_, other_link_, {.mac = Mac{2}, .bounded = false}};
   std::unique_ptr<Tester> tester_;

@@ -16,9 +16,9 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 
 /// Simulated devices, whose hosts say what a test tells them to.
-class TalkingTestbed final : public Testbed {
+class TestbedWithHostFacts final : public Testbed {
  public:
-  explicit TalkingTestbed(const std::string& bench)
+  explicit TestbedWithHostFacts(const std::string& bench)
       : inner_(read_bench(Setting::parse(bench + "[tester]\nengine = 'model'", "bench.toml"), ""),
                {}) {}
 
@@ -56,15 +56,15 @@ class Resuming : public Qualifying {
   Campaign campaign() const {
     using namespace trait;
     const DeviceId receiver = DeviceId::of(Role::receiver, "");
-    return {
-        .subjects = {{DeviceId::of(Role::sender, ""),
-                      0,
-                      {sender_nak_reaction, sender_first_cut, sender_additive_step}},
-                     {receiver, 0, {receiver_ack_delay, receiver_cnp_interval}}},
-        .tests = built_in_tests(receiver, {}),
-        .isolated_testbed = [](const Subject&) { return std::make_unique<TalkingTestbed>(noisy); },
-        .resumed = checkpoint.exists() ? checkpoint.load() : Survey(),
-        .on_progress = [this](const Survey& progress) { checkpoint.save(progress); }};
+    return {.subjects = {{DeviceId::of(Role::sender, ""),
+                          0,
+                          {sender_nak_reaction, sender_first_cut, sender_additive_step}},
+                         {receiver, 0, {receiver_ack_delay, receiver_cnp_interval}}},
+            .tests = built_in_tests(receiver, {}),
+            .isolated_testbed =
+                [](const Subject&) { return std::make_unique<TestbedWithHostFacts>(noisy); },
+            .resumed = checkpoint.exists() ? checkpoint.load() : Survey(),
+            .on_progress = [this](const Survey& progress) { checkpoint.save(progress); }};
   }
 
   /// Ends the program with a signal once it has a checkpoint.
@@ -84,7 +84,7 @@ class Resuming : public Qualifying {
 };
 
 TEST_F(Resuming, FromAnyStepRepeatsNothingAndChangesNothing) {
-  TalkingTestbed first(noisy);
+  TestbedWithHostFacts first(noisy);
   std::size_t steps = 0;
   Campaign counted = campaign();
   counted.on_start = [&](const std::string&) { ++steps; };
@@ -93,7 +93,7 @@ TEST_F(Resuming, FromAnyStepRepeatsNothingAndChangesNothing) {
 
   for (std::size_t stop = 0; stop < steps; ++stop) {
     checkpoint.remove();
-    TalkingTestbed testbed(noisy);
+    TestbedWithHostFacts testbed(noisy);
     std::size_t begun = 0;
     Campaign cut = campaign();
     cut.on_start = [&](const std::string&) {
@@ -108,7 +108,7 @@ TEST_F(Resuming, FromAnyStepRepeatsNothingAndChangesNothing) {
 }
 
 TEST_F(Resuming, KeepsWhatCameBeforeAHostFailedAndRefusesOtherFirmware) {
-  TalkingTestbed testbed(noisy);
+  TestbedWithHostFacts testbed(noisy);
   testbed.fails_at = 1;
   const Survey partial = run_campaign(campaign(), testbed);
   EXPECT_EQ(partial.interruption, "the host does not answer");

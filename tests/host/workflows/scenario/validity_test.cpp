@@ -4,12 +4,12 @@ namespace rocelab::test {
 namespace {
 
 /// A simulated Rig that can be told to distrust its records, and whose host also answers rping.
-class DoubtingRig final : public Rig, public Host {
+class InvalidRig final : public Rig, public Host {
  public:
-  DoubtingRig(std::unique_ptr<Rig> inner, std::optional<std::string> doubt)
-      : inner_(std::move(inner)), doubt_(std::move(doubt)) {}
+  InvalidRig(std::unique_ptr<Rig> inner, std::optional<std::string> reason)
+      : inner_(std::move(inner)), reason_(std::move(reason)) {}
 
-  std::optional<std::string> invalidity() override { return doubt_; }
+  std::optional<std::string> invalidity() override { return reason_; }
   Host& host(std::size_t /*seat*/) override { return *this; }
   Duration rping(const Workload& /*workload*/) override { return 1ms; }
 
@@ -36,7 +36,7 @@ class DoubtingRig final : public Rig, public Host {
   Lag own_lag() const override { return inner_->lag(); }
 
   std::unique_ptr<Rig> inner_;
-  std::optional<std::string> doubt_;
+  std::optional<std::string> reason_;
 };
 
 TEST(Runs, OfAnyKindAreInvalidAndUnjudgedIfRecordsWereLost) {
@@ -46,15 +46,15 @@ TEST(Runs, OfAnyKindAreInvalidAndUnjudgedIfRecordsWereLost) {
     BenchTestbed testbed({.engine = Engine::model}, {});
     const Plan plan = make_plan(scenario, testbed);
     scenario.flows.front().rping = rping;
-    const auto run = [&](const std::optional<std::string>& doubt) {
-      DoubtingRig rig(testbed.cable(plan.cabling), doubt);
+    const auto run = [&](const std::optional<std::string>& reason) {
+      InvalidRig rig(testbed.cable(plan.cabling), reason);
       return run_plan(scenario, plan, rig, 1);
     };
     EXPECT_EQ(run({}).outcome, Outcome::failed) << rping;
-    const RunResult doubted = run("records were lost");
-    EXPECT_EQ(doubted.outcome, Outcome::invalid) << rping;
-    EXPECT_EQ(doubted.problems, Words{"records were lost"});
-    EXPECT_TRUE(doubted.assertions.empty());
+    const RunResult invalid_run = run("records were lost");
+    EXPECT_EQ(invalid_run.outcome, Outcome::invalid) << rping;
+    EXPECT_EQ(invalid_run.problems, Words{"records were lost"});
+    EXPECT_TRUE(invalid_run.assertions.empty());
   }
 }
 

@@ -18,9 +18,9 @@ Words operator+(Words words, const Words& more) {
   return words;
 }
 
-class Crews : public testing::Test {
+class ParallelSweeps : public testing::Test {
  protected:
-  Crews() {
+  ParallelSweeps() {
     scratch.write("s.toml", R"(play = "sender"
         flow = [{qps = 2, message_size = "16KiB"}]
         event = [{action = "drop", packet = 3}])");
@@ -70,7 +70,7 @@ class Crews : public testing::Test {
   const Words resume{"-o", csv, "--resume"};
 };
 
-TEST_F(Crews, OfAnySizeAgreeOnBothEngines) {
+TEST_F(ParallelSweeps, OfAnySizeAgreeOnBothEngines) {
   for (const Words& sweep : {command(), command("3,1") + Words{"--engine", "rtl"}}) {
     const Finished alone = execute(sweep + Words{"--jobs", "1"});
     ASSERT_EQ(alone.status, 0) << alone.err;
@@ -79,7 +79,7 @@ TEST_F(Crews, OfAnySizeAgreeOnBothEngines) {
   }
 }
 
-TEST_F(Crews, ResumeAfterAnySignal) {
+TEST_F(ParallelSweeps, ResumeAfterAnySignal) {
   const std::string whole = expected();
   for (const std::string signal : {"TERM", "KILL"}) {
     scratch.write("a.csv", "old");
@@ -95,7 +95,7 @@ TEST_F(Crews, ResumeAfterAnySignal) {
   }
 }
 
-TEST_F(Crews, RepeatNoKeptPointAndEveryDamagedOne) {
+TEST_F(ParallelSweeps, RepeatNoKeptPointAndEveryDamagedOne) {
   plant_progress();
   std::ofstream(progress, std::ios::app) << "1 {\"outcome\":\"failed\"}\n99 {}\njunk\n2 {\"outc";
   ASSERT_EQ(execute(command() + resume).status, 0);
@@ -104,7 +104,7 @@ TEST_F(Crews, RepeatNoKeptPointAndEveryDamagedOne) {
   EXPECT_EQ(text.erase(text.find("planted"), 7), expected());
 }
 
-TEST_F(Crews, ResumeNothingButTheSameSweep) {
+TEST_F(ParallelSweeps, ResumeNothingButTheSameSweep) {
   const auto model = [&](int delay) {
     scratch.write(
         "f.json",
@@ -134,7 +134,7 @@ TEST_F(Crews, ResumeNothingButTheSameSweep) {
   expect_refusal(command() + resume, "another bench and scenario;");
 }
 
-TEST_F(Crews, ResumeWithNoOtherSeed) {
+TEST_F(ParallelSweeps, ResumeWithNoOtherSeed) {
   plant_progress({"flow.messages=1,2"});
   EXPECT_THAT(rocelab(Words{"sweep", scratch.path("s.toml"), "--bench", scratch.path("b.toml"),
                             "--vary", "flow.messages=1,2", "--seed", "2"} +
@@ -143,13 +143,13 @@ TEST_F(Crews, ResumeWithNoOtherSeed) {
               HasSubstr("another seed;"));
 }
 
-TEST_F(Crews, LeaveAStrangersFileAlone) {
+TEST_F(ParallelSweeps, LeaveAStrangersFileAlone) {
   scratch.write("a.csv.progress", "mine");
   EXPECT_THAT(execute(command() + resume).err, HasSubstr("is not the progress of a sweep"));
   EXPECT_EQ(contents_of(progress), "mine");
 }
 
-TEST_F(Crews, NeverShareRealHosts) {
+TEST_F(ParallelSweeps, NeverShareRealHosts) {
   scratch.write("b.toml", R"(receiver = {address = "192.0.2.2"}
       tester = {interface = "absent0", address = "192.0.2.10", control = "127.0.0.1"})");
   const Finished finished = execute(command("5") + Words{"--jobs", "2"});
@@ -180,21 +180,21 @@ Words mpirun(int ranks) {
           std::to_string(ranks)};
 }
 
-TEST_F(Crews, UnderMpiAgreeAndPrintOnce) {
+TEST_F(ParallelSweeps, UnderMpiAgreeAndPrintOnce) {
   const Finished finished = execute(mpirun(3) + command() + output + Words{"--json"});
   ASSERT_EQ(finished.status, 0) << finished.err;
   EXPECT_EQ(contents_of(csv), expected());
   EXPECT_EQ(finished.out, execute(command() + Words{"--json"}).out);
 }
 
-TEST_F(Crews, UnderMpiResumeWhatOneProcessBegan) {
+TEST_F(ParallelSweeps, UnderMpiResumeWhatOneProcessBegan) {
   const std::string whole = expected();
   stop("KILL", command() + Words{"--jobs", "1"});
   ASSERT_EQ(execute(mpirun(2) + command() + resume).status, 0);
   EXPECT_EQ(contents_of(csv), whole);
 }
 
-TEST_F(Crews, UnderMpiRefuseOnceWhatAnyRankCannotShare) {
+TEST_F(ParallelSweeps, UnderMpiRefuseOnceWhatAnyRankCannotShare) {
   const Words second{":", "-np", "1"};
   for (const auto& [sweep, message] :
        {std::pair{mpirun(3) + command("0"), "with seed=1, flow.messages=0"},
