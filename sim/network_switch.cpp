@@ -73,15 +73,18 @@ class NetworkSwitch::SwitchPort {
   /// The state of one traffic class on this port. Index 2p is priority p's lossy class, and 2p + 1
   /// is its lossless class.
   struct ClassState {
-    /// Egress: the queue, its depth in bytes, and the pause that the peer has asked for.
+    /// The egress queue.
     std::deque<HeldFrame> queue;
+    /// The depth of `queue` in bytes.
     std::uint64_t depth = 0;
+    /// The start and end of the egress pause that the peer has asked for.
     Time paused_since;
     Time paused_until;
-    /// Ingress: the bytes buffered anywhere in the switch that entered by this port, whether the
-    /// peer is being paused, and when the next pause or resume frame is due.
+    /// The bytes buffered anywhere in the switch that entered by this port.
     std::uint64_t ingress_bytes = 0;
+    /// Whether the switch is pausing the peer.
     bool pausing = false;
+    /// When the next pause or resume frame to the peer is due.
     Time next_pfc_at = end_of_time;
   };
   static constexpr std::size_t class_count = 2 * priority_count;

@@ -230,7 +230,7 @@ class BenchRig final : public Rig {
       device.plug(first.far(), std::vector(is_design ? 1 : 0, tester_mac(0)));
       device.plug(second.far(), std::vector(is_design ? 1 : 0, tester_mac(1)));
     }
-    make_tester(0);
+    make_tester(/*first_arm=*/0);
     if (!network_.real_devices) return;
     if (tester_->io() == nullptr) {
       wire_.emplace(world_).join(first.far(), interface(0));

@@ -17,9 +17,10 @@ struct CalibrationKey {
 /// A card's fixed delays, as `rocelab doctor` measured them.
 struct Calibration {
   CalibrationKey key;
-  /// `loop` is the mean time from a frame's transmit timestamp to its receive timestamp, in
-  /// transceiver loopback. `spread` is the difference between the longest and shortest such time.
+  /// The mean time from a frame's transmit timestamp to its receive timestamp, in transceiver
+  /// loopback.
   Duration loop{};
+  /// The longest such time minus the shortest.
   Duration spread{};
   /// The cable's one-way delay, if it was measured.
   std::optional<Duration> cable;

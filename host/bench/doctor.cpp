@@ -98,10 +98,10 @@ class Doctor {
   void examine_card() {
     Calibration calibration;
     try {
-      calibration = test_in_loopback(2);
+      calibration = test_in_loopback(/*count=*/2);
     } catch (const Unreachable&) {
       // The card's design has only one port.
-      calibration = test_in_loopback(1);
+      calibration = test_in_loopback(/*count=*/1);
     }
     std::string found = fmt::format("the MAC takes {} there and back, with a spread of {}",
                                     to_text(calibration.loop), to_text(calibration.spread));

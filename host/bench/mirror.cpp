@@ -16,7 +16,7 @@ Mirror::Mirror(const Bench& bench, const TesterOptions& options, bool live, sim:
   Port& port = tester_->port(0);
   port.record({.sent = RecordFilter::nothing(), .whole_frames = true});
   subscription_ = port.listen([this](const Record& record) { on_record(record); });
-  loop().run_until(port.earliest(1));
+  loop().run_until(port.earliest(/*commands=*/1));
   origin_ = loop().now();
   if (live && tester_->io() == nullptr)
     wire_.emplace(world_).join(cable_.far(), bench.interfaces.at(0));

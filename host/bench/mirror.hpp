@@ -46,8 +46,9 @@ class Mirror {
   Subscription subscription_;
   /// The tester's time that corresponds to time zero of the frames given to `feed`.
   Time origin_;
-  /// How many frames the engine had received as of its latest record, and how many were delivered.
+  /// How many frames the engine had received as of its latest record.
   std::uint64_t received_ = 0;
+  /// How many frames were delivered.
   std::uint64_t delivered_ = 0;
   Drops drops_;
 };

@@ -43,7 +43,7 @@ void SelfTest::send(Train train) {
   received_.clear();
   train.connection = qp_;
   train.verb = Verb::send;
-  train.start = from_.earliest(4) + from_.round_trip();
+  train.start = from_.earliest(/*commands=*/4) + from_.round_trip();
   const std::uint64_t frames = train.messages * packets_in(train.message_size, test_mtu);
   const TrainId id = from_.start(train);
   loop_.run_until([&] { return sent_.size() >= frames && received_.size() >= frames; },
@@ -122,7 +122,7 @@ std::string SelfTest::pacing() {
 
 std::string SelfTest::pauses() {
   const std::uint64_t pauses_before = to_.counters().pauses;
-  const Time start = from_.earliest(2);
+  const Time start = from_.earliest(/*commands=*/2);
   // The pause frame enables no priority, so it stops no traffic.
   from_.send(build_pause(from_.mac(), {}), start);
   loop_.run_until(start + from_.round_trip() + 1ms);

@@ -56,7 +56,7 @@ struct Reflexes {
   /// The minimum time between two CNPs of one QP.
   Duration cnp_interval{};
   /// NICs usually send CNPs with DSCP 48.
-  std::uint8_t cnp_traffic_class = ecn_capable_class(48);
+  std::uint8_t cnp_traffic_class = ecn_capable_class(/*dscp=*/48);
   /// The delay from a sequence NAK to the first retransmission, for trains with `rewind_on_nak`.
   Duration rewind_delay = min_reaction_delay;
   Recovery recovery = Recovery::go_back_n;

@@ -90,10 +90,11 @@ class Port : private boost::noncopyable {
   /// The limit on commands queued for a time after `earliest`. It applies separately to train
   /// changes and to raw frames. A raw frame counts as one command for each 64 bytes.
   static constexpr std::size_t max_waiting = 512;
-  /// The limits on frames that rules are delaying: their total, how many may be forwarded frames,
-  /// and the length of such a forwarded frame.
+  /// The most frames that rules may be delaying at once.
   static constexpr std::size_t max_held = 256;
+  /// The most forwarded frames among those delayed.
   static constexpr std::size_t max_held_forwards = 32;
+  /// The longest forwarded frame that a rule may delay.
   static constexpr std::size_t max_held_forward_bytes = 8191;
 
   /// `mac_delay` is the latency that a real MAC adds between receiving and sending. It raises the
@@ -253,8 +254,9 @@ class Port : private boost::noncopyable {
   /// The Store addresses of the current rules' answer frames.
   std::vector<std::size_t> stored_answers_;
   Duration longest_rule_delay_{};
-  /// The Port that this one forwards to, and whether any Port forwards to this one.
+  /// The Port that this one forwards to.
   Port* egress_ = nullptr;
+  /// Whether any Port forwards to this one.
   bool is_egress_ = false;
 };
 

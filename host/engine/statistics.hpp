@@ -33,8 +33,9 @@ struct Counters {
   std::uint64_t acks = 0;
   std::uint64_t naks = 0;
   std::uint64_t cnps = 0;
-  /// Received requests whose PSN was before, or after, the expected one.
+  /// Received requests whose PSN was before the expected one.
   std::uint64_t duplicates = 0;
+  /// Received requests whose PSN was after the expected one.
   std::uint64_t ahead = 0;
   /// ACKs and responses that matched no remembered request, and so have no round-trip time.
   std::uint64_t untimed = 0;

@@ -10,22 +10,25 @@ namespace rocelab {
 
 /// How accurately an engine that runs on a CPU kept time during a run.
 struct TimingQuality {
-  /// `pacing` is "scheduled", "filler" or "tsc". `stamps`, the timestamp source, is "nic" or "tsc".
+  /// "scheduled", "filler" or "tsc".
   std::string pacing;
+  /// The timestamp source: "nic" or "tsc".
   std::string stamps;
   std::vector<unsigned> cores;
   Duration resolution{};
-  /// The worst transmit lateness and the worst receive timestamp error, as the engine measured
-  /// them.
+  /// The worst transmit lateness that the engine measured.
   Duration lateness{};
+  /// The worst receive timestamp error that the engine measured.
   Duration stamp_lateness{};
-  /// How often a polling core was descheduled, and the longest time between two polls.
+  /// How often a polling core was descheduled.
   std::uint64_t descheduled = 0;
+  /// The longest time between two polls.
   Duration longest_absence{};
-  /// Bursts that the NIC accepted only in part, frames that found no buffer, and frames that found
-  /// the receive queue full.
+  /// Bursts that the NIC accepted only in part.
   std::uint64_t partial_sends = 0;
+  /// Frames that found no buffer.
   std::uint64_t empty_pool = 0;
+  /// Frames that found the receive queue full.
   std::uint64_t missed = 0;
 
   /// Merges in the figures of another port or another experiment.

@@ -91,14 +91,14 @@ Rate TrainShape::mean_rate() const {
   // With a fixed gap, the rate is the mean frame size over the gap. A message has a first frame,
   // `last - 1` middle frames of one size, and a last frame.
   const std::uint32_t last = packets_per_message_ - 1;
-  std::uint64_t bytes = wire_bytes(0);
-  if (last > 0) bytes += wire_bytes(1) * (last - 1) + wire_bytes(last);
+  std::uint64_t bytes = wire_bytes(/*position=*/0);
+  if (last > 0) bytes += wire_bytes(/*position=*/1) * (last - 1) + wire_bytes(last);
   return {Rate::of({bytes}, *gap).bits_per_second / packets_per_message_};
 }
 
 void TrainShape::check_pace() const {
   // A message's first frame is its longest.
-  checked_gap(pace_, wire_bytes(0), line_rate_);
+  checked_gap(pace_, wire_bytes(/*position=*/0), line_rate_);
 }
 
 }  // namespace rocelab

@@ -10,8 +10,9 @@ namespace rocelab::fabric {
 struct Bisection {
   /// A proven lower bound, from a formula, from trying every cut, or from an AlltoAll's link loads.
   Rate low;
-  /// The capacity of the smallest cut that was found, and its number of cables.
+  /// The capacity of the smallest cut that was found.
   Rate high;
+  /// The number of cables in that cut.
   std::uint64_t cables = 0;
 
   bool is_exact() const { return low >= high; }

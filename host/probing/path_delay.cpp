@@ -28,12 +28,12 @@ std::vector<Duration> round_trips(Rig& rig, Role device) {
   Connection connection = port.connection(qp.local);
   connection.acknowledge = device_sends;
   port.connect(qp.local, connection);
-  rig.loop().run_until(port.earliest(0));
+  rig.loop().run_until(port.earliest(/*commands=*/0));
   Trace trace(rig, 0);  // NOLINT(misc-const-correctness): its own listener fills it
   session.job().go(Time());
   std::optional<TrainId> train;
   if (!device_sends) {
-    Train writes = session.train(qp, port.earliest(2));
+    Train writes = session.train(qp, port.earliest(/*commands=*/2));
     writes.depth = 1;
     train = port.start(writes);
   }

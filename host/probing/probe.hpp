@@ -15,9 +15,9 @@ struct ProbeOptions {
   /// Earlier results to reuse. An experiment is skipped if these include every trait wanted from
   /// it.
   Fingerprint known;
-  /// Called before each experiment with its traits, and after it with its results. Both include
-  /// traits that the caller did not ask for.
+  /// Called before each experiment with its traits, even those that the caller did not ask for.
   std::function<void(const TraitList&)> starting;
+  /// Called after each experiment with its results, even those that the caller did not ask for.
   std::function<void(const Fingerprint&)> measured;
   /// Called with each experiment's duration, by the testbed's clock.
   std::function<void(Duration)> took;

@@ -60,7 +60,7 @@ void ReceiverLink::idle(Duration span) {
 }
 
 Train ReceiverLink::writes(std::size_t qp, std::uint32_t packets) const {
-  Train train = session_.train(session_.qps()[qp], port_.earliest(8));
+  Train train = session_.train(session_.qps()[qp], port_.earliest(/*commands=*/8));
   train.first_psn = next_psn(qp);
   train.messages = packets;
   train.message_size = small_write_size;
@@ -93,7 +93,7 @@ TracedPacket ReceiverLink::send(const std::vector<Train>& trains) {
   Duration span{};
   for (const Train& train : trains) {
     const TrainShape shape = shape_of(train);
-    span += from_fine(shape.gap_after(0) * shape.packets());
+    span += from_fine(shape.gap_after(/*position=*/0) * shape.packets());
     if (std::holds_alternative<Duration>(train.pace))
       total_rate.bits_per_second += shape.mean_rate().bits_per_second;
   }
@@ -126,11 +126,11 @@ TracedPacket ReceiverLink::send(const std::vector<Train>& trains) {
 std::optional<TracedPacket> ReceiverLink::await_ack(std::size_t qp) {
   const Qp& state = qps_[qp];
   const bool was_in_gap = state.in_gap;
-  const Psn missing = state.confirmed;
+  const Psn old_confirmed = state.confirmed;
   // The newest packet is acknowledged, or a NAK has reported a new gap.
   const auto answered = [&] {
     return state.confirmed == state.next ||
-           (state.in_gap && (!was_in_gap || state.confirmed != missing));
+           (state.in_gap && (!was_in_gap || state.confirmed != old_confirmed));
   };
   // Keep waiting for a receiver that has fallen behind, as long as it makes progress.
   for (Psn last_confirmed = state.confirmed; !rig_.await(answered, answer_timeout);) {

@@ -35,7 +35,7 @@ SenderStream::SenderStream(Rig& sender, const Options& options)
   }
   // Let any earlier stream drain. A new QP that had to wait behind it would catch up on the lost
   // time after its first rate cut, and so distort the measurement.
-  sender.loop().run_until(port_.earliest(0) + 20us);
+  sender.loop().run_until(port_.earliest(/*commands=*/0) + 20us);
   sender.forget_lag();
   session_.job().go(Time());
   for (std::size_t qp = 0; qp < options.qps; ++qp) await_frames(1, qp);

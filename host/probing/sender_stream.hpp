@@ -59,8 +59,9 @@ class SenderStream : private boost::noncopyable {
   Rig& sender_;
   Port& port_;
   Session session_;
-  /// For each QP: its frames so far, and their total size on the wire.
+  /// For each QP, its frames so far.
   std::vector<std::vector<StreamFrame>> frames_;
+  /// For each QP, the total size of those frames on the wire.
   std::vector<std::int64_t> wire_bytes_;
   /// The times of the first and last bit of each raw frame that the tester has sent.
   std::deque<std::pair<Time, Time>> raw_frame_times_;

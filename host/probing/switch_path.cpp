@@ -32,7 +32,7 @@ SwitchPath::SwitchPath(Rig& rig, Verb verb, std::uint32_t path_mtu) : rig_(rig),
                           .traffic_class = bench.traffic_class(),
                           .ip = bench.ip.value_or(IpVersion::v4),
                           .vlan = bench.vlan};
-  const std::array hops{rig.next_hop(0), rig.next_hop(1)};
+  const std::array hops{rig.next_hop(/*index=*/0), rig.next_hop(/*index=*/1)};
   std::array<QpKey, 2> ends;
   for (std::size_t side = 0; side < 2; ++side) {
     qps_[side] = rig.port(side).open();
@@ -69,7 +69,7 @@ void SwitchPath::announce_second_port() {
     second.send(build_frame(reverse.route, {.opcode = Opcode::send_only,
                                             .destination_qp = reverse.peer_qp,
                                             .traffic_class = reverse.traffic_class}),
-                second.earliest(3));
+                second.earliest(/*commands=*/3));
     // The transit time is not known yet, so let `finish` wait for a long time.
     transit_.high = answer_timeout;
     if (!send_one(sizes_.smallest).lost_any()) return;
@@ -123,7 +123,7 @@ void SwitchPath::set_dscp(std::uint8_t dscp) {
 Time SwitchPath::begin(std::uint32_t size, std::size_t commands) {
   trial_ = {.size = size, .first_psn = next_psn_};
   frames_sent_ = 0;
-  return std::max(rig_.port(0).earliest(8), rig_.port(1).earliest(commands));
+  return std::max(rig_.port(0).earliest(/*commands=*/8), rig_.port(1).earliest(commands));
 }
 
 void SwitchPath::send(std::size_t count, Time start, Duration gap) {

@@ -28,11 +28,13 @@ struct SwitchTrial {
   std::size_t arrived = 0;
   /// How many frames are no longer in flight: they have arrived, or a later frame has.
   std::size_t settled = 0;
-  /// When the switch's first pause frame (XOFF) and its last resume frame (XON) began to arrive.
+  /// When the switch's first pause frame (XOFF) began to arrive.
   std::optional<Time> xoff_at;
+  /// When the switch's last resume frame (XON) began to arrive.
   std::optional<Time> xon_at;
-  /// When the tester finished sending its own first and last pause frames.
+  /// When the tester finished sending its own first pause frame.
   Time pause_start;
+  /// When the tester finished sending its own last pause frame.
   Time pause_end;
 
   bool lost_any() const { return arrived < frames.size(); }
@@ -130,8 +132,9 @@ class SwitchPath : private boost::noncopyable {
   Psn next_psn_;
   /// How many of the current trial's frames have left the first port.
   std::size_t frames_sent_ = 0;
-  /// When the tester's last scheduled command ends, and when the latest frame arrived.
+  /// When the tester's last scheduled command ends.
   Time busy_until_;
+  /// When the latest frame arrived.
   Time last_arrival_;
   /// The running trains, each with the value of `frames_sent_` at which it is complete.
   std::deque<std::pair<TrainId, std::size_t>> trains_;

@@ -12,8 +12,8 @@ Pace request_pace(const Workload& workload) {
   const TrainShape responses = workload.payload_shape(gbps(800));
   // Add up the gaps after the first response, the middle ones (which are all alike) and the last.
   const std::uint32_t last = responses.packets_per_message() - 1;
-  FineTime gap = responses.gap_after(0);
-  if (last > 0) gap += responses.gap_after(1) * (last - 1) + responses.gap_after(last);
+  FineTime gap = responses.gap_after(/*position=*/0);
+  if (last > 0) gap += responses.gap_after(/*position=*/1) * (last - 1) + responses.gap_after(last);
   // The limit of ten days keeps the gap within the range of a Duration.
   return from_fine(std::min(gap, to_fine(240h)));
 }

@@ -17,8 +17,9 @@ struct Expectation {
   /// If true, `range` is a nominal value, and is widened by the trait's tolerance before it is
   /// compared. A minimum and maximum that a user gives are exact.
   bool nominal = true;
-  /// If the expectation comes from an earlier measurement, these are its interval and `through_os`.
+  /// If the expectation comes from an earlier measurement, that measurement's interval.
   std::optional<Range> measured;
+  /// That measurement's `through_os`.
   bool through_os = false;
   /// The document from which a limit is taken. It is set if, and only if, this expectation is a
   /// limit.

@@ -64,7 +64,8 @@ struct ScenarioRecord {
   std::string digest;
   Ending ending = Ending::invalid;
   Words problems;
-  /// Set only if the goodput depends on the device.
+  /// Empty unless the scenario completed, over a direct cable, and is a test in which the device
+  /// limits the goodput.
   std::optional<Rate> goodput;
   /// The device's reply to a deliberately bad request, as in "NAK 0x62".
   std::string answer;

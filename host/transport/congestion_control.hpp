@@ -15,7 +15,7 @@ class CongestionControl {
   virtual bool reacts_to(const Packet& answer) const = 0;
   virtual void on_answer(Time time, const Packet& answer) = 0;
   /// Whether sent packets should be passed to `on_sent`. Any non-const call may change the answer.
-  virtual bool counts_sent() const = 0;
+  virtual bool needs_sent_packets() const = 0;
   virtual void on_sent(Time time, const Packet& packet, Bytes wire_bytes) = 0;
 
   /// Returns when the algorithm's next timer expires, or `end_of_time` if none is running.

@@ -16,7 +16,7 @@ std::unique_ptr<RateControl> RateControl::make(Port& port, const NicBehaviour& b
 RateControl::RateControl(Port& port, std::unique_ptr<CongestionControl> algorithm,
                          Duration reaction, Jitter& jitter, OnChange on_change)
     : algorithm_(std::move(algorithm)),
-      counts_sent_(algorithm_->counts_sent()),
+      needs_sent_packets_(algorithm_->needs_sent_packets()),
       reaction_(reaction),
       lead_(port.round_trip()),
       jitter_(jitter),
@@ -26,7 +26,7 @@ RateControl::RateControl(Port& port, std::unique_ptr<CongestionControl> algorith
 
 void RateControl::on_record(const Record& record, const Packet& packet) {
   if (record.sent()) {
-    if (!counts_sent_) return;
+    if (!needs_sent_packets_) return;
     // A rate change for this packet can reach the wire one round trip later. Move the algorithm to
     // that time, but not past the algorithm's next timer or pending answer.
     time_ = std::max(time_, std::min(record.first_bit + lead_, next_step()));
@@ -55,7 +55,7 @@ void RateControl::step() {
 
 /// Schedules the next step, and reports the rate if it has changed.
 void RateControl::publish() {
-  counts_sent_ = algorithm_->counts_sent();
+  needs_sent_packets_ = algorithm_->needs_sent_packets();
   if (const Time next = next_step(); next != end_of_time) {
     timer_.set(next - lead_);
   } else {

@@ -37,8 +37,8 @@ class RateControl {
   void publish();
 
   std::unique_ptr<CongestionControl> algorithm_;
-  /// A cached CongestionControl::counts_sent.
-  bool counts_sent_;
+  /// A cached CongestionControl::needs_sent_packets.
+  bool needs_sent_packets_;
   Duration reaction_;
   /// How early each step is computed: the Port's round trip.
   Duration lead_;
@@ -47,8 +47,9 @@ class RateControl {
   Timer timer_;
   /// The received packets that the algorithm has yet to see, each with the time when it is due.
   std::list<std::pair<Time, Packet>> answers_;
-  /// The time that the algorithm has reached, and its rate at that time.
+  /// The time that the algorithm has reached.
   Time time_;
+  /// The algorithm's rate at `time_`.
   Rate rate_;
 };
 

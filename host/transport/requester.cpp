@@ -353,7 +353,7 @@ class Requester::Qp {
     backoff_ *= owner_.behaviour_.timeout_backoff;
     if (!spend_retry()) return;
     resume_timer_.clear();
-    resume_at_ = port_.earliest(1);
+    resume_at_ = port_.earliest(/*commands=*/1);
     resume();
   }
 

@@ -107,8 +107,9 @@ class ResponderQp {
   /// arrives.
   bool nak_sent_ = false;
   std::optional<std::uint8_t> failure_;
-  /// The message that is partly received, and the RETH of the latest WRITE or READ.
+  /// The message that is partly received.
   std::optional<Message> partial_;
+  /// The RETH of the latest WRITE or READ.
   Reth last_reth_;
   /// The time at which each used receive buffer will be posted again.
   std::list<Time> reposts_;

@@ -34,11 +34,11 @@ struct CmMessage {
   /// The GUID of the local channel adapter.
   std::uint64_t guid = 0;
 
-  /// These four fields are only in a REQ. `port` is the listener's RDMA CM port, and the local ACK
-  /// timeout is 4.096 us times 2 to the power of `timeout_code`.
+  /// The listener's RDMA CM port. This field and the next three are only in a REQ.
   std::uint16_t port = 0;
   std::uint32_t mtu = 0;
   std::uint8_t traffic_class = 0;
+  /// The local ACK timeout is 4.096 us times 2 to this power.
   std::uint8_t timeout_code = 0;
   /// The reason code of a REJ.
   std::uint16_t reason = 0;

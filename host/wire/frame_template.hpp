@@ -65,8 +65,9 @@ class alignas(64) FrameTemplate {
   const IcrcPatch* patch_ = nullptr;
   /// The ICRC when the PSN and AckReq are zero. `patch_` corrects it for other values.
   std::uint32_t icrc_ = 0;
-  /// The offsets in the frame of the ICRC, and of the BTH's last word.
+  /// The ICRC's offset in the frame.
   std::uint16_t icrc_at_ = 0;
+  /// The offset in the frame of the BTH's last word.
   std::uint8_t psn_word_at_ = 0;
   /// Whether the headers extend into the second cache line.
   bool long_headers_ = false;

@@ -11,7 +11,7 @@ IcrcPatch::IcrcPatch(std::size_t bytes_after_word) {
     put_big_endian(std::span(tail).first(4), word);
     return crc32_of(tail);
   };
-  const std::uint32_t crc_of_zeros = crc_with(0);
+  const std::uint32_t crc_of_zeros = crc_with(/*word=*/0);
   for (unsigned bit = 0; bit < 32; ++bit) {
     std::array<std::uint32_t, 256>& table = tables_[bit / 8];
     const unsigned mask = 1U << (bit % 8);

@@ -26,7 +26,7 @@ constexpr std::uint8_t ecn_capable_class(unsigned dscp) {
 }
 
 /// DSCP 26, which RoCE fabrics usually keep lossless.
-inline constexpr std::uint8_t default_traffic_class = ecn_capable_class(26);
+inline constexpr std::uint8_t default_traffic_class = ecn_capable_class(/*dscp=*/26);
 
 /// The Ethernet, IP and UDP fields that are constant in one direction of a connection.
 struct Route {

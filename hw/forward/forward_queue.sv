@@ -22,10 +22,11 @@ module forward_queue import layout_pkg::*, wire_pkg::*, engine_pkg::*; (
   output word_t         word_o,
   input  logic          word_taken_i,
 
-  // Pulses for a frame that the queue marked, dropped for its capacity, or lost because the memory was
-  // full.
+  // Pulses when the queue marks a frame.
   output logic          marked_o,
+  // Pulses when a frame is dropped for exceeding the queue's capacity.
   output logic          dropped_o,
+  // Pulses when a frame is lost because the memory is full.
   output logic          lost_o,
   output activity_t     activity_o  // for idle skipping in simulation
 );

@@ -19,8 +19,8 @@ package crc_pkg;
   // The matrix for which multiply(matrix, crc) equals after_zeros(crc, bits).
   function automatic matrix_t zeros_matrix(int bits);
     matrix_t matrix = '0;
-    // Column j is the result for a register with only bit j set. One zero bit turns such a register
-    // into that of bit j - 1, so column j - 1 is column j after one more zero.
+    // Column j is the result for a register with only bit j set. One zero bit shifts the set bit
+    // from j down to j - 1, so column j - 1 is column j after one more zero.
     crc_t column = after_zeros(32'h80000000, bits);
     for (int j = 31; j >= 0; j--) begin
       for (int i = 0; i < 32; i++) matrix[i][j] = column[i];

@@ -27,9 +27,11 @@ package layout_pkg;
   localparam int unsigned StoreWords = 2048;
   localparam int unsigned StorePause = 512;  // the address of the pause frame
 
-  // The fractional bits of a gap between departures, a start time and a pause quantum.
+  // The fractional bits of a gap between departures.
   localparam int unsigned GapFraction = 22;
+  // The fractional bits of a start time.
   localparam int unsigned StartFraction = 8;
+  // The fractional bits of a pause quantum.
   localparam int unsigned QuantumFraction = 18;
 
   // The forwarding pipeline's latency in cycles, from the receiving port's buffer (forward_intake)

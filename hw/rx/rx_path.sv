@@ -20,16 +20,18 @@ module rx_path import layout_pkg::*, wire_pkg::*, engine_pkg::*; (
   input  beat_t            mac_beat_i,
   input  logic             mac_bad_fcs_i,
 
-  // The parser's output. In the same cycle, the recorder says whether it has room for the record,
-  // whether it lost the frame's bytes and how many words of them it kept, and forward_intake says
-  // whether it will forward the frame.
+  // The parser's output. The four inputs below answer it in the same cycle.
   output logic             parsed_valid_o,
   output word_t            parsed_data_o,
   output logic             parsed_last_o,
   output arrival_t         parsed_o,
+  // The recorder has room for the record.
   input  logic             record_room_i,
+  // The recorder lost the frame's bytes.
   input  logic             bytes_lost_i,
+  // How many words of the frame's bytes the recorder kept.
   input  beat_index_t      kept_words_i,
+  // forward_intake will forward the frame.
   input  logic             intake_accepts_i,
 
   // The frame with the rules' result, seven cycles later. One cycle after that, forward_intake

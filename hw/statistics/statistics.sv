@@ -9,10 +9,10 @@ module statistics import layout_pkg::*, engine_pkg::*; (
   input  delay_t     lateness_i,  // cycles by which the sent frame missed its time
   input  logic       received_valid_i,
   input  arrival_t   received_i,
-  // Pulses: the forwarding queue marked or tail-dropped a frame; or a frame, a reflex or a record
-  // (a bit for each direction) was lost for lack of room.
+  // Pulses: the forwarding queue marked or tail-dropped a frame.
   input  logic       queue_marked_i,
   input  logic       queue_dropped_i,
+  // Pulses: something was lost for lack of room. lost_records_i has a bit for each direction.
   input  logic       lost_frame_i,
   input  logic       lost_reflex_i,
   input  logic [1:0] lost_records_i,

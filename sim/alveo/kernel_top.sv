@@ -53,11 +53,13 @@ module kernel_top #(
   input  logic         rx_last_i[2],
   input  logic         rx_bad_i[2],
 
-  // A bit for each port, except rs_fec_i: whether a far end is there, whether the far ends use
-  // RS-FEC, whether the port is in loopback, and whether its time is running.
+  // For each port, whether a far end is there.
   input  logic [1:0]   present_i,
+  // Whether the far ends use RS-FEC.
   input  logic         rs_fec_i,
+  // For each port, whether it is in loopback.
   output logic [1:0]   looped_o,
+  // For each port, whether its time is running.
   output logic [1:0]   counting_o,
 
   output logic         idle_o,

@@ -65,8 +65,9 @@ class AxiMemory {
   // Addresses start above 32 bits, so that both halves of a base register matter.
   std::uint64_t next_address_ = std::uint64_t{5} << 32;
   std::deque<Burst> reads_;
-  /// Writes that still await data, and then those that await their response.
+  /// Writes that still await data.
   std::deque<Write> open_writes_;
+  /// Writes that have their data, and await their response.
   std::deque<Write> responses_;
 };
 

@@ -65,8 +65,9 @@ class VerilatedCard final : public Card, private Clocked {
   std::deque<MacModel> macs_;
   /// The host is blocked in a read or a sync, and so cannot react to an interrupt.
   bool host_waits_ = false;
-  /// The next cycle of the MAC clock, which the ports' counters hold, and of the AXI clock.
+  /// The next cycle of the MAC clock, which the ports' counters hold.
   Cycle mac_cycle_ = 0;
+  /// The next cycle of the AXI clock.
   Cycle bus_cycle_ = 0;
   std::uint64_t cycles_simulated_ = 0;
 };

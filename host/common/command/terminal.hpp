@@ -36,8 +36,9 @@ class Progress {
  private:
   std::mutex mutex_;
   bool is_shown_ = false;
-  /// The time of the first call to `show`, and its `done`.
+  /// The time of the first call to `show`.
   std::chrono::steady_clock::time_point start_;
+  /// The `done` argument of that first call.
   std::size_t first_done_ = 0;
 };
 

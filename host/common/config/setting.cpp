@@ -57,8 +57,9 @@ struct Setting::Node {
   /// Keeps the parsed file alive, since `value` points into it.
   std::shared_ptr<const toml::table> file;
   const toml::node* value;
-  /// The file's path, and the value's dotted key, such as "receiver.jitter".
+  /// The file's path.
   std::string path;
+  /// The value's dotted key, such as "receiver.jitter".
   std::string name;
 
   Setting child(const toml::node& node, std::string_view key) const {

@@ -13,8 +13,9 @@ namespace rocelab {
 /// The offset of the timestamp in an mbuf, and the mbuf flags that the engine uses.
 struct StampLayout {
   int offset = 0;
-  /// The flags for a receive timestamp, and for a transmit time that the NIC must wait for.
+  /// The flag for a receive timestamp.
   std::uint64_t rx_flag = 0;
+  /// The flag for a transmit time that the NIC must wait for.
   std::uint64_t tx_flag = 0;
   /// Only a RingEnd sets this flag. A real NIC drops a frame with a bad FCS.
   std::uint64_t bad_fcs = 0;
@@ -83,8 +84,9 @@ class EthPort final : public Nic, private boost::noncopyable {
   EthSetup setup_;
   StampLayout stamps_ = StampLayout::registered();
   eal::Pool rx_pool_{nullptr, rte_mempool_free};
-  /// The transmit pools: one for copied frames, and one of zeroed buffers for prebuilt frames.
+  /// The transmit pool for copied frames.
   eal::Pool copy_pool_{nullptr, rte_mempool_free};
+  /// The transmit pool of zeroed buffers, for prebuilt frames.
   eal::Pool blank_pool_{nullptr, rte_mempool_free};
   std::array<std::uint8_t, 6> own_mac_{};
 

@@ -21,9 +21,9 @@ struct NicFacts {
   std::string name;
   std::string driver;
   Kind kind = Kind::in_memory;
-  /// Whether the NIC has a readable clock with which it timestamps received frames, and with which
-  /// it schedules transmissions.
+  /// Whether the NIC timestamps received frames with a readable clock.
   bool has_rx_timestamps = false;
+  /// Whether the NIC schedules transmissions by a readable clock.
   bool has_tx_scheduling = false;
   /// Whether the NIC is known to pass pause frames to the engine, instead of consuming them.
   bool passes_pauses = false;

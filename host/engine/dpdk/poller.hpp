@@ -59,8 +59,9 @@ class Poller final : private EngineBackend {
   Time now_;
   /// The engine's time, which runs ahead of `now_` by up to Timing::lead.
   Time engine_time_;
-  /// When the receive queue was last seen empty, and when the newest frame's last bit arrived.
+  /// When the receive queue was last seen empty.
   Time empty_at_;
+  /// When the newest frame's last bit arrived.
   Time last_arrival_;
   /// When the engine's next work was due, as of the last iteration.
   Time next_work_ = end_of_time;

@@ -20,8 +20,9 @@ class HostClock {
 enum class Fec : std::uint8_t { rs, none };
 
 struct LinkSetup {
-  /// The first port to open, and the number of ports.
+  /// The first port to open.
   std::size_t first = 0;
+  /// The number of ports to open.
   std::size_t ports = 1;
   Fec fec = Fec::rs;
   /// Loop each port back to itself inside its transceivers.
@@ -78,8 +79,9 @@ class AlveoCard final : public Card, public TimeSource, private boost::noncopyab
   /// The design's indices of the open ports.
   std::vector<std::size_t> ports_;
   CardTiming timing_;
-  /// The design's time register, extended to 64 bits, and the host's time when it was read.
+  /// The design's time register, extended to 64 bits.
   std::uint64_t ticks_ = 0;
+  /// The host's time when `ticks_` was read.
   Duration read_at_{};
   /// The last result of `now`, which keeps it from going backwards.
   mutable Time latest_;

@@ -128,7 +128,7 @@ Word& set_pace(Word& word, const PaceFields& fields, const TrainShape& shape) {
     return cycles::nearest(shape.gap_after(position), layout::gap_fraction);
   };
   return word.set(fields.paced, shape.paced())
-      .set(fields.first_gap, gap_after(0))
+      .set(fields.first_gap, gap_after(/*position=*/0))
       .set(fields.middle_gap, gap_after(last / 2))
       .set(fields.last_gap, gap_after(last));
 }

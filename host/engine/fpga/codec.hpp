@@ -8,8 +8,9 @@ namespace rocelab {
 
 /// A port's two roles in forwarding. Each is empty until the port first takes that role.
 struct ForwardingParts {
-  /// The settings for frames that this port receives, and whether it still forwards them.
+  /// The settings for frames that this port receives.
   std::optional<Forwarding> intake;
+  /// Whether this port still forwards the frames that it receives.
   bool enabled = false;
   /// The settings of the queue that sends on this port.
   std::optional<Forwarding> outlet;

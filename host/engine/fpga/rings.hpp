@@ -40,8 +40,9 @@ class CommandRing {
   std::uint32_t port_base_;
   Ring ring_;
   std::deque<Word> unsent_;
-  /// The words that the host has written, and that the design had read when it was last asked.
+  /// The number of words that the host has written.
   std::uint32_t write_index_ = 0;
+  /// The number of words that the design had read when it was last asked.
   std::uint32_t read_index_ = 0;
 };
 

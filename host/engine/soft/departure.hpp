@@ -16,8 +16,9 @@ struct Departure {
   Packet packet;
   /// The packet follows the previous one as soon as possible, and so is never counted as late.
   bool unscheduled = false;
-  /// A host-supplied message, if there is one, and the offset of this packet's payload in it.
+  /// A host-supplied message, if there is one.
   std::shared_ptr<const Frame> message;
+  /// The offset of this packet's payload in `message`.
   std::size_t offset = 0;
   /// Set if the frame is prebuilt. The pointer is valid until the next train starts.
   const FrameTemplate* frame_template = nullptr;
@@ -31,8 +32,9 @@ struct PrebuiltFrame {
   /// The BTH word that holds the PSN and AckReq; see FrameTemplate::word_of.
   std::uint32_t word;
   Qpn connection;
-  /// When the frame was scheduled to start, and when it does start.
+  /// When the frame was scheduled to start.
   Time due;
+  /// When the frame does start.
   Time first_bit;
 };
 

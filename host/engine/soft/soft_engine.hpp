@@ -168,8 +168,9 @@ class SoftEngine : private boost::noncopyable {
   Fifo<TrainChange> host_changes_{workspace_.queues()};
   Fifo<TrainChange> nak_rewinds_{workspace_.queues()};
   Fifo<WindowUpdate> window_updates_{workspace_.queues()};
-  /// The frames that rules are delaying, by release time, and how many are forwarded frames.
+  /// The frames that rules are delaying, by release time.
   std::pmr::multimap<Time, Held> held_{workspace_.queues()};
+  /// The number of forwarded frames in `held_`.
   std::size_t held_forwards_ = 0;
   /// Frames whose delay is over, and that now wait for the wire.
   Fifo<Outgoing> released_{workspace_.queues()};
@@ -182,8 +183,9 @@ class SoftEngine : private boost::noncopyable {
   Fifo<ForwardedFrame> intake_{workspace_.queues()};
   /// While the peer is paused: when to send the next pause frame.
   std::optional<Time> pause_refresh_;
-  /// The engine that forwards frames to this Port, and the queue in which they wait.
+  /// The engine that forwards frames to this Port.
   SoftEngine* ingress_ = nullptr;
+  /// The queue in which the frames from `ingress_` wait.
   ForwardQueue queue_;
 };
 

@@ -51,9 +51,9 @@ void TrainSet::set_pace(std::uint32_t slot) {
   Cursor& cursor = cursors_[slot];
   const TrainShape& shape = configs_[slot].shape;
   cursor.paced = shape.paced();
-  cursor.set_gap(head, shape.gap_after(0));
+  cursor.set_gap(head, shape.gap_after(/*position=*/0));
   if (cursor.last_position == 0) return;
-  cursor.set_gap(middle, shape.gap_after(1));
+  cursor.set_gap(middle, shape.gap_after(/*position=*/1));
   cursor.set_gap(tail, shape.gap_after(cursor.last_position));
 }
 

@@ -69,8 +69,9 @@ class TrainSet {
     /// The time from one frame's first bit to the next one's, in picoseconds with `fine_bits`
     /// fractional bits.
     std::uint64_t gap = 0;
-    /// The frames still to send, and the time for which each occupies the wire.
+    /// The number of frames still to send.
     std::uint32_t frames = 0;
+    /// The time for which each frame occupies the wire.
     std::uint32_t wire_picoseconds = 0;
   };
 
@@ -83,10 +84,11 @@ class TrainSet {
     std::uint32_t due_fraction = 0;
     bool paced = false;
 
-    /// The packets left in the train, the next one's index in its message, and its PSN. All three
-    /// already count the Run's frames as sent.
+    /// The packets left in the train. This, `position` and `psn` count the Run's frames as sent.
     std::uint64_t packets_left = 0;
+    /// The next packet's index in its message.
     std::uint32_t position = 0;
+    /// The next packet's PSN.
     Psn psn;
     bool ack_last = false;
     bool prebuilt = false;
@@ -102,10 +104,11 @@ class TrainSet {
     /// Train::ack_every less one: AckReq is set if the PSN has none of these bits. Bit 31 alone
     /// means no periodic AckReq.
     std::uint32_t ack_mask = 0;
-    /// For each Place: the fraction of a picosecond of the gap after the frame, the frame's time on
-    /// the wire, and the whole picoseconds of that gap.
+    /// For each Place, the fraction of a picosecond of the gap after the frame.
     std::array<std::uint32_t, places> gap_fractions{};
+    /// For each Place, the frame's time on the wire.
     std::array<std::uint32_t, places> wire_picoseconds{};
+    /// For each Place, the whole picoseconds of the gap after the frame.
     std::array<Duration, places> gaps{};
 
     Place place() const { return position == 0 ? head : position == last_position ? tail : middle; }
@@ -183,13 +186,15 @@ class TrainSet {
                         SendInterval& interval, Time latest_due);
 
   Rate rate_;
-  /// The first two vectors are indexed by slot, and the next two by `template_index`.
+  /// These two are indexed by slot.
   std::vector<Cursor> cursors_;
   std::vector<TrainConfig> configs_;
+  /// These two are indexed by `template_index`.
   std::vector<FrameTemplate> templates_;
   std::vector<Packet> packets_;
-  /// One Timetable for each priority, and a mask of the priorities that have ever had a train.
+  /// One Timetable for each priority.
   std::vector<Timetable> timetables_;
+  /// A mask of the priorities that have ever had a train.
   unsigned used_priorities_ = 0;
 };
 

@@ -112,8 +112,9 @@ class CableChecker {
   std::map<std::string, std::vector<LldpNeighbour>> tables_;
   /// Each node's name as the plan spells it, keyed by its short name.
   std::map<std::string, std::string> plan_names_;
-  /// The far end of each cable end, as planned and as LLDP reports it.
+  /// The far end of each cable end, as planned.
   std::map<CableEnd, CableEnd> planned_;
+  /// The far end of each cable end, as LLDP reports it.
   std::map<CableEnd, CableEnd> seen_;
   /// The ends of cables that were already reported as the other half of a swap.
   std::set<CableEnd> reported_swaps_;

@@ -48,8 +48,9 @@ class Addresses {
     return fmt::format("{}.{}.{}.{}", bits >> 24, bits >> 16 & 0xff, bits >> 8 & 0xff, bits & 0xff);
   }
 
-  /// The prefix's first address, and the offset from it at which the cables' subnets begin.
+  /// The prefix's first address.
   std::uint32_t base_ = 0;
+  /// The offset from `base_` at which the cables' subnets begin.
   std::uint32_t cables_offset_;
 };
 

@@ -47,8 +47,9 @@ class Section {
                      found == values_.end() ? place_ : found->second.second, key, cure);
   }
 
-  /// Where the section begins, and its name in errors, such as "tier 1".
+  /// Where the section begins.
   std::string place_;
+  /// The section's name in errors, such as "tier 1".
   std::string title_;
   /// Each key's value, and its place in the file.
   std::map<std::string, std::pair<std::uint32_t, std::string>> values_;

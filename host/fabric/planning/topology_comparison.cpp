@@ -12,7 +12,7 @@ namespace {
 
 /// GPU 0's first link that leads out of its server.
 Link first_port(const Topology& topology) {
-  const std::span<const Link> out_links = topology.out_links(0);
+  const std::span<const Link> out_links = topology.out_links(/*node=*/0);
   const auto found =
       std::ranges::find_if(out_links, [&](Link link) { return !topology.is_in_server(link); });
   if (found == out_links.end())

@@ -23,10 +23,11 @@ class BufferDependencies {
   std::vector<Link> dependencies_of(Link link) const;
 
   const Topology& topology_;
-  /// The offsets of rows in `bits_`. A link's row has a bit for each link out of its far end, set
-  /// if it depends on that link. A node's row has a bit for each of its outgoing links that the
-  /// latest RouteDag uses.
+  /// The offset in `bits_` of each link's row. The row has a bit for each link out of the link's
+  /// far end, set if the link depends on that one.
   std::vector<std::size_t> link_rows_;
+  /// The offset in `bits_` of each node's row. The row has a bit for each of the node's outgoing
+  /// links, set if the latest RouteDag uses that link.
   std::vector<std::size_t> node_rows_;
   std::vector<std::uint64_t> bits_;
 };

@@ -166,11 +166,13 @@ class WaterFilling {
   double messages_;
   /// For each pair of GPUs, indexed by `pair_of`, whether its flow has its final rate.
   std::vector<bool> frozen_;
-  /// For each link: the capacity that frozen flows leave, the number of unfrozen flows, its level,
-  /// and the level at which it saturated.
+  /// For each link, the capacity that frozen flows leave.
   std::vector<double> capacity_left_;
+  /// For each link, the number of unfrozen flows.
   std::vector<double> unfrozen_;
+  /// For each link, its level.
   std::vector<double> levels_;
+  /// For each link, the level at which it saturated.
   std::vector<std::optional<double>> saturation_levels_;
   /// For each node, the lowest level between it and the current destination.
   RouteDag::Values downstream_;

@@ -87,8 +87,9 @@ class FlowSimulation {
     Nanoseconds latency{};
   };
   struct StageState {
-    /// The stage's flows that have not finished, and the latest arrival among those that have.
+    /// The number of the stage's flows that have not finished.
     std::uint32_t running = 0;
+    /// The latest arrival among the stage's finished flows.
     Nanoseconds end{};
   };
   /// A start time, and the index of the flow.
@@ -321,8 +322,9 @@ class FlowSimulation {
   std::priority_queue<Start, std::vector<Start>, std::greater<>> starts_;
   /// Every running flow. It may also hold duplicates and flows that have stopped.
   std::vector<std::uint32_t> activated_;
-  /// The number of flows in the allocator, and the total length of their routes.
+  /// The number of flows in the allocator.
   std::size_t running_ = 0;
+  /// The total length of those flows' routes.
   std::size_t total_route_links_ = 0;
   /// The stalled flows, and the time at which each stalled.
   std::map<std::uint32_t, Nanoseconds> stalled_;

@@ -81,8 +81,9 @@ class MaxMinAllocator {
     double capacity = 0;
     /// Every flow that crosses the link, with its generation. Removed flows are purged lazily.
     std::vector<std::pair<std::uint32_t, std::uint32_t>> all_flows;
-    /// The number of live flows that cross the link, and the sum of their shares on it.
+    /// The number of live flows that cross the link.
     std::uint32_t flow_count = 0;
+    /// The sum of those flows' shares on the link.
     double weight = 0;
     /// Whether the link is in `active_links_`.
     bool is_active = false;

@@ -75,10 +75,11 @@ class OutageTracker {
   std::vector<OutageReport> reports_;
   std::multimap<Nanoseconds, std::pair<Event, std::size_t>> events_;
   std::map<std::size_t, Suspect> suspects_;
-  /// For each part, the index of its latest outage that has occurred, that has been detected, and
-  /// that routing has converged on.
+  /// For each part, the index of its latest outage that has occurred.
   std::map<Outage::Part, std::size_t> occurred_;
+  /// For each part, the index of its latest outage that has been detected.
   std::map<Outage::Part, std::size_t> detected_;
+  /// For each part, the index of its latest outage that routing has converged on.
   std::map<Outage::Part, std::size_t> converged_;
 };
 

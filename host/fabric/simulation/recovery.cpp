@@ -61,13 +61,14 @@ class Gossip {
   }
 
   const Topology& topology_;
-  /// The cables' true health, and the routes from before the outage, which messages still follow.
+  /// The cables' true health.
   const Health& actual_;
+  /// The routes from before the outage, which messages still follow.
   Paths& believed_;
   Random random_;
-  /// For each node, the affected cables that it knows about, and those that it has already
-  /// announced to its neighbours.
+  /// For each node, the affected cables that it knows about.
   std::vector<Knowledge> known_;
+  /// For each node, the affected cables that it has already announced to its neighbours.
   std::vector<Knowledge> announced_;
   std::vector<Link> links_;
 };

@@ -185,8 +185,9 @@ class PlacementSearch {
   std::set<Quotas> tried_quotas_;
   /// The steps that all calls of `map_by_demand` have taken so far.
   std::uint64_t effort_ = 0;
-  /// The cheapest placement so far, and its circuits.
+  /// The cheapest placement so far.
   Quotas best_quotas_;
+  /// The circuits of that placement.
   std::optional<Mapping> best_;
 };
 

@@ -134,14 +134,18 @@ class Cluster {
   Policy policy_;
   Wiring wiring_;
   std::map<std::string, Job> jobs_;
-  /// For each GPU, whether a job has it. For each supernode, its allocated and its free GPUs.
+  /// For each GPU, whether a job has it.
   std::vector<std::uint8_t> is_allocated_;
+  /// For each supernode, the number of its allocated GPUs.
   std::vector<std::uint32_t> busy_counts_;
+  /// For each supernode, the number of its free GPUs.
   std::vector<std::uint32_t> free_;
-  /// For each port: its circuit's number, the number of routes that use it, and its load. Loads are
-  /// fixed-point, so that adding and removing jobs leaves no rounding residue.
+  /// For each port, its circuit's number.
   std::vector<std::uint64_t> circuit_numbers_;
+  /// For each port, the number of routes that use it.
   std::vector<std::int64_t> route_counts_;
+  /// For each port, its load. Loads are fixed-point, so that adding and removing jobs leaves no
+  /// rounding residue.
   std::vector<std::int64_t> loads_;
 };
 

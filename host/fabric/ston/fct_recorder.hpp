@@ -33,15 +33,17 @@ class FctRecorder final : public Observer {
   struct RunningJob {
     AlltoAllFlows alltoall;
     std::vector<Supernode> supernodes;
-    /// The job's relays in which other jobs run, and a flag for each flow that is delayed by one.
+    /// The job's relays in which other jobs run.
     std::vector<Supernode> busy_relays;
+    /// For each flow, whether one of `busy_relays` delays it.
     std::vector<std::uint8_t> delayed;
     /// Pairs of a transfer time and a number of flows: [0] for undelayed flows, and [1] for delayed
     /// ones, without their delay. They are valid until a job that shares a link starts or finishes.
     std::array<std::vector<std::pair<Nanoseconds, std::uint32_t>>, 2> times;
     bool is_stale = true;
-    /// The weighted sum of the job's FCTs, and the total weight, which is flows times seconds.
+    /// The weighted sum of the job's FCTs.
     Nanoseconds sum{};
+    /// The total weight of `sum`, which is flows times seconds.
     double weight = 0;
   };
 

@@ -22,7 +22,7 @@ class Occupancy final : public Observer {
 
   void report(Performance& outcome) {
     outcome.mean_wait = waits_.mean();
-    outcome.max_wait = waits_.quantile(1);
+    outcome.max_wait = waits_.quantile(/*share=*/1);
     outcome.makespan = last_sample_time_;
     outcome.extra_supernodes =
         static_cast<double>(extra_supernodes_) / std::max(waits_.weight(), 1.0);

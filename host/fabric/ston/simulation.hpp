@@ -41,8 +41,9 @@ struct Performance {
   double extra_supernodes = 0;
   /// The time average of the fraction of free GPUs that lie in partly occupied supernodes.
   double stranded_gpus = 0;
-  /// Time averages of the fraction of GPUs that are allocated, and of ports that routes use.
+  /// The time average of the fraction of GPUs that are allocated.
   double gpu_use = 0;
+  /// The time average of the fraction of ports that routes use.
   double port_use = 0;
   /// The mean load on a job's circuits and on its torus links, relative to its busiest link. 1 is
   /// perfectly balanced. Jobs are weighted as for `mean_fct`.

@@ -132,7 +132,7 @@ Blueprint blueprint_of(const Clos& clos) {
   // A lower bound on the bisection. However the GPUs are halved, each GPU of one half can send to a
   // partner in the other at its link's rate divided by the worst oversubscription, if flows are
   // split evenly over all paths. So the cut carries at least gpus / 2 times that rate.
-  const double leaf_ratio = clos.oversubscription(0);
+  const double leaf_ratio = clos.oversubscription(/*tier=*/0);
   const double worst_ratio =
       std::max({1.0, leaf_ratio, clos.tiers() == 3 ? leaf_ratio * clos.oversubscription(1) : 1});
   const std::uint64_t full_bisection = clos.gpus() / 2 * clos.specs[0].rate.bits_per_second;

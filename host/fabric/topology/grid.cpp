@@ -69,7 +69,7 @@ std::optional<Dimension> dimension_at(const Topology& topology, std::uint32_t st
     if (line.size > 3 && link_between(topology, 0, 2 * stride)) line.shape = Shape::full;
     return line;
   }
-  for (const Link link : topology.out_links(0)) {
+  for (const Link link : topology.out_links(/*node=*/0)) {
     const Node hub = topology.end_of(link);
     if (hub >= topology.gpus() && link_between(topology, stride, hub)) {
       return Dimension{Shape::star, static_cast<std::uint32_t>(topology.out_links(hub).size()),

@@ -122,8 +122,9 @@ class Topology {
  private:
   Blueprint blueprint_;
   std::uint32_t gpus_ = 0;
-  /// For each link, the node at which it ends, and its `port_of`.
+  /// For each link, the node at which it ends.
   std::vector<Node> ends_;
+  /// For each link, its `port_of`.
   std::vector<std::uint32_t> ports_;
   PackedLists out_links_;
   std::unordered_map<std::uint64_t, Node> nodes_by_number_;

@@ -197,10 +197,10 @@ void for_each_flow(const Collective& collective, std::span<const Gpu> group, Rat
   FlowGenerator generator(collective, group, random, visit);
   switch (collective.pattern) {
     case Pattern::alltoall: generator.alltoall(); break;
-    case Pattern::ring_allreduce: generator.ring(2); break;
+    case Pattern::ring_allreduce: generator.ring(/*passes=*/2); break;
     case Pattern::tree_allreduce: generator.double_tree(); break;
     case Pattern::allgather:
-    case Pattern::reduce_scatter: generator.ring(1); break;
+    case Pattern::reduce_scatter: generator.ring(/*passes=*/1); break;
     case Pattern::permutation: generator.permutation(); break;
     case Pattern::incast: generator.incast(); break;
     case Pattern::uniform: generator.uniform(gpu_rate); break;

@@ -38,9 +38,10 @@ struct Collective {
   /// For a collective operation, each GPU's buffer, including the part that it keeps. For
   /// `inference`, the mean KV cache of a request. Otherwise the size of one flow.
   Bytes size;
-  /// The number of ranks in a group, and the distance between them. A `group` of zero means as many
-  /// as fit. For example, group 2 and stride 2 divide four ranks into {0, 2} and {1, 3}.
+  /// The number of ranks in a group. Zero means as many as fit.
   std::uint32_t group = 0;
+  /// The distance between a group's ranks. For example, group 2 and stride 2 divide four ranks into
+  /// {0, 2} and {1, 3}.
   std::uint32_t stride = 1;
   /// How many times the step runs back to back. It is simulated as one step with larger flows,
   /// which loads the links in the same way.

@@ -23,7 +23,7 @@ std::optional<Mac> Neighbours::resolve(const IpAddress& address, std::optional<s
     port_.send(
         build_neighbour_message(
             {.vlan = vlan, .sender_mac = port_.mac(), .sender_ip = *own_ip, .target_ip = address}),
-        port_.earliest(3));
+        port_.earliest(/*commands=*/3));
     loop_.run_until([&] { return answer.has_value(); },
                     std::min(deadline, loop_.now() + retry_interval));
   }

@@ -109,7 +109,7 @@ void RealHost::ping() {
   if (!mac) return;
   port.send(
       build_echo_request({port.mac(), *mac, settings_.vlan, settings_.tester, settings_.address}),
-      port.earliest(3));
+      port.earliest(/*commands=*/3));
 }
 
 Route RealHost::route_for(const Workload& workload) {

@@ -27,8 +27,9 @@ struct HostSettings {
   /// QPs that the user's own program has created. If there are any, nothing is launched.
   std::vector<QpKey> given;
 
-  /// The tester's RoCE address of the same IP version, and the gateway to the host if there is one.
+  /// The tester's RoCE address of the same IP version as the host's.
   IpAddress tester;
+  /// The gateway to the host, if there is one.
   std::optional<IpAddress> gateway;
   std::optional<std::uint16_t> vlan;
   /// This machine's address for perftest's TCP control connection.

@@ -180,8 +180,9 @@ struct Analysis {
     std::uint64_t doubled = 0;
     /// Packets that arrived out of order without causing a NAK.
     std::uint64_t reordered = 0;
-    /// Drops according to the file's statistics, and according to ERSPAN's sequence numbers.
+    /// Drops according to the file's statistics.
     std::uint64_t dropped_by_capturer = 0;
+    /// Drops according to ERSPAN's sequence numbers.
     std::uint64_t dropped_by_mirror = 0;
     /// Missing packets, where no ACK or NAK tells whether the network or the capture lost them.
     std::uint64_t unexplained = 0;

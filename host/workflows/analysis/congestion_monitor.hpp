@@ -29,8 +29,9 @@ class CongestionMonitor {
   Time run_start_;
   std::uint64_t run_packets_ = 0;
   std::uint64_t run_bytes_ = 0;
-  /// The rate of the last run before any CNP, or else of the first run, and the lowest rate since.
+  /// The rate of the last run before any CNP, or else of the first run.
   std::optional<Rate> rate_before_;
+  /// The lowest rate since that run.
   Rate min_rate_after_{~0ULL};
   /// The CNPs that had certainly reached the sender when the latest run began.
   std::uint64_t cnps_received_ = 0;

@@ -6,8 +6,9 @@
 namespace rocelab::analysis {
 namespace {
 
-/// Lower bounds on how soon a real retransmission can follow: after a NAK, and after a timeout.
+/// A lower bound on how soon a real retransmission can follow, after a NAK.
 constexpr Duration min_nak_round_trip = 500ns;
+/// The same bound after a timeout.
 constexpr Duration min_timeout = 50us;
 
 }  // namespace

@@ -25,8 +25,9 @@ class PauseMonitor {
     FrameTime first;
     FrameTime last;
     std::uint64_t frames = 0;
-    /// When the latest pause ends, and the total time that the burst keeps the priority paused.
+    /// When the latest pause ends.
     Time until;
+    /// The total time that the burst keeps the priority paused.
     Duration paused{};
     /// The index of the burst's latest pause in `spans_`.
     std::size_t span = 0;
@@ -48,8 +49,9 @@ class PauseMonitor {
   /// The latest end of a pause, over all ports and priorities.
   std::optional<Time> paused_until_;
   std::vector<Span> spans_;
-  /// The previous pause frame and its time, by which a duplicate is recognised.
+  /// The previous pause frame. A duplicate is recognised by this and by `last_frame_`.
   std::pair<Mac, Pause> last_pause_;
+  /// The time of `last_pause_`.
   FrameTime last_frame_;
 };
 

@@ -83,8 +83,9 @@ class Transfer {
     FrameTime last_resent;
     /// How many times the requester has timed out and gone back to `from`.
     unsigned rounds = 1;
-    /// The position of the latest ACK since the timeout, and the frame of the first.
+    /// The position of the latest ACK since the timeout.
     std::optional<Position> last_ack;
+    /// The frame of the first ACK since the timeout.
     FrameTime first_ack;
 
     /// Whether the first ACK came so long after the retransmission that the ACKs themselves must
@@ -151,9 +152,10 @@ class Transfer {
   /// Whether the highest response is not the last packet of its message.
   bool mid_response_ = false;
 
-  /// The PSN range of the latest round of retransmissions, and its first frame.
+  /// The PSN range of the latest round of retransmissions.
   Position round_from_ = 0;
   Position round_end_ = 0;
+  /// That round's first frame.
   FrameTime round_start_;
   /// When the retransmission timer presumably last restarted: at the last new acknowledgement, or
   /// at the first request after an idle period.

@@ -52,8 +52,9 @@ struct Explanation {
   std::vector<Symptom> symptoms;
   std::vector<Cause> causes;
   std::vector<DeviceResult> devices;
-  /// For an inconclusive verdict: the reason, and the experiment to try next.
+  /// For an inconclusive verdict, the reason.
   std::string reason;
+  /// For an inconclusive verdict, the experiment to try next.
   std::string next;
   std::size_t twin_runs = 0;
   /// The scenario's duration and number of flows, to describe traffic that did not complete.

@@ -9,8 +9,8 @@ namespace {
 
 template <typename Number, typename ValueOf>
 Number median_of_seeds(ValueOf of_seed) {
-  std::array<Number, paired_seeds> values;
-  for (std::size_t seed = 0; seed < paired_seeds; ++seed) values[seed] = of_seed(seed);
+  std::array<Number, seeds_per_comparison> values;
+  for (std::size_t seed = 0; seed < seeds_per_comparison; ++seed) values[seed] = of_seed(seed);
   return median(values);
 }
 
@@ -39,7 +39,7 @@ bool is_same(const RunResult& one, const RunResult& other) {
 }  // namespace
 
 bool on_most_seeds(const std::function<bool(std::size_t)>& holds) {
-  constexpr std::size_t majority = paired_seeds / 2 + 1;
+  constexpr std::size_t majority = seeds_per_comparison / 2 + 1;
   // The number of seeds on which it is false, and on which it is true.
   std::array<std::size_t, 2> votes{};
   for (std::size_t seed = 0; votes[0] < majority && votes[1] < majority; ++seed)
@@ -98,7 +98,7 @@ bool FixSearch::add_seeds_for(const SymptomMetric& metric) {
   if (count_affected(metric, twins) == 0 && is_same(twins(0), twins(1)) &&
       is_same(twins(0), twins(2)))
     return false;
-  while (!is_enough() && seed_count_ < max_seeds) seed_count_ += paired_seeds;
+  while (!is_enough() && seed_count_ < max_seeds) seed_count_ += seeds_per_comparison;
   return is_enough();
 }
 
@@ -120,9 +120,9 @@ bool FixSearch::shows_symptom(const SymptomMetric& metric, const RunResult& run,
   if (metric.assertion() != nullptr) return metric.is_out_of_bounds(run);
   const Runs healthy = expected();
   const std::size_t compared_seeds =
-      metric.quorum() == SymptomMetric::Quorum::most_seeds_beyond_spread ? paired_seeds : 1;
+      metric.quorum() == SymptomMetric::Quorum::most_seeds_beyond_spread ? seeds_per_comparison : 1;
   for (std::size_t other = 0; other < compared_seeds; ++other) {
-    if (!metric.is_worse(run, healthy((seed + other) % paired_seeds))) return false;
+    if (!metric.is_worse(run, healthy((seed + other) % seeds_per_comparison))) return false;
   }
   return true;
 }
@@ -182,9 +182,9 @@ bool FixSearch::contributes(std::size_t change, const Subset& subset,
     // log ratios, so 0.04 is about 4%.
     const double min_gain = std::clamp(median_excess(metric, with({}), fixed) / 4, 0.0, 0.04);
     std::size_t improved_seeds = 0;
-    for (std::size_t seed = 0; seed < paired_seeds; ++seed)
+    for (std::size_t seed = 0; seed < seeds_per_comparison; ++seed)
       improved_seeds += metric.excess(unfixed(seed), fixed(seed)) > min_gain ? 1 : 0;
-    return improved_seeds + 1 >= paired_seeds;
+    return improved_seeds + 1 >= seeds_per_comparison;
   });
 }
 

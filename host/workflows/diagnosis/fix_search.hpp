@@ -10,8 +10,8 @@ using Subset = std::vector<std::size_t>;
 /// Returns the run for a seed, given by its index from 0.
 using Runs = std::function<const RunResult&(std::size_t seed)>;
 
-/// Whether `holds` is true for most of the first `paired_seeds` seeds, which are those that both
-/// the bench and the twins run. It stops as soon as that is known.
+/// Whether `holds` is true for most of the first `seeds_per_comparison` seeds, which are those that
+/// both the bench and the twins run. It stops as soon as that is known.
 bool on_most_seeds(const std::function<bool(std::size_t seed)>& holds);
 /// The median, over those same seeds, of how much worse `runs` is than `others`, as a log ratio
 /// (SymptomMetric::excess).
@@ -64,7 +64,7 @@ class FixSearch {
   TwinSet twins_;
   std::vector<Change> changes_;
   /// How many seeds a rare symptom is judged on. `add_seeds_for` raises it.
-  std::size_t seed_count_ = paired_seeds;
+  std::size_t seed_count_ = seeds_per_comparison;
 };
 
 /// `subset` with one change removed.

@@ -8,8 +8,8 @@ namespace rocelab {
 /// The input to localization: a scenario, its runs on a bench, and the bench's measured devices.
 struct Incident {
   Scenario scenario;
-  /// The bench's `paired_seeds` runs, with consecutive seeds from `first_seed`. The twins use the
-  /// same seeds.
+  /// The bench's `seeds_per_comparison` runs, with consecutive seeds from `first_seed`. The twins
+  /// use the same seeds.
   std::vector<RunResult> bench_runs;
   std::uint64_t first_seed = 1;
   bool has_real_devices = false;

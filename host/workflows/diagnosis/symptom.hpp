@@ -8,7 +8,7 @@ namespace rocelab {
 
 /// Each judgement of a scenario uses this many runs. The two sides of a comparison use the same
 /// seeds.
-inline constexpr std::size_t paired_seeds = 5;
+inline constexpr std::size_t seeds_per_comparison = 5;
 
 class SymptomMetric;
 using MetricList = std::vector<SymptomMetric>;

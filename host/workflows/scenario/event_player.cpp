@@ -150,7 +150,7 @@ Duration EventPlayer::reorder_delay(const Event& event) const {
   for (const std::size_t qp : qps_of(event)) {
     const Stream& stream = *wiring_.qp_pairs()[qp].stream;
     const TrainShape shape = stream.workload.payload_shape(stream.line_rate);
-    Duration gap = from_fine(shape.gap_after(0));
+    Duration gap = from_fine(shape.gap_after(/*position=*/0));
     // Unpaced QPs take turns on the link.
     if (!shape.paced()) gap *= std::ssize(wiring_.qp_pairs());
     // A data packet is followed by another after one gap. Other kinds may come only once per

@@ -230,8 +230,8 @@ class PlanBuilder {
     // A message's wire bytes are those of its First packet, its Middle packets, and its Last.
     const std::uint32_t last = shape.packets_per_message() - 1;
     const std::uint64_t message_bytes =
-        shape.wire_bytes(0) +
-        (last > 0 ? shape.wire_bytes(1) * (last - 1) + shape.wire_bytes(last) : 0);
+        shape.wire_bytes(/*position=*/0) +
+        (last > 0 ? shape.wire_bytes(/*position=*/1) * (last - 1) + shape.wire_bytes(last) : 0);
     const std::uint64_t qp_bytes = message_bytes * workload.messages;
     plan_.packets += workload.qps * workload.messages * shape.packets_per_message();
     plan_.wire_bytes.count += workload.qps * qp_bytes;
@@ -261,7 +261,7 @@ class PlanBuilder {
       // Spread the QPs evenly over one inter-packet gap, but at most 8 frame times apart.
       stream.workload.stagger =
           std::min<Duration>(from_fine(shape.gap_after(0)) / static_cast<std::int64_t>(qp_count_),
-                             8 * stream.line_rate.time_of(shape.wire_bytes(0)));
+                             8 * stream.line_rate.time_of(shape.wire_bytes(/*position=*/0)));
       offset += stream.workload.qps * stream.workload.stagger;
     }
   }
@@ -280,7 +280,7 @@ class PlanBuilder {
       const Rate qp_rate =
           std::min(shape.mean_rate(), Rate{stream.line_rate.bits_per_second / qp_count_});
       const std::int64_t packets =
-          (run_length - stream.flow->start) / qp_rate.time_of(shape.wire_bytes(0));
+          (run_length - stream.flow->start) / qp_rate.time_of(shape.wire_bytes(/*position=*/0));
       // A power of two, at most 1/128 of the packets that the QP sends.
       const auto interval = std::bit_floor(static_cast<std::uint64_t>(std::max(packets / 128, 1L)));
       if (interval < workload.packets_per_message())

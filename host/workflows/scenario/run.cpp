@@ -176,7 +176,7 @@ class Run {
   }
 
   void start() {
-    loop_.run_until(earliest(0));
+    loop_.run_until(earliest(/*commands=*/0));
     for (const JobPair& pair : job_pairs_) pair.receiver->go(Time());
     // Leave the engine time to take the commands that start the QPs and arm the events. The
     // allowance is two commands for each QP, and six for each event.

@@ -54,8 +54,9 @@ struct Scenario {
   Duration duration = 60s;
   /// The initial period that fairness and steady goodput exclude.
   Duration warmup{};
-  /// The tester's traits, and the location of the [tester] table for messages.
+  /// The tester's traits.
   Personality tester;
+  /// The location of the [tester] table, for messages.
   std::string tester_place;
   /// The `answers` key: whether the engine's reflexes or the host answer requests.
   std::optional<Answering> answering;

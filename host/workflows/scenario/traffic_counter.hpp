@@ -39,9 +39,9 @@ class TrafficCounter {
     std::uint64_t total_packets;
     AckTracker acknowledged;
 
-    /// The highest payload packets that the source has sent and that the sink has seen. Packets are
-    /// indexed from 0 at the QP's first PSN.
+    /// The highest payload packet that the source has sent, indexed from 0 at the QP's first PSN.
     std::int64_t newest_sent = -1;
+    /// The highest payload packet that the sink has seen, indexed likewise.
     std::int64_t newest_arrived = -1;
     /// The index of the packet that the sink expects next.
     std::uint64_t next_expected = 0;

@@ -64,7 +64,7 @@ MarkTrial send_marks(ReceiverLink& link, const std::vector<std::size_t>& qps, st
 std::size_t mark_bytes(const ReceiverLink& link) {
   Train empty = link.writes();
   empty.message_size = {};
-  return link.shape_of(empty).wire_bytes(0);
+  return link.shape_of(empty).wire_bytes(/*position=*/0);
 }
 
 Duration smallest_gap_in(const std::vector<TracedPacket>& frames) {
@@ -84,8 +84,9 @@ Measurement measure_cnp_interval(ReceiverLink& link) {
   const Duration min_gap =
       std::max<Duration>(250ns, link.max_send_rate().time_of(mark_bytes(link)));
 
-  // The ends of the search: a gap at which some marks get no CNP, and one at which all get one.
+  // The search's lower end: a gap at which some marks get no CNP.
   Duration too_short = min_gap;
+  // The search's upper end: a gap at which every mark gets a CNP.
   Duration long_enough = ReceiverLink::idle_time;
   // The CNP interval is proved to be at least this. It is empty until some mark gets no CNP.
   std::optional<Duration> lower_bound;

@@ -28,7 +28,7 @@ class Aimd final : public CongestionControl {
     earliest_next_cut_ = time + cut_period_;
     next_increase_ = time + increase_period_;
   }
-  bool counts_sent() const override { return false; }
+  bool needs_sent_packets() const override { return false; }
   void on_sent(Time /*time*/, const Packet& /*packet*/, Bytes /*wire_bytes*/) override {}
   Time next_change() const override { return rate_ < line_rate_ ? next_increase_ : end_of_time; }
   void advance(Time time) override {

@@ -48,7 +48,7 @@ void Dcqcn::on_answer(Time time, const Packet& /*answer*/) {
 }
 
 void Dcqcn::on_sent(Time /*time*/, const Packet& /*packet*/, Bytes wire_bytes) {
-  if (!parameters_.increase_bytes || !counts_sent()) return;
+  if (!parameters_.increase_bytes || !needs_sent_packets()) return;
   byte_counter_.count += wire_bytes.count;
   if (byte_counter_ < *parameters_.increase_bytes) return;
   byte_counter_ = {};

@@ -20,7 +20,8 @@ class Dcqcn final : public CongestionControl {
 
   bool reacts_to(const Packet& answer) const override { return answer.is_cnp(); }
   void on_answer(Time time, const Packet& answer) override;
-  bool counts_sent() const override {
+  /// True if a byte counter is configured, and the rate is recovering from a cut.
+  bool needs_sent_packets() const override {
     return parameters_.increase_bytes && next_increase_ != end_of_time;
   }
   void on_sent(Time time, const Packet& packet, Bytes wire_bytes) override;
@@ -56,15 +57,18 @@ class Dcqcn final : public CongestionControl {
   /// Whether a CNP has arrived since then. The paper's variant does not use this.
   bool cnp_seen_ = false;
   std::optional<Time> last_cut_;
-  /// When a cut is due that `cut_period_` has deferred.
+  /// A CNP that arrives within `cut_period_` of the last cut has its own cut deferred to this time.
+  /// It is `end_of_time` if no cut is waiting.
   Time next_cut_ = end_of_time;
   Time next_increase_ = end_of_time;
 
-  /// The increases since the last cut that the timer caused, that the byte counter caused, and that
-  /// were hyper increases; then the bytes sent towards the next increase. A cut resets all four.
+  /// The increases since the last cut that the timer caused.
   std::uint64_t timer_steps_ = 0;
+  /// The increases since the last cut that the byte counter caused.
   std::uint64_t byte_steps_ = 0;
+  /// The hyper increases since the last cut.
   std::uint64_t hyper_steps_ = 0;
+  /// The bytes sent towards the byte counter's next increase. A cut resets it.
   Bytes byte_counter_;
 };
 

@@ -14,8 +14,9 @@ struct Cuts {
   Measurement reaction;
   Measurement first_cut;
   Measurement period;
-  /// The rate in bit/s before any CNP, and after the first cut.
+  /// The rate in bit/s before any CNP.
   double full_rate = 0;
+  /// The rate in bit/s after the first cut.
   double cut_rate = 0;
   /// The minimum and maximum time, over all trials, from a CNP's first bit to the lower rate. These
   /// are measured at the tester, and so include the cable delays.

@@ -10,10 +10,11 @@
 namespace rocelab::dcqcn {
 namespace {
 
-// Timeouts: 1.2 times the largest cnp_reaction, cut_period and increase_period that a sender can
-// have.
+// 1.2 times the largest cnp_reaction that a sender can have.
 constexpr Duration reaction_timeout = 1200us;
+// 1.2 times the largest cut_period.
 constexpr Duration cut_period_timeout = 240us;
+// 1.2 times the largest increase_period.
 constexpr Duration first_increase_timeout = 6ms;
 /// The gap between the CNPs of a burst. A cut may wait for the next CNP, so this gap limits the
 /// accuracy of the cut period.
@@ -188,13 +189,13 @@ class CutFinder {
   std::optional<Sample> time_shallow_cuts(const Cuts& cuts, Duration span) {
     SenderStream stream(sender_, {});
     settle(stream);
-    const Time first_cnp = port_.earliest(3);
+    const Time first_cnp = port_.earliest(/*commands=*/3);
     stream.send_cnps(first_cnp);
     watch_steps(stream, first_cnp + cuts.max_reaction, first_increase_timeout,
                 [](const std::vector<RateStep>& steps) { return steps.size() > 1; });
     constexpr Duration alpha_decay_time = 500us;
     stream.watch_until(first_cnp + alpha_decay_time);
-    const Time at = port_.earliest(3);
+    const Time at = port_.earliest(/*commands=*/3);
     stream.watch_until(stream.send_cnps(at, span, cnp_gap) + cuts.max_reaction);
     std::vector<RateStep> steps =
         cuts_among(steps_in(frames_between(stream.frames(), at, end_of_time), stream.noise()));
@@ -217,7 +218,7 @@ class CutFinder {
   bool falls_below_first_cut(const Cuts& cuts) {
     SenderStream stream(sender_, {});
     settle(stream);
-    const Time end = stream.send_cnps(port_.earliest(3), 2 * cut_period_timeout);
+    const Time end = stream.send_cnps(port_.earliest(/*commands=*/3), 2 * cut_period_timeout);
     stream.watch_until(end + cuts.max_reaction);
     const std::vector<StreamFrame>& frames = stream.frames();
     // Look for a run of frames that is over 0.2% slower than the rate after the first cut.
@@ -267,7 +268,7 @@ std::optional<Cuts> measure_cuts(Rig& sender) {
   // show that the sender ignores them.
   SenderStream stream(sender, {.mtu = 1024});
   const double full_rate = settle(stream).rate();
-  const Time at = sender.port(0).earliest(3);
+  const Time at = sender.port(0).earliest(/*commands=*/3);
   const Time end = stream.send_cnps(at, 2 * reaction_timeout, 1us);
   stream.watch_until(end);
   const std::span late_frames = frames_between(stream.frames(), end - reaction_timeout, end);
@@ -281,7 +282,7 @@ std::optional<Cuts> measure_cuts(Rig& sender) {
 Measurement measure_min_rate(Rig& sender, const Cuts& cuts, Duration cut_period) {
   SenderStream stream(sender, {});
   settle(stream);
-  const Time start = sender.port(0).earliest(3);
+  const Time start = sender.port(0).earliest(/*commands=*/3);
   const Time first_cut_by = start + cuts.max_reaction;
   // With the shallowest cuts that the traits allow, the lowest minimum rate takes 225 periods to
   // reach.

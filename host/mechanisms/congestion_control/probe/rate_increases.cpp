@@ -93,7 +93,7 @@ class TargetRateWatcher {
   /// increase roughly halves the target. Returns the time of the last cut, expressed as the time of
   /// a CNP that would have caused it without deferral.
   Time lower_target(SenderStream& stream) {
-    Time at = sender_.port(0).earliest(24);
+    Time at = sender_.port(0).earliest(/*commands=*/24);
     if (pattern_ == CnpPattern::deferred) {
       stream.send_cnps(at, cut_period_ / 2);
       return stream.await_sent(at).first_bit + cut_period_;
@@ -219,7 +219,7 @@ Measurement measure_increase_period(Rig& sender, const Cuts& cuts) {
   const auto trial = [&]() -> Reading {
     SenderStream stream(sender, {.mtu = mtu});
     stream.settle();
-    const Time at = sender.port(0).earliest(3);
+    const Time at = sender.port(0).earliest(/*commands=*/3);
     stream.send_cnps(at);
     const std::vector<RateStep> steps =
         watch_steps(stream, at + cuts.max_reaction, 2 * increase_period_timeout,

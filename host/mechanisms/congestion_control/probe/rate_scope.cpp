@@ -16,7 +16,7 @@ Measurement is_slowed(Rig& sender, const Cuts& cuts, std::size_t sending_qp) {
                                .addresses = {0, 0, second_address},
                                .stop_after = Bytes{packets_per_message * 256}});
   for (std::size_t qp = 0; qp < 3; ++qp) stream.await_frames(packets_per_message, qp);
-  const Time at = sender.port(0).earliest(6);
+  const Time at = sender.port(0).earliest(/*commands=*/6);
   stream.send_cnps(at);
   const Duration spread = cuts.max_reaction - cuts.min_reaction;
   // Let the QP send its second message only once the cut has certainly taken effect.

@@ -105,7 +105,7 @@ class WindowSampler final : public MarkSampler {
     const auto has_room = [&] { return trial.frames.size() - trial.settled < window; };
     while (trial.frames.size() < total && loop.now() < deadline) {
       const std::size_t count = window - (trial.frames.size() - trial.settled);
-      next_send = std::max(next_send, rig_.port(0).earliest(3));
+      next_send = std::max(next_send, rig_.port(0).earliest(/*commands=*/3));
       path_.send(count, next_send, gap);
       next_send += gap * static_cast<std::int64_t>(count);
       loop.run_until(next_send + rig_.round_trip());

@@ -90,7 +90,7 @@ std::vector<Reaction> lose_packets(Rig& sender) {
     // A rule's default action is to drop.
     port.add_rule({.path = Path::received, .qp = qp.local, .psn = start_psn(message) + lost_index});
   }
-  sender.loop().run_until(port.earliest(0));
+  sender.loop().run_until(port.earliest(/*commands=*/0));
 
   Trace trace(sender, 0);
   session.job().go(Time());

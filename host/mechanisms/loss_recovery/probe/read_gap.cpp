@@ -42,7 +42,7 @@ std::vector<Sample> lose_responses(Rig& sender) {
   port.clear_rules();
   for (std::uint32_t loss = 0; loss < loss_count; ++loss)
     port.add_rule({.kind = PacketKind::response, .qp = qp.local, .psn = lossy_read_psn(loss) + 1});
-  sender.loop().run_until(port.earliest(0));
+  sender.loop().run_until(port.earliest(/*commands=*/0));
 
   Trace trace(sender, 0);
   sender.forget_lag();

@@ -45,7 +45,7 @@ Fingerprint measure_pfc_reaction(Rig& sender) {
     stream.await_frames(frames.size() + 32);
     // The pause falls at each sixteenth of a frame's time in turn, in a scattered order.
     const Duration phase = gap * (++trial * 7 % 16) / 16;
-    return pause_once(sender, stream, gap, sender.port(0).earliest(2) + phase);
+    return pause_once(sender, stream, gap, sender.port(0).earliest(/*commands=*/2) + phase);
   };
   return {{trait::sender_pfc_reaction,
            sample_answers(pause_at_next_phase, sender.tolerance(trait::sender_pfc_reaction),

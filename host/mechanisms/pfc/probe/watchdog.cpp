@@ -62,8 +62,9 @@ Fingerprint measure_watchdog(Rig& network_switch) {
   SwitchPath path(network_switch);
   require_pausable_class(path);
 
-  // The longest pause that did not trip the watchdog, and the shortest that did.
+  // The longest pause that did not trip the watchdog.
   PauseTrial low;
+  // The shortest pause that tripped it.
   PauseTrial high;
   for (const Duration span : {16ms, 64ms, 256ms, 1024ms}) {
     high = pause_for(path, span);

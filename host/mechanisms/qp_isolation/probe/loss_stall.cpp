@@ -30,7 +30,7 @@ class ReadRounds {
                           .mtu = mtu,
                           .timeout_code = no_timeout_code}),
         trace_(sender, 0) {
-    sender.loop().run_until(port_.earliest(0));
+    sender.loop().run_until(port_.earliest(/*commands=*/0));
     session_.job().go(Time());
     await_requests(0, bystander + 1, 0);
     // Some senders notice a gap only from a later READ's response, and others keep only one READ in

@@ -6,7 +6,7 @@ namespace rocelab {
 namespace {
 
 // DSCP 10, which the usual mapping puts in a different priority from the default, DSCP 26.
-constexpr std::uint8_t other_class = ecn_capable_class(10);
+constexpr std::uint8_t other_class = ecn_capable_class(/*dscp=*/10);
 constexpr Duration window = 100us;
 
 /// Returns the stream's mean rate in bit/s over the `window` that ends at `until`.
@@ -46,7 +46,7 @@ Fingerprint measure_work_conserving(Rig& sender) {
   const std::size_t address = sender.capabilities().addresses > 1 ? 1 : 0;
   SenderStream second(sender, {.mtu = 1024, .addresses = {address}, .traffic_class = other_class});
   // The CNPs last longer than the largest cnp_reaction that a sender can have.
-  const Time end = second.send_cnps(sender.port(0).earliest(3), 1500us, 1us);
+  const Time end = second.send_cnps(sender.port(0).earliest(/*commands=*/3), 1500us, 1us);
   const double throttled_rate = mean_rate(second, end);
   const double first_rate = mean_rate(first, end);
   // The fault shows only if the CNPs slowed the second class (to under 15% of the full rate), and

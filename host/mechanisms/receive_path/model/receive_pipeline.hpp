@@ -44,8 +44,9 @@ class ReceivePipeline final : public ReceiveStage {
   static constexpr Bytes xon_threshold{192U << 10};
   static constexpr Bytes xoff_threshold{256U << 10};
   static constexpr Bytes capacity{512U << 10};
-  /// The extra processing time for each address cache miss, and for each request with MigReq 0.
+  /// The extra processing time for each address cache miss.
   static constexpr Duration miss_time = 2us;
+  /// The extra processing time for each request with MigReq 0.
   static constexpr Duration slow_path_time = 1us;
 
   ReceivePipeline(Connections connections, const Faults& faults);

@@ -63,7 +63,7 @@ BurstResult send_burst(ReceiverLink& link, std::uint32_t packets) {
        rate * (1 + relative_error),
        {evidence_of(steady.front()), evidence_of(steady.back())}},
       lost,
-      Rate::of({link.shape_of(train).wire_bytes(0) *
+      Rate::of({link.shape_of(train).wire_bytes(/*position=*/0) *
                 static_cast<std::uint64_t>(acks.back().packet.psn.distance_from(train.first_psn))},
                acks.back().first_bit - train.start)};
 }

@@ -16,19 +16,19 @@ Fingerprint measure_rnr_stall(Rig& receiver) {
   const Measurement stalls =
       is_slower_than_control(link, 20us, [&](bool use_send) -> std::optional<Sample> {
         link.idle(ReceiverLink::idle_time);
-        Train first = use_send ? link.writes(1) : link.new_writes(1);
+        Train first = use_send ? link.writes(/*qp=*/1) : link.new_writes(/*qp=*/1);
         if (use_send) first.verb = Verb::send;
         Train bystander = link.new_writes(0, 8);
         bystander.start = first.start + 2us;
         bystander.pace = std::max<Duration>(
             2us, 2 * link.max_send_rate().time_of(link.shape_of(bystander).wire_bytes(0)));
         const TracedPacket last = link.send({first, bystander});
-        const std::optional<TracedPacket> ack = link.await_ack(0);
+        const std::optional<TracedPacket> ack = link.await_ack(/*qp=*/0);
         std::optional<TracedPacket> answer =
             use_send ? link.trace().await(Direction::received, is_rnr_nak, answer_timeout)
-                     : link.await_ack(1);
-        if (!ack) link.recover_losses(0);
-        if (!answer) link.recover_losses(1);
+                     : link.await_ack(/*qp=*/1);
+        if (!ack) link.recover_losses(/*qp=*/0);
+        if (!answer) link.recover_losses(/*qp=*/1);
         if (!answer && use_send && receiver.capabilities().direct_cable)
           throw Unmeasurable("a SEND with no receive buffer got no RNR NAK",
                              Absence::unknown_behaviour);

@@ -22,7 +22,7 @@ Measurement count_window(Rig& sender) {
   const Psn first = session.qps().front().first_psn;
   const Trace trace(sender, 0);
   const std::vector<TracedPacket>& received = trace.all(Direction::received);
-  sender.loop().run_until(sender.port(0).earliest(0));
+  sender.loop().run_until(sender.port(0).earliest(/*commands=*/0));
   session.job().go(Time());
 
   // Each message is one packet, so the highest PSN gives the count. `next` and `newest` are indexes

@@ -34,7 +34,7 @@ class TimeoutTrial {
             sender,
             {.role = Role::sender, .qps = trial_qps, .depth = 1, .timeout_code = timeout_code}),
         trace_(sender, 0) {
-    sender.loop().run_until(sender.port(0).earliest(0));
+    sender.loop().run_until(sender.port(0).earliest(/*commands=*/0));
     sender.forget_lag();
     session_.job().go(Time());
   }
@@ -79,7 +79,7 @@ class TimeoutTrial {
       connection.acknowledge = true;
       connection.expected_psn = qp.first_psn + 1;
       port.connect(qp.local, connection);
-      session_.acknowledge(qp, qp.first_psn, port.earliest(3));
+      session_.acknowledge(qp, qp.first_psn, port.earliest(/*commands=*/3));
     }
     const auto is_new = [&](const TracedPacket& traced) {
       const auto copies = copies_.find(traced.connection);
@@ -178,7 +178,7 @@ Measurement first_timeout(Rig& sender, std::vector<Sample> samples) {
         for (; samples.empty() || (sender.capabilities().software_driven && trials < host_trials);
              ++trials) {
           TimeoutTrial trial(sender);
-          trial.listen(0);
+          trial.listen(/*retry_limit=*/0);
           if (trial.fewest_copies() < 2)
             throw Unmeasurable("the sender retransmits in only some trials");
           std::ranges::move(trial.first_timeouts(), std::back_inserter(samples));

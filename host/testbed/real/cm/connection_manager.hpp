@@ -40,12 +40,15 @@ class ConnectionManager : private boost::noncopyable {
  private:
   /// The CM state of one connection.
   struct CmConnection {
-    /// The host's REQ or REP, and the tester's answer to it.
+    /// The host's REQ or REP.
     std::optional<CmMessage> received;
+    /// The tester's answer to `received`.
     std::optional<CmMessage> answer;
-    /// Whether the host has sent a REJ, an RTU, and a DREQ or DREP.
+    /// Whether the host has sent a REJ.
     bool rejected = false;
+    /// Whether the host has sent an RTU.
     bool ready = false;
+    /// Whether the host has sent a DREQ or a DREP.
     bool ended = false;
   };
 

@@ -8,8 +8,9 @@
 namespace rocelab {
 namespace {
 
-// These are in the order of Basis, and of DeviceResult::Status.
+// In the order of Basis.
 constexpr std::array basis_names{"expected", "peer", "reference"};
+// In the order of DeviceResult::Status.
 constexpr std::array status_names{"cleared", "blamed", "assumed", "open"};
 
 std::string cause_title(const Cause& cause) {
@@ -45,7 +46,7 @@ std::string incompletion_text(const Symptom& symptom, const Explanation& explana
   };
   const std::string seeds = symptom.affected_seeds
                                 ? fmt::format(", at worst ({} of {} seeds show it)",
-                                              *symptom.affected_seeds, paired_seeds)
+                                              *symptom.affected_seeds, seeds_per_comparison)
                                 : "";
   return fmt::format(
       "Symptom: {} did not complete within {}{}. The twins' run {}, and with the expected traits "
@@ -62,7 +63,7 @@ std::string symptom_text(const Symptom& symptom, const Explanation& explanation)
       "Symptom: {} {}{}{}. The twins give {}, and {} with the expected traits.", metric.name(),
       bench ? "is " + metric.text_of(bench) : std::string("has no value"),
       affected_seeds
-          ? fmt::format(" at worst ({} of {} seeds show it)", *affected_seeds, paired_seeds)
+          ? fmt::format(" at worst ({} of {} seeds show it)", *affected_seeds, seeds_per_comparison)
           : "",
       assertion != nullptr ? ", and must be " + assertion->bounds() : "", metric.text_of(twins),
       metric.text_of(expected));
@@ -78,7 +79,7 @@ Bars twins_chart(const Symptom& symptom, const Explanation& explanation) {
   Bars bars{.title = "The twins before and after the cure: " + metric, .x = {"", unit}};
   bars.caption =
       fmt::format("Each bar is the {} of {} seeds. A twin simulates the measured traits.",
-                  symptom.affected_seeds ? "worst" : "median", paired_seeds);
+                  symptom.affected_seeds ? "worst" : "median", seeds_per_comparison);
   bars.add_row("the bench", or_null(symptom.bench), Tone::bad);
   bars.add_row("its twins", or_null(symptom.twins), Tone::bad);
   for (const Cause& cause : explanation.causes) {

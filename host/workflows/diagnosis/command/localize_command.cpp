@@ -42,8 +42,8 @@ Status dry_run_localize(Campaign campaign, const std::optional<Scenario>& scenar
   Words notes;
   if (scenario) {
     campaign.tests.push_back({.name = "the scenario", .content = *scenario});
-    notes.push_back(
-        fmt::format("The scenario is played {} times, before the experiments.", paired_seeds));
+    notes.push_back(fmt::format("The scenario is played {} times, before the experiments.",
+                                seeds_per_comparison));
   } else if (tester.invocation().flag("capture")) {
     notes.emplace_back(
         "First, scenarios with the capture's flows and events are played until one fits it.");
@@ -51,13 +51,14 @@ Status dry_run_localize(Campaign campaign, const std::optional<Scenario>& scenar
   return report_dry_run(campaign, testbed, std::move(notes), tester);
 }
 
-/// Plays the scenario on the bench `paired_seeds` times, with the seeds that the twins will use.
+/// Plays the scenario on the bench `seeds_per_comparison` times, with the seeds that the twins will
+/// use.
 Incident play_on_bench(Scenario scenario, const BenchTestbed& testbed, TesterContext& tester) {
   const Plan plan = make_plan(scenario, testbed);
   announce_rerouting(plan.rerouting);
   Incident incident{.first_seed = testbed.seed(), .has_real_devices = plan.network.real_devices};
   show_step("playing the scenario on the bench");
-  for (std::size_t seed_index = 0; seed_index < paired_seeds; ++seed_index) {
+  for (std::size_t seed_index = 0; seed_index < seeds_per_comparison; ++seed_index) {
     TestbedOptions options = tester.testbed_options();
     options.tester.seed += seed_index;
     BenchTestbed seeded(testbed.bench(), options);
