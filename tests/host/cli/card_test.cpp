@@ -4,6 +4,7 @@
 #include "support/checks.hpp"
 #include "support/program.hpp"
 #include "support/xclbin.hpp"
+#include "traits/trait.hpp"
 
 namespace rocelab::test {
 namespace {
@@ -118,7 +119,7 @@ TEST_F(OnACard, OfOnePortProbesHostsAndNamesWhatItSkips) {
   const Finished finished = run("localize", {"ports=1"}, {"--json"});
   EXPECT_EQ(finished.status, 3);
   const json result = finished.json();
-  EXPECT_EQ(result["undecided"].size(), 10U);
+  EXPECT_EQ(result["undecided"].size(), trait_keys(Role::network_switch).size());
   for (const json& trait : result["undecided"]) EXPECT_EQ(trait["role"], "switch");
   EXPECT_EQ(result["causes"], json::array());
   EXPECT_THAT(result["traits"]["switch.latency"]["reason"],

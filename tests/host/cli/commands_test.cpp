@@ -2,6 +2,7 @@
 
 #include "support/checks.hpp"
 #include "support/program.hpp"
+#include "traits/trait.hpp"
 
 namespace rocelab::test {
 namespace {
@@ -112,7 +113,7 @@ TEST(Probe, MeasuresOnlyWhatIsNamed) {
   const json result = rocelab({"probe", example("healthy"), "switch", "sender.recovery", "--json",
                                "--engine", "model"})
                           .json();
-  EXPECT_EQ(result["traits"].size(), 11U);
+  EXPECT_EQ(result["traits"].size(), trait_keys(Role::network_switch).size() + 1);
   EXPECT_EQ(result["traits"]["sender.recovery"]["value"], "go-back-n");
   EXPECT_NEAR(result["traits"]["switch.latency"]["value"].get<double>(), 600, 10);
 }
