@@ -84,16 +84,32 @@ class Symptoms(Case):
         self.assertTrue(result["capture"]["reproduced"])
         self.assertEqual(result["verdict"], "inconclusive")
 
-    def test_a_trait_that_only_delays_traffic_into_an_outage_is_not_blamed(self) -> None:
-        self.write("bench.toml", "[sender]\njitter = '99.18ns'\n[receiver]\njitter = '140.84ns'\n"
-                                 "acks_duplicates = false\naddress_cache = '4067KB'\n")
-        self.write("ack.toml", "play = 'none'\n[[flow]]\nmtu = 4096\nmessages = 8\n"
-                               "[[event]]\naction = 'drop'\non = 'ack'\nnth = 8\n")
-        self.rocelab("run ack.toml --bench bench.toml --tap tap.pcap")
+    def expect_no_bystander_blamed(self, bench: str, scenario: str, cause: str) -> None:
+        self.write("bench.toml", bench)
+        self.write("lossy.toml", f"play = 'none'\n{scenario}")
+        self.rocelab("run lossy.toml --bench bench.toml --tap tap.pcap")
         result = self.rocelab("localize bench.toml --capture tap.pcap")
         self.assertTrue(result["capture"]["reproduced"])
         self.assertNotEqual(result["verdict"], "healthy")
-        self.assertNotIn("receiver.address_cache", causes_of(result))
+        self.assertLessEqual(set(causes_of(result)), {cause})
+
+    def test_a_trait_that_only_shifts_traffic_against_an_outage_is_not_blamed(self) -> None:
+        for bench in ("[sender]\njitter = '99.18ns'\n"
+                      "[receiver]\njitter = '140.84ns'\naddress_cache = '4067KB'\n",
+                      "[sender]\nack_timeout = '13ms'\n[receiver]\n"):
+            with self.subTest(bench):
+                self.expect_no_bystander_blamed(
+                    bench + "acks_duplicates = false\n",
+                    "flow = [{mtu = 4096, messages = 8}]\n"
+                    "event = [{action = 'drop', on = 'ack', nth = 8}]",
+                    "receiver.acks_duplicates")
+
+    def test_a_symptom_that_only_the_replay_has_is_not_blamed(self) -> None:
+        self.expect_no_bystander_blamed(
+            "[sender]\njitter = '71ns'\nmessages_in_flight = 86\nretry_count = 0\n"
+            "[receiver]\njitter = '51.6ns'\nack_delay = '8.6us'\n",
+            "flow = [{mtu = 4096, messages = 7}]\nevent = [{action = 'drop', packet = 111}]",
+            "sender.retry_count")
 
     def test_no_gallery_example_is_healthy_without_its_asserts(self) -> None:
         examples = HERE.parents[1].glob("examples/gallery/*/scenario.toml")

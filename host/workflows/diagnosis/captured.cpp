@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "mechanisms/timeouts/traits.hpp"
+
 namespace rocelab {
 namespace {
 
@@ -17,14 +19,14 @@ MetricList counters_to_judge(const analysis::Analysis& capture) {
   return counts;
 }
 
-/// Whether a cause lessens the retransmissions of an outage only by its timing. An outage begins at
-/// a fixed time, so any trait that speeds up the traffic changes how much is in flight then, or
-/// lets the traffic end first. Only the sender decides what is retransmitted after that.
+/// Whether a cause lessens the retransmissions of an outage only by its timing. The outage and the
+/// run begin and end at fixed times. So a trait that shifts the traffic changes how much is in
+/// flight when the outage begins, and a timeout changes how many retries fit into the run. Only the
+/// retry count decides how often a sender retransmits in the end.
 bool only_shifts_traffic(const Cause& cause) {
-  return std::ranges::any_of(cause.gains, [&](const Gain& gain) {
-    return gain.metric.name() == "retransmitted" &&
-           (cause.device.role != Role::sender || gain.after == 0);
-  });
+  return cause.change.trait != Trait(trait::sender_retry_count) &&
+         std::ranges::any_of(
+             cause.gains, [](const Gain& gain) { return gain.metric.name() == "retransmitted"; });
 }
 
 void make_inconclusive(Explanation& explanation, std::string why, std::string next_step) {
@@ -67,6 +69,18 @@ Explanation explain_capture(Incident incident, const analysis::Analysis& capture
   if (has_outage && std::ranges::any_of(explanation.causes, only_shifts_traffic)) {
     make_inconclusive(explanation,
                       "the responder stops answering, and the capture does not show why",
+                      manual_advice);
+  }
+  // The scenario may lose goodput that the captured traffic did not, as when the capture ends
+  // before the last ACK. Within 10% of the expected devices' goodput, the capture has no such
+  // symptom.
+  const auto is_not_in_capture = [&](const Symptom& symptom) {
+    const auto captured = static_cast<double>(reproduction.captured_goodput.bits_per_second);
+    return symptom.metric.name() == "goodput" && captured >= 0.9 * symptom.expected.value_or(0);
+  };
+  if (capture.findings.empty() && !explanation.causes.empty() &&
+      std::ranges::any_of(explanation.symptoms, is_not_in_capture)) {
+    make_inconclusive(explanation, "the scenario loses goodput that the captured traffic did not",
                       manual_advice);
   }
   if (explanation.verdict != Verdict::healthy) return explanation;
