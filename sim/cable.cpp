@@ -37,7 +37,7 @@ void relay(Cable::End& in, Cable::End& out) {
 }
 
 Time CableLink::handover_time(const WireFrame& frame, Time first_bit) const {
-  if (handover_ == Handover::first_bit) return first_bit;
+  if (handover_ == Handover::once_whole && frame.whole) return first_bit;
   return first_bit + ethernet::first_to_last_bit(frame.bytes.size(), end_.rate());
 }
 
@@ -57,14 +57,14 @@ void CableLink::deliver() {
   while (!incoming_.empty()) {
     const auto [frame, first_bit] = incoming_.front();
     // If the MAC is still adding bytes, this is only a lower bound on the frame's end.
-    const Time last_bit = handover_time(*frame, first_bit);
-    if (last_bit > end_.world().now()) {
-      timer_.set(last_bit);
+    const Time now = end_.world().now();
+    if (const Time due = handover_time(*frame, first_bit); due > now) {
+      timer_.set(due);
       return;
     }
     if (!frame->whole) throw std::logic_error("a MAC ran out of bytes in the middle of a frame");
     incoming_.pop_front();
-    if (receiver_) receiver_({frame->bytes, first_bit, last_bit, frame->bad_fcs});
+    if (receiver_) receiver_({frame->bytes, first_bit, /*last_bit=*/now, frame->bad_fcs});
   }
 }
 

@@ -77,9 +77,9 @@ void relay(Cable::End& in, Cable::End& out);
 /// Adapts a cable end to the Link interface, which sends and receives whole frames.
 class CableLink final : public Link {
  public:
-  /// When a received frame is delivered. With `first_bit`, it has no serialisation delay, and so
-  /// must be whole when it starts.
-  enum class Handover : std::uint8_t { last_bit, first_bit };
+  /// When a received frame is delivered. With `once_whole`, a frame that is whole when it starts
+  /// has no serialisation delay. One that a MAC is still filling waits for its last byte.
+  enum class Handover : std::uint8_t { last_bit, once_whole };
 
   explicit CableLink(Cable::End& end, Handover handover = Handover::last_bit);
   ~CableLink() override { end_.on_incoming({}); }

@@ -43,6 +43,15 @@ std::optional<design::Qp> qp_for(const Workload& workload, const QpKey& own) {
                     .depth = workload.depth.value_or(128)};
 }
 
+/// Returns the attributes that perftest would give a QP of this workload.
+design::ConfigurableDesign::QpAttributes attributes_for(const Workload& workload) {
+  constexpr std::uint32_t perftest_receive_buffers = 512;
+  constexpr std::uint64_t page_bytes = 4096;
+  const bool receives_sends = workload.role == Role::receiver && workload.verb == Verb::send;
+  return {.receive_buffers = receives_sends ? perftest_receive_buffers : 0,
+          .region_bytes = std::max(workload.message_size.count, page_bytes)};
+}
+
 }  // namespace
 
 /// A workload on a design, run through the design's driver functions.
@@ -69,10 +78,14 @@ class DesignHost::DesignJob final : public Job {
                            simulated_address(host_.host_number_, workload_.ip), host_.mac());
     std::optional<design::Qp> qp = qp_for(workload_, key);
     if (!qp || !host_.design_.wake().open(*qp)) {
-      throw Unreachable("{} declines to be the {} of QP {} of this {} workload",
-                        host_.design_.path(), name_of(workload_.role), qps_.size(),
-                        name_of(workload_.verb));
+      throw Unreachable(
+          "{} declines to be the {} of QP {} of this workload: {} messages of {}, with an MTU of "
+          "{} and a depth of {}",
+          host_.design_.path(), name_of(workload_.role), qps_.size(), name_of(workload_.verb),
+          to_text(workload_.message_size), workload_.mtu, workload_.depth.value_or(128));
     }
+    if (design::ConfigurableDesign* const configurable = host_.design_.configurable())
+      configurable->set_attributes(*qp, attributes_for(workload_));
     std::tie(key.qp, key.first_psn, key.rkey, key.address) =
         std::tuple{Qpn{qp->own.number}, Psn(qp->own.first_psn), qp->own.rkey, qp->own.address};
     keys_.push_back(key);
@@ -125,8 +138,9 @@ class DesignHost::DesignJob final : public Job {
   Timer timer_;
 };
 
-DesignHost::DesignHost(Cable::End& end, const DesignLibrary& library, std::uint16_t number)
-    : end_(end), design_(end.world(), library), host_number_(number) {
+DesignHost::DesignHost(Cable::End& end, const DesignLibrary& library, std::uint16_t number,
+                       std::uint64_t seed)
+    : end_(end), design_(end.world(), library, seed), host_number_(number) {
   design_.plug(end).on_frame = [this](bool sent, const WireFrame& frame, Time first_bit) {
     report(sent, frame, first_bit);
   };

@@ -10,7 +10,8 @@ namespace rocelab::sim {
 /// A user's RTL design as a sender or a receiver. It has the addresses of simulated host `number`.
 class DesignHost final : public Host {
  public:
-  DesignHost(Cable::End& end, const DesignLibrary& library, std::uint16_t number);
+  DesignHost(Cable::End& end, const DesignLibrary& library, std::uint16_t number,
+             std::uint64_t seed);
 
   Mac mac() override;
   /// Throws Unreachable for a workload that the design declines.

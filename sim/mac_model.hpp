@@ -7,13 +7,16 @@
 #include "engine/cycles.hpp"
 #include "sim/cable.hpp"
 #include "sim/cycle.hpp"
+#include "sim/mac_pfc.hpp"
 #include "sim/mac_pins.hpp"
 
 namespace rocelab::sim {
 
 /// The width and clock of a MAC's AXI-Stream bus. The defaults are those of the 100G MAC.
 struct MacBus {
-  /// The width of tdata in bytes, which is at most 64.
+  static constexpr std::size_t max_beat_bytes = 256;
+
+  /// The width of tdata in bytes, which is at most `max_beat_bytes`.
   std::size_t beat_bytes = 64;
   cycles::Clock clock = cycles::of_mac;
 };
@@ -33,13 +36,16 @@ class BrokenMacRule : public std::logic_error {
 /// if the wire was busy. A received frame's last beat comes one to two cycles after its last bit.
 class MacModel {
  public:
-  MacModel(const MacPins& pins, Cable::End& end, const MacBus& bus = {});
+  /// With `pfc`, which must outlive it, the MAC consumes pause frames and sends its own.
+  MacModel(const MacPins& pins, Cable::End& end, const MacBus& bus = {}, MacPfc* pfc = nullptr);
   MacModel(const MacModel&) = delete;
   MacModel& operator=(const MacModel&) = delete;
   ~MacModel() { end_.on_incoming({}); }
 
-  /// Returns the earliest cycle in which a received beat can be due, or `no_cycle`.
+  /// Returns the earliest cycle in which a received beat or a PFC event can be due, or `no_cycle`.
   Cycle next_work() const;
+
+  bool is_between_frames() const { return !outgoing_; }
 
   /// Sets the design's inputs for this cycle, and accepts its transmit beat if there is room.
   /// Throws BrokenMacRule.
@@ -56,15 +62,19 @@ class MacModel {
     Time first_bit;
   };
 
+  Cycle next_beat() const;
   void transmit(Cycle cycle);
   void receive(Cycle cycle);
 
   MacPins pins_;
   Cable::End& end_;
   MacBus bus_;
+  MacPfc* pfc_;
   /// The frame that the design is sending, or null between frames.
   std::shared_ptr<WireFrame> outgoing_;
   Time outgoing_first_bit_;
+  /// The next frame is likely to be as long, so this much memory is reserved for it.
+  std::size_t previous_frame_bytes_ = 0;
   std::deque<Incoming> incoming_;
   /// How much of the first incoming frame the design has been given.
   std::size_t received_bytes_ = 0;

@@ -8,15 +8,15 @@ Subscription bridge(Port& ingress, Port& egress) {
   ingress.forward_to(egress, {.latency = {}});
   return ingress.listen([&egress](const Record& record) {
     if (record.received() && !record.bytes.empty() && is_mac_control(record.bytes))
-      egress.send(record.bytes, record.first_bit);
+      egress.send(record.bytes, record.last_bit);
   });
 }
 
 }  // namespace
 
 PassThrough::PassThrough(Cable::End& upstream, Cable::End& downstream)
-    : upstream_link_(upstream, CableLink::Handover::first_bit),
-      downstream_link_(downstream, CableLink::Handover::first_bit),
+    : upstream_link_(upstream, CableLink::Handover::once_whole),
+      downstream_link_(downstream, CableLink::Handover::once_whole),
       upstream_(upstream.world(), upstream_link_, {.rate = upstream.rate(), .bounded = false}),
       downstream_(upstream.world(), downstream_link_, {.rate = upstream.rate(), .bounded = false}),
       pause_relays_{bridge(upstream_, downstream_), bridge(downstream_, upstream_)} {}

@@ -7,8 +7,8 @@
 namespace rocelab::sim {
 
 /// Two zero-delay Ports that forward between two cables of the same rate. The devices see a single
-/// cable, and rules can act on the frames in the middle of it. Frames must be whole when they
-/// start.
+/// cable, and rules can act on the frames in the middle of it. A design's frames are not whole when
+/// they start, so each of those is delayed by up to its own time on the wire.
 class PassThrough {
  public:
   PassThrough(Cable::End& upstream, Cable::End& downstream);

@@ -19,7 +19,8 @@ class SwitchDevice {
 /// A user's RTL design as a switch.
 class DesignSwitch final : public SwitchDevice {
  public:
-  DesignSwitch(World& world, const DesignLibrary& library) : design_(world, library) {}
+  DesignSwitch(World& world, const DesignLibrary& library, std::uint64_t seed)
+      : design_(world, library, seed) {}
 
   void plug(Cable::End& end, const std::vector<Mac>& behind) override {
     design_.plug(end);

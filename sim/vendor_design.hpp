@@ -1,24 +1,9 @@
 #pragma once
 
-#include <rocelab/design.hpp>
-
+#include "sim/design_library.hpp"
 #include "sim/mac_model.hpp"
 
 namespace rocelab::sim {
-
-/// A loaded shared library that holds a user's RTL design. Copies refer to the same library.
-class DesignLibrary {
- public:
-  /// Throws InputError.
-  explicit DesignLibrary(std::string path);
-
-  const std::string& path() const { return path_; }
-  std::unique_ptr<design::Design> make() const { return std::unique_ptr<design::Design>(make_()); }
-
- private:
-  std::string path_;
-  design::Design* (*make_)() = nullptr;
-};
 
 /// One running instance of a user's design, with its own clock and a MacModel for each cabled port.
 /// Cycles that the design declares idle are skipped. If the design breaks a rule of the MAC,
@@ -26,7 +11,7 @@ class DesignLibrary {
 class VendorDesign {
  public:
   /// Throws InputError.
-  VendorDesign(World& world, const DesignLibrary& library);
+  VendorDesign(World& world, const DesignLibrary& library, std::uint64_t seed);
   VendorDesign(const VendorDesign&) = delete;
   VendorDesign& operator=(const VendorDesign&) = delete;
   ~VendorDesign();
@@ -41,7 +26,9 @@ class VendorDesign {
   /// present, and is clocked again afterwards.
   design::Design& wake();
   /// Returns the design for a call that only reads its state.
-  design::Design& peek() { return *design_; }
+  design::Design& peek() { return design_; }
+  /// Null if the design has only the basic interface. Call `wake` before giving it work.
+  design::ConfigurableDesign* configurable() const { return instance_.configurable; }
 
  private:
   class PortAdapter;
@@ -53,7 +40,8 @@ class VendorDesign {
 
   World& world_;
   std::string path_;
-  std::unique_ptr<design::Design> design_;
+  DesignLibrary::Instance instance_;
+  design::Design& design_;
   std::vector<design::Port> ports_;
   cycles::Clock clock_;
   std::vector<std::unique_ptr<PortAdapter>> adapters_;

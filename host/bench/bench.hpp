@@ -10,8 +10,8 @@
 #include "engine/dpdk/cores.hpp"
 #include "engine/dpdk/timing.hpp"
 #include "engine/fpga/alveo_card.hpp"
+#include "sim/design_library.hpp"
 #include "sim/devices.hpp"
-#include "sim/vendor_design.hpp"
 #include "testbed/real/real_host.hpp"
 #include "testbed/testbed.hpp"
 #include "workflows/diagnosis/criteria.hpp"
@@ -117,7 +117,11 @@ struct Bench {
   bool has_real_switch() const { return device({Role::network_switch}).real(); }
   bool has_real_host() const;
   bool has_real_device() const { return has_real_host() || has_real_switch(); }
-  /// Whether DPDK drives a PCI device. At full rate, such a NIC is too fast to capture from.
+  /// Whether the engine can copy every frame on its cable to a capture. A card cannot.
+  bool can_tap() const { return engine != Engine::xrt; }
+  /// Whether it can also do that at full rate.
+  bool taps_at_full_rate() const { return can_tap() && !runs_on_physical_nic(); }
+  /// Whether DPDK drives a PCI device.
   bool runs_on_physical_nic() const {
     return engine == Engine::dpdk && std::ranges::any_of(dpdk.devices, &DeviceName::is_pci);
   }

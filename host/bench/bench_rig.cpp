@@ -26,6 +26,7 @@ class BenchRig final : public Rig {
         bench_(testbed.bench()),
         cabling_(cabling),
         network_(testbed.network(cabling)),
+        real_devices_(testbed.has_real_devices(cabling)),
         random_(testbed.seed()),
         hosts_(cabling.seats.size()),
         lines_(cabling.seats.size()) {
@@ -104,7 +105,7 @@ class BenchRig final : public Rig {
   IpAddress address_of(std::size_t index, IpVersion version) const {
     std::size_t to_skip = index;
     for (const IpAddress& address : bench_.addresses) {
-      if (network_.real_devices && address.version() == version && to_skip-- == 0) return address;
+      if (real_devices_ && address.version() == version && to_skip-- == 0) return address;
     }
     return sim::simulated_address(static_cast<std::uint16_t>(index + (index < 2 ? 10 : 4096)),
                                   version);
@@ -120,7 +121,7 @@ class BenchRig final : public Rig {
 
   /// Derives a port's MAC address from the tester's first IP address and the port's number.
   Mac tester_mac(std::size_t port) const {
-    const bool has_real_address = network_.real_devices && !bench_.addresses.empty();
+    const bool has_real_address = real_devices_ && !bench_.addresses.empty();
     const Mac first =
         mac_for(has_real_address ? bench_.addresses.front() : address_of(0, IpVersion::v4));
     return Mac{rocelab::number_of(first) + (std::uint64_t{port} << 32)};
@@ -141,14 +142,15 @@ class BenchRig final : public Rig {
 
   sim::Cable& add_cable(Rate rate) {
     // With real devices, the real cable already has the bench's delay, so it is not simulated too.
-    return cables_.emplace_back(
-        world_, rate, network_.real_devices ? Duration() : bench_.delay.value_or(Duration()));
+    return cables_.emplace_back(world_, rate,
+                                real_devices_ ? Duration() : bench_.delay.value_or(Duration()));
   }
 
   sim::SwitchDevice& add_switch() {
     const auto& kind = bench_.device({Role::network_switch}).kind;
     if (const auto* const library = std::get_if<sim::DesignLibrary>(&kind))
-      return *switches_.emplace_back(std::make_unique<sim::DesignSwitch>(world_, *library));
+      return *switches_.emplace_back(
+          std::make_unique<sim::DesignSwitch>(world_, *library, random_.next()));
     return *switches_.emplace_back(std::make_unique<sim::NetworkSwitch>(
         world_, std::get<sim::DeviceModel>(kind), random_.fork()));
   }
@@ -178,7 +180,8 @@ class BenchRig final : public Rig {
       }
     }
     if (const auto* const library = std::get_if<sim::DesignLibrary>(&device_of(seat).kind)) {
-      hosts_[seat] = std::make_unique<sim::DesignHost>(*nic, *library, number_of(seat));
+      hosts_[seat] =
+          std::make_unique<sim::DesignHost>(*nic, *library, number_of(seat), random_.next());
       return;
     }
     hosts_[seat] = std::make_unique<sim::SimulatedHost>(
@@ -212,8 +215,8 @@ class BenchRig final : public Rig {
     TesterOptions options = testbed_.options().tester;
     options.seed = random_.next();
     const bool forwards = cabling_.play == Play::network_switch;
-    tester_ = Tester::make(bench_, ports_, options,
-                           {network_.real_devices, first_arm, forwards, tap_sink()});
+    tester_ =
+        Tester::make(bench_, ports_, options, {real_devices_, first_arm, forwards, tap_sink()});
     // Whether a NIC passes pause frames on is known only once it is open.
     network_.pause_frames = network_.pause_frames && tester_->hears_pauses();
   }
@@ -223,7 +226,7 @@ class BenchRig final : public Rig {
     sim::Cable& first = add_cable(bench_.rate);
     sim::Cable& second = add_cable({bench_.rate.bits_per_second / (cabling_.slow_egress ? 2 : 1)});
     ports_ = {{&first.near(), tester_mac(0)}, {&second.near(), tester_mac(1)}};
-    if (!network_.real_devices) {
+    if (!real_devices_) {
       sim::SwitchDevice& device = add_switch();
       // The model learns MAC addresses. A user's design might not, so it is given them.
       const bool is_design = !device_of(0).is_model();
@@ -231,7 +234,7 @@ class BenchRig final : public Rig {
       device.plug(second.far(), std::vector(is_design ? 1 : 0, tester_mac(1)));
     }
     make_tester(/*first_arm=*/0);
-    if (!network_.real_devices) return;
+    if (!real_devices_) return;
     if (tester_->io() == nullptr) {
       wire_.emplace(world_).join(first.far(), interface(0));
       wire_->join(second.far(), interface(1));
@@ -250,11 +253,11 @@ class BenchRig final : public Rig {
   End& add_arm(const Seats& seats) {
     const bool in_line = cabling_.play == Play::network_switch;
     const bool needs_switch =
-        (through_bench_switch() && !in_line) || (seats.size() > 1 && !network_.real_devices);
+        (through_bench_switch() && !in_line) || (seats.size() > 1 && !real_devices_);
     sim::Cable& cable = add_cable(needs_switch ? bench_.rate : rate_of(seats.front()));
     const Mac mac = ports_.emplace_back(TesterPort{&cable.near(), tester_mac(ports_.size())}).mac;
     if (!needs_switch) {
-      if (!network_.real_devices) attach_host(seats.front(), cable.far());
+      if (!real_devices_) attach_host(seats.front(), cable.far());
       return cable.far();
     }
     // When the tester is in line, it forwards for the hosts on its other side. So the switch is
@@ -265,7 +268,7 @@ class BenchRig final : public Rig {
       macs_behind_port.push_back(mac_for(sim::simulated_address(number_of(seat), IpVersion::v4)));
     sim::SwitchDevice& device = add_switch();
     device.plug(cable.far(), macs_behind_port);
-    if (!network_.real_devices) {
+    if (!real_devices_) {
       attach_to_switch(device, seats);
       return cable.far();
     }
@@ -277,7 +280,7 @@ class BenchRig final : public Rig {
   /// Cables the tester to senders or receivers, or in line between them.
   void cable_tester() {
     const bool in_line = cabling_.play == Play::network_switch;
-    const bool two_arms = !network_.real_devices || bench_.arms == 2;
+    const bool two_arms = !real_devices_ || bench_.arms == 2;
     const std::vector<Seats> arms =
         in_line && two_arms ? std::vector{seats_of(Role::sender), seats_of(Role::receiver)}
                             : std::vector<Seats>(1, seats_of({}));
@@ -286,11 +289,11 @@ class BenchRig final : public Rig {
     for (const Seats& seats : arms) outer_ends.push_back(&add_arm(seats));
     // With two arms, a real receiver is on the second.
     const std::size_t first_arm =
-        network_.real_devices && two_arms && cabling_.play == Play::sender ? 1 : 0;
+        real_devices_ && two_arms && cabling_.play == Play::sender ? 1 : 0;
     make_tester(first_arm);
     if (in_line)
       std::ranges::fill(lines_, Line{&tester_->port(0), &tester_->port(arms.size() - 1)});
-    if (!network_.real_devices) return;
+    if (!real_devices_) return;
 
     Io& io = tester_->io() != nullptr ? *tester_->io() : wire_.emplace(world_).io();
     for (std::size_t arm = 0; arm < arms.size(); ++arm) {
@@ -345,6 +348,7 @@ class BenchRig final : public Rig {
   const Bench& bench_;
   Cabling cabling_;
   Network network_;
+  bool real_devices_;
   Random random_;
   std::deque<SwitchDetector> detectors_;
   /// The callbacks that feed and poll `detectors_`.

@@ -45,7 +45,6 @@ bool BenchTestbed::has_switch_on_path(const Cabling& cabling) const {
 Network BenchTestbed::network(const Cabling& cabling) const {
   Network network{{bench_.limits}};
   const Device& first = bench_.device(cabling.seats.front());
-  network.real_devices = first.real();
   network.direct_cable = !in_place();
   if (first.real()) {
     // Only a card, or a NIC that DPDK drives directly, keeps frames out of the operating system.
@@ -55,7 +54,8 @@ Network BenchTestbed::network(const Cabling& cabling) const {
     network.precise_timestamps = network.pause_frames = network.jumbo_frames = bypasses_os;
     // 256 MiB, or 4 MiB through an operating system.
     network.largest_message = {(bypasses_os ? 256U : 4U) << 20};
-    network.software_driven = network.fixed_cabling = true;
+    network.software_driven = network.runs_perftest = network.real_time = true;
+    network.fixed_cabling = network.fixed_addresses = true;
     network.device_tap = network.exact_queue_accounting = false;
   } else {
     network.may_stall = true;
@@ -65,9 +65,14 @@ Network BenchTestbed::network(const Cabling& cabling) const {
   if (const auto* const host = first.real_host()) {
     network.ip = host->address.version();
     network.addresses = std::ranges::count(bench_.addresses, *network.ip, &IpAddress::version);
-  } else if (network.real_devices && !bench_.addresses.empty()) {
+  } else if (first.real() && !bench_.addresses.empty()) {
     network.ip = bench_.addresses.front().version();
   }
+  for (const Seat& seat : cabling.seats) {
+    if (const auto* const library = std::get_if<sim::DesignLibrary>(&bench_.device(seat).kind))
+      library->narrow(network);
+  }
+  if (cabling.fixed_mtu) network.mtus = {*cabling.fixed_mtu};
   return network;
 }
 
@@ -88,7 +93,7 @@ void BenchTestbed::check(const Cabling& cabling) const {
           "flow",
           bench_.place);
   }
-  if (network(cabling).real_devices) check_real(cabling);
+  if (has_real_devices(cabling)) check_real(cabling);
   check_link_rates(cabling);
 }
 
@@ -145,7 +150,7 @@ Words BenchTestbed::commands(const Seat& seat, const Workload& workload, std::si
 
 Rerouting BenchTestbed::rerouting(const Cabling& cabling) const {
   Rerouting commands;
-  if (cabling.play != Play::network_switch || !network(cabling).real_devices || bench_.arms == 2)
+  if (cabling.play != Play::network_switch || !has_real_devices(cabling) || bench_.arms == 2)
     return commands;
   // With one arm, each host must send to the tester in place of its peer. So give each a neighbour
   // entry that maps the IP address of its peer to the MAC address of the tester.
@@ -167,7 +172,7 @@ Rerouting BenchTestbed::rerouting(const Cabling& cabling) const {
 
 void BenchTestbed::check_dpdk(const Cabling& cabling) const {
   const std::vector<DeviceName> devices = dpdk_devices(bench_);
-  if (!network(cabling).real_devices && bench_.dpdk.devices.empty()) return;
+  if (!has_real_devices(cabling) && bench_.dpdk.devices.empty()) return;
   if (devices.empty() || (bench_.has_real_switch() && devices.size() != 2)) {
     throw InputError(
         "{}: on the dpdk engine, {} in tester.device; add that", bench_.place,
@@ -175,7 +180,7 @@ void BenchTestbed::check_dpdk(const Cabling& cabling) const {
   }
   // Open the NICs now, so that a failure is reported before any host is contacted.
   open_nics(devices);
-  if (!network(cabling).real_devices || has_switch_on_path(cabling)) {
+  if (!has_real_devices(cabling) || has_switch_on_path(cabling)) {
     throw InputError(
         "{}: a DPDK device cannot be cabled to a simulated one; give a bench of real ones, or "
         "remove tester.device",
@@ -198,7 +203,7 @@ void BenchTestbed::check_engine(const Cabling& cabling) const {
     }
     return;
   }
-  check_card_cabling(network(cabling).real_devices && !has_switch_on_path(cabling));
+  check_card_cabling(has_real_devices(cabling) && !has_switch_on_path(cabling));
 }
 
 Sysfs* BenchTestbed::sysfs_of(const Seat& seat) {

@@ -54,6 +54,10 @@ class BenchTestbed final : public Testbed {
 
   /// Whether a simulated switch lies between the tester and the devices.
   bool has_switch_on_path(const Cabling& cabling) const;
+  /// Whether the devices lie outside the simulation. A cabling never mixes the two kinds.
+  bool has_real_devices(const Cabling& cabling) const {
+    return bench_.device(cabling.seats.front()).real();
+  }
 
   bool has(Role role) const override { return bench_.devices.contains(role); }
   Words names(Role role) const override;

@@ -1,7 +1,6 @@
 #include "bench/device_file.hpp"
 
 #include <algorithm>
-#include <filesystem>
 
 #include "testbed/real/sysfs.hpp"
 #include "traits/personality_file.hpp"
@@ -111,6 +110,7 @@ Rate read_link_rate(const Setting& setting) {
 }
 
 bool is_real_host(const Setting& table, Role role) {
+  if (table.find("design")) return false;
   const bool is_host = role != Role::network_switch;
   Words model_keys = personality_keys(role);
   model_keys.insert(model_keys.end(), {"model", "jitter", "hang_after"});
@@ -136,12 +136,10 @@ Device read_device(const Setting& table, Role role, const std::string& folder,
                    const SharedSettings& shared, const Bench& bench) {
   Device device;
   if (const std::optional<Setting> design = table.find("design")) {
-    table.allow_only(
-        role == Role::network_switch ? Words{"design"} : Words{"design", "name", "rate"},
-        "a key of a design");
-    device.kind = design->parsed([&](const std::string& path) {
-      return sim::DesignLibrary(std::filesystem::path(folder) / path);
-    });
+    table.allow_only(role == Role::network_switch ? Words{"design", "parameters"}
+                                                  : Words{"design", "parameters", "name", "rate"},
+                     "a key of a design");
+    device.kind = sim::DesignLibrary(*design, folder, table.find("parameters"), role);
   } else if (is_real_host(table, role)) {
     device.kind = read_real_host(table, shared, bench);
   } else if (is_real_switch(table)) {

@@ -16,6 +16,12 @@ Fingerprint all_null(const Experiment& experiment, const Measurement& failure) {
   return measured;
 }
 
+/// Thrown when the DUT has used another path MTU than its QPs were set to.
+struct UsesOtherMtu : std::exception {
+  explicit UsesOtherMtu(std::uint32_t seen) : mtu(seen) {}
+  std::uint32_t mtu;
+};
+
 /// Runs an experiment on one cabling, and then rejects the results that interfering traffic or the
 /// tester's own timing made unreliable.
 Fingerprint perform_on(const Cabling& cabling, const Experiment& experiment, Testbed& testbed,
@@ -42,6 +48,8 @@ Fingerprint perform_on(const Cabling& cabling, const Experiment& experiment, Tes
     measured = all_null(experiment, why.measurement());
   }
   if (options.took) options.took(rig->loop().now().time_since_epoch());
+  // The MTU that is tried only grows, so the repetitions come to an end.
+  if (const auto mtu = rig->other_mtu(); mtu > cabling.fixed_mtu) throw UsesOtherMtu(*mtu);
   for (const auto& reason : {interference.reason(), rig->invalidity()}) {
     if (reason) measured = all_null(experiment, Measurement::failed(*reason));
   }
@@ -52,17 +60,25 @@ Fingerprint perform_on(const Cabling& cabling, const Experiment& experiment, Tes
   return measured;
 }
 
-/// Runs an experiment, and repeats it with a slower egress link if it asks for one. The `earlier`
-/// results tell a switch that has stopped forwarding from one that never forwarded.
+/// The path MTU of each role's DUT that has been seen to use only one.
+using FixedMtus = std::map<Role, std::optional<std::uint32_t>>;
+
+/// Runs an experiment, and repeats it if it needs a slower egress link or the DUT's own MTU. The
+/// `earlier` results tell a switch that has stopped forwarding from one that never forwarded.
 Fingerprint perform(const Experiment& experiment, Testbed& testbed, const ProbeOptions& options,
-                    const Fingerprint& earlier) {
-  Cabling cabling = Cabling::alone(declaration(experiment.traits.front()).role, options.device);
+                    const Fingerprint& earlier, FixedMtus& fixed_mtus) {
+  const Role role = declaration(experiment.traits.front()).role;
+  Cabling cabling = Cabling::alone(role, options.device);
   try {
-    try {
-      return perform_on(cabling, experiment, testbed, options);
-    } catch (const NeedsSlowEgress&) {
-      cabling.slow_egress = true;
-      return perform_on(cabling, experiment, testbed, options);
+    while (true) {
+      try {
+        cabling.fixed_mtu = fixed_mtus[role];
+        return perform_on(cabling, experiment, testbed, options);
+      } catch (const NeedsSlowEgress&) {
+        cabling.slow_egress = true;
+      } catch (const UsesOtherMtu& other) {
+        fixed_mtus[role] = other.mtu;
+      }
     }
   } catch (const NoPath& why) {
     const auto has_value = [](const auto& entry) { return entry.second.value.has_value(); };
@@ -108,6 +124,7 @@ std::vector<Experiment> experiments_for(const TraitList& traits) {
 
 Fingerprint probe(Testbed& testbed, const TraitList& traits, const ProbeOptions& options) {
   Fingerprint fingerprint = options.known;
+  FixedMtus fixed_mtus;
   const auto measure = [&](const TraitList& wanted) {
     const auto missing = [&](Trait trait) {
       return is_among(trait, wanted) && !fingerprint.contains(trait);
@@ -115,7 +132,7 @@ Fingerprint probe(Testbed& testbed, const TraitList& traits, const ProbeOptions&
     for (const Experiment& experiment : experiments_for(wanted)) {
       if (std::ranges::none_of(experiment.traits, missing)) continue;
       if (options.starting) options.starting(experiment.traits);
-      Fingerprint measured = perform(experiment, testbed, options, fingerprint);
+      Fingerprint measured = perform(experiment, testbed, options, fingerprint, fixed_mtus);
       if (options.measured) options.measured(measured);
       fingerprint.merge(measured);
     }

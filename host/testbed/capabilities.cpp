@@ -1,5 +1,7 @@
 #include "testbed/capabilities.hpp"
 
+#include <algorithm>
+
 namespace rocelab {
 namespace {
 
@@ -34,6 +36,11 @@ Requirement requirement_of(Need need, const Capabilities& bench) {
 }
 
 }  // namespace
+
+std::uint32_t Capabilities::mtu(std::uint32_t wanted) const {
+  const auto found = std::ranges::lower_bound(mtus, wanted);
+  return found != mtus.end() ? *found : mtus.back();
+}
 
 std::optional<std::string> unmet_need(std::span<const Need> needs, const Capabilities& bench) {
   for (const Need need : needs) {

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <span>
+#include <vector>
 
 #include "engine/port.hpp"
 
@@ -42,6 +43,10 @@ struct Capabilities : TesterLimits {
 
   /// The largest message that the device has memory for.
   Bytes largest_message{2000U << 20};
+  /// The path MTUs that the device has, in ascending order. The list is never empty.
+  std::vector<std::uint32_t> mtus{256, 512, 1024, 2048, 4096};
+  /// How many QPs the device can have open at once.
+  std::uint32_t qps = Port::max_trains;
   /// A host's software posts the device's work, and can stall for tens of milliseconds.
   bool software_driven = false;
   /// The frames at the device's own connector can be watched.
@@ -52,6 +57,9 @@ struct Capabilities : TesterLimits {
   /// The cables are physical. They may be connected wrongly, and an experiment cannot have them
   /// rearranged.
   bool fixed_cabling = false;
+
+  /// Returns the device's smallest path MTU that is at least `wanted`, or else its largest.
+  std::uint32_t mtu(std::uint32_t wanted) const;
 
   /// Returns `wanted`, unless the tester is confined to one DSCP.
   std::uint8_t traffic_class(std::uint8_t wanted = default_traffic_class) const {

@@ -1,14 +1,21 @@
 #include "testbed/session.hpp"
 
+#include <algorithm>
+#include <bit>
+
 #include "wire/frame.hpp"
 
 namespace rocelab {
 
 Session::Session(Rig& rig, const Workload& workload, const std::vector<std::size_t>& addresses)
-    : port_(rig.port(0)), workload_(workload) {
+    : rig_(rig),
+      port_(rig.port(0)),
+      workload_(workload),
+      records_(port_.listen([this](const Record& record) { check_mtu(record); })) {
   const Capabilities& bench = rig.capabilities();
   workload_.ip = bench.ip.value_or(workload.ip);
   workload_.vlan = bench.vlan;
+  workload_.mtu = bench.mtu(workload.mtu);
   workload_.traffic_class = bench.traffic_class(workload.traffic_class);
   job_ = rig.host(0).start(workload_);
 
@@ -30,6 +37,18 @@ Session::Session(Rig& rig, const Workload& workload, const std::vector<std::size
 
 Session::~Session() {
   for (const Qp& qp : qps_) port_.close(qp.local);
+}
+
+/// Every packet of a message but the last carries exactly the path MTU, and none carries more.
+void Session::check_mtu(const Record& record) {
+  if (record.sent() || !record.connection || !record.packet) return;
+  const std::uint32_t payload = record.packet->payload_bytes;
+  if (payload == workload_.mtu || payload == 0) return;
+  if (payload < workload_.mtu && info(record.packet->opcode).ends_message) return;
+  if (std::ranges::find(qps_, *record.connection, &Qp::local) == qps_.end()) return;
+  // A message of one packet shows only that the MTU is no less than its length.
+  const std::uint32_t mtu = std::bit_ceil(payload);
+  if (mtu >= 256 && mtu <= 4096 && mtu != workload_.mtu) rig_.note_other_mtu(mtu);
 }
 
 Train Session::train(const Qp& qp, Time start) const {

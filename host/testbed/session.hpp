@@ -7,7 +7,8 @@
 namespace rocelab {
 
 /// Starts a workload on a Rig's first host, and connects it to new QPs on the tester's first port.
-/// The workload takes the IP version, VLAN and DSCP that the bench requires.
+/// The workload takes the IP version, VLAN and DSCP that the bench requires, and the nearest MTU
+/// that the device has.
 ///
 /// No reflex is enabled, so the tester sends only what the caller asks for. Stop any trains on
 /// these QPs before destroying the Session.
@@ -26,6 +27,7 @@ class Session : private boost::noncopyable {
   ~Session();
 
   const std::vector<Qp>& qps() const { return qps_; }
+  const Workload& workload() const { return workload_; }
   Job& job() const { return *job_; }
 
   /// Returns a train that sends the workload's messages from the tester to the host.
@@ -37,10 +39,14 @@ class Session : private boost::noncopyable {
   void acknowledge(const Qp& qp, Psn psn, Time at) const;
 
  private:
+  void check_mtu(const Record& record);
+
+  Rig& rig_;
   Port& port_;
   Workload workload_;
   std::vector<Qp> qps_;
   std::unique_ptr<Job> job_;
+  Subscription records_;
 };
 
 }  // namespace rocelab

@@ -52,9 +52,15 @@ class VerilatedDesign : public Design {
   }
 
   MacPins mac(std::size_t port) override {
-    return {top.tx_valid_o[port],      top.tx_ready_i[port], top.tx_last_o[port],
-            top.rx_valid_i[port],      top.rx_last_i[port],  top.rx_bad_i[port],
-            top.tx_keep_o[port],       top.rx_keep_i[port],  top.tx_data_o[port].data(),
+    return {top.tx_valid_o[port],
+            top.tx_ready_i[port],
+            top.tx_last_o[port],
+            top.rx_valid_i[port],
+            top.rx_last_i[port],
+            top.rx_bad_i[port],
+            std::as_writable_bytes(std::span(&top.tx_keep_o[port], 1)),
+            std::as_writable_bytes(std::span(&top.rx_keep_i[port], 1)),
+            top.tx_data_o[port].data(),
             top.rx_data_i[port].data()};
   }
 

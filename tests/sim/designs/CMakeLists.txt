@@ -13,11 +13,13 @@ add_library(wire_for_designs STATIC ${wire_parts})
 set_target_properties(wire_for_designs PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_include_directories(wire_for_designs PUBLIC ${PROJECT_SOURCE_DIR}/host)
 target_link_libraries(wire_for_designs PUBLIC fmt::fmt PkgConfig::ISAL)
+# These are built against the header of release 0.1, so they show that its libraries still load.
+# The example above shows that its sources still compile.
 foreach(kind bridge leaky_bridge sender)
-  add_library(${kind} MODULE plain_design.cpp)
-  set_target_properties(${kind} PROPERTIES PREFIX "")
+  rocelab_add_design(${kind} SOURCES plain_design.cpp)
+  target_include_directories(${kind} BEFORE PRIVATE ${PROJECT_SOURCE_DIR}/tests/releases/0.1/include)
   target_compile_definitions(${kind} PRIVATE KIND=${kind})
-  target_link_libraries(${kind} PRIVATE rocelab::design wire_for_designs)
+  target_link_libraries(${kind} PRIVATE wire_for_designs)
   # A part that the list above lacks is then an error here, and not when the design is loaded.
   target_link_options(${kind} PRIVATE LINKER:--no-undefined)
   rocelab_warnings(${kind})

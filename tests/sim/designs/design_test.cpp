@@ -74,7 +74,18 @@ TEST_F(AUsersDesign, AsASenderRunsItsWorkload) {
   EXPECT_EQ(declined["traits"]["sender.read_gap_reaction"]["why"], "unreachable");
 }
 
+TEST_F(AUsersDesign, HasEventsAppliedToItsFramesWithNoTester) {
+  const std::string mark = "[[event]]\naction = 'mark'\nqp = 0\npacket = 5\n";
+  for (const auto& [role, design] : {std::pair{"sender", "sender"}, {"switch", "bridge"}}) {
+    const json result = run("none", bench(role, design), mark).json();
+    EXPECT_EQ(result["outcome"], "complete") << role;
+    EXPECT_EQ(result["totals"]["cnps"], 1) << role;
+  }
+}
+
 TEST_F(AUsersDesign, ThatCannotBeCabledIsToldWhy) {
+  EXPECT_THAT(run("none", bench("switch", "bridge", "[switch.parameters]\ndepth = 3\n")).err,
+              HasSubstr("takes no parameters"));
   const Finished leaky = run("none", bench("switch", "leaky_bridge"));
   EXPECT_EQ(leaky.status, 3);
   EXPECT_THAT(leaky.err, HasSubstr("a hole in a frame"));
