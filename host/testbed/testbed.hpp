@@ -31,8 +31,13 @@ Words play_names();
 
 /// The Capabilities, plus facts that only workflows may use. Probes are never given a Network.
 struct Network : Capabilities {
-  /// The devices lie outside the simulation, and run in real time.
-  bool real_devices = false;
+  /// A run takes real time, so the same seed does not repeat it, and only one can run at once.
+  bool real_time = false;
+  /// The hosts run perftest or rping. Those can use RDMA CM, but they start when they are ready,
+  /// keep no pace, and send payloads of their own.
+  bool runs_perftest = false;
+  /// The bench states the addresses, the IP version and the VLAN, and a host has no copies.
+  bool fixed_addresses = false;
 };
 
 /// The counters of simulated switches.
@@ -95,6 +100,11 @@ class Rig {
   /// Records the measured lag of the path between the tester and the device.
   void set_path(const Lag& path) { path_ = path; }
 
+  /// Some NICs accept any path MTU for a QP, and then use their own. A Session notes that MTU here
+  /// when it sees the device's packets, so that the experiment can be repeated with it.
+  void note_other_mtu(std::uint32_t mtu) { other_mtu_ = mtu; }
+  std::optional<std::uint32_t> other_mtu() const { return other_mtu_; }
+
   /// Marks the end of the experiment. Later frames only shut down the hosts' tools, so they are
   /// left out of captures.
   void end_experiment() { experiment_end_ = loop().now(); }
@@ -121,6 +131,7 @@ class Rig {
   virtual Lag own_lag() const = 0;
 
   Lag path_;
+  std::optional<std::uint32_t> other_mtu_;
   Time experiment_end_ = end_of_time;
 };
 
@@ -150,6 +161,8 @@ struct Cabling {
   /// When the DUT is a simulated switch: runs the egress cable at half rate, so that the ingress
   /// cable can overload it.
   bool slow_egress = false;
+  /// The one path MTU that the DUT has been seen to use, whatever its QPs are set to.
+  std::optional<std::uint32_t> fixed_mtu;
 
   /// Returns the cabling for a probe: the tester and one device. A bench that is in place (reached
   /// through a shared switch) still has that switch on the path.

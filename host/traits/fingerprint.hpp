@@ -45,6 +45,26 @@ struct Curve {
   std::vector<std::array<double, 2>> points;
 };
 
+/// How a device responded to a standard stimulus. No model is fitted to it, so it also describes a
+/// behaviour that has no name. The same stimulus gives the same `x` values on every device.
+struct ResponseCurve {
+  /// At `x`, repeated trials gave responses from `low` to `high`.
+  struct Point {
+    double x = 0;
+    double low = 0;
+    double high = 0;
+  };
+
+  /// Such as "one CNP". It identifies the curve among those of its trait.
+  std::string stimulus;
+  /// The names of the axes, as in Curve.
+  std::string x;
+  std::string y;
+  /// Two responses count as the same if they differ by at most this fraction of the larger one.
+  double tolerance = 0;
+  std::vector<Point> points;
+};
+
 /// The result of measuring one trait on one device.
 struct Measurement {
   /// Empty if the trait could not be measured; `absence` and `reason` then say why.
@@ -57,6 +77,8 @@ struct Measurement {
   bool through_os = false;
   std::vector<Evidence> evidence;
   Curve curve;
+  /// The responses from which the value was classified. They are kept even if there is no value.
+  std::vector<ResponseCurve> responses;
 
   /// Whether there is no value, and `why` is the cause.
   bool is_absent(Absence why) const { return !value && absence == why; }

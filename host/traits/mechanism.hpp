@@ -16,6 +16,9 @@ struct Mechanism {
     void (*read)(const Setting& value, Personality& personality);
     /// A preset gives several traits and settings their defaults, and so is read before them.
     bool is_preset = false;
+    /// Whether the setting has a value that only a simulated device can have, and not the tester.
+    /// It may be null.
+    bool (*needs_simulation)(const Personality& personality) = nullptr;
   };
 
   /// Within a role, the traits of a mechanism with a lower number are measured and listed first.
@@ -27,6 +30,9 @@ struct Mechanism {
   /// Gives a twin values for traits that were not measured, where the reference would be wrong. It
   /// may be null.
   void (*complete_twin)(const Fingerprint& measured, Personality& twin) = nullptr;
+  /// Adjusts a twin's traits that contradict each other, after diagnosis has changed one of them.
+  /// It may be null.
+  void (*reconcile)(Personality& twin) = nullptr;
 };
 
 /// Returns all the descriptors. The build generates this from the names of the folders.

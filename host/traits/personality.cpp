@@ -2,9 +2,10 @@
 
 namespace rocelab {
 
-const Value& Personality::operator[](Trait trait) const {
-  const auto found = stated_.find(trait);
-  return found == stated_.end() ? declaration(trait).reference : found->second;
+Value Personality::operator[](Trait trait) const {
+  if (const auto found = stated_.find(trait); found != stated_.end()) return found->second;
+  const Declaration& declared = declaration(trait);
+  return declared.derived ? declared.derived->value(*this) : declared.reference;
 }
 
 std::optional<Bytes> Personality::depth(Trait trait) const {

@@ -10,10 +10,10 @@
 namespace rocelab {
 
 /// The configured behaviour of a simulated device, or of the tester in a role. It holds a value for
-/// every trait (the reference value by default), and each mechanism's other parameters.
+/// every trait (by default its derived or reference value), and each mechanism's other parameters.
 class Personality {
  public:
-  const Value& operator[](Trait trait) const;
+  Value operator[](Trait trait) const;
   void set(Trait trait, const Value& value) { stated_[trait] = value; }
   /// Whether the trait has been set, even if to its reference value.
   bool is_set(Trait trait) const { return stated_.contains(trait); }
@@ -21,8 +21,9 @@ class Personality {
   /// Returns a trait's value, or nothing if that is `never` or `unlimited`.
   template <typename Kind>
   std::optional<Kind> get(Trait trait) const {
-    const Kind* value = std::get_if<Kind>(&(*this)[trait]);
-    return value != nullptr ? std::optional(*value) : std::nullopt;
+    const Value value = (*this)[trait];
+    return std::holds_alternative<Kind>(value) ? std::optional(std::get<Kind>(value))
+                                               : std::nullopt;
   }
   /// Returns the value of a trait that cannot be `never` or `unlimited`.
   template <typename Kind>

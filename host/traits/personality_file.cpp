@@ -8,7 +8,7 @@ namespace {
 void read_trait(const Setting& setting, Trait trait, std::string_view unit,
                 Personality& personality) {
   Words parts;
-  for (const Setting& part : has_type<Dscps>(trait) ? setting.items() : std::vector{setting})
+  for (const Setting& part : is_set_valued(trait) ? setting.items() : std::vector{setting})
     parts.push_back(with_unit(part, unit));
   at_place(setting.place(), [&] {
     const Value value = parse_value(trait, join(parts, ","));

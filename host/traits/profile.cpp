@@ -5,11 +5,16 @@
 namespace rocelab {
 namespace {
 
-/// Reads one value, a list of a minimum and a maximum, or a list of DSCPs.
+/// Reads one value, a list of a minimum and a maximum, or the members of a set.
 Expectation read_expectation(const Setting& setting, Trait trait) {
   if (has_type<Dscps>(trait)) {
     Dscps set;
     for (const Setting& dscp : setting.items()) set.bits |= std::uint64_t{1} << dscp.integer(0, 63);
+    return {{set, set}};
+  }
+  if (has_type<ChoiceSet>(trait)) {
+    ChoiceSet set;
+    for (const Setting& name : setting.items()) set.add({name.choice(declaration(trait).choices)});
     return {{set, set}};
   }
   std::vector<Value> ends;

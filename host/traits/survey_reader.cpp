@@ -39,10 +39,11 @@ Duration duration_from(const Json& json) {
 
 Value value_from(Trait trait, const Json& json) {
   if (json.is_string()) return parse_value(trait, json.get<std::string>());
-  if (json.is_array() && has_type<Dscps>(trait)) {
-    Words numbers;
-    for (const Json& number : json) numbers.push_back(number.dump());
-    return parse_value(trait, join(numbers, ","));
+  if (json.is_array() && is_set_valued(trait)) {
+    Words members;
+    for (const Json& each : json)
+      members.push_back(each.is_string() ? text_from(each) : each.dump());
+    return parse_value(trait, join(members, ","));
   }
   if (json.is_boolean()) return parse_value(trait, json.dump());
   if (!json.is_number()) throw InputError("must be a number or a word; probe the device again");
@@ -99,6 +100,19 @@ Curve curve_from(const Json& json) {
   return curve;
 }
 
+ResponseCurve response_from(const Json& json) {
+  ResponseCurve response{text_from(member(json, "stimulus")), text_from(member(json, "x")),
+                         text_from(member(json, "y")),
+                         number_from(member(json, "tolerance"), 0, 1)};
+  const auto coordinate = [](const Json& number) { return number_from(number, -1e18, 1e18); };
+  for (const Json& point : member(json, "points")) {
+    if (!point.is_array() || point.size() != 3)
+      throw InputError("a point of its response is not three numbers; {}", how_to_fix);
+    response.points.push_back({coordinate(point[0]), coordinate(point[1]), coordinate(point[2])});
+  }
+  return response;
+}
+
 /// Corrects a file from release 0.1, which wrote "never" for an `ecn_kmin` above the deepest queue
 /// that it could build. That depth is in the evidence, and becomes a lower bound.
 void upgrade_old_kmin(Measurement& kmin) {
@@ -117,6 +131,8 @@ Measurement measurement_from(Trait trait, const Json& json) {
   Measurement measurement =
       json["value"].is_null() ? absence_from(json) : measured_value_from(trait, json);
   measurement.curve = curve_from(member(json, "curve"));
+  for (const Json& response : member(json, "responses"))
+    measurement.responses.push_back(response_from(response));
   if (trait == trait::switch_ecn_kmin) upgrade_old_kmin(measurement);
   return measurement;
 }

@@ -18,6 +18,16 @@ Json json_of(const Fingerprint& fingerprint) {
   return json;
 }
 
+Json json_of(const ResponseCurve& response) {
+  Json points = Json::array();
+  for (const auto& [x, low, high] : response.points) points.push_back({x, low, high});
+  return {{"stimulus", response.stimulus},
+          {"x", response.x},
+          {"y", response.y},
+          {"tolerance", response.tolerance},
+          {"points", points}};
+}
+
 Json json_of(const DeviceId& id) { return {{"role", name_of(id.role)}, {"device", id.name}}; }
 
 Json host_of(const DeviceRecord& device) {
@@ -53,6 +63,7 @@ Json json_of(Trait trait, const Value& value) {
   if (const auto* bytes = std::get_if<Bytes>(&value)) return bytes->count;
   if (const auto* share = std::get_if<Share>(&value)) return share->value;
   if (const auto* flag = std::get_if<Flag>(&value)) return flag->set;
+  if (const auto* set = std::get_if<ChoiceSet>(&value)) return names_in(trait, *set);
   if (const auto* dscps = std::get_if<Dscps>(&value)) {
     Json list = Json::array();
     for (unsigned dscp = 0; dscp < 64; ++dscp) {
@@ -80,6 +91,8 @@ Json json_of(Trait trait, const Measurement& measurement) {
   }
   if (const auto& [x, y, points] = measurement.curve; !points.empty())
     json["curve"] = {{"x", x}, {"y", y}, {"points", points}};
+  for (const ResponseCurve& response : measurement.responses)
+    json["responses"].push_back(json_of(response));
   if (!measurement.value) return json;
   json["evidence"] = Json::array();
   for (const Evidence& frame : measurement.evidence) {

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include <boost/algorithm/string/classification.hpp>
+#include <boost/algorithm/string/split.hpp>
+
 #include "common/error.hpp"
 
 namespace rocelab {
@@ -31,17 +34,28 @@ Count parse_count(std::string_view text) {
   return {*count};
 }
 
-/// Parses a comma-separated list of DSCPs.
+/// Splits a comma-separated list, which may be in brackets as `to_text` writes it.
+Words members_of(std::string_view text) {
+  Words members;
+  boost::split(members, text, boost::is_any_of("[], \t"));
+  std::erase(members, "");
+  return members;
+}
+
 Dscps parse_dscps(std::string_view text) {
   Dscps dscps;
-  while (!text.empty()) {
-    const std::size_t end = std::min(text.find(','), text.size());
-    const std::int64_t dscp = parse_count(trim(text.substr(0, end))).number;
+  for (const std::string& member : members_of(text)) {
+    const std::int64_t dscp = parse_count(member).number;
     if (dscp > 63) throw InputError("{} is not a DSCP; use 0 to 63", dscp);
     dscps.bits |= std::uint64_t{1} << dscp;
-    text.remove_prefix(std::min(end + 1, text.size()));
   }
   return dscps;
+}
+
+ChoiceSet parse_choice_set(Trait trait, std::string_view text) {
+  ChoiceSet set;
+  for (const std::string& member : members_of(text)) set.add(choice_named(trait, member));
+  return set;
 }
 
 std::string to_text(Dscps dscps) {
@@ -86,7 +100,8 @@ Words trait_keys(Role role) {
 
 Value parse_value(Trait trait, std::string_view text) {
   const Declaration& declared = declaration(trait);
-  if (!declared.choices.empty()) return choice_named(trait, text);
+  if (has_type<ChoiceSet>(trait)) return parse_choice_set(trait, text);
+  if (has_type<Choice>(trait)) return choice_named(trait, text);
   if (has_type<Flag>(trait)) return Flag{choose(text, {"false", "true"}) == 1};
   if (lowercase(trim(text)) == beyond_word(declared)) return Beyond{};
   if (has_type<Duration>(trait)) return parse_duration(text);
@@ -96,7 +111,7 @@ Value parse_value(Trait trait, std::string_view text) {
   if (has_type<Share>(trait))
     return declared.range.high > Value(Share{1}) ? parse_ratio(trim(text))
                                                  : Share{parse_share(text)};
-  if (has_type<Dscps>(trait)) return parse_dscps(trim(text));
+  if (has_type<Dscps>(trait)) return parse_dscps(text);
   return parse_count(trim(text));
 }
 
@@ -118,6 +133,8 @@ std::string to_text(Trait trait, const Value& value) {
   if (const auto* share = std::get_if<Share>(&value)) return fmt::format("{:.4g}", share->value);
   if (const auto* flag = std::get_if<Flag>(&value)) return flag->set ? "true" : "false";
   if (const auto* dscps = std::get_if<Dscps>(&value)) return to_text(*dscps);
+  if (const auto* set = std::get_if<ChoiceSet>(&value))
+    return "[" + join(names_in(trait, *set), ", ") + "]";
   if (const auto* choice = std::get_if<Choice>(&value))
     return declaration(trait).choices.at(choice->index);
   return beyond_word(declaration(trait));
@@ -131,6 +148,13 @@ Tolerance tolerance_of(Trait trait, bool through_os) {
 
 Choice choice_named(Trait trait, std::string_view name) {
   return {choose(name, declaration(trait).choices)};
+}
+
+Words names_in(Trait trait, ChoiceSet set) {
+  Words names = declaration(trait).choices;
+  std::erase_if(names,
+                [&](const std::string& name) { return !set.has(choice_named(trait, name)); });
+  return names;
 }
 
 std::optional<std::string> why_hidden(Trait trait,

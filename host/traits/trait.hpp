@@ -19,6 +19,7 @@ inline constexpr std::array all_roles{Role::sender, Role::network_switch, Role::
 std::string name_of(Role role);
 
 struct Declaration;
+class Personality;
 
 /// One named, measurable behaviour of a role, such as `receiver.cnp_interval`. A Trait is a handle
 /// to a Declaration in a mechanism's folder, so `trait::receiver_cnp_interval` converts to one.
@@ -43,6 +44,13 @@ using TraitList = std::vector<Trait>;
 struct Hiding {
   TraitList by;
   std::function<bool(std::span<const Value>)> holds;
+};
+
+/// A rule by which a trait usually follows from others. For example, the time until a sender gives
+/// up is the sum of its timeouts. `value` reads only the traits in `from`.
+struct Derivation {
+  TraitList from;
+  Value (*value)(const Personality& device) = nullptr;
 };
 
 /// Everything that rocelab knows about one trait. Bench keys, profiles, reports and the manual's
@@ -70,10 +78,13 @@ struct Declaration {
   Range range;
   /// Whether `never` or `unlimited` is also a valid value.
   bool range_includes_beyond = false;
-  /// The names of the values, for a trait whose type is Choice.
+  /// The names of the values, for a trait whose type is Choice or ChoiceSet.
   Words choices;
   /// The trait is unobservable whenever one of these rules applies.
   std::vector<Hiding> hidden;
+  /// The value of a simulated device that does not state the trait, in place of `reference`. A
+  /// measured value that follows this rule is no deviation of its own.
+  std::optional<Derivation> derived;
   /// How far a measurement may be from an expected value. The default demands an exact match.
   Tolerance tolerance{0, Count()};
   /// The tolerance when frames pass through an operating system. The default is
@@ -104,6 +115,11 @@ bool has_type(Trait trait) {
   return std::holds_alternative<Type>(declaration(trait).range.low);
 }
 
+/// Whether the trait's values are sets, which files write as lists.
+inline bool is_set_valued(Trait trait) {
+  return has_type<Dscps>(trait) || has_type<ChoiceSet>(trait);
+}
+
 /// Returns the traits of all mechanisms, sorted by role and then by mechanism.
 std::span<const Trait> all_traits();
 
@@ -114,10 +130,12 @@ std::optional<Trait> find_trait(std::string_view name);
 /// Returns the keys of a role's traits, such as "cnp_interval".
 Words trait_keys(Role role);
 
-/// Reads a value of the trait's type, and does not check its range. Throws InputError.
+/// Reads a value of the trait's type, and does not check its range. The members of a set are
+/// separated by commas. Throws InputError.
 Value parse_value(Trait trait, std::string_view text);
 /// Throws InputError unless `name` is one of the trait's choices.
 Choice choice_named(Trait trait, std::string_view name);
+Words names_in(Trait trait, ChoiceSet set);
 /// Throws InputError if a simulated device cannot be given this value.
 void check_in_range(Trait trait, const Value& value);
 std::string to_text(Trait trait, const Value& value);

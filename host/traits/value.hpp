@@ -21,6 +21,15 @@ struct Choice {
   friend constexpr auto operator<=>(Choice, Choice) = default;
 };
 
+/// Any number of a declaration's `choices`, with a bit for each position.
+struct ChoiceSet {
+  std::uint32_t bits = 0;
+
+  constexpr bool has(Choice choice) const { return (bits >> choice.index & 1) != 0; }
+  constexpr void add(Choice choice) { bits |= 1U << choice.index; }
+  friend constexpr auto operator<=>(ChoiceSet, ChoiceSet) = default;
+};
+
 struct Flag {
   bool set = false;
   friend constexpr auto operator<=>(Flag, Flag) = default;
@@ -38,10 +47,11 @@ struct Beyond {
 };
 
 /// The values of one trait are ordered, with Beyond above all others.
-using Value = std::variant<Duration, Count, Choice, Flag, Rate, Bytes, Share, Dscps, Beyond>;
+using Value =
+    std::variant<Duration, Count, Choice, ChoiceSet, Flag, Rate, Bytes, Share, Dscps, Beyond>;
 
 /// Returns a value as a plain number: a time in ps, a rate in bit/s, bytes, a share or a count.
-/// Choices, flags, DSCP sets and Beyond have no magnitude.
+/// Choices, flags, sets and Beyond have no magnitude.
 std::optional<double> magnitude(const Value& value);
 /// The inverse of `magnitude`. The result has the same type as `prototype`, and is never below
 /// zero.

@@ -39,6 +39,14 @@ struct ReceiveQueue {
   std::uint8_t rnr_timer_code = 0;
 };
 
+/// What a responder does with the requests that arrive past a gap in the PSNs.
+struct Reordering {
+  /// How many it keeps, to execute once the gap is filled. Empty means unlimited.
+  std::optional<std::uint32_t> window = 0;
+  /// Whether a request that it keeps draws a NAK, as one that it drops does.
+  bool naks_kept_requests = true;
+};
+
 /// A stage between a simulated NIC's cable and its Port, in which requests can queue.
 class ReceiveStage : public Link {
  public:
@@ -92,6 +100,11 @@ struct NicBehaviour {
   /// Whether ECN-marked packets draw CNPs.
   bool notifies_marks = true;
   ReceiveQueue receive_queue;
+  Reordering reordering;
+  /// How many requests for an ACK one ACK may answer.
+  std::uint32_t ack_coalescing = 1;
+  /// How many READs one QP serves at once. Empty means unlimited.
+  std::optional<std::uint32_t> read_depth;
 
   /// Only a simulated NIC uses `port_hooks` and `make_receive_stage`.
   PortHooks port_hooks;
@@ -111,6 +124,11 @@ struct SwitchBehaviour {
   Dscps lossless;
   /// Says whether a frame is dropped as it arrives. Only a simulated switch uses this.
   std::function<bool(Octets frame)> drops_at_ingress;
+  /// Returns the DSCP with which a frame leaves. Only a simulated switch uses this.
+  std::function<std::uint8_t(std::uint8_t dscp)> rewrite_dscp;
+  /// Returns by how many bytes a port's PFC thresholds fall while the other ports hold `others`
+  /// bytes of a shared buffer. Only a simulated switch uses this.
+  std::function<Bytes(Bytes others)> threshold_drop;
 };
 
 struct Behaviour {

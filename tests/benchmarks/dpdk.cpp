@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include "common/quantiles.hpp"
 #include "engine/dpdk/live_engine.hpp"
 #include "sim/devices.hpp"
 #include "testpmd.hpp"
@@ -339,10 +340,6 @@ void dpdk_icrc(benchmark::State& state) {
           [&](std::uint32_t /*psn*/) { benchmark::DoNotOptimize(icrc(covered, IpVersion::v4)); }));
     }
   }
-  const auto median = [](std::vector<double> times) {
-    std::ranges::sort(times);
-    return times[times.size() / 2];
-  };
   state.counters["patched_256_ns"] = median(patched[0]) * 1e9;
   state.counters["patched_4096/256"] = median(patched[1]) / median(patched[0]);
   state.counters["anew_256_ns"] = median(anew[0]) * 1e9;

@@ -30,7 +30,9 @@ inline Range probed_range(Trait trait, const Personality& so_far) {
 inline Value draw(Trait trait, const Range& range, Random& random) {
   const Declaration& declared = declaration(trait);
   if (declared.range_includes_beyond && random.between(0, 7) == 0) return Beyond{};
-  if (!declared.choices.empty()) return Choice{random.next() % declared.choices.size()};
+  if (has_type<ChoiceSet>(trait))
+    return ChoiceSet{static_cast<std::uint32_t>(random.next() % (1U << declared.choices.size()))};
+  if (has_type<Choice>(trait)) return Choice{random.next() % declared.choices.size()};
   if (std::holds_alternative<Dscps>(range.low)) {
     Dscps dscps;
     for (std::int64_t left = random.between(0, 4); left > 0; --left)

@@ -84,7 +84,9 @@ EthPort::EthPort(std::uint16_t id, EthSetup setup)
 
 void EthPort::configure() {
   const int socket = rte_eth_dev_socket_id(id_);
-  constexpr std::size_t data_room = RTE_PKTMBUF_HEADROOM + ethernet::longest + 132;
+  // A buffer holds the longest frame with its FCS. The 128 spare bytes are for drivers that round a
+  // buffer's size down.
+  constexpr std::size_t data_room = RTE_PKTMBUF_HEADROOM + ethernet::longest + 4 + 128;
   rx_pool_ = eal::make_pool(setup_.buffers, data_room, socket);
   copy_pool_ = eal::make_pool(setup_.buffers / 2, data_room, socket);
   blank_pool_ = eal::make_pool(setup_.buffers / 2, RTE_PKTMBUF_HEADROOM + longest_prebuilt, socket);

@@ -38,11 +38,18 @@ const Declaration trait::receiver_checks_icrc{
     .quick = true,
     .simulated_only = true};
 
+const Declaration trait::receiver_ack_coalescing{
+    .role = Role::receiver,
+    .key = "ack_coalescing",
+    .meaning = "how many requests for an ACK it may answer with one",
+    .reference = Count{1},
+    .range = {Count{1}, Count{64}}};
+
 Mechanism acknowledgement_mechanism() {
   using namespace trait;
   return {.order = 90,
           .traits = {receiver_ack_delay, receiver_nak_delay, receiver_acks_duplicates,
-                     receiver_checks_icrc}};
+                     receiver_checks_icrc, receiver_ack_coalescing}};
 }
 
 }  // namespace rocelab

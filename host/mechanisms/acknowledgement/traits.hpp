@@ -9,5 +9,6 @@ extern const Declaration receiver_ack_delay;
 extern const Declaration receiver_nak_delay;
 extern const Declaration receiver_acks_duplicates;
 extern const Declaration receiver_checks_icrc;
+extern const Declaration receiver_ack_coalescing;
 
 }  // namespace rocelab::trait

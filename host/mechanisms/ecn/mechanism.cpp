@@ -52,6 +52,11 @@ void complete_ramp(const Fingerprint& measured, Personality& twin) {
     twin.set(switch_ecn_kmax, std::max<Value>(*kmin, switch_ecn_kmax.reference));
 }
 
+void raise_kmax_to_kmin(Personality& twin) {
+  const std::optional<Bytes> kmin = twin.depth(trait::switch_ecn_kmin);
+  if (kmin && kmin > twin.depth(trait::switch_ecn_kmax)) twin.set(trait::switch_ecn_kmax, *kmin);
+}
+
 }  // namespace
 
 const Declaration trait::switch_ecn_kmin{
@@ -101,7 +106,8 @@ Mechanism ecn_mechanism() {
   return {.order = 70,
           .traits = {switch_ecn_kmin, switch_ecn_kmax, switch_ecn_pmax, switch_ecn_point},
           .check = check_ramp,
-          .complete_twin = complete_ramp};
+          .complete_twin = complete_ramp,
+          .reconcile = raise_kmax_to_kmin};
 }
 
 }  // namespace rocelab

@@ -25,9 +25,18 @@ const Declaration trait::switch_mtu{
     .simulated_only = true,
     .vendor_setting = "the MTU of its interfaces"};
 
+const Declaration trait::switch_rewrites_dscp{
+    .role = Role::network_switch,
+    .key = "rewrites_dscp",
+    .meaning = "whether it changes the DSCP of any frame",
+    .reference = Flag{false},
+    .range = false_or_true,
+    .simulated_only = true,
+    .vendor_setting = "the trust mode and the rewrite rules of its ports"};
+
 Mechanism forwarding_mechanism() {
   using namespace trait;
-  return {.order = 60, .traits = {switch_latency, switch_mtu}};
+  return {.order = 60, .traits = {switch_latency, switch_mtu, switch_rewrites_dscp}};
 }
 
 }  // namespace rocelab

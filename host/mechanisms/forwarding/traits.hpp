@@ -7,5 +7,6 @@ namespace rocelab::trait {
 
 extern const Declaration switch_latency;
 extern const Declaration switch_mtu;
+extern const Declaration switch_rewrites_dscp;
 
 }  // namespace rocelab::trait

@@ -1,27 +1,30 @@
 #include "traits/mechanism.hpp"
 
-#include "mechanisms/loss_recovery/parameters.hpp"
 #include "mechanisms/loss_recovery/traits.hpp"
 #include "mechanisms/timeouts/traits.hpp"
 
 namespace rocelab {
 namespace {
 
+/// `selective_repeat = true` is another way to write `recovery = "selective-repeat"`.
 void read_selective_repeat(const Setting& value, Personality& personality) {
-  personality.edit<LossRecoveryParameters>().selective_repeat = value.boolean();
+  if (value.boolean())
+    personality.set(trait::sender_recovery,
+                    choice_named(trait::sender_recovery, "selective-repeat"));
 }
 
 }  // namespace
 
-const Declaration trait::sender_recovery{
-    .role = Role::sender,
-    .key = "recovery",
-    .meaning = "where it resumes after a NAK: at the lost packet, or at the start of its message",
-    .reference = Choice{0},
-    .range = {Choice{0}, Choice{1}},
-    .choices = {"go-back-n", "go-back-0"},
-    .hidden = {when(sender_retry_count, Count{0})},
-    .quick = true};
+const Declaration trait::sender_recovery{.role = Role::sender,
+                                         .key = "recovery",
+                                         .meaning =
+                                             "what it retransmits after a NAK: all from the lost "
+                                             "packet, its whole message, or that packet alone",
+                                         .reference = Choice{0},
+                                         .range = {Choice{0}, Choice{2}},
+                                         .choices = {"go-back-n", "go-back-0", "selective-repeat"},
+                                         .hidden = {when(sender_retry_count, Count{0})},
+                                         .quick = true};
 
 const Declaration trait::sender_nak_reaction{.role = Role::sender,
                                              .key = "nak_reaction",

@@ -11,6 +11,13 @@ void check_thresholds(const Setting& table, Role role, const Personality& person
   check_depth_order(table, personality, trait::switch_pfc_xon, trait::switch_pfc_xoff, false);
 }
 
+/// An XON threshold that is not below XOFF is lowered to 95% of it.
+void keep_xon_below_xoff(Personality& twin) {
+  const std::optional<Bytes> xoff = twin.depth(trait::switch_pfc_xoff);
+  if (xoff && twin.depth(trait::switch_pfc_xon) >= xoff)
+    twin.set(trait::switch_pfc_xon, Bytes{xoff->count / 20 * 19});
+}
+
 }  // namespace
 
 const Declaration trait::sender_pfc_reaction{
@@ -74,12 +81,26 @@ const Declaration trait::switch_lossless_dscp{
     .range = {Dscps{}, Dscps{~std::uint64_t{0}}},
     .vendor_setting = "the map from DSCP to priority, and the priorities that have PFC"};
 
+const Declaration trait::switch_buffer_alpha{
+    .role = Role::network_switch,
+    .key = "buffer_alpha",
+    .meaning =
+        "the multiple of the free shared buffer at which it pauses a port, or 0 if pfc_xoff is "
+        "static",
+    .reference = Share{0},
+    .range = {Share{0}, Share{64}},
+    .hidden = {when(switch_pfc_xoff, Beyond{}), when(switch_lossless_dscp, Dscps{})},
+    .tolerance = {15, Share{0}},
+    .simulated_only = true,
+    .vendor_setting = "the dynamic threshold of the lossless buffer profile"};
+
 Mechanism pfc_mechanism() {
   using namespace trait;
   return {.order = 80,
           .traits = {sender_pfc_reaction, switch_pfc_xoff, switch_pfc_xon, switch_pfc_headroom,
-                     switch_pfc_watchdog, switch_lossless_dscp},
-          .check = check_thresholds};
+                     switch_pfc_watchdog, switch_lossless_dscp, switch_buffer_alpha},
+          .check = check_thresholds,
+          .reconcile = keep_xon_below_xoff};
 }
 
 }  // namespace rocelab

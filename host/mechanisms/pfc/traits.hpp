@@ -11,5 +11,6 @@ extern const Declaration switch_pfc_xon;
 extern const Declaration switch_pfc_headroom;
 extern const Declaration switch_pfc_watchdog;
 extern const Declaration switch_lossless_dscp;
+extern const Declaration switch_buffer_alpha;
 
 }  // namespace rocelab::trait

@@ -18,7 +18,9 @@ std::vector<Mechanism::ModelSetting> receive_path_settings() {
       {Role::sender, "sends_migreq0",
        [](const Setting& value, Personality& device) {
          device.edit<Parameters>().sends_migreq0 = value.boolean();
-       }},
+       },
+       /*is_preset=*/false,
+       [](const Personality& device) { return device.parameters<Parameters>().sends_migreq0; }},
       {Role::sender, "rnr_retry",
        [](const Setting& value, Personality& device) {
          // As in InfiniBand, 7 means unlimited.
@@ -79,11 +81,20 @@ const Declaration trait::receiver_migreq0_slow_path{
     .range = false_or_true,
     .simulated_only = true};
 
+const Declaration trait::receiver_read_depth{
+    .role = Role::receiver,
+    .key = "read_depth",
+    .meaning = "how many READs it serves at once on one QP",
+    .reference = Beyond{},
+    .range = {Count{1}, Count{128}},
+    .range_includes_beyond = true,
+    .vendor_setting = "the QP's max_dest_rd_atomic"};
+
 Mechanism receive_path_mechanism() {
   using namespace trait;
   return {.order = 110,
           .traits = {receiver_drain_rate, receiver_address_cache, receiver_rnr_stalls_port,
-                     receiver_migreq0_slow_path},
+                     receiver_migreq0_slow_path, receiver_read_depth},
           .settings = receive_path_settings()};
 }
 

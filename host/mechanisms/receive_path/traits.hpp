@@ -9,5 +9,6 @@ extern const Declaration receiver_drain_rate;
 extern const Declaration receiver_address_cache;
 extern const Declaration receiver_rnr_stalls_port;
 extern const Declaration receiver_migreq0_slow_path;
+extern const Declaration receiver_read_depth;
 
 }  // namespace rocelab::trait

@@ -6,5 +6,6 @@
 namespace rocelab::trait {
 
 extern const Declaration sender_messages_in_flight;
+extern const Declaration sender_ack_request_interval;
 
 }  // namespace rocelab::trait

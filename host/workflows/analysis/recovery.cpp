@@ -29,15 +29,14 @@ void Transfer::take_nak(const Packet& packet, const FrameTime& now) {
   acknowledge(position, now);
 
   if (aeth.is_fatal() || aeth.is_rnr_nak()) {
-    findings_.of(aeth.is_fatal() ? FindingKind::fatal_nak : FindingKind::rnr)
-        .note({time_of(request), now}, packet.psn)
-        .syndrome = aeth.syndrome;
+    const FindingKind refusal = aeth.is_fatal() ? FindingKind::fatal_nak : FindingKind::rnr;
+    findings_.of(refusal).note({time_of(request), now}, packet.psn).syndrome = aeth.syndrome;
     add_impairment({.kind = aeth.is_fatal() ? Fault::fatal_nak : Fault::rnr,
                     .packet = position,
                     .round = request != nullptr ? request->round : 1U,
                     .syndrome = aeth.syndrome,
                     .frame = now.frame});
-    nak_ = {position, true, now};
+    nak_ = {position, refusal, now};
     rnr_position_ = position;
     return;
   }
@@ -46,7 +45,7 @@ void Transfer::take_nak(const Packet& packet, const FrameTime& now) {
       (nak_ && nak_->position == position))
     return;
   const FrameTime gap = time_of(requests_.after(packet.psn));
-  nak_ = {position, false, now, gap};
+  nak_ = {position, std::nullopt, now, gap};
   responder_->note_delay(trait::receiver_nak_delay, gap, now);
   note_loss(position, side_of(position), now, requests_, false);
   if (requests_.empty()) findings_.of(FindingKind::nak_recovery).note({now}, packet.psn);
@@ -141,8 +140,8 @@ void Transfer::note_nak_recovery(const Packet& packet, Position position, const 
   constexpr Duration max_nak_reaction = 2ms;
   const Nak nak = std::exchange(nak_, std::nullopt).value_or(Nak());
   const std::optional<Duration> delay = now.since(nak.when);
-  if (nak.rnr) {
-    findings_.of(FindingKind::rnr).delay.add(delay);
+  if (nak.refusal) {
+    if (nak.refusal == FindingKind::rnr) findings_.of(FindingKind::rnr).delay.add(delay);
     rnr_position_.reset();
     return;
   }

@@ -63,8 +63,8 @@ class Transfer {
  private:
   struct Nak {
     Position position = 0;
-    /// True for an RNR NAK, and for a fatal NAK. Neither reports a loss.
-    bool rnr = false;
+    /// The finding of an RNR NAK or a fatal NAK. It is empty for a NAK that reports a loss.
+    std::optional<FindingKind> refusal;
     FrameTime when;
     /// The first request that followed the missing PSN, and so caused the NAK.
     FrameTime gap;

@@ -10,7 +10,8 @@ namespace {
 
 std::string range_text(const Declaration& declared) {
   const auto text = [&](const Value& value) { return to_text(declared, value); };
-  if (!declared.choices.empty()) return one_of(declared.choices);
+  if (has_type<ChoiceSet>(declared)) return "a list of any of " + join(declared.choices, ", ");
+  if (has_type<Choice>(declared)) return one_of(declared.choices);
   if (std::holds_alternative<Flag>(declared.range.low)) return "true or false";
   if (std::holds_alternative<Dscps>(declared.range.low)) return "any list";
   return fmt::format("{} to {}{}", text(declared.range.low), text(declared.range.high),
@@ -144,14 +145,12 @@ delay = "0ns"  # of each cable, one way; about 5ns a metre
                                                role == Role::sender ? 1 : 2, name_of(role));
     text += "# Or your own RTL:\n#   design = \"build/my_design.so\"\n# A model's traits:\n";
     for (const Declaration& declared : declarations_of({role})) {
-      const std::string value = to_text(declared, declared.reference);
-      // TOML writes these kinds of value without quotes.
-      const bool is_bare = std::holds_alternative<Dscps>(declared.reference) ||
-                           std::holds_alternative<Flag>(declared.reference) ||
-                           std::holds_alternative<Count>(declared.reference) ||
-                           std::holds_alternative<Share>(declared.reference);
-      text += fmt::format("# {:<32} # {}\n",
-                          fmt::format("{0} = {1}{2}{1}", declared.key, is_bare ? "" : "\"", value),
+      // A list, a flag and a plain number are written in TOML as they are in JSON.
+      const bool is_like_json = is_set_valued(declared) || has_type<Flag>(declared) ||
+                                has_type<Count>(declared) || has_type<Share>(declared);
+      const Json value = is_like_json ? json_of(declared, declared.reference)
+                                      : Json(to_text(declared, declared.reference));
+      text += fmt::format("# {:<32} # {}\n", fmt::format("{} = {}", declared.key, value.dump()),
                           declared.meaning);
     }
   }

@@ -96,7 +96,7 @@ Explanation explain_capture(Incident incident, const analysis::Analysis& capture
                     name_of(most_severe)),
         "Look for the cause of the scenario's events, which is not on this bench; or for an "
         "application that asks too much.");
-  } else if (reproduction.similarity.rate_error > 0.1 && !incident.has_real_devices &&
+  } else if (reproduction.similarity.rate_error > 0.1 && !incident.network.real_time &&
              !restorations(incident.duts).empty()) {
     make_inconclusive(explanation,
                       "the scenario is only roughly like the capture, and may miss a deviation "

@@ -106,8 +106,7 @@ class Localizer {
  public:
   Localizer(const Incident& incident, const MakeTwins& make_twins)
       : incident_(incident),
-        scenario_(
-            for_twins(incident.scenario, incident.bench_runs.front(), incident.has_real_devices)),
+        scenario_(for_twins(incident.scenario, incident.bench_runs.front(), incident.network)),
         make_twins_(make_twins),
         host_behaviour_(incident),
         runner_(scenario_, host_behaviour_.applied_to(make_twins), incident.first_seed) {

@@ -12,7 +12,7 @@ struct Incident {
   /// use the same seeds.
   std::vector<RunResult> bench_runs;
   std::uint64_t first_seed = 1;
-  bool has_real_devices = false;
+  Network network;
   std::vector<DeviceUnderTest> duts;
   /// Groups of metrics that replace the scenario's own. A group is used only if the earlier ones
   /// show no symptom.

@@ -4,6 +4,7 @@
 
 #include "mechanisms/ecn/traits.hpp"
 #include "mechanisms/pfc/traits.hpp"
+#include "traits/mechanism.hpp"
 
 namespace rocelab {
 namespace {
@@ -45,14 +46,11 @@ bool follows_xoff(const DeviceUnderTest& dut, Trait trait) {
                        default_threshold(trait, restored_value(switch_pfc_xoff, dut.expected)));
 }
 
-/// Keeps Kmin <= Kmax and XON < XOFF after one of these thresholds has changed. Kmax is raised to
-/// Kmin, and XON is lowered to 95% of XOFF.
-void keep_thresholds_ordered(Personality& personality) {
-  const auto depth = [&](Trait trait) { return personality.depth(trait); };
-  if (const auto kmin = depth(switch_ecn_kmin); kmin && kmin > depth(switch_ecn_kmax))
-    personality.set(switch_ecn_kmax, *kmin);
-  if (const auto xoff = depth(switch_pfc_xoff); xoff && depth(switch_pfc_xon) >= xoff)
-    personality.set(switch_pfc_xon, Bytes{xoff->count / 20 * 19});
+/// Lets each mechanism mend the traits that contradict each other after a change.
+void reconcile(Personality& twin) {
+  for (const Mechanism& mechanism : mechanisms()) {
+    if (mechanism.reconcile != nullptr) mechanism.reconcile(twin);
+  }
 }
 
 /// Whether the trait has no expectation, or has only a limit, which it does not violate although
@@ -100,7 +98,7 @@ Personality twin_of(const DeviceUnderTest& dut) {
     }
     twin.set(trait, std::max(value, declared.range.low));
   }
-  keep_thresholds_ordered(twin);
+  reconcile(twin);
   return twin;
 }
 
@@ -121,7 +119,7 @@ TraitList assumed_traits(const DeviceUnderTest& dut) {
 
 TwinSet with_changes(TwinSet twins, std::span<const Change> changes) {
   for (const Change& change : changes) twins[change.dut].set(change.trait, change.to);
-  for (Personality& personality : twins) keep_thresholds_ordered(personality);
+  for (Personality& personality : twins) reconcile(personality);
   return twins;
 }
 

@@ -20,10 +20,10 @@ const RunResult& TwinRunner::run(const TwinSet& twins, std::size_t seed_index) {
   return runs_.emplace(std::move(key), std::move(result)).first->second;
 }
 
-Scenario for_twins(Scenario scenario, const RunResult& bench_run, bool has_real_devices) {
+Scenario for_twins(Scenario scenario, const RunResult& bench_run, const Network& network) {
   for (Flow& flow : scenario.flows) {
     flow.workload.cm = false;
-    if (has_real_devices && !flow.timeout_code) flow.timeout_code = real_host_timeout_code;
+    if (network.runs_perftest && !flow.timeout_code) flow.timeout_code = real_host_timeout_code;
   }
   // Twins run on the software engine, but their tester must react as slowly as the bench's did.
   Personality& tester = scenario.tester;

@@ -28,6 +28,6 @@ class TwinRunner {
 
 /// Adapts a scenario that ran on the bench to twins: removes what only real hosts support, and
 /// makes explicit the defaults that the bench applied.
-Scenario for_twins(Scenario scenario, const RunResult& bench_run, bool has_real_devices);
+Scenario for_twins(Scenario scenario, const RunResult& bench_run, const Network& network);
 
 }  // namespace rocelab

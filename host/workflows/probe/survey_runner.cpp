@@ -23,7 +23,7 @@ std::string bench_digest(const Bench& bench) {
     const auto* const model = std::get_if<sim::DeviceModel>(&device.kind);
     if (model == nullptr) continue;
     for (const Declaration& declared : all_traits()) {
-      const Value& value = model->personality[declared];
+      const Value value = model->personality[declared];
       all += fmt::format(" {} {}", to_text(declared, value), magnitude(value).value_or(0));
     }
   }

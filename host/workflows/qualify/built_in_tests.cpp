@@ -47,7 +47,7 @@ class TestCaseBuilder {
       : device_(device),
         conditions_(conditions),
         network_(conditions.network),
-        scale_(!network_.real_devices         ? simulated_scale
+        scale_(!network_.real_time            ? simulated_scale
                : !network_.precise_timestamps ? os_scale
                                               : card_scale),
         rate_(std::min({network_.rate,
@@ -65,7 +65,7 @@ class TestCaseBuilder {
 
   TestCase qp_scale() const {
     TestCase test =
-        make("qp_scale", scale_.burst, scale_.qps, network_.real_devices ? 20 : 5, small, "");
+        make("qp_scale", scale_.burst, scale_.qps, network_.runs_perftest ? 20 : 5, small, "");
     test.quick = false;
     return test;
   }
@@ -73,7 +73,7 @@ class TestCaseBuilder {
   TestCase soak() const {
     const Duration length = conditions_.soak.value_or(scale_.soak);
     TestCase test =
-        network_.real_devices && !tester_sends() ? lockstep_soak(length) : paced_soak(length);
+        network_.runs_perftest && !tester_sends() ? lockstep_soak(length) : paced_soak(length);
     test.quick = false;
     return test;
   }
@@ -113,7 +113,7 @@ class TestCaseBuilder {
   TestCase make(const char* name, Duration length, std::uint32_t qps, std::uint64_t messages,
                 Bytes size, const std::string& extra_keys) const {
     TestCase test{.name = fmt::format("{}.{}", name_of(device_.role), name), .device = device_};
-    if (network_.real_devices && device_.role == Role::network_switch) {
+    if (network_.fixed_cabling && device_.role == Role::network_switch) {
       test.content = TestCase::Skipped{"a real switch has no host behind it"};
       return test;
     }

@@ -74,7 +74,7 @@ class Search {
  private:
   /// A close fit makes sense only for the simulated devices of the user's own bench. Real hosts
   /// vary too much between runs, and the reference devices need not resemble the captured ones.
-  bool wants_close_fit() const { return bench_.from_file && !bench_.network.real_devices; }
+  bool wants_close_fit() const { return bench_.from_file && !bench_.network.real_time; }
   /// Whether to stop early. On the reference devices, the search stops at the first draft that
   /// runs. On real devices, it stops at the first draft that shows every finding.
   bool is_done() const {
@@ -110,7 +110,7 @@ class Search {
     try {
       Replayed run = run_draft(draft, capture_, runner_, seed_offset);
       Similarity match =
-          similarity_of(capture_, questions_.selection(), run, bench_.network.real_devices);
+          similarity_of(capture_, questions_.selection(), run, bench_.network.real_time);
       const double cost = match.distance + penalty;
       if (cost >= best_cost_) return cost;
       best_answers_ = answers;

@@ -113,9 +113,9 @@ std::vector<DraftQp> draft_qps(const Analysis& capture, const FlowSelection& sel
     FlowSettings& settings = qp.settings = {
         .service = flow.service,
         .verb = flow.verb,
-        .message_size = std::max(flow.message_size, Bytes{network.real_devices ? 1U : 0U}),
+        .message_size = std::max(flow.message_size, Bytes{network.runs_perftest ? 1U : 0U}),
         .mtu = mtu_of(flow),
-        .messages = std::max(flow.messages, network.real_devices ? min_perftest_messages : 1),
+        .messages = std::max(flow.messages, network.runs_perftest ? min_perftest_messages : 1),
         .ecn = (flow.traffic_class & ecn::congested) != 0};
     if (play == Play::sender) {
       qp.sender_instance =
@@ -123,7 +123,7 @@ std::vector<DraftQp> draft_qps(const Analysis& capture, const FlowSelection& sel
     } else {
       settings.from = device_for(bench.senders, flow.requester.address, sender + rotation).name;
       qp.sender_instance =
-          network.real_devices ? 0 : static_cast<std::uint32_t>(sender / bench.senders.size());
+          network.fixed_addresses ? 0 : static_cast<std::uint32_t>(sender / bench.senders.size());
     }
     if (play != Play::receiver) {
       settings.to = device_for(bench.receivers, flow.responder.address,
@@ -132,8 +132,8 @@ std::vector<DraftQp> draft_qps(const Analysis& capture, const FlowSelection& sel
                         .name;
     }
     // On a real network, the bench determines the IP version and the VLAN.
-    if (!network.real_devices) settings.ip = flow.requester.address.version();
-    if (!network.real_devices && !network.vlan && flow.vlan < 4095) settings.vlan = flow.vlan;
+    if (!network.fixed_addresses) settings.ip = flow.requester.address.version();
+    if (!network.fixed_addresses && !network.vlan && flow.vlan < 4095) settings.vlan = flow.vlan;
     if (const auto dscp = static_cast<std::uint8_t>(flow.traffic_class >> 2);
         !network.dscp && dscp != default_traffic_class >> 2)
       settings.dscp = dscp;

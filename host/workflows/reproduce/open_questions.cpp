@@ -78,7 +78,7 @@ void OpenQuestions::add_device_question() {
 /// Asks for the QPs' timeout code, which a capture does not state. It may match the observed
 /// timeouts, or be just long enough for the longest wait that did not time out.
 void OpenQuestions::add_timeout_question() {
-  if (bench_.network.real_devices) return;
+  if (bench_.network.runs_perftest) return;
   Duration max_wait{};
   for (const std::size_t index : selection_.flows)
     max_wait = std::max(max_wait, capture_.flows[index].longest_wait);
@@ -197,7 +197,7 @@ void OpenQuestions::set_duration(Draft& draft) const {
   if (capture_.has(FindingKind::no_answer)) {
     // A flow that gets no answer never completes, so end the run just after the captured length.
     draft.duration = length + length / 64;
-  } else if (capture_.has(FindingKind::unfairness) && !bench_.network.real_devices) {
+  } else if (capture_.has(FindingKind::unfairness) && !bench_.network.runs_perftest) {
     // Under unfairness, the bytes that a flow sent show the share that it got, and not what it
     // wanted to send. So the flows that lasted into the final 5% of the time get `messages` = 0,
     // which means unlimited.
@@ -241,7 +241,7 @@ void OpenQuestions::drop_unsupported(Draft& draft) const {
     return (is_stall && !network.may_stall) || (by_responder && draft.play == Play::sender);
   });
   if (draft.events.size() > Port::max_rules) draft.events.resize(Port::max_rules);
-  if (!network.real_devices || draft.play == Play::sender) return;
+  if (!network.runs_perftest || draft.play == Play::sender) return;
   for (DraftQp& qp : draft.qps) {
     qp.settings.start = {};
     qp.settings.rate.reset();

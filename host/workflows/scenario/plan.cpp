@@ -109,12 +109,12 @@ class PlanBuilder {
     if (const auto vlan = network().vlan; vlan && flow.workload.vlan && flow.workload.vlan != vlan)
       throw InputError("the bench puts the tester in VLAN {}; remove `vlan`", *vlan);
     if ((flow.workload.cm || flow.rping) &&
-        (!network().real_devices || plays(Play::network_switch))) {
+        (!network().runs_perftest || plays(Play::network_switch))) {
       throw InputError(
           "RDMA CM and rping join the tester to a real host; play sender or receiver, with a "
           "bench that has one");
     }
-    if (network().real_devices && flow.start > Duration::zero() && !plays(Play::sender))
+    if (network().runs_perftest && flow.start > Duration::zero() && !plays(Play::sender))
       throw InputError("a real sender cannot be told when to start; remove `start`");
     if (plays(Play::sender) && flow.first_sender + flow.senders > network().addresses) {
       throw InputError(
@@ -133,18 +133,21 @@ class PlanBuilder {
     Workload& workload = stream.workload;
     workload.role = Role::sender;
     workload.ip = flow.ip.value_or(network().ip.value_or(IpVersion::v4));
+    // A UD message was checked against the default MTU, so that must not shrink.
+    if (!flow.states_mtu && workload.service != Service::ud)
+      workload.mtu = network().mtu(workload.mtu);
     if (!workload.vlan) workload.vlan = network().vlan;
     const unsigned dscp = flow.dscp.value_or(network().dscp.value_or(default_traffic_class >> 2));
     workload.traffic_class =
         static_cast<std::uint8_t>(flow.ecn_capable ? ecn_capable_class(dscp) : dscp << 2);
     workload.timeout_code = flow.timeout_code.value_or(
-        network().real_devices ? real_host_timeout_code : standard_timeout_code);
+        network().runs_perftest ? real_host_timeout_code : standard_timeout_code);
     workload.depth = workload.latency                ? 1
                      : flow.depth                    ? flow.depth
                      : needs_response(workload.verb) ? default_read_depth
                      : stream.sender                 ? std::optional(default_depth)
                                                      : std::nullopt;
-    if (flow.endless && network().real_devices)
+    if (flow.endless && network().runs_perftest)
       workload.messages = std::min(workload.messages, max_real_messages);
 
     const std::optional<std::size_t> source = source_of(stream);

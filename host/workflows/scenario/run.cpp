@@ -68,7 +68,7 @@ class Run {
   /// Stopping a real host's tool runs the event loop for a while, so stop the tester's own traffic
   /// first.
   ~Run() {
-    if (!plan_.network.real_devices) return;
+    if (!plan_.network.runs_perftest) return;
     rig_.end_experiment();
     switch_.reset();
     for (JobPair& pair : job_pairs_) {
@@ -108,7 +108,7 @@ class Run {
 
   bool plays(Play play) const { return scenario_.play == play; }
   /// Whether frames are recorded at the sender's own port, which a real sender cannot do.
-  bool observes_at_sender() const { return plays(Play::sender) || !plan_.network.real_devices; }
+  bool observes_at_sender() const { return plays(Play::sender) || plan_.network.device_tap; }
 
   /// Sets the tester up for its role, and connects every QP.
   std::vector<QpPair> connect() {
@@ -125,7 +125,7 @@ class Run {
       // Payloads can be checked only if they hold the tester's pattern. Those of real hosts and of
       // ping-pongs do not.
       const auto ping_pong = [](const Stream& stream) { return stream.workload.ping_pong(); };
-      rig_.port(0).record({.check_payloads = !plan_.network.real_devices &&
+      rig_.port(0).record({.check_payloads = !plan_.network.runs_perftest &&
                                              std::ranges::none_of(plan_.streams, ping_pong)});
     }
 
@@ -183,7 +183,7 @@ class Run {
     const Time origin = earliest(2 * (wiring_.qp_pairs().size() + 3 * scenario_.events.size()));
     // A real sender's start time cannot be controlled, so its events are timed from its first
     // frame.
-    if (!plan_.network.real_devices || plays(Play::sender)) arm_timed_events(origin);
+    if (!plan_.network.runs_perftest || plays(Play::sender)) arm_timed_events(origin);
     for (const auto& [stream, sender, receiver] : job_pairs_)
       sender->go(origin + stream->flow->start + stream->offset);
   }
@@ -199,7 +199,7 @@ class Run {
   /// Checks only real hosts. The tester's failures already show in its jobs' progress, and are slow
   /// to query.
   bool a_real_host_failed() const {
-    return plan_.network.real_devices && std::ranges::any_of(job_pairs_, [](const JobPair& pair) {
+    return plan_.network.runs_perftest && std::ranges::any_of(job_pairs_, [](const JobPair& pair) {
              return (pair.stream->sender && pair.sender->failure()) ||
                     (pair.stream->receiver && pair.receiver->failure());
            });
@@ -315,7 +315,7 @@ class Run {
   /// Adds notes where a real sender departed from the flow's settings.
   void add_sender_notes(RunResult& result) const {
     for (const auto& [stream, sender, receiver] : job_pairs_) {
-      if (!plan_.network.real_devices || !stream->sender) continue;
+      if (!plan_.network.runs_perftest || !stream->sender) continue;
       const Workload& asked = stream->workload;
       const std::string& place = stream->flow->place;
       const std::uint32_t max_reads = sender->keys().front().reads;

@@ -32,6 +32,7 @@ struct Flow {
   std::uint32_t first_sender = 0;
 
   std::optional<IpVersion> ip;
+  bool states_mtu = false;
   std::optional<std::uint8_t> dscp;
   bool ecn_capable = true;
   std::optional<unsigned> timeout_code;

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "mechanisms/receive_path/parameters.hpp"
+#include "traits/mechanism.hpp"
 #include "traits/personality_file.hpp"
 #include "wire/names.hpp"
 #include "workflows/scenario/scenario.hpp"
@@ -48,6 +48,7 @@ void read_verb(const Setting& table, Flow& flow) {
 
 void read_messages(const Setting& table, Flow& flow) {
   Workload& workload = flow.workload;
+  flow.states_mtu = table.find("mtu").has_value();
   if (const auto mtu = table.find("mtu"))
     workload.mtu = 256U << mtu->choice({"256", "512", "1024", "2048", "4096"});
   const bool atomic = is_atomic(workload.verb);
@@ -149,8 +150,12 @@ void refuse_device_traits(const Setting& table, const Personality& tester) {
     if (declared.simulated_only && tester[declared] != declared.reference)
       refuse(declared.key, declared.role);
   }
-  if (tester.parameters<ReceivePathParameters>().sends_migreq0)
-    refuse("sends_migreq0", Role::sender);
+  for (const Mechanism& mechanism : mechanisms()) {
+    for (const Mechanism::ModelSetting& setting : mechanism.settings) {
+      if (setting.needs_simulation != nullptr && setting.needs_simulation(tester))
+        refuse(setting.key, setting.role);
+    }
+  }
 }
 
 void read_tester(const Setting& table, Scenario& scenario) {

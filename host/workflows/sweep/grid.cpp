@@ -167,7 +167,7 @@ void Grid::plan_every_point() {
       const Plan plan = make_plan(run.scenario, run.testbed);
       const Engine engine = run.testbed.bench().engine;
       engines.insert(engine_names()[static_cast<std::size_t>(engine)]);
-      uses_hardware_ = uses_hardware_ || plan.network.real_devices || engine == Engine::xrt ||
+      uses_hardware_ = uses_hardware_ || plan.network.real_time || engine == Engine::xrt ||
                        engine == Engine::dpdk;
       flow_count_ = run.scenario.flows.size();
       if (rerouting_.set.empty()) rerouting_ = plan.rerouting;

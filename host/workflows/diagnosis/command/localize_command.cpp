@@ -56,7 +56,7 @@ Status dry_run_localize(Campaign campaign, const std::optional<Scenario>& scenar
 Incident play_on_bench(Scenario scenario, const BenchTestbed& testbed, TesterContext& tester) {
   const Plan plan = make_plan(scenario, testbed);
   announce_rerouting(plan.rerouting);
-  Incident incident{.first_seed = testbed.seed(), .has_real_devices = plan.network.real_devices};
+  Incident incident{.first_seed = testbed.seed(), .network = plan.network};
   show_step("playing the scenario on the bench");
   for (std::size_t seed_index = 0; seed_index < seeds_per_comparison; ++seed_index) {
     TestbedOptions options = tester.testbed_options();

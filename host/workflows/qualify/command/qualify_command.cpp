@@ -53,7 +53,7 @@ BenchConditions conditions_of(const Subject& subject, const BenchTestbed& testbe
       .expected = bench.expected(subject.seat())};
   // A real device has limits that no trait describes, so a baseline's traits cannot predict how it
   // will do in a scenario.
-  const bool is_predictable = !conditions.network.real_devices || criteria.baseline() == nullptr;
+  const bool is_predictable = !conditions.network.real_time || criteria.baseline() == nullptr;
   // Keep only the traits that may predict the goodput. A waived trait may not.
   std::erase_if(conditions.expected, [&](const auto& entry) {
     return !is_predictable || std::ranges::any_of(criteria.waivers, [&](const Waiver& waiver) {

@@ -65,7 +65,7 @@ reproduce::BenchInfo bench_info_of(const std::optional<Bench>& bench,
 
 reproduce::ScenarioRunner runner_on(Bench bench, TesterContext& tester) {
   bench.engine = tester.engine_for(bench);
-  const bool has_no_tap = bench.engine == Engine::xrt || bench.runs_on_physical_nic();
+  const bool has_no_tap = !bench.taps_at_full_rate();
   return [bench = std::move(bench), has_no_tap, &tester](const Scenario& scenario,
                                                          std::uint64_t seed_offset) {
     if (has_no_tap && scenario.play == Play::network_switch)

@@ -30,15 +30,14 @@ Status run_on_bench(Invocation& invocation) {
   const std::optional<std::string> default_tap = invocation.out_path("tap.pcap");
   const std::optional<std::string> tap_path =
       invocation.flag("tap") ? invocation.flag("tap") : default_tap;
-  const bool on_card = bench.engine == Engine::xrt;
-  if (on_card && invocation.flag("tap") && bench_path) {
+  if (!bench.can_tap() && invocation.flag("tap") && bench_path) {
     throw InputError(
         "--tap: a card's cable has no tap; capture on the far end, or use --engine rtl");
   }
   std::optional<PcapWriter> capture;
   FrameCharts frames;
   sim::Tap::Sink tap;
-  if (tap_path && !on_card && (invocation.flag("tap") || !bench.runs_on_physical_nic()))
+  if (tap_path && (invocation.flag("tap") ? bench.can_tap() : bench.taps_at_full_rate()))
     tap = [&frames, wants_charts = invocation.wants_page(), &file = capture.emplace(*tap_path)](
               Time time, Octets frame) {
       file.write(time, frame);

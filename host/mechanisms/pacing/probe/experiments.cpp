@@ -1,0 +1,7 @@
+#include "probing/experiment.hpp"
+
+namespace rocelab {
+
+std::vector<Experiment> pacing_experiments() { return {}; }
+
+}  // namespace rocelab

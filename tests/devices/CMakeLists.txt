@@ -1,0 +1,10 @@
+include(${PROJECT_SOURCE_DIR}/cmake/AddDesign.cmake)
+foreach(device nic switch)
+  file(GLOB sources CONFIGURE_DEPENDS ${device}/*.cpp)
+  rocelab_add_design(independent_${device} SOURCES ${sources})
+  # Unlike the other tests' code, a device runs for millions of cycles.
+  target_compile_options(independent_${device} PRIVATE -O2)
+  set_target_properties(independent_${device} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  rocelab_warnings(independent_${device})
+endforeach()
+target_link_libraries(independent_nic PRIVATE PkgConfig::ISAL)
