@@ -13,7 +13,7 @@ std::vector<Experiment> qp_isolation_experiments() {
            "The sender streams at its line rate on DSCP 26 and 10, and the tester sends it CNPs."},
       {.traits = {trait::sender_loss_stall},
        .perform = measure_loss_stall,
-       .traffic = "The tester serves READs on 13 QPs, and drops a response on 12 of them."}};
+       .traffic = "The tester serves READs on one QP, and drops a response on up to 64 others."}};
 }
 
 }  // namespace rocelab

@@ -4,6 +4,11 @@
 
 namespace rocelab {
 
+/// Throws OutOfReach unless the sender can open two QPs.
+inline void require_two_qps(const Rig& sender) {
+  if (sender.capabilities().qps < 2) throw OutOfReach("the sender has only one QP");
+}
+
 Fingerprint measure_work_conserving(Rig& sender);
 Fingerprint measure_loss_stall(Rig& sender);
 

@@ -25,8 +25,11 @@ double mean_rate(SenderStream& stream, Time until) {
 /// second class is throttled first by withheld ACKs, which works on any sender, and then by CNPs,
 /// the case in which this fault was first seen.
 Fingerprint measure_work_conserving(Rig& sender) {
+  require_two_qps(sender);
   const Loop& loop = sender.loop();
-  SenderStream first(sender, {.mtu = 1024});
+  // Every QP has the same MTU, since some designs have one MTU register for all.
+  constexpr std::uint32_t mtu = 1024;
+  SenderStream first(sender, {.mtu = mtu});
   first.settle();
   const double rate_alone = mean_rate(first, loop.now() + window);
   const auto result_of = [&](bool conserving) -> Fingerprint {
@@ -40,11 +43,12 @@ Fingerprint measure_work_conserving(Rig& sender) {
     throw Unmeasurable("the sender's rate was not steady, even with no competing traffic");
 
   {
-    const SenderStream unacked(sender, {.traffic_class = other_class, .stop_after = Bytes{256}});
+    const SenderStream unacked(
+        sender, {.mtu = mtu, .traffic_class = other_class, .stop_after = Bytes{256}});
     if (is_limited(mean_rate(first, loop.now() + 2 * window))) return result_of(false);
   }
   const std::size_t address = sender.capabilities().addresses > 1 ? 1 : 0;
-  SenderStream second(sender, {.mtu = 1024, .addresses = {address}, .traffic_class = other_class});
+  SenderStream second(sender, {.mtu = mtu, .addresses = {address}, .traffic_class = other_class});
   // The CNPs last longer than the largest cnp_reaction that a sender can have.
   const Time end = second.send_cnps(sender.port(0).earliest(/*commands=*/3), 1500us, 1us);
   const double throttled_rate = mean_rate(second, end);

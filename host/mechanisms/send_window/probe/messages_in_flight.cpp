@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
+#include "mechanisms/send_window/probe/experiments.hpp"
 #include "mechanisms/send_window/traits.hpp"
-#include "probing/experiment.hpp"
 #include "probing/trace.hpp"
 #include "testbed/session.hpp"
 
@@ -43,6 +43,8 @@ Measurement count_window(Rig& sender) {
                               {evidence_of(received.front()), evidence_of(received[newest])});
 }
 
+}  // namespace
+
 Fingerprint measure_messages_in_flight(Rig& sender) {
   constexpr Trait trait = trait::sender_messages_in_flight;
   const Measurement first = count_window(sender);
@@ -52,15 +54,6 @@ Fingerprint measure_messages_in_flight(Rig& sender) {
       fmt::format("the sender had {} messages in flight in one trial, and {} in the next",
                   to_text(trait, first.interval.low), to_text(trait, second.interval.low)),
       Absence::unknown_behaviour);
-}
-
-}  // namespace
-
-std::vector<Experiment> send_window_experiments() {
-  return {{.traits = {trait::sender_messages_in_flight},
-           .perform = measure_messages_in_flight,
-           .traffic =
-               "The sender sends small WRITEs, which the tester does not acknowledge at first."}};
 }
 
 }  // namespace rocelab
