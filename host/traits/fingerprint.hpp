@@ -108,6 +108,10 @@ using Fingerprint = std::map<Trait, Measurement>;
 /// (see `Declaration::hidden`).
 void mark_hidden(Fingerprint& fingerprint);
 
+/// Whether a trait's measured value is what the device's other measured traits imply for it (see
+/// `Declaration::derived`).
+bool follows_from_others(Trait trait, const Fingerprint& fingerprint);
+
 /// Returns the value that a simulated device should have to match a measurement. If that is only a
 /// lower bound, the result is `usual` when the bound allows it. Otherwise it is `never` or
 /// `unlimited` if the trait has such a value, or else the bound itself.

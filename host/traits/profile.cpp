@@ -106,14 +106,13 @@ Profile read_expectations(const Setting& table) {
 Profile ProfileFile::profile() const {
   Profile all = stated;
   if (!others_are_reference) return all;
+  Personality device;
+  for (const auto& [trait, expectation] : stated)
+    device.set(trait, nearest_to_reference(trait, expectation));
   for (const Declaration& declared : all_traits()) {
-    Value value = declared.reference;
-    if (const auto base = declared.scales_with; base && stated.contains(*base)) {
-      Personality scaled;
-      scaled.set(*base, nearest_to_reference(*base, stated.at(*base)));
-      value = scaled.depth(declared).value_or(Bytes());
-    }
-    all.insert({declared, {{value, value}}});
+    const Value value =
+        declared.scales_with ? device.depth(declared).value_or(Bytes()) : device[declared];
+    all.insert({declared, {.range = {value, value}, .is_derived = declared.derived.has_value()}});
   }
   return all;
 }
@@ -169,7 +168,8 @@ Profile profile_of(const Fingerprint& fingerprint) {
     if (!measurement.value) continue;
     profile[trait] = {.range = measurement.interval,
                       .measured = measurement.interval,
-                      .through_os = measurement.through_os};
+                      .through_os = measurement.through_os,
+                      .responses = measurement.responses};
   }
   return profile;
 }

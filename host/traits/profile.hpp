@@ -19,8 +19,11 @@ struct Expectation {
   bool nominal = true;
   /// If the expectation comes from an earlier measurement, that measurement's interval.
   std::optional<Range> measured;
-  /// That measurement's `through_os`.
+  /// That measurement's `through_os` and `responses`.
   bool through_os = false;
+  std::vector<ResponseCurve> responses;
+  /// The profile does not state this expectation, which follows from those of other traits.
+  bool is_derived = false;
   /// The document from which a limit is taken. It is set if, and only if, this expectation is a
   /// limit.
   std::optional<std::string> limit_source;
@@ -66,7 +69,7 @@ struct ProfileFile {
   std::map<Trait, Allowance> allowances;
 
   /// Whether a built-in profile describes a documented fault, as opposed to a healthy device.
-  bool is_fault() const { return name != "reference" && name != "spec" && name != "typical"; }
+  bool is_fault() const { return others_are_reference && !stated.empty(); }
 
   /// Returns the stated expectations, plus the reference values if `others_are_reference` is set.
   Profile profile() const;
@@ -79,7 +82,7 @@ ProfileFile read_profile(const Setting& file, std::string name);
 
 /// Returns the text of each file in profiles/, by file name. The build embeds these files.
 std::map<std::string, std::string_view> built_in_profile_texts();
-/// Returns `reference`, `spec` and `typical`, followed by the documented faults.
+/// Returns the profiles of healthy devices, followed by the documented faults.
 const std::vector<ProfileFile>& built_in_profiles();
 /// Returns null if no built-in profile has this name.
 const ProfileFile* find_built_in(std::string_view name);

@@ -3,6 +3,7 @@
 #include "workflows/commands.hpp"
 #include "workflows/diagnosis/assessment.hpp"
 #include "workflows/diagnosis/comparison.hpp"
+#include "workflows/diagnosis/responses.hpp"
 #include "workflows/probe/survey_document.hpp"
 
 namespace rocelab::cli {
@@ -34,6 +35,12 @@ std::string cell_of(const Comparison::Row& row, std::size_t side) {
   return text.empty() ? "-" : text;
 }
 
+/// Says how B's response curves differ from A's, if they do.
+std::optional<std::string> response_difference(const Comparison::Row& row) {
+  const auto& [a, b] = row.measurements;
+  return a && b ? rocelab::response_difference(b->responses, a->responses) : std::nullopt;
+}
+
 Json subject_of(const std::optional<DeviceId>& device) {
   Json json = Json::object();
   if (device) json["role"] = name_of(device->role);
@@ -48,6 +55,7 @@ Json side_of(const Comparison::Row& row, std::size_t side) {
   Json json = json_of(*row.trait, *measurement);
   json.erase("evidence");
   json.erase("curve");
+  json.erase("responses");
   return json;
 }
 
@@ -59,6 +67,7 @@ Json comparison_json(const Comparison& comparison) {
   for (const Comparison::Row& row : comparison.rows) {
     Json entry = subject_of(row.device);
     entry[row.trait ? "trait" : "scenario"] = row.name;
+    if (const auto difference = response_difference(row)) entry["response"] = *difference;
     if (row.relation == Relation::differs) json["differences"].push_back(entry);
     entry.update({{"result", style_of(row.relation).json_name},
                   {"a", side_of(row, 0)},
@@ -96,6 +105,14 @@ Document comparison_document(const Comparison& comparison) {
       add_ratio(ratios, title, *b, *a->value, style.tone);
   }
   document.charts.emplace_back(ratios);
+  for (const Comparison::Row& row : comparison.rows) {
+    const auto& [a, b] = row.measurements;
+    const std::optional<std::string> difference = response_difference(row);
+    if (!a || !b || !difference) continue;
+    document.item("{} in B: {}.", title_of(row.name, row.device), *difference);
+    for (const ResponseCurve& response : b->responses)
+      document.charts.emplace_back(response_chart(response, row.device, "B", a->responses, "A"));
+  }
   document.details().table(table);
 
   Table hosts;

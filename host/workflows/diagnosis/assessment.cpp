@@ -1,6 +1,7 @@
 #include "workflows/diagnosis/assessment.hpp"
 
 #include "workflows/diagnosis/curves.hpp"
+#include "workflows/diagnosis/responses.hpp"
 
 namespace rocelab {
 
@@ -39,6 +40,20 @@ bool judge_unknown_behaviour(Trait trait, const Measurement& current, const Fing
       finding.detail += "; no raw curve shows that it is as in the baseline";
       break;
   }
+  return true;
+}
+
+/// Judges a trait that has no value in the baseline by its response curves, if both sides have
+/// those. Returns false, and leaves `finding` alone, if they do not.
+bool judge_responses(Trait trait, const Measurement& current, const Fingerprint& baseline,
+                     Finding& finding) {
+  const auto earlier = baseline.find(trait);
+  if (earlier == baseline.end() || earlier->second.responses.empty() || current.responses.empty())
+    return false;
+  const std::optional<std::string> difference =
+      response_difference(current.responses, earlier->second.responses);
+  finding.standing = difference ? Standing::deviates : Standing::acceptable;
+  finding.detail += "; " + difference.value_or("its responses agree with the baseline's");
   return true;
 }
 
@@ -85,8 +100,12 @@ std::vector<Finding> judge_traits(const DeviceRecord& device, const Requirements
       if (measurement.value)
         finding.detail +=
             fmt::format(", where {} is expected", to_text(trait, found->second.range));
+      if (const auto difference =
+              response_difference(measurement.responses, found->second.responses))
+        finding.detail += "; " + *difference;
     } else if (baseline == nullptr ||
-               !judge_unknown_behaviour(trait, measurement, *baseline, finding)) {
+               !(judge_responses(trait, measurement, *baseline, finding) ||
+                 judge_unknown_behaviour(trait, measurement, *baseline, finding))) {
       finding.detail += measurement.value ? ", and nothing is expected of it" : "";
     }
 
@@ -139,6 +158,14 @@ std::string to_text(Trait trait, const Range& range) {
   std::string low = to_text(trait, range.low);
   const std::string high = to_text(trait, range.high);
   if (low == high) return low;
+  const auto* const first = std::get_if<Choice>(&range.low);
+  if (const auto* const last = std::get_if<Choice>(&range.high);
+      first != nullptr && last != nullptr) {
+    Words names;
+    for (Choice choice = *first; choice <= *last; ++choice.index)
+      names.push_back(to_text(trait, Value(choice)));
+    return one_of(names);
+  }
   return range.high == Value(Beyond{}) ? low + " or more" : low + " to " + high;
 }
 

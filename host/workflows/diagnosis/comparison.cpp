@@ -4,6 +4,7 @@
 
 #include "workflows/diagnosis/assessment.hpp"
 #include "workflows/diagnosis/curves.hpp"
+#include "workflows/diagnosis/responses.hpp"
 
 namespace rocelab {
 namespace {
@@ -123,7 +124,10 @@ void compare_scenarios(const std::array<const Survey*, 2>& surveys, const Pair& 
 
 Relation relate(Trait trait, const Measurement* a, const Measurement* b) {
   if (a == nullptr || b == nullptr) return a != nullptr ? Relation::only_a : Relation::only_b;
+  if (response_difference(a->responses, b->responses)) return Relation::differs;
   if (a->value && b->value) return relate_values(trait, *a, *b);
+  if (!a->value && !b->value && !a->responses.empty() && !b->responses.empty())
+    return Relation::same;
   if (a->is_absent(Absence::unknown_behaviour) && b->is_absent(Absence::unknown_behaviour)) {
     const CurveMatch match = match_curves(*a, *b);
     return match == CurveMatch::agree    ? Relation::same

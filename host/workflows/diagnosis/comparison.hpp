@@ -9,7 +9,7 @@ namespace rocelab {
 enum class Relation : std::uint8_t {
   /// The intervals agree within the tolerance.
   same,
-  /// The intervals are further apart than the tolerance.
+  /// The intervals are further apart than the tolerance, or a response curve differs.
   differs,
   /// An interval is too wide to tell, or a measurement failed.
   undecided,

@@ -46,6 +46,12 @@ bool follows_xoff(const DeviceUnderTest& dut, Trait trait) {
                        default_threshold(trait, restored_value(switch_pfc_xoff, dut.expected)));
 }
 
+/// Whether the twin leaves the trait unset, so that it moves with the traits that it follows from.
+bool follows_others(const DeviceUnderTest& dut, Trait trait) {
+  if (!declaration(trait).derived) return follows_xoff(dut, trait);
+  return measurement_of(dut, trait) == nullptr || follows_from_others(trait, dut.traits);
+}
+
 /// Lets each mechanism mend the traits that contradict each other after a change.
 void reconcile(Personality& twin) {
   for (const Mechanism& mechanism : mechanisms()) {
@@ -67,7 +73,8 @@ bool is_unconstrained(const DeviceUnderTest& dut, Trait trait, const Measurement
 template <typename Visit>
 void each_unconstrained_trait(const DeviceUnderTest& dut, Visit visit) {
   for (const auto& [trait, measurement] : dut.traits) {
-    if (measurement.value && is_unconstrained(dut, trait, measurement) && !follows_xoff(dut, trait))
+    if (measurement.value && is_unconstrained(dut, trait, measurement) &&
+        !follows_others(dut, trait))
       visit(trait, measurement);
   }
 }
@@ -86,7 +93,7 @@ Personality twin_of(const DeviceUnderTest& dut) {
   Personality twin;
   for (const Declaration& declared : all_traits()) {
     const Trait trait = declared;
-    if (declared.role != dut.id.role || follows_xoff(dut, trait)) continue;
+    if (declared.role != dut.id.role || follows_others(dut, trait)) continue;
     // Start from the expected value. The measured one replaces it only if it clearly differs.
     Value value = restored_value(trait, dut.expected);
     if (const Measurement* const found = measurement_of(dut, trait)) {
@@ -131,7 +138,7 @@ std::vector<Change> restorations(std::span<const DeviceUnderTest> duts) {
          diagnose(dut.traits, dut.expected).traits_that_are(Standing::deviates)) {
       const Value restored =
           std::max(restored_value(trait, dut.expected), declaration(trait).range.low);
-      if (!follows_xoff(dut, trait)) changes.push_back({index, trait, restored});
+      if (!follows_others(dut, trait)) changes.push_back({index, trait, restored});
     }
   }
   return changes;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "workflows/diagnosis/responses.hpp"
+
 namespace rocelab {
 namespace {
 
@@ -55,8 +57,9 @@ Range acceptable_range(Trait trait, const Measurement& measurement,
 }
 
 Standing judge(Trait trait, const Measurement& measurement, const Expectation& expectation) {
-  if (measurement.is_absent(Absence::hidden)) return Standing::unjudged;
   if (measurement.is_absent(Absence::wedged)) return Standing::wedged;
+  if (response_difference(measurement.responses, expectation.responses)) return Standing::deviates;
+  if (measurement.is_absent(Absence::hidden)) return Standing::unjudged;
   const bool is_limit = expectation.limit_source.has_value();
   if (is_limit && measurement.is_absent(Absence::unreachable)) return Standing::unjudged;
   if (!measurement.value) return Standing::undecided;
@@ -95,8 +98,14 @@ Diagnosis diagnose(const Fingerprint& fingerprint, const Profile& expected) {
     const auto expectation = expected.find(trait);
     const Standing default_standing =
         measurement.is_absent(Absence::wedged) ? Standing::wedged : Standing::unjudged;
-    all.push_back(expectation == expected.end() ? default_standing
-                                                : judge(trait, measurement, expectation->second));
+    Standing standing = expectation == expected.end()
+                            ? default_standing
+                            : judge(trait, measurement, expectation->second);
+    // If a trait differs only because others do, the deviation is theirs.
+    if (standing != Standing::acceptable && expectation != expected.end() &&
+        expectation->second.is_derived && follows_from_others(trait, fingerprint))
+      standing = Standing::unjudged;
+    all.push_back(standing);
     diagnosis.standings[trait] = all.back();
   }
   diagnosis.verdict = verdict_of(all);

@@ -10,7 +10,8 @@ enum class Verdict : std::uint8_t { healthy, fault, inconclusive, interaction };
 
 /// The outcome of checking one trait or scenario against its expectation.
 enum class Standing : std::uint8_t {
-  /// The trait has no expectation, another trait hides it, or the bench cannot reach its limit.
+  /// The trait has no expectation, other traits hide or explain it, or the bench cannot reach its
+  /// limit.
   unjudged,
   acceptable,
   /// The whole measured interval lies outside the acceptable range.

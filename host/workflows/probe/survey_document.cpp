@@ -120,6 +120,30 @@ Ladder evidence_chart(const std::string& title, const std::vector<Evidence>& fra
   return ladder;
 }
 
+Plot response_chart(const ResponseCurve& response, const std::optional<DeviceId>& device,
+                    const std::string& name, std::span<const ResponseCurve> others,
+                    const std::string& others_name) {
+  Plot plot{title_of("The response to " + response.stimulus, device),
+            "Each point is the middle of what repeated trials gave. No model is fitted.",
+            curve_axis(response.x), curve_axis(response.y)};
+  const auto add_series = [&](const ResponseCurve& curve, const std::string& label,
+                              const char* style) {
+    Points points;
+    for (const auto& [x, low, high] : curve.points) points.push_back({x, (low + high) / 2});
+    plot.series.push_back({label, std::move(points), style});
+  };
+  add_series(response, name, "line");
+  for (const ResponseCurve& other : others) {
+    if (other.stimulus == response.stimulus) add_series(other, others_name, "dashed");
+  }
+  // Times that span more than two decades need a logarithmic axis.
+  const auto& points = response.points;
+  plot.x.logarithmic =
+      !points.empty() && points.front().x > 0 && points.back().x > 100 * points.front().x;
+  plot.x.from_zero = !plot.x.logarithmic;
+  return plot;
+}
+
 void add_curve_charts(Charts& charts, const DeviceRecord& device, const Profile& expected) {
   const auto fitted = [&](Trait trait) -> Value {
     return device.traits.contains(trait) ? device.traits.at(trait).value.value_or(Beyond{})
@@ -129,6 +153,11 @@ void add_curve_charts(Charts& charts, const DeviceRecord& device, const Profile&
     return expected.contains(trait) ? expected.at(trait).range.low : Beyond{};
   };
   for (const auto& [trait, measurement] : device.traits) {
+    const Expectation expectation = expected.contains(trait) ? expected.at(trait) : Expectation();
+    for (const ResponseCurve& response : measurement.responses) {
+      charts.emplace_back(
+          response_chart(response, device.id, "seen", expectation.responses, "baseline"));
+    }
     const Curve& curve = measurement.curve;
     if (curve.points.empty()) continue;
     Plot plot{title_of(name_of(trait), device.id),

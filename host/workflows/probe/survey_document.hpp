@@ -32,4 +32,9 @@ Bars ratio_chart(const std::string& title, const std::string& basis);
 void add_ratio(Bars& chart, const std::string& row, const Measurement& measurement,
                const Value& basis, Tone tone);
 
+/// Plots a response curve, beside the one of `others` that has the same stimulus, if any has.
+Plot response_chart(const ResponseCurve& response, const std::optional<DeviceId>& device,
+                    const std::string& name, std::span<const ResponseCurve> others,
+                    const std::string& others_name);
+
 }  // namespace rocelab

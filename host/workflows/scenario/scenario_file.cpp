@@ -147,7 +147,8 @@ void refuse_device_traits(const Setting& table, const Personality& tester) {
     }
   };
   for (const Declaration& declared : all_traits()) {
-    if (declared.simulated_only && tester[declared] != declared.reference)
+    if (declared.simulated_only && tester.is_set(declared) &&
+        tester[declared] != declared.reference)
       refuse(declared.key, declared.role);
   }
   for (const Mechanism& mechanism : mechanisms()) {

@@ -67,7 +67,7 @@ TEST_F(Qualifying, FailsEachDocumentedFaultAndPassesItAgainstItsOwnProfile) {
   const std::string baseline = keep("baseline.json", "qualify", three_devices("jitter = '100ns'"));
   std::size_t faults = 0;
   for (const ProfileFile& fault : built_in_profiles()) {
-    if (!fault.others_are_reference || fault.stated.empty()) continue;
+    if (!fault.is_fault()) continue;
     ++faults;
     std::set<Role> roles;
     Words planted;
@@ -87,7 +87,7 @@ TEST_F(Qualifying, FailsEachDocumentedFaultAndPassesItAgainstItsOwnProfile) {
     EXPECT_EQ(own.status, 0) << fault.name << ": " << join(checks(own, "failed"), " ") << "; "
                              << join(checks(own, "undecided"), " ");
   }
-  EXPECT_EQ(faults, built_in_profiles().size() - 3);
+  EXPECT_EQ(faults, built_in_profiles().size() - 5);
 }
 
 TEST_F(Qualifying, AsksOfASlowDeviceWhatItsBaselineDid) {
