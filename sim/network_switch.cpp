@@ -113,9 +113,15 @@ class NetworkSwitch::SwitchPort {
   void add_ingress_bytes(std::size_t class_index, std::int64_t bytes) {
     ClassState& state = classes_[class_index];
     state.ingress_bytes += bytes;
+    owner_.buffered_bytes_ += bytes;
     if (!behaviour_.pausing) return;
-    set_pausing(class_index, state.pausing ? state.ingress_bytes > behaviour_.pausing->xon.count
-                                           : state.ingress_bytes >= behaviour_.pausing->xoff.count);
+    // Thresholds that have fallen are reached as if the port held that many more bytes. An empty
+    // port is never paused, since nothing would resume it.
+    std::uint64_t level = state.ingress_bytes;
+    if (behaviour_.threshold_drop && level > 0)
+      level += behaviour_.threshold_drop({owner_.buffered_bytes_ - level}).count;
+    set_pausing(class_index, state.pausing ? level > behaviour_.pausing->xon.count
+                                           : level >= behaviour_.pausing->xoff.count);
   }
 
   void set_pausing(std::size_t class_index, bool pausing) {
@@ -190,6 +196,9 @@ class NetworkSwitch::SwitchPort {
       const std::uint64_t depth = state.depth;
       Frame frame = dequeue(class_index);
       if (behaviour_.marking && !behaviour_.marking->at_enqueue) mark(frame, depth);
+      if (const auto traffic_class = traffic_class_of(frame);
+          traffic_class && behaviour_.rewrite_dscp)
+        set_dscp(frame, behaviour_.rewrite_dscp(*traffic_class >> 2));
       link_.transmit(std::move(frame));
       return;
     }

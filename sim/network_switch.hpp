@@ -48,6 +48,8 @@ class NetworkSwitch final : public SwitchDevice {
   std::deque<HeldFrame> pipeline_;
   Timer timer_;
   FabricCounts counts_;
+  /// The bytes that all ports hold in the shared buffer.
+  std::uint64_t buffered_bytes_ = 0;
   /// The switch sends nothing from this time on.
   Time hangs_at_ = end_of_time;
 };

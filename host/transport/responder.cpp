@@ -10,6 +10,7 @@ Responder::Responder(Port& port, const NicBehaviour& behaviour, Jitter jitter)
       behaviour_(behaviour),
       jitter_(jitter),
       replies_(port),
+      coalescer_(port, replies_, behaviour.ack_coalescing),
       records_(port.listen([this](const Record& record) { on_record(record); })) {}
 
 void Responder::accept(Qpn qp, const Access& access, Answering answering,
@@ -28,11 +29,8 @@ void Responder::accept(Qpn qp, const Access& access, Answering answering,
       });
     }
   }
-  paces_reads_ = paces_reads_ || rate;
-  qps_.emplace(
-      qp, Qp{std::move(rate),
-             answering,
-             {port_.connection(qp), access, behaviour_.receive_queue, behaviour_.acks_duplicates}});
+  serves_reads_ = serves_reads_ || (by_host && access.reads);
+  qps_.emplace(qp, Qp{std::move(rate), answering, {port_.connection(qp), access, behaviour_}});
   set_reflexes(qp, !by_host, !by_host && access.reads);
 }
 
@@ -47,6 +45,7 @@ void Responder::set_reflexes(Qpn qp, bool answer, bool serve_reads) {
 
 void Responder::remove(Qpn qp) {
   qps_.erase(qp);
+  coalescer_.remove(qp);
   replies_.remove(qp);
 }
 
@@ -63,22 +62,25 @@ void Responder::on_record(const Record& record) {
   if (!record.connection || !record.packet) return;
   const Packet& packet = *record.packet;
   const bool is_request = record.received() && packet.is_from_requester();
-  Qp* const found = is_request || paces_reads_ ? qps_.find(*record.connection) : nullptr;
+  Qp* const found = is_request || serves_reads_ ? qps_.find(*record.connection) : nullptr;
   if (found == nullptr) return;
   Qp& qp = *found;
   if (is_request) {
     on_request(*record.connection, qp, record, packet);
-  } else if (qp.rate && (record.sent() ? packet.kind() == PacketKind::response && !record.copy
-                                       : record.got_through())) {
-    // Rate control sees the responses that this QP sends, and the answers and CNPs that it gets.
-    qp.rate->on_record(record, packet);
+    return;
   }
+  const bool is_own_response =
+      record.sent() && packet.kind() == PacketKind::response && !record.copy;
+  if (is_own_response) qp.protocol.on_response_sent(packet.psn);
+  // Rate control sees the responses that this QP sends, and the answers and CNPs that it gets.
+  if (qp.rate && (record.sent() ? is_own_response : record.got_through()))
+    qp.rate->on_record(record, packet);
 }
 
 void Responder::on_request(Qpn qpn, Qp& qp, const Record& record, const Packet& request) {
   if (record.refused()) qp.protocol.refuse(request);
   if (!record.got_through()) return;
-  auto [reply, message] = qp.protocol.receive(record, request);
+  auto [reply, message, released] = qp.protocol.receive(record, request);
   const bool fatal = reply && reply->aeth.is_fatal();
   const std::optional<Duration> rnr_wait =
       reply && reply->aeth.is_rnr_nak() ? std::optional(reply->aeth.rnr_wait()) : std::nullopt;
@@ -88,10 +90,11 @@ void Responder::on_request(Qpn qpn, Qp& qp, const Record& record, const Packet& 
         (reply->aeth.is_ack() ? behaviour_.ack_delay : behaviour_.nak_delay).wanted;
     reply->connection = qpn;
     reply->start = record.last_bit + jitter_.on(delay.value_or(Duration()));
-    if (delay) replies_.send(std::move(*reply));
+    if (delay) coalescer_.send(std::move(*reply));
   }
   if (rnr_wait) not_ready_.notify(*rnr_wait);
   if (message) messages_.notify(qpn, *message);
+  for (const Message& later : released) messages_.notify(qpn, later);
 }
 
 }  // namespace rocelab

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "transport/ack_coalescer.hpp"
 #include "transport/rate_control.hpp"
-#include "transport/reply_scheduler.hpp"
 #include "transport/responder_qp.hpp"
 
 namespace rocelab {
@@ -12,7 +12,8 @@ enum class Answering : std::uint8_t {
   /// request at line rate, so the host can reject a bad request only afterwards.
   reflex,
   /// Host software checks each request and then answers, at most one round trip late. Atomics, RNR
-  /// NAKs, READs of real memory and paced READ responses need this mode.
+  /// NAKs, coalesced ACKs, requests kept past a gap, and READs that are limited, paced or of real
+  /// memory need this mode.
   host,
 };
 
@@ -57,10 +58,11 @@ class Responder {
   NicBehaviour behaviour_;
   Jitter jitter_;
   ReplyScheduler replies_;
+  AckCoalescer coalescer_;
   QpTable<Qp> qps_;
-  /// Whether any QP has had rate control. While none has, every record but a received request can
-  /// be ignored.
-  bool paces_reads_ = false;
+  /// Whether the host has served READs on any QP. While it has not, every record but a received
+  /// request can be ignored.
+  bool serves_reads_ = false;
   Listeners<Qpn, const Message&> messages_;
   Listeners<Duration> not_ready_;
   Subscription records_;

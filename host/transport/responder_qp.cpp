@@ -15,13 +15,14 @@ bool needs_buffer(const OpcodeInfo& opcode) {
 
 }  // namespace
 
-ResponderQp::ResponderQp(const Connection& connection, Access access, const ReceiveQueue& queue,
-                         bool acks_duplicates)
+ResponderQp::ResponderQp(const Connection& connection, Access access, const NicBehaviour& behaviour)
     : service_(connection.service),
       mtu_(connection.mtu),
       access_(std::move(access)),
-      recv_queue_(queue),
-      acks_duplicates_(acks_duplicates),
+      recv_queue_(behaviour.receive_queue),
+      acks_duplicates_(behaviour.acks_duplicates),
+      reordering_(behaviour.reordering),
+      read_depth_(behaviour.read_depth),
       expected_psn_(connection.expected_psn) {}
 
 ResponderQp::Outcome ResponderQp::receive(const Record& record, const Packet& request) {
@@ -30,10 +31,54 @@ ResponderQp::Outcome ResponderQp::receive(const Record& record, const Packet& re
 
   const std::int32_t distance = request.psn.distance_from(expected_psn_);
   if (distance < 0) return {answer_duplicate(request)};
-  if (distance > 0) {
-    if (std::exchange(nak_sent_, true)) return {};
-    return {acknowledgement(expected_psn_, Aeth::sequence_nak)};
+  if (distance > 0) return {receive_past_gap(record, request)};
+  Outcome outcome = receive_in_order(record, request);
+  if (!kept_.empty()) release_kept(outcome, record.last_bit);
+  return outcome;
+}
+
+/// Only SENDs and WRITEs are kept. A READ or an atomic must wait for the requests before it.
+std::optional<Train> ResponderQp::receive_past_gap(const Record& record, const Packet& request) {
+  const auto distance = static_cast<std::uint32_t>(request.psn.distance_from(expected_psn_));
+  const bool is_kept = request.is_data() && distance <= reordering_.window.value_or(distance);
+  if (is_kept) {
+    kept_.emplace(request.psn.value(), record).first->second.packet = request;
+  } else if (!kept_.empty()) {
+    newest_dropped_ = request.psn;
   }
+  if ((is_kept && !reordering_.naks_kept_requests) || std::exchange(nak_sent_, true)) return {};
+  return acknowledgement(expected_psn_, Aeth::sequence_nak);
+}
+
+void ResponderQp::release_kept(Outcome& outcome, Time now) {
+  // An error leaves the gap open. A response cannot share a reply, so its requester sends again.
+  if (nak_sent_) return;
+  if (outcome.reply && outcome.reply->verb != Verb::acknowledge) {
+    kept_.clear();
+    newest_dropped_.reset();
+    return;
+  }
+  while (auto next = kept_.extract(expected_psn_.value())) {
+    Record& record = next.mapped();
+    record.last_bit = now;
+    Outcome later = receive_in_order(record, record.packet.value_or(Packet()));
+    if (later.message) outcome.released.push_back(std::move(*later.message));
+    outcome.reply = nak_sent_ ? later.reply : acknowledgement(expected_psn_ - 1, Aeth::ack);
+    if (nak_sent_) return;
+  }
+  if (newest_dropped_ && newest_dropped_->distance_from(expected_psn_) < 0) newest_dropped_.reset();
+  // The next gap is known already, so it is reported at once. Its NAK also acknowledges.
+  nak_sent_ = newest_dropped_ || (!kept_.empty() && reordering_.naks_kept_requests);
+  if (nak_sent_) outcome.reply = acknowledgement(expected_psn_, Aeth::sequence_nak);
+  if (kept_.empty()) newest_dropped_.reset();
+}
+
+void ResponderQp::on_response_sent(Psn psn) {
+  if (!reads_being_served_.empty() && reads_being_served_.front() == psn)
+    reads_being_served_.pop_front();
+}
+
+ResponderQp::Outcome ResponderQp::receive_in_order(const Record& record, const Packet& request) {
   const std::optional<std::uint8_t> syndrome = find_error(request, record.last_bit);
   nak_sent_ = syndrome.has_value();
   if (!syndrome) return execute(record, request);
@@ -75,6 +120,8 @@ std::optional<std::uint8_t> ResponderQp::find_error(const Packet& request, Time 
   const OpcodeInfo& opcode = info(request.opcode);
   if (!is_opcode_in_order(request) || !is_allowed(request)) return Aeth::invalid_request;
   if (needs_buffer(opcode) && !has_buffer(time)) return Aeth::rnr_nak | recv_queue_.rnr_timer_code;
+  if (opcode.verb == Verb::read && reads_being_served_.size() == read_depth_)
+    return Aeth::invalid_request;
   if (!has_right_length(request)) return Aeth::invalid_request;
   if (opcode.reth && !in_region(request.reth.address, request.reth.rkey, request.reth.length))
     return Aeth::access_error;
@@ -136,6 +183,7 @@ ResponderQp::Outcome ResponderQp::execute(const Record& record, const Packet& re
                                                   : request.payload_bytes;
   const std::uint32_t psns = psns_of(request, mtu_);
   expected_psn_ = expected_psn_ + psns;
+  if (read_depth_ && opcode.verb == Verb::read) reads_being_served_.push_back(expected_psn_ - 1);
 
   Outcome outcome;
   if (opcode.ends_message) {

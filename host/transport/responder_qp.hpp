@@ -1,6 +1,7 @@
 #pragma once
 
 #include <list>
+#include <map>
 #include <memory>
 #include <unordered_map>
 
@@ -51,15 +52,19 @@ class ResponderQp {
     /// An ACK, a NAK or a response. The caller fills in its connection and start time.
     std::optional<Train> reply;
     std::optional<Message> message;
+    /// The later messages that were waiting for this request to fill a gap.
+    std::vector<Message> released;
   };
 
-  ResponderQp(const Connection& connection, Access access, const ReceiveQueue& queue,
-              bool acks_duplicates = true);
+  ResponderQp(const Connection& connection, Access access, const NicBehaviour& behaviour);
 
   /// Processes a request that arrived intact.
   Outcome receive(const Record& record, const Packet& request);
   /// Notes a request that a rule has already refused, so that the gap draws no second NAK.
   void refuse(const Packet& request) { nak_sent_ = nak_sent_ || request.psn == expected_psn_; }
+  /// Notes a READ response that has been sent. A READ counts towards the NIC's `read_depth` until
+  /// its last response has.
+  void on_response_sent(Psn psn);
 
   /// Returns the syndrome of the fatal NAK, if there was one. The QP then ignores all requests.
   std::optional<std::uint8_t> failure() const { return failure_; }
@@ -75,6 +80,10 @@ class ResponderQp {
     std::optional<std::uint64_t> original;
   };
 
+  Outcome receive_in_order(const Record& record, const Packet& request);
+  std::optional<Train> receive_past_gap(const Record& record, const Packet& request);
+  /// Executes the kept requests that are now in order, and gives `outcome` one reply for them all.
+  void release_kept(Outcome& outcome, Time now);
   Outcome receive_uc_ud(const Record& record, const Packet& request);
   std::optional<Train> answer_duplicate(const Packet& duplicate) const;
 
@@ -100,6 +109,8 @@ class ResponderQp {
   Access access_;
   ReceiveQueue recv_queue_;
   bool acks_duplicates_;
+  Reordering reordering_;
+  std::optional<std::uint32_t> read_depth_;
 
   Psn expected_psn_;
   std::uint32_t msn_ = 0;
@@ -107,6 +118,12 @@ class ResponderQp {
   /// arrives.
   bool nak_sent_ = false;
   std::optional<std::uint8_t> failure_;
+  /// The requests that are kept past a gap, by the value of their PSN.
+  std::map<std::uint32_t, Record> kept_;
+  /// The newest request past the gap that was not kept.
+  std::optional<Psn> newest_dropped_;
+  /// The PSN of the last response of each READ that is being served, if `read_depth_` is set.
+  std::list<Psn> reads_being_served_;
   /// The message that is partly received.
   std::optional<Message> partial_;
   /// The RETH of the latest WRITE or READ.

@@ -232,18 +232,32 @@ std::optional<std::uint8_t> traffic_class_of(Octets frame) {
   }
 }
 
-void mark_congested(Frame& frame) {
+namespace {
+
+/// Replaces the bits of an IP frame's traffic class that `mask` selects.
+void rewrite_traffic_class(Frame& frame, unsigned mask, unsigned bits) {
   const std::size_t ip_at = ethernet::header_of(frame);
-  if (uint16_at(frame, ip_at - 2) == ethernet::type_ipv6) {
-    frame[ip_at + 1] |= ecn::congested << 4;
-    return;
-  }
+  const bool is_ipv6 = uint16_at(frame, ip_at - 2) == ethernet::type_ipv6;
+  // The traffic class lies in the header's first 16 bits: at their end in IPv4, and four bits
+  // before it in IPv6.
+  const unsigned shift = is_ipv6 ? 4 : 0;
+  const unsigned before = uint16_at(frame, ip_at);
+  const unsigned after = (before & ~(mask << shift)) | bits << shift;
+  put_big_endian(std::span(frame).subspan(ip_at, 2), after);
+  if (is_ipv6 || after == before) return;
   // Update the checksum incrementally (RFC 1624), so that a wrong checksum stays wrong.
-  const auto sum = static_cast<std::uint16_t>(~uint16_at(frame, ip_at + 10));
-  const auto checksum =
-      static_cast<std::uint16_t>(~fold_carries(sum + (~frame[ip_at + 1] & ecn::congested)));
-  frame[ip_at + 1] |= ecn::congested;
-  put_big_endian(std::span(frame).subspan(ip_at + 10, 2), checksum);
+  const unsigned sum = (uint16_at(frame, ip_at + 10) ^ 0xffffU) + (before ^ 0xffffU) + after;
+  put_big_endian(std::span(frame).subspan(ip_at + 10, 2),
+                 static_cast<std::uint16_t>(~fold_carries(sum)));
+}
+
+}  // namespace
+
+void mark_congested(Frame& frame) { rewrite_traffic_class(frame, ecn::congested, ecn::congested); }
+
+void set_dscp(Frame& frame, std::uint8_t dscp) {
+  constexpr unsigned dscp_mask = 0xfc;
+  rewrite_traffic_class(frame, dscp_mask, unsigned{dscp} << 2);
 }
 
 }  // namespace rocelab

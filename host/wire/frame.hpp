@@ -77,5 +77,7 @@ bool holds_pattern(Octets frame, const ParsedFrame& parsed);
 std::optional<std::uint8_t> traffic_class_of(Octets frame);
 /// Sets an IP frame's ECN to "congestion experienced", as a switch does.
 void mark_congested(Frame& frame);
+/// Changes an IP frame's DSCP, as a switch does.
+void set_dscp(Frame& frame, std::uint8_t dscp);
 
 }  // namespace rocelab

@@ -1,6 +1,7 @@
 #include "traits/mechanism.hpp"
 
 #include "mechanisms/acknowledgement/traits.hpp"
+#include "mechanisms/reordering/traits.hpp"
 
 namespace rocelab {
 
@@ -18,6 +19,7 @@ const Declaration trait::receiver_nak_delay{
     .meaning = "the time from the first packet past a gap to the NAK",
     .reference = 2us,
     .range = {500ns, 1ms},
+    .hidden = {when(receiver_out_of_order, /*accept*/ Choice{2})},
     .tolerance = delay_tolerance,
     .quick = true};
 

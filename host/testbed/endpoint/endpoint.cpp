@@ -185,9 +185,12 @@ bool Endpoint::needs_host(const Workload& workload, const EndpointOptions& optio
   const bool may_lack_buffers = behaviour.receive_queue.buffers &&
                                 (is_send(workload.verb) || workload.verb == Verb::write_immediate);
   const bool needs_access_checks = workload.rkey || workload.offset > Bytes();
-  return options.answering == Answering::host || !behaviour.acks_duplicates ||
+  const bool departs_from_reflexes = !behaviour.acks_duplicates ||
+                                     behaviour.reordering.window != 0U ||
+                                     behaviour.ack_coalescing > 1;
+  return options.answering == Answering::host || departs_from_reflexes ||
          is_atomic(workload.verb) || may_lack_buffers || needs_access_checks ||
-         (workload.verb == Verb::read && options.reply_limit);
+         (workload.verb == Verb::read && (options.reply_limit || behaviour.read_depth));
 }
 
 std::unique_ptr<Job> Endpoint::start(const Workload& workload, const IpAddress& address) {

@@ -59,6 +59,9 @@ void TrafficCounter::count_departure(Qp& qp, const Record& record, const Packet&
   if (index < 0 || std::cmp_greater_equal(index, qp.total_packets)) return;
   ++qp.traffic.packets;
   qp.traffic.retransmitted += index <= qp.newest_sent ? 1 : 0;
+  // Go-back-N follows a retransmission with the next packet. Selective repeat skips ahead.
+  qp.lone_retransmissions += qp.went_back && index > qp.last_sent + 1 ? 1 : 0;
+  qp.went_back = index <= std::exchange(qp.last_sent, index);
   qp.newest_sent = std::max(qp.newest_sent, index);
   if (packet.ack_request) qp.newest_ack_request = std::max(qp.newest_ack_request, index);
   qp.last_seen = time;
@@ -70,6 +73,7 @@ void TrafficCounter::count_arrival(Qp& qp, const Observation& observed, const Pa
   const Record& record = observed.record;
   const std::int64_t index = qp.index_of(packet.psn, qp.newest_arrived);
   if (index < 0 || std::cmp_greater_equal(index, qp.total_packets)) return;
+  qp.never_arrived += std::max(index - qp.newest_arrived - 1, 0L) + (observed.passed() ? 0 : 1);
   qp.newest_arrived = std::max(qp.newest_arrived, index);
   qp.traffic.ce_marked += !record.copy && (record.marked || packet.is_marked()) ? 1 : 0;
   if (!observed.passed()) return;
@@ -124,6 +128,13 @@ void TrafficCounter::count_answer(Qp& qp, const Record& record, const Packet& an
     qp.completion = time;
   }
   if (!qp.acknowledged.take(answer)) return;
+  // A receiver that keeps packets past a gap acknowledges some that were not counted on arrival.
+  if (const std::uint64_t acknowledged = qp.acknowledged.count(); acknowledged > qp.next_expected) {
+    const std::uint64_t kept = acknowledged - std::exchange(qp.next_expected, acknowledged);
+    if (time >= steady_from_ && !steady_until_)
+      qp.steady_bytes.count +=
+          kept * qp.stream->workload.message_size.count / qp.packets_per_message;
+  }
   // Count each message that this answer completes, and record its latency.
   for (; traffic.messages < qp.acknowledged.count() / qp.packets_per_message; ++traffic.messages) {
     if (qp.message_starts.empty()) continue;
@@ -205,6 +216,17 @@ void TrafficCounter::report(RunResult& result, Duration end) const {
     result.qps.push_back({figures_of({&qp, 1}, end), qp.stream->flow_index, qp.timeline.rates(end),
                           qp.sent_migreq0, qp.shortage, qp.traffic_class});
     result.qps.back().fairness.reset();
+  }
+  const auto resends_what_arrived = [](const Qp& qp) {
+    return qp.lone_retransmissions > 2 * std::max(qp.never_arrived, 1L);
+  };
+  if (std::ranges::any_of(qps_, resends_what_arrived)) {
+    result.notes.emplace_back(
+        "The sender uses selective repeat, but the receiver dropped the packets past a gap, so "
+        "each "
+        "of those cost a NAK or a timeout of its own. Give the receiver out_of_order = \"keep\", "
+        "or "
+        "the sender go-back-N.");
   }
   LatencySummary all;
   // The QPs are in the order of their flows, so each flow takes its own from the front of `rest`.

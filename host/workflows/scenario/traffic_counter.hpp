@@ -43,6 +43,13 @@ class TrafficCounter {
     std::int64_t newest_sent = -1;
     /// The highest payload packet that the sink has seen, indexed likewise.
     std::int64_t newest_arrived = -1;
+    /// The packet that was sent last, and whether the source went back to send it.
+    std::int64_t last_sent = -1;
+    bool went_back = false;
+    /// How often the source went back for one packet alone, and how many packets were lost before
+    /// the sink.
+    std::int64_t lone_retransmissions = 0;
+    std::int64_t never_arrived = 0;
     /// The index of the packet that the sink expects next.
     std::uint64_t next_expected = 0;
     /// The highest packet that was sent with AckReq set.

@@ -12,15 +12,16 @@ using testing::ElementsAre;
 class ResponderRules : public testing::Test {
  protected:
   void open(Service service = Service::rc) {
-    qp = std::make_unique<ResponderQp>(Connection{.service = service, .mtu = 256}, access, queue);
+    qp = std::make_unique<ResponderQp>(Connection{.service = service, .mtu = 256}, access, nic);
     delivered.clear();
   }
   void SetUp() override { open(); }
 
   /// What it answers, as "ack 3 msn 1", "nak 0x60 3", "read 3 512B" or "atomic 3 was 7".
   std::string take(const Packet& request, Duration time = {}) {
-    const auto [reply, message] = qp->receive({.last_bit = Time(time)}, request);
+    const auto [reply, message, released] = qp->receive({.last_bit = Time(time)}, request);
     if (message) delivered.push_back(message->first_psn.value());
+    for (const Message& later : released) delivered.push_back(later.first_psn.value());
     if (!reply) return "";
     const std::uint32_t psn = reply->first_psn.value();
     if (reply->verb == Verb::read_response)
@@ -43,7 +44,7 @@ class ResponderRules : public testing::Test {
   }
 
   Access access{true, true, true, 0x1000, {4096}, 7, nullptr, Bytes{300}, 0, 2};
-  ReceiveQueue queue{.repost_time = 100us, .rnr_timer_code = 12};
+  NicBehaviour nic{.receive_queue = {.repost_time = 100us, .rnr_timer_code = 12}};
   std::unique_ptr<ResponderQp> qp;
   std::vector<std::uint32_t> delivered;
 };
@@ -58,6 +59,37 @@ TEST_F(ResponderRules, GiveAGapOneNakAndADuplicateTheNewestAck) {
   EXPECT_THAT(delivered, ElementsAre(0, 1));
 }
 
+TEST_F(ResponderRules, KeepRequestsPastAGapAndNakEachHoleInTurn) {
+  nic.reordering.window = 4;
+  open();
+  EXPECT_EQ(take(packet(send_only, 1)), "nak 0x60 0");
+  for (const std::uint32_t psn : {3, 4, 5}) EXPECT_EQ(take(packet(send_only, psn)), "");
+  EXPECT_EQ(take(packet(send_only, 0)), "nak 0x60 2");
+  // Packet 5 was past the window.
+  EXPECT_EQ(take(packet(send_only, 2)), "nak 0x60 5");
+  EXPECT_EQ(take(packet(send_only, 5)), "ack 5 msn 6");
+  EXPECT_THAT(delivered, ElementsAre(0, 1, 2, 3, 4, 5));
+}
+
+TEST_F(ResponderRules, AcceptRequestsPastAGapInSilence) {
+  nic.reordering = {.window = 2, .naks_kept_requests = false};
+  open();
+  EXPECT_EQ(take(packet(send_only, 2)), "");
+  EXPECT_EQ(take(packet(send_only, 1)), "");
+  EXPECT_EQ(take(packet(send_only, 0)), "ack 2 msn 3");
+  EXPECT_EQ(take(packet(send_only, 6)), "nak 0x60 3");
+}
+
+TEST_F(ResponderRules, RefuseAReadPastTheirDepth) {
+  nic.read_depth = 1;
+  open();
+  EXPECT_EQ(take(packet(read_request, 0, 0, 300)), "read 0 300B");
+  qp->on_response_sent(Psn(1));
+  EXPECT_EQ(take(packet(read_request, 2, 0, 300)), "read 2 300B");
+  qp->on_response_sent(Psn(2));
+  EXPECT_EQ(take(packet(read_request, 4, 0, 300)), "nak 0x61 4");
+}
+
 TEST_F(ResponderRules, RepeatOnlyTheNewestReadsAndAtomicsAndCarryNoneOutTwice) {
   EXPECT_EQ(take(packet(read_request, 0, 0, 600)), "read 0 600B");
   EXPECT_EQ(take(packet(fetch_add, 3)), "atomic 3 was 0");
@@ -69,7 +101,7 @@ TEST_F(ResponderRules, RepeatOnlyTheNewestReadsAndAtomicsAndCarryNoneOutTwice) {
 }
 
 TEST_F(ResponderRules, AreSilentAfterAnRnrNakUntilItsPacketComesAgain) {
-  queue.buffers = 1;
+  nic.receive_queue.buffers = 1;
   open();
   EXPECT_EQ(take(packet(send_only, 0)), "ack 0 msn 1");
   EXPECT_EQ(take(packet(write_first, 1, 256, 260)), "");

@@ -13,6 +13,8 @@ void acknowledgement_model(const Personality& personality, Behaviour& behaviour)
   nic.ack_delay = host_delay(personality, trait::receiver_ack_delay);
   nic.nak_delay = host_delay(personality, trait::receiver_nak_delay);
   nic.acks_duplicates = personality.at<Flag>(trait::receiver_acks_duplicates).set;
+  nic.ack_coalescing =
+      static_cast<std::uint32_t>(personality.at<Count>(trait::receiver_ack_coalescing).number);
   if (!personality.at<Flag>(trait::receiver_checks_icrc).set)
     nic.port_hooks.on_arrival = [](Record& record) { record.bad_icrc = false; };
 }

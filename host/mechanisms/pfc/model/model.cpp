@@ -24,6 +24,13 @@ void pfc_model(const Personality& personality, Behaviour& behaviour) {
     const Bytes kmax = personality.depth(switch_ecn_kmax).value_or(*kmin);
     device.capacity = std::max(device.capacity, Bytes{kmax.count + kmax.count / 8});
   }
+  // A port is paused when its bytes reach alpha x (buffer - its bytes - others). Solved for its
+  // bytes, that threshold is pfc_xoff less alpha / (1 + alpha) of the others.
+  if (const double alpha = personality.at<Share>(switch_buffer_alpha).value; alpha > 0) {
+    device.threshold_drop = [slope = alpha / (1 + alpha)](Bytes others) {
+      return Bytes{static_cast<std::uint64_t>(slope * static_cast<double>(others.count))};
+    };
+  }
   device.capacity.count += personality.at<Bytes>(switch_pfc_headroom).count;
 }
 

@@ -11,6 +11,8 @@ void receive_path_model(const Personality& personality, Behaviour& behaviour) {
   nic.rnr_retries = parameters.rnr_retries;
   nic.receive_queue = {parameters.receive_buffers, parameters.receive_repost,
                        parameters.rnr_timer_code};
+  if (const auto depth = personality.get<Count>(trait::receiver_read_depth))
+    nic.read_depth = static_cast<std::uint32_t>(depth->number);
   if (parameters.sends_migreq0)
     nic.port_hooks.on_departure = [](Packet& packet) { packet.migreq0 = !packet.is_cnp(); };
 
