@@ -20,10 +20,10 @@ double relative_gap(const ResponsePoint& one, const ResponsePoint& other) {
 
 /// Writes a coordinate with the unit that ends the name of its axis, such as "time_ns".
 std::string coordinate_text(const std::string& axis, double number) {
-  if (axis.ends_with("_ns")) return to_text(Duration(std::llround(number * 1000)));
+  if (axis.ends_with("_ns")) return rocelab::to_text(Duration(std::llround(number * 1000)));
   const auto whole = static_cast<std::uint64_t>(std::llround(std::max(number, 0.0)));
-  if (axis.ends_with("_bps")) return to_text(Rate{whole});
-  if (axis.ends_with("_bytes")) return to_text(Bytes{whole});
+  if (axis.ends_with("_bps")) return rocelab::to_text(Rate{whole});
+  if (axis.ends_with("_bytes")) return rocelab::to_text(Bytes{whole});
   return fmt::format("{} {:.4g}", axis, number);
 }
 
