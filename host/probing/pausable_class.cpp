@@ -13,7 +13,7 @@ std::optional<Evidence> try_to_pause(SwitchPath& path, std::uint8_t dscp) {
     throw Unmeasurable(fmt::format("a pause held only some frames of DSCP {}", dscp));
   if (!path.was_held_by_pause(first)) return {};
   Evidence evidence = first.evidence(0);
-  evidence.packet = fmt::format("held SEND of DSCP {}", dscp);
+  evidence.packet = fmt::format("held {} of DSCP {}", evidence.packet, dscp);
   return evidence;
 }
 

@@ -14,17 +14,11 @@ namespace {
 
 constexpr std::uint32_t usual_payload = 1024;
 
-Frame pause_frame(const Port& port, std::uint16_t quanta) {
-  return build_pause(port.mac(), Pause::of(all_priorities, quanta));
+std::optional<Pause> pause_in(const Record& record) {
+  return record.bad_fcs || record.packet ? std::nullopt : parse_pause(record.bytes);
 }
 
 }  // namespace
-
-Evidence SwitchTrial::evidence(std::size_t index) const {
-  const TrialFrame& frame = frames[index];
-  return {false, frame.marked ? "marked SEND" : "SEND", first_psn + index,
-          frame.arrived.value_or(Time())};
-}
 
 SwitchPath::SwitchPath(Rig& rig, Verb verb, std::uint32_t path_mtu) : rig_(rig), verb_(verb) {
   const Capabilities& bench = rig.capabilities();
@@ -58,7 +52,10 @@ SwitchPath::SwitchPath(Rig& rig, Verb verb, std::uint32_t path_mtu) : rig_(rig),
   measure_transit();
 }
 
-SwitchPath::~SwitchPath() { stop_trains(trial_.frames.size()); }
+SwitchPath::~SwitchPath() {
+  stop_trains(trial_.frames.size());
+  stop_reverse_train();
+}
 
 /// Sends a frame from the second port, so that a bridge learns its MAC address. Then checks that a
 /// frame gets through from the first port, which also makes a router resolve the second's address.
@@ -95,6 +92,13 @@ void SwitchPath::measure_transit() {
   transit_ = {times.front() - margin, median(times), times.back() + margin};
 }
 
+std::uint32_t SwitchPath::packet_size(std::uint32_t frame_size) const {
+  const std::size_t untagged =
+      frame_length(connection_.route.source.version(), /*tagged=*/false,
+                   opcode_of(verb_, true, true), frame_size - sizes_.empty);
+  return static_cast<std::uint32_t>(untagged - ethernet::header);
+}
+
 Duration SwitchPath::lateness() const {
   const Lag lag = rig_.lag();
   return rig_.capabilities().precise_timestamps ? lag.sending + lag.receiving : Duration();
@@ -121,28 +125,45 @@ void SwitchPath::set_dscp(std::uint8_t dscp) {
 }
 
 Time SwitchPath::begin(std::uint32_t size, std::size_t commands) {
-  trial_ = {.size = size, .first_psn = next_psn_};
+  trial_ = {.size = size, .first_psn = next_psn_, .opcode = opcode_of(verb_, true, true)};
   frames_sent_ = 0;
   return std::max(rig_.port(0).earliest(/*commands=*/8), rig_.port(1).earliest(commands));
 }
 
+TrainId SwitchPath::start_train(std::size_t side, std::size_t count, Time start, Duration gap) {
+  Port& port = rig_.port(side);
+  // A gap is rounded, and may be a picosecond too short for the wire. Line rate is used then.
+  const Duration line_gap = port.rate().time_of(ethernet::wire_bytes(trial_.size - ethernet::fcs));
+  busy_until_ = std::max(busy_until_, start + gap * static_cast<std::int64_t>(count));
+  return port.start({.connection = qps_[side],
+                     .verb = verb_,
+                     .first_psn = next_psn_,
+                     .messages = count,
+                     .message_size = {trial_.size - sizes_.empty},
+                     .start = start,
+                     .pace = gap > line_gap ? Pace(gap) : LineRate(),
+                     .ack_last = false});
+}
+
 void SwitchPath::send(std::size_t count, Time start, Duration gap) {
   stop_trains(frames_sent_);
-  // A gap is rounded, and may be a picosecond too short for the wire. Line rate is used then.
-  const Duration line_gap =
-      rig_.port(0).rate().time_of(ethernet::wire_bytes(trial_.size - ethernet::fcs));
-  const TrainId train = rig_.port(0).start({.connection = qps_[0],
-                                            .verb = verb_,
-                                            .first_psn = next_psn_,
-                                            .messages = count,
-                                            .message_size = {trial_.size - sizes_.empty},
-                                            .start = start,
-                                            .pace = gap > line_gap ? Pace(gap) : LineRate(),
-                                            .ack_last = false});
+  const TrainId train = start_train(/*side=*/0, count, start, gap);
   next_psn_ = next_psn_ + count;
   trial_.frames.resize(trial_.frames.size() + count);
   trains_.emplace_back(train, trial_.frames.size());
-  busy_until_ = std::max(busy_until_, start + gap * static_cast<std::int64_t>(count));
+}
+
+void SwitchPath::send_reverse(std::size_t count, Time start, Duration gap) {
+  Connection reverse = rig_.port(1).connection(qps_[1]);
+  reverse.traffic_class = connection_.traffic_class;
+  rig_.port(1).connect(qps_[1], reverse);
+  reverse_train_ = start_train(/*side=*/1, count, start, gap);
+  trial_.reverse.sent = count;
+}
+
+void SwitchPath::stop_reverse_train() {
+  if (const std::optional<TrainId> train = std::exchange(reverse_train_, std::nullopt))
+    rig_.port(1).stop(*train, rig_.loop().now());
 }
 
 void SwitchPath::stop_trains(std::size_t sent_count) {
@@ -150,17 +171,25 @@ void SwitchPath::stop_trains(std::size_t sent_count) {
     rig_.port(0).stop(trains_.front().first, rig_.loop().now());
 }
 
-void SwitchPath::pause_egress(Time from, Time until) {
-  Port& port = rig_.port(1);
+void SwitchPath::pause_egress(Time from, Time until, Priorities priorities) {
+  send_pauses(/*side=*/1, from, until, priorities);
+}
+
+void SwitchPath::pause_reverse(Time from, Time until) {
+  send_pauses(/*side=*/0, from, until, all_priorities);
+}
+
+void SwitchPath::send_pauses(std::size_t side, Time from, Time until, Priorities priorities) {
+  Port& port = rig_.port(side);
   // The pause frame is repeated before it expires. No repeat may be so close to `until` that it
   // delays the resume frame, so the last repeat must also cover that margin.
   const Duration max_pause_time = port.rate().time_of(Pause::max_quanta * Pause::quantum_bytes);
   const Duration refresh =
       std::min<Duration>(max_pause_time * 3 / 4, max_pause_time - pause_reaction - 500ns);
   const auto copies = std::max(until - from - pause_reaction, Duration::zero()) / refresh + 1;
-  port.send(pause_frame(port, Pause::max_quanta), from,
+  port.send(build_pause(port.mac(), Pause::of(priorities, Pause::max_quanta)), from,
             {static_cast<std::uint64_t>(copies), refresh});
-  port.send(pause_frame(port, 0), until);
+  port.send(build_pause(port.mac(), Pause::of(priorities, 0)), until);
   busy_until_ = std::max(busy_until_, until);
 }
 
@@ -170,7 +199,7 @@ void SwitchPath::release_slowly(Time from, std::size_t steps, Duration step) {
   const auto quanta = static_cast<std::uint16_t>(step / quantum + 1);
   // Each pause expires half a frame's time before the next begins, so exactly one frame starts.
   const Duration period = quantum * quanta + port.rate().time_of(trial_.size / 2);
-  port.send(pause_frame(port, quanta), from, {steps, period});
+  port.send(build_pause(port.mac(), Pause::of(all_priorities, quanta)), from, {steps, period});
   busy_until_ = std::max(busy_until_, from + period * static_cast<std::int64_t>(steps));
 }
 
@@ -178,7 +207,8 @@ SwitchTrial SwitchPath::finish() {
   // This timeout is longer than one frame takes at the lowest rate to which a port can be shaped.
   const Duration drain_timeout = rig_.capabilities().precise_timestamps ? 20ms : 500ms;
   const auto is_drained = [&] {
-    return trial_.settled == trial_.frames.size() && frames_sent_ == trial_.frames.size();
+    return trial_.settled == trial_.frames.size() && frames_sent_ == trial_.frames.size() &&
+           trial_.reverse.arrivals.size() >= trial_.reverse.sent;
   };
   const auto deadline = [&] {
     return std::max(busy_until_ + transit_.high + rig_.lag().sending, last_arrival_) +
@@ -188,7 +218,11 @@ SwitchTrial SwitchPath::finish() {
   while (!is_drained() && loop.now() < deadline()) loop.run_until(is_drained, deadline());
   // The last pause frames, from the tester or from the switch, may still be in flight.
   loop.run_until(std::max(loop.now(), busy_until_) + 2 * rig_.round_trip());
+  // A switch need not send a new pause frame while its last one holds, so let that one end.
+  if (trial_.xoff_at && trial_.resumed_at() > loop.now())
+    loop.run_until([&] { return trial_.xon_at.has_value(); }, trial_.resumed_at());
   stop_trains(trial_.frames.size());
+  stop_reverse_train();
   if (frames_sent_ < trial_.frames.size())
     throw Unmeasurable("the tester did not send all of its frames in time");
   // Frames are scheduled `pause_reaction` inside a pause. Allow the tester only half of that in
@@ -205,10 +239,10 @@ SwitchTrial SwitchPath::send_one(std::uint32_t size) {
   return finish();
 }
 
-SwitchTrial SwitchPath::send_one_paused(std::optional<Duration> span) {
+SwitchTrial SwitchPath::send_one_paused(std::optional<Duration> span, Priorities priorities) {
   const Time start = begin(sizes_.smallest);
   const Duration max_transit = transit_.high + (transit_.high - transit_.low);
-  pause_egress(start, start + span.value_or(max_transit + 4 * pause_reaction));
+  pause_egress(start, start + span.value_or(max_transit + 4 * pause_reaction), priorities);
   send(1, start + pause_reaction, min_gap(sizes_.smallest));
   return finish();
 }
@@ -231,26 +265,31 @@ void SwitchPath::on_first_port(const Record& record) {
       trial_.frames[*index].sent = record.last_bit;
       frames_sent_ = *index + 1;
     }
-  } else if (const auto pause = record.bad_fcs ? std::nullopt : parse_pause(record.bytes)) {
-    bool is_xoff = false;
-    for (Priority priority = 0; priority < priority_count; ++priority)
-      is_xoff =
-          is_xoff || ((pause->priorities & only(priority)) != 0 && pause->quanta[priority] > 0);
-    if (is_xoff && !trial_.xoff_at) trial_.xoff_at = record.first_bit;
-    if (!is_xoff && trial_.xoff_at) trial_.xon_at = record.first_bit;
+  } else if (record.connection == qps_[0] && trial_.reverse.sent > 0) {
+    trial_.reverse.arrivals.push_back(last_arrival_ = record.first_bit);
+  } else if (const std::optional<Pause> pause = pause_in(record)) {
+    trial_.note_pause(*pause, record.first_bit, rig_.port(0).rate());
   }
 }
 
 void SwitchPath::on_second_port(const Record& record) {
   if (record.sent()) {
+    // The reverse frames are packets of a QP, and the tester's pause frames are not.
+    if (record.connection) return;
     if (trial_.pause_start == Time()) trial_.pause_start = record.last_bit;
     trial_.pause_end = record.last_bit;
+    return;
+  }
+  if (const std::optional<Pause> pause = pause_in(record)) {
+    if (paused_priorities(*pause) != 0 && !trial_.reverse.xoff_at)
+      trial_.reverse.xoff_at = record.first_bit;
     return;
   }
   const std::optional<std::size_t> index = index_of(record, 1);
   if (!index || !record.packet || trial_.frames[*index].arrived) return;
   trial_.frames[*index].arrived = last_arrival_ = record.first_bit;
   trial_.frames[*index].marked = record.packet->is_marked();
+  trial_.frames[*index].dscp = record.packet->traffic_class >> 2;
   ++trial_.arrived;
   trial_.settled = std::max(trial_.settled, *index + 1);
 }

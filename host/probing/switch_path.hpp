@@ -2,45 +2,10 @@
 
 #include <deque>
 
+#include "probing/switch_trial.hpp"
 #include "testbed/testbed.hpp"
-#include "traits/fingerprint.hpp"
 
 namespace rocelab {
-
-/// One frame's trip through the switch.
-struct TrialFrame {
-  /// When its last bit left the tester's first port.
-  Time sent = end_of_time;
-  /// When its first bit reached the tester's second port. It is empty if the frame was lost.
-  std::optional<Time> arrived;
-  /// Whether it arrived with an ECN mark (CE).
-  bool marked = false;
-};
-
-/// The record of one trial: frames of one size sent into an empty switch, what happened to each,
-/// and the pause frames in both directions.
-struct SwitchTrial {
-  /// The frame size in bytes, including the FCS.
-  std::uint32_t size = 0;
-  Psn first_psn;
-  std::vector<TrialFrame> frames;
-  /// How many of the frames have reached the tester's second port.
-  std::size_t arrived = 0;
-  /// How many frames are no longer in flight: they have arrived, or a later frame has.
-  std::size_t settled = 0;
-  /// When the switch's first pause frame (XOFF) began to arrive.
-  std::optional<Time> xoff_at;
-  /// When the switch's last resume frame (XON) began to arrive.
-  std::optional<Time> xon_at;
-  /// When the tester finished sending its own first pause frame.
-  Time pause_start;
-  /// When the tester finished sending its own last pause frame.
-  Time pause_end;
-
-  bool lost_any() const { return arrived < frames.size(); }
-  /// Describes the arrival of the frame at `index`.
-  Evidence evidence(std::size_t index) const;
-};
 
 /// Sends frames through a switch under test, from the tester's first port to its second, and can
 /// pause the switch's egress port from the second. A trial is a call to `begin`, any calls to
@@ -74,6 +39,8 @@ class SwitchPath : private boost::noncopyable {
 
   Rig& rig() const { return rig_; }
   Sizes sizes() const { return sizes_; }
+  /// The size of the IP packet in a frame of this size, which no VLAN tag changes.
+  std::uint32_t packet_size(std::uint32_t frame_size) const;
   /// The transit time, with its bounds widened by any lateness of the tester's polling core.
   TransitTime transit() const;
   /// An upper bound on the time that a frame takes from the switch's ingress port to its queue.
@@ -89,20 +56,26 @@ class SwitchPath : private boost::noncopyable {
   Time begin(std::uint32_t size, std::size_t commands = 8);
   /// Adds `count` frames to the trial, `gap` apart.
   void send(std::size_t count, Time start, Duration gap);
-  /// Keeps every priority of the switch's egress port paused from `from` to `until`.
-  void pause_egress(Time from, Time until);
+  /// Keeps these priorities of the switch's egress port paused from `from` to `until`.
+  void pause_egress(Time from, Time until, Priorities priorities = all_priorities);
+  /// Sends `count` frames of the trial's size and DSCP the other way, from the second port to the
+  /// first. A trial may do this once.
+  void send_reverse(std::size_t count, Time start, Duration gap);
+  /// Like `pause_egress`, for the switch's port by which those frames leave.
+  void pause_reverse(Time from, Time until);
   /// Pauses the egress port `steps` times for `step` each. The gap after each pause lets one frame
   /// out.
   void release_slowly(Time from, std::size_t steps, Duration step);
   const SwitchTrial& current_trial() const { return trial_; }
-  /// Waits until the switch is empty, and returns the trial's record.
+  /// Waits until the switch is empty and its own pause has ended, and returns the trial's record.
   SwitchTrial finish();
 
   /// Runs a whole trial of one frame.
   SwitchTrial send_one(std::uint32_t size);
   /// Runs a trial of one frame while the egress port is paused for `span`. The default is just long
   /// enough to show whether the pause holds the frame back.
-  SwitchTrial send_one_paused(std::optional<Duration> span = {});
+  SwitchTrial send_one_paused(std::optional<Duration> span = {},
+                              Priorities priorities = all_priorities);
   /// Whether the frame of a `send_one_paused` trial arrived only after the pause had ended.
   bool was_held_by_pause(const SwitchTrial& trial) const;
 
@@ -111,6 +84,11 @@ class SwitchPath : private boost::noncopyable {
   void on_second_port(const Record& record);
   /// Returns the index in the trial of a frame that was recorded on the tester's port `side`.
   std::optional<std::size_t> index_of(const Record& record, std::size_t side) const;
+  /// Starts a train of the trial's frames on the tester's port `side`.
+  TrainId start_train(std::size_t side, std::size_t count, Time start, Duration gap);
+  /// Sends pause frames, and then a resume frame, from the tester's port `side`.
+  void send_pauses(std::size_t side, Time from, Time until, Priorities priorities);
+  void stop_reverse_train();
   /// Frees the trains whose frames are all among the first `sent_count` of the trial.
   void stop_trains(std::size_t sent_count);
   void announce_second_port();
@@ -138,6 +116,7 @@ class SwitchPath : private boost::noncopyable {
   Time last_arrival_;
   /// The running trains, each with the value of `frames_sent_` at which it is complete.
   std::deque<std::pair<TrainId, std::size_t>> trains_;
+  std::optional<TrainId> reverse_train_;
   std::array<Subscription, 2> records_;
 };
 

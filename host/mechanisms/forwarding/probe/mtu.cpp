@@ -1,8 +1,6 @@
-#include "mechanisms/forwarding/probe/mtu.hpp"
-
+#include "mechanisms/forwarding/probe/experiments.hpp"
+#include "mechanisms/forwarding/probe/forward_one.hpp"
 #include "mechanisms/forwarding/traits.hpp"
-#include "probing/switch_path.hpp"
-#include "wire/ethernet.hpp"
 
 namespace rocelab {
 namespace {
@@ -10,19 +8,6 @@ namespace {
 constexpr std::uint32_t max_path_mtu = 4096;
 /// A RoCE payload is padded to a multiple of four bytes, so packets grow in such steps.
 constexpr std::uint32_t size_step = 4;
-
-/// Returns the arrival of a frame of this size, or nothing if the switch drops three in a row. One
-/// loss alone could be a bit error.
-std::optional<Evidence> forward_one(SwitchPath& path, std::uint32_t size) {
-  for (int tries = 0; tries < 3; ++tries) {
-    const SwitchTrial trial = path.send_one(size);
-    if (trial.lost_any()) continue;
-    Evidence arrival = trial.evidence(0);
-    arrival.packet = "WRITE";
-    return arrival;
-  }
-  return {};
-}
 
 }  // namespace
 
@@ -32,8 +17,8 @@ Fingerprint measure_mtu(Rig& network_switch) {
   SwitchPath path(network_switch, Verb::write_immediate, max_path_mtu);
   // `dropped` and `forwarded` are frame sizes in bytes, which close in on the limit from each side.
   std::uint32_t dropped = path.sizes().empty + max_path_mtu;
-  if (const std::optional<Evidence> arrival = forward_one(path, dropped))
-    return {{trait::switch_mtu, Measurement::exactly(Beyond{}, {*arrival})}};
+  if (const std::optional<SwitchTrial> trial = forward_one(path, dropped))
+    return {{trait::switch_mtu, Measurement::exactly(Beyond{}, {trial->evidence(0)})}};
 
   std::uint32_t forwarded = path.sizes().largest;
   while (dropped - forwarded > size_step) {
@@ -45,16 +30,14 @@ Fingerprint measure_mtu(Rig& network_switch) {
     }
   }
   // Without this check, a switch that stopped during the search would seem to have a small MTU.
-  const std::optional<Evidence> arrival = forward_one(path, forwarded);
-  if (!arrival) throw Unmeasurable("the switch dropped frames of a size that it had forwarded");
+  const std::optional<SwitchTrial> trial = forward_one(path, forwarded);
+  if (!trial) throw Unmeasurable("the switch dropped frames of a size that it had forwarded");
 
-  const std::size_t framing = ethernet::header + ethernet::fcs +
-                              (network_switch.capabilities().vlan ? ethernet::vlan_tag : 0);
-  const Bytes largest{forwarded - framing};
+  const Bytes largest{path.packet_size(forwarded)};
   return {{trait::switch_mtu,
            {.value = largest,
             .interval = {largest, Bytes{largest.count + size_step - 1}},
-            .evidence = {*arrival}}}};
+            .evidence = {trial->evidence(0)}}}};
 }
 
 }  // namespace rocelab

@@ -13,7 +13,8 @@ std::vector<Experiment> pfc_experiments() {
       {.traits = {trait::switch_lossless_dscp},
        .perform = measure_lossless_classes,
        .needs = {Need::precise_timestamps, Need::pause_frames, Need::stalls, Need::any_dscp},
-       .traffic = "The tester pauses all priorities, and sends single frames of every DSCP."},
+       .traffic =
+           "The tester sends every DSCP into a paused port, and fills each queue that is held."},
       {.traits = {trait::switch_pfc_xoff, trait::switch_pfc_xon, trait::switch_pfc_headroom},
        .perform = measure_pause_thresholds,
        .needs = {Need::precise_timestamps, Need::pause_frames},
@@ -23,7 +24,11 @@ std::vector<Experiment> pfc_experiments() {
        .perform = measure_watchdog,
        .needs = {Need::precise_timestamps, Need::pause_frames, Need::stalls},
        .traffic =
-           "The tester pauses all priorities for up to a second, until the watchdog trips."}};
+           "The tester pauses all priorities for up to two seconds, until the watchdog trips."},
+      {.traits = {trait::switch_buffer_alpha},
+       .perform = measure_buffer_alpha,
+       .needs = {Need::precise_timestamps, Need::pause_frames, Need::stalls},
+       .traffic = "The tester pauses both of the switch's ports, and fills a queue from each."}};
 }
 
 }  // namespace rocelab

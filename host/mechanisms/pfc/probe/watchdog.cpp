@@ -1,58 +1,84 @@
 #include <algorithm>
 
+#include "common/random.hpp"
 #include "mechanisms/pfc/probe/experiments.hpp"
+#include "mechanisms/pfc/probe/lossless_class.hpp"
 #include "mechanisms/pfc/traits.hpp"
-#include "probing/pausable_class.hpp"
 
 namespace rocelab {
 namespace {
 
-/// The outcome of sending one frame into an egress port that stays paused for `span`.
+/// A trial in which one frame was sent into an egress port that stayed paused for `span`.
 struct PauseTrial {
   Duration span{};
-  /// The watchdog fired: the frame was dropped, or forwarded before the pause ended.
-  bool tripped = false;
   std::vector<Evidence> evidence;
 };
 
-/// Waits until the switch obeys PFC again. After its watchdog fires, a real switch does so only
-/// after some time without pause frames.
-void await_recovery(SwitchPath& path) {
-  for (Duration wait = 100ms; !path.was_held_by_pause(path.send_one_paused()); wait *= 2) {
-    if (wait > 10s) throw Wedged("after a pause storm, the switch never obeyed a pause again");
-    path.rig().loop().run_for(wait);
-  }
-}
+/// Pauses a switch for chosen spans, and keeps the two trials that bound its watchdog's time.
+class WatchdogTrials {
+ public:
+  explicit WatchdogTrials(SwitchPath& path) : path_(path) {}
 
-PauseTrial pause_for(SwitchPath& path, Duration span) {
-  const SwitchTrial trial = path.send_one_paused(span);
-  PauseTrial outcome{
-      trial.pause_end - trial.pause_start,
-      !path.was_held_by_pause(trial),
-      {{true, "pause", Psn(), trial.pause_start}, {true, "resume", Psn(), trial.pause_end}}};
-  if (trial.arrived > 0) outcome.evidence.push_back(trial.evidence(0));
-  if (outcome.tripped) await_recovery(path);
-  return outcome;
-}
+  const PauseTrial& longest_survived() const { return longest_survived_; }
+  const PauseTrial& shortest_tripped() const { return shortest_tripped_; }
 
-/// Checks one `end` of the search's result: the longest pause that did not trip the watchdog, or
-/// the shortest that did. A watchdog that polls can fire anywhere within its polling period, so
-/// `end.span` moves outwards until `required_trials` trials in a row agree with `end.tripped`.
-/// Returns whether the span moved.
-bool confirm(SwitchPath& path, PauseTrial& end, int required_trials) {
-  const Duration original_span = end.span;
-  Duration step = original_span / 16;
-  for (int agreed = 0; agreed < required_trials && end.span > Duration::zero(); ++agreed) {
-    if (pause_for(path, end.span).tripped == end.tripped) continue;
-    if (step > 2 * original_span)
-      throw Unmeasurable("the watchdog fires inconsistently, even for much longer pauses");
-    end.span = std::max(end.span + (end.tripped ? step : -step), Duration::zero());
-    step += step / 2;
-    // Restart the count; the loop increments it to zero.
-    agreed = -1;
+  /// Whether the watchdog fires: the frame is dropped, or forwarded before the pause ends.
+  bool trips(Duration span) {
+    const SwitchTrial trial = path_.send_one_paused(span);
+    const bool tripped = !path_.was_held_by_pause(trial);
+    PauseTrial outcome{
+        span,
+        {{true, "pause", Psn(), trial.pause_start}, {true, "resume", Psn(), trial.pause_end}}};
+    if (trial.arrived > 0) outcome.evidence.push_back(trial.evidence(0));
+    if (tripped && span < shortest_tripped_.span) shortest_tripped_ = outcome;
+    if (!tripped && span > longest_survived_.span) longest_survived_ = outcome;
+
+    // A watchdog that polls must find the port unpaused once, or it takes two pauses for one. The
+    // random part of the wait starts the next pause at another phase of its polling.
+    const Duration idle = span + Duration(random_.between(0, span.count() / 2));
+    path_.rig().loop().run_for(tripped ? std::max(idle, restoration_) : idle);
+    if (tripped) await_restoration();
+    return tripped;
   }
-  return end.span != original_span;
-}
+
+  /// Moves `span` outwards until `required` trials in a row have the outcome `tripped`, and returns
+  /// it. A watchdog that polls can fire anywhere within its polling period.
+  Duration confirmed(Duration span, bool tripped, int required) {
+    const Duration max_step = 2 * span;
+    Duration step = span / 32;
+    for (int agreed = 0; agreed < required && span > Duration::zero();) {
+      if (trips(span) == tripped) {
+        ++agreed;
+        continue;
+      }
+      if (step > max_step)
+        throw Unmeasurable("the watchdog fires inconsistently, even for much longer pauses");
+      span = std::max(span + (tripped ? step : -step), Duration::zero());
+      step += step / 2;
+      agreed = 0;
+    }
+    return span;
+  }
+
+ private:
+  /// Waits until the switch obeys PFC again. After its watchdog fires, a switch may do so only
+  /// after a restoration time without pause frames, which each check starts anew.
+  void await_restoration() {
+    while (!path_.was_held_by_pause(path_.send_one_paused())) {
+      restoration_ = std::max<Duration>(2 * restoration_, 125ms);
+      if (restoration_ > 10s)
+        throw Wedged("after a pause storm, the switch never obeyed a pause again");
+      path_.rig().loop().run_for(restoration_);
+    }
+  }
+
+  SwitchPath& path_;
+  PauseTrial longest_survived_;
+  PauseTrial shortest_tripped_{Duration::max()};
+  /// The wait after which the switch has last been seen to obey pauses again.
+  Duration restoration_{};
+  Random random_{1};
+};
 
 }  // namespace
 
@@ -60,38 +86,40 @@ bool confirm(SwitchPath& path, PauseTrial& end, int required_trials) {
 Fingerprint measure_watchdog(Rig& network_switch) {
   constexpr Trait trait = trait::switch_pfc_watchdog;
   SwitchPath path(network_switch);
-  require_pausable_class(path);
+  // A watchdog need not watch a lossy class, even if that class obeys pauses.
+  use_lossless_class(path);
+  WatchdogTrials trials(path);
+  const PauseTrial& survived = trials.longest_survived();
+  const PauseTrial& tripped = trials.shortest_tripped();
 
-  // The longest pause that did not trip the watchdog.
-  PauseTrial low;
-  // The shortest pause that tripped it.
-  PauseTrial high;
-  for (const Duration span : {16ms, 64ms, 256ms, 1024ms}) {
-    high = pause_for(path, span);
-    if (high.tripped) break;
-    low = high;
-  }
-  if (!high.tripped) return {{trait, Measurement::exactly(Beyond{}, low.evidence)}};
+  // The last span is twice the trait's range, since a watchdog may be late by a polling period.
+  constexpr std::array spans{16ms, 64ms, 256ms, 1024ms, 2048ms};
+  if (std::ranges::none_of(spans, [&](Duration span) { return trials.trips(span); }))
+    return {{trait, Measurement::exactly(Beyond{}, survived.evidence)}};
   const Duration min_span = 4 * path.transit().high + 8 * SwitchPath::pause_reaction;
-  while (high.span - low.span > network_switch.tolerance(trait).at(low.span) / 2 &&
-         high.span > min_span) {
-    const PauseTrial outcome = pause_for(path, (low.span + high.span) / 2);
-    (outcome.tripped ? high : low) = outcome;
-  }
-  if (confirm(path, low, 3) || confirm(path, high, 3)) {
-    confirm(path, low, 12);
-    confirm(path, high, 12);
+  while (tripped.span - survived.span > network_switch.tolerance(trait).at(survived.span) / 2 &&
+         tripped.span > min_span)
+    trials.trips((survived.span + tripped.span) / 2);
+
+  // A few trials at each end show whether the watchdog polls. If it does, the ends need more.
+  Duration low = survived.span;
+  Duration high = tripped.span;
+  for (const int required : {3, 12}) {
+    low = trials.confirmed(low, /*tripped=*/false, required);
+    high = trials.confirmed(high, /*tripped=*/true, required);
+    if (survived.span < tripped.span) break;
   }
 
   using std::chrono::microseconds;
   const Duration clock_error = 2 * network_switch.port(1).resolution();
-  low.evidence.insert(low.evidence.end(), high.evidence.begin(), high.evidence.end());
+  std::vector<Evidence> evidence = survived.evidence;
+  evidence.insert(evidence.end(), tripped.evidence.begin(), tripped.evidence.end());
   return {{trait,
-           {.value = Duration(std::chrono::round<microseconds>((low.span + high.span) / 2)),
+           {.value = Duration(std::chrono::round<microseconds>((survived.span + tripped.span) / 2)),
             .interval = {Duration(std::chrono::floor<microseconds>(
-                             std::max(low.span - clock_error, Duration::zero()))),
-                         Duration(std::chrono::ceil<microseconds>(high.span + clock_error))},
-            .evidence = std::move(low.evidence)}}};
+                             std::max(low - clock_error, Duration::zero()))),
+                         Duration(std::chrono::ceil<microseconds>(high + clock_error))},
+            .evidence = std::move(evidence)}}};
 }
 
 }  // namespace rocelab

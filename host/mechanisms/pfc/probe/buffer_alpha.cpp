@@ -1,0 +1,185 @@
+#include <algorithm>
+#include <cmath>
+
+#include "mechanisms/pfc/probe/experiments.hpp"
+#include "mechanisms/pfc/probe/lossless_class.hpp"
+#include "mechanisms/pfc/traits.hpp"
+
+// A switch with dynamic thresholds pauses a port at q = alpha * (shared - q - other), where `other`
+// is what the other ports hold. So q falls along a line against `other`, with a slope of
+// alpha / (1 + alpha). That slope is the same in frames of any size as it is in buffer cells.
+namespace rocelab {
+namespace {
+
+/// Half of the smallest alpha that switches offer. A smaller one is reported as a static threshold.
+constexpr double least_alpha = 1.0 / 256;
+/// A threshold that has not moved is examined with shorter frames until it excludes this alpha.
+constexpr double negligible_alpha = least_alpha / 2;
+/// Shorter frames are not tried if the XOFF threshold would be more frames than this.
+constexpr std::size_t max_threshold_frames = 16'384;
+
+/// The result with one size of frame.
+struct AlphaEstimate {
+  Measurement alpha;
+  /// Whether shorter frames would add nothing of use.
+  bool is_final = false;
+  /// The XOFF threshold of an otherwise empty switch, in those frames.
+  std::size_t threshold_frames = 0;
+};
+
+double alpha_of_slope(double slope) { return slope / (1 - slope); }
+double middle_of(const XoffThreshold& xoff) {
+  return static_cast<double>(xoff.depth.low + xoff.depth.high) / 2;
+}
+/// The most by which `middle_of` can be in error.
+double error_of(const XoffThreshold& xoff) {
+  return static_cast<double>(xoff.depth.high - xoff.depth.low) / 2;
+}
+
+/// Measures alpha with frames of one size.
+class AlphaTrials {
+ public:
+  /// `paused` is a `fill_until_xoff` that drew a pause.
+  AlphaTrials(SwitchPath& path, const SwitchTrial& paused)
+      : path_(path), size_(paused.size), alone_(find_xoff_threshold(path, paused)) {
+    add_to_curve(alone_);
+  }
+
+  /// The other port is given most of what it can hold without being paused, since frames past that
+  /// go to its headroom and not to the shared buffer. It gets less if the switch has no room.
+  AlphaEstimate measure() {
+    constexpr std::size_t fewest_frames = 4;
+    for (std::size_t most = alone_.depth.low * 7 / 8;
+         most >= std::max(alone_.depth.low / 8, fewest_frames); most /= 2) {
+      const std::optional<XoffThreshold> crowded = threshold_beside(most);
+      if (!crowded) continue;
+      if (crowded->depth.low > alone_.depth.high) throw not_a_line();
+      return crowded->depth.high >= alone_.depth.high ? static_threshold(*crowded)
+                                                      : dynamic_threshold(*crowded, most);
+    }
+    throw OutOfReach("the switch did not hold frames from both of the tester's ports without loss");
+  }
+
+ private:
+  /// Finds the XOFF threshold while the switch holds this many frames from the other port. Returns
+  /// nothing if it does not hold them in its shared buffer, or then drops instead of pausing.
+  std::optional<XoffThreshold> threshold_beside(std::size_t reverse_frames) {
+    constexpr std::size_t spare_frames = 8;
+    const BufferFill fill =
+        fill_while_paused(path_, {size_, alone_.frames + spare_frames, reverse_frames});
+    const SwitchTrial& trial = fill.trial;
+    const bool was_paused_alone =
+        trial.reverse.xoff_at && *trial.reverse.xoff_at < trial.frames.front().sent;
+    if (!trial.xoff_at || was_paused_alone || fill.reverse_depth == 0 ||
+        trial.reverse.arrivals.size() < reverse_frames)
+      return {};
+    XoffThreshold found = find_xoff_threshold(path_, trial);
+    add_to_curve(found);
+    return found;
+  }
+
+  AlphaEstimate static_threshold(const XoffThreshold& crowded) const {
+    const double max_fall = error_of(alone_) + error_of(crowded);
+    const double max_alpha = alpha_of_slope(std::min(
+        max_fall / static_cast<double>(std::max<std::size_t>(crowded.reverse_depth, 1)), 0.5));
+    return {result(0, 0, max_alpha < least_alpha ? 0 : max_alpha, crowded),
+            max_alpha < negligible_alpha, alone_.depth.high};
+  }
+
+  /// The line is drawn through two loads of the other port, and tested at a third between them. No
+  /// load is zero, because a port's first frames may go to a reserve or an egress FIFO.
+  AlphaEstimate dynamic_threshold(const XoffThreshold& crowded, std::size_t most) {
+    const std::size_t fewest = most * 2 / 7;
+    const std::optional<XoffThreshold> light = threshold_beside(fewest);
+    const std::optional<XoffThreshold> between = threshold_beside((fewest + most) / 2);
+    if (!light || !between || light->reverse_depth >= crowded.reverse_depth) throw not_a_line();
+    const auto load_past_light = [&](const XoffThreshold& xoff) {
+      return static_cast<double>(xoff.reverse_depth) - static_cast<double>(light->reverse_depth);
+    };
+    const double span = load_past_light(crowded);
+    const double fall = middle_of(*light) - middle_of(crowded);
+    const double miss =
+        std::abs(middle_of(*light) - fall / span * load_past_light(*between) - middle_of(*between));
+    const double counting_error = error_of(*light) + error_of(crowded);
+    // A switch may round its free buffer. A miss of up to this share of the fall widens the
+    // interval.
+    constexpr double max_rounding = 0.03;
+    const double rounding = std::max(miss - counting_error / 2 - error_of(*between), 0.0);
+    if (rounding > 1 + max_rounding * fall) throw not_a_line();
+
+    const double low = std::max(fall - counting_error - rounding, 0.0) / span;
+    const double high = std::max(fall + counting_error + rounding, 0.0) / span;
+    if (low >= 1) throw not_a_line();
+    if (high >= 1) {
+      Measurement bound =
+          result(alpha_of_slope(low), alpha_of_slope(low), alpha_of_slope(low), crowded);
+      bound.value = bound.interval.low;
+      bound.interval.high = Beyond{};
+      return {bound, false, alone_.depth.high};
+    }
+    const double allowed =
+        path_.rig().tolerance(trait::switch_buffer_alpha).at(alpha_of_slope(low));
+    return {result(alpha_of_slope(low), alpha_of_slope(std::max(fall, 0.0) / span),
+                   alpha_of_slope(high), crowded),
+            alpha_of_slope(high) - alpha_of_slope(low) <= allowed, alone_.depth.high};
+  }
+
+  Measurement result(double low, double value, double high, const XoffThreshold& crowded) const {
+    // A twin can take only values in the trait's range, so one is preferred if it is possible.
+    const double top = std::get<Share>(trait::switch_buffer_alpha.range.high).value;
+    if (low <= top) value = std::min(value, top);
+    constexpr double scale = 1e6;
+    Measurement alpha{.value = Share{std::round(value * scale) / scale},
+                      .interval = {Share{std::floor(low * scale) / scale},
+                                   Share{std::ceil(high * scale) / scale}},
+                      .evidence = alone_.evidence,
+                      .curve = curve_};
+    alpha.evidence.insert(alpha.evidence.end(), crowded.evidence.begin(), crowded.evidence.end());
+    return alpha;
+  }
+
+  Unmeasurable not_a_line() const {
+    return Unmeasurable(
+        "the pause threshold changes with what another port holds, but not as a multiple of the "
+        "free buffer does",
+        Absence::unknown_behaviour, curve_);
+  }
+
+  void add_to_curve(const XoffThreshold& xoff) {
+    curve_.points.push_back(
+        {static_cast<double>(xoff.reverse_depth * size_), middle_of(xoff) * size_});
+    std::ranges::sort(curve_.points);
+  }
+
+  SwitchPath& path_;
+  /// The size of every frame in bytes, including the FCS.
+  std::uint32_t size_;
+  /// The threshold of an otherwise empty switch.
+  XoffThreshold alone_;
+  Curve curve_{"other_port_bytes", "pfc_xoff_bytes"};
+};
+
+}  // namespace
+
+/// Each threshold is known to one frame. That is too coarse for a small buffer, or for a slope near
+/// 0 or 1, so the trials are then repeated with frames of a quarter of the size.
+Fingerprint measure_buffer_alpha(Rig& network_switch) {
+  SwitchPath path(network_switch);
+  const BufferFill first = use_lossless_class(path);
+  if (!first.trial.xoff_at) throw OutOfReach("the switch did not pause the tester at any depth");
+  AlphaEstimate estimate = AlphaTrials(path, first.trial).measure();
+  const std::uint32_t smallest = path.sizes().smallest;
+  for (std::uint32_t size = path.sizes().largest;
+       !estimate.is_final && size > smallest &&
+       4 * estimate.threshold_frames <= max_threshold_frames;) {
+    // Frames grow in steps of four bytes.
+    size = smallest + (std::max(size / 4, smallest) - smallest) / 4 * 4;
+    const BufferFill fill = fill_until_xoff(path, size);
+    // A switch may run out of frame descriptors before short frames reach its threshold.
+    if (!fill.trial.xoff_at) break;
+    estimate = AlphaTrials(path, fill.trial).measure();
+  }
+  return {{trait::switch_buffer_alpha, estimate.alpha}};
+}
+
+}  // namespace rocelab
