@@ -36,6 +36,38 @@ double error_of(const XoffThreshold& xoff) {
   return static_cast<double>(xoff.depth.high - xoff.depth.low) / 2;
 }
 
+double largest_alpha() { return std::get<Share>(trait::switch_buffer_alpha.range.high).value; }
+
+/// How far the threshold falls for each frame that the other port holds.
+struct ThresholdSlope {
+  double low = 0;
+  double value = 0;
+  double high = 0;
+};
+
+/// Returns the slope from `light` to `crowded`, or nothing if `between` is not on that line.
+std::optional<ThresholdSlope> slope_through(const XoffThreshold& light,
+                                            const XoffThreshold& between,
+                                            const XoffThreshold& crowded) {
+  const auto load_past_light = [&](const XoffThreshold& xoff) {
+    return static_cast<double>(xoff.reverse_depth) - static_cast<double>(light.reverse_depth);
+  };
+  const double span = load_past_light(crowded);
+  if (span <= 0) return {};
+  const double fall = middle_of(light) - middle_of(crowded);
+  const double predicted = middle_of(light) - fall / span * load_past_light(between);
+  const double counting_error = error_of(light) + error_of(crowded);
+  const double miss = std::max(
+      std::abs(predicted - middle_of(between)) - counting_error / 2 - error_of(between), 0.0);
+  // A switch may round its free buffer, so a miss of a frame and this share of the fall only widens
+  // the interval.
+  constexpr double max_rounding = 0.03;
+  if (miss > 1 + max_rounding * fall) return {};
+  const auto slope_of = [&](double frames) { return std::max(frames, 0.0) / span; };
+  const double error = counting_error + 2 * miss;
+  return ThresholdSlope{slope_of(fall - error), slope_of(fall), slope_of(fall + error)};
+}
+
 /// Measures alpha with frames of one size.
 class AlphaTrials {
  public:
@@ -87,47 +119,42 @@ class AlphaTrials {
   }
 
   /// The line is drawn through two loads of the other port, and tested at a third between them. No
-  /// load is zero, because a port's first frames may go to a reserve or an egress FIFO.
+  /// load is zero, because a port's first frames may go to a reserve or an egress FIFO. If the test
+  /// fails, the reserve may be a large one, so the upper half of the line is tried alone.
   AlphaEstimate dynamic_threshold(const XoffThreshold& crowded, std::size_t most) {
-    const std::size_t fewest = most * 2 / 7;
-    const std::optional<XoffThreshold> light = threshold_beside(fewest);
-    const std::optional<XoffThreshold> between = threshold_beside((fewest + most) / 2);
-    if (!light || !between || light->reverse_depth >= crowded.reverse_depth) throw not_a_line();
-    const auto load_past_light = [&](const XoffThreshold& xoff) {
-      return static_cast<double>(xoff.reverse_depth) - static_cast<double>(light->reverse_depth);
-    };
-    const double span = load_past_light(crowded);
-    const double fall = middle_of(*light) - middle_of(crowded);
-    const double miss =
-        std::abs(middle_of(*light) - fall / span * load_past_light(*between) - middle_of(*between));
-    const double counting_error = error_of(*light) + error_of(crowded);
-    // A switch may round its free buffer. A miss of up to this share of the fall widens the
-    // interval.
-    constexpr double max_rounding = 0.03;
-    const double rounding = std::max(miss - counting_error / 2 - error_of(*between), 0.0);
-    if (rounding > 1 + max_rounding * fall) throw not_a_line();
+    std::size_t load = most * 2 / 7;
+    std::optional<XoffThreshold> light = threshold_beside(load);
+    for (int tries = 0; tries < 2 && light; ++tries) {
+      load = (load + most) / 2;
+      std::optional<XoffThreshold> between = threshold_beside(load);
+      if (!between) break;
+      if (const std::optional<ThresholdSlope> slope = slope_through(*light, *between, crowded))
+        return estimate_from(*slope, crowded);
+      light = std::move(between);
+    }
+    throw not_a_line();
+  }
 
-    const double low = std::max(fall - counting_error - rounding, 0.0) / span;
-    const double high = std::max(fall + counting_error + rounding, 0.0) / span;
-    if (low >= 1) throw not_a_line();
-    if (high >= 1) {
-      Measurement bound =
-          result(alpha_of_slope(low), alpha_of_slope(low), alpha_of_slope(low), crowded);
+  AlphaEstimate estimate_from(const ThresholdSlope& slope, const XoffThreshold& crowded) const {
+    if (slope.high >= 1) {
+      // A slope of 1 is also that of a static threshold in a buffer that has run out.
+      if (slope.low >= 1 || alpha_of_slope(slope.low) > largest_alpha()) throw not_a_line();
+      const double low = alpha_of_slope(slope.low);
+      Measurement bound = result(low, low, low, crowded);
       bound.value = bound.interval.low;
       bound.interval.high = Beyond{};
       return {bound, false, alone_.depth.high};
     }
-    const double allowed =
-        path_.rig().tolerance(trait::switch_buffer_alpha).at(alpha_of_slope(low));
-    return {result(alpha_of_slope(low), alpha_of_slope(std::max(fall, 0.0) / span),
-                   alpha_of_slope(high), crowded),
-            alpha_of_slope(high) - alpha_of_slope(low) <= allowed, alone_.depth.high};
+    const double low = alpha_of_slope(slope.low);
+    const double high = alpha_of_slope(slope.high);
+    return {result(low, alpha_of_slope(slope.value), high, crowded),
+            high - low <= path_.rig().tolerance(trait::switch_buffer_alpha).at(low),
+            alone_.depth.high};
   }
 
   Measurement result(double low, double value, double high, const XoffThreshold& crowded) const {
     // A twin can take only values in the trait's range, so one is preferred if it is possible.
-    const double top = std::get<Share>(trait::switch_buffer_alpha.range.high).value;
-    if (low <= top) value = std::min(value, top);
+    if (low <= largest_alpha()) value = std::min(value, largest_alpha());
     constexpr double scale = 1e6;
     Measurement alpha{.value = Share{std::round(value * scale) / scale},
                       .interval = {Share{std::floor(low * scale) / scale},

@@ -102,8 +102,10 @@ Fingerprint measure_watchdog(Rig& network_switch) {
     trials.trips((survived.span + tripped.span) / 2);
 
   // A few trials at each end show whether the watchdog polls. If it does, the ends need more.
-  Duration low = survived.span;
-  Duration high = tripped.span;
+  // The margin keeps an end that lies on the watchdog's very time from passing for that.
+  const Duration margin = network_switch.tolerance(trait).at(survived.span) / 8;
+  Duration low = survived.span - margin;
+  Duration high = tripped.span + margin;
   for (const int required : {3, 12}) {
     low = trials.confirmed(low, /*tripped=*/false, required);
     high = trials.confirmed(high, /*tripped=*/true, required);
