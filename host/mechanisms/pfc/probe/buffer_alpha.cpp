@@ -45,10 +45,12 @@ struct ThresholdSlope {
   double high = 0;
 };
 
-/// Returns the slope from `light` to `crowded`, or nothing if `between` is not on that line.
+/// Returns the slope from `light` to `crowded`, or nothing if `between` is not on that line. A
+/// switch may round its free buffer, so with `allows_rounding` a small miss only widens the
+/// interval.
 std::optional<ThresholdSlope> slope_through(const XoffThreshold& light,
                                             const XoffThreshold& between,
-                                            const XoffThreshold& crowded) {
+                                            const XoffThreshold& crowded, bool allows_rounding) {
   const auto load_past_light = [&](const XoffThreshold& xoff) {
     return static_cast<double>(xoff.reverse_depth) - static_cast<double>(light.reverse_depth);
   };
@@ -59,10 +61,9 @@ std::optional<ThresholdSlope> slope_through(const XoffThreshold& light,
   const double counting_error = error_of(light) + error_of(crowded);
   const double miss = std::max(
       std::abs(predicted - middle_of(between)) - counting_error / 2 - error_of(between), 0.0);
-  // A switch may round its free buffer, so a miss of a frame and this share of the fall only widens
-  // the interval.
+  // A small miss is one frame plus this share of the fall.
   constexpr double max_rounding = 0.03;
-  if (miss > 1 + max_rounding * fall) return {};
+  if (miss > (allows_rounding ? 1 + max_rounding * fall : 0)) return {};
   const auto slope_of = [&](double frames) { return std::max(frames, 0.0) / span; };
   const double error = counting_error + 2 * miss;
   return ThresholdSlope{slope_of(fall - error), slope_of(fall), slope_of(fall + error)};
@@ -128,7 +129,8 @@ class AlphaTrials {
       load = (load + most) / 2;
       std::optional<XoffThreshold> between = threshold_beside(load);
       if (!between) break;
-      if (const std::optional<ThresholdSlope> slope = slope_through(*light, *between, crowded))
+      if (const std::optional<ThresholdSlope> slope =
+              slope_through(*light, *between, crowded, /*allows_rounding=*/tries > 0))
         return estimate_from(*slope, crowded);
       light = std::move(between);
     }
