@@ -1,149 +1,158 @@
 #include <algorithm>
 
-#include <fmt/core.h>
-
 #include "mechanisms/loss_recovery/probe/experiments.hpp"
+#include "mechanisms/loss_recovery/probe/nak_responder.hpp"
+#include "mechanisms/loss_recovery/probe/reaction.hpp"
 #include "mechanisms/loss_recovery/traits.hpp"
-#include "probing/samples.hpp"
-#include "testbed/session.hpp"
 
 namespace rocelab {
 namespace {
 
-constexpr std::uint32_t message_count = 24;
-constexpr std::uint32_t packets_per_message = 4;
-// The index of the dropped packet in each message. It is the last but one, so that the NAK reaches
-// a sender that has nothing left to send.
-constexpr std::uint32_t lost_index = packets_per_message - 2;
+using Arrival = NakResponder::Arrival;
 
-/// The sender's response to one NAK.
-struct Reaction {
-  /// The index, within its message, of the first retransmitted packet.
-  std::int32_t resumed_at;
-  Sample delay;
+/// How long to wait for the reaction to a NAK. A real host's software may stall.
+Duration nak_wait(const Rig& sender) {
+  return answer_timeout + (sender.capabilities().software_driven ? 1s : 0s);
+}
+
+/// Runs one trial, with a NAK or else as a control.
+RetransmissionDelays time_report(NakResponder& responder, bool as_loss, Duration wait) {
+  if (!responder.begin_trial()) return {};
+  responder.report(as_loss);
+  const std::optional<Arrival> resent = responder.next_retransmission(wait);
+  if (!resent) return {std::nullopt};
+  std::optional<Sample> delay = responder.delay_to(*resent);
+  if (!delay) return {};
+  return {std::move(delay)};
+}
+
+/// Retransmissions of consecutive packets, with no ACK between them.
+struct Rerun {
+  Arrival last;
+  /// The packet that broke the sequence, if silence did not.
+  std::optional<Arrival> next;
 };
 
-/// Returns the reaction to the NAK in the message that starts at PSN `first`. Returns nothing if
-/// the sender retransmitted before the NAK was sent, as it would after a timeout.
-std::optional<Reaction> reaction_in(const Trace& trace, Psn first, Rig& sender) {
-  const std::vector<TracedPacket> naks = trace.matching(Direction::sent, [&](const Packet& packet) {
-    return packet.is_sequence_nak() && packet.psn == first + lost_index;
-  });
-  const std::vector packets = trace.matching(Direction::received, [&](const Packet& packet) {
-    const std::int32_t index = packet.psn.distance_from(first);
-    return packet.is_data() && index >= 0 && index < std::int32_t{packets_per_message};
-  });
-  if (naks.empty() || packets.size() <= packets_per_message) return {};
-  const TracedPacket& resent = packets[packets_per_message];
-  if (resent.first_bit < naks.front().last_bit) return {};
-  return Reaction{resent.packet.psn.distance_from(first),
-                  delay_between(naks.front(), resent, sender)};
+/// Follows the retransmissions from `first`, up to the packet `end` at most.
+Rerun follow_rerun(NakResponder& responder, const Arrival& first, std::int32_t end, Duration wait) {
+  Rerun rerun{first};
+  while (rerun.last.index < end) {
+    rerun.next = responder.next_promptly(wait);
+    if (!rerun.next || rerun.next->index != rerun.last.index + 1) break;
+    rerun.last = *std::exchange(rerun.next, std::nullopt);
+  }
+  return rerun;
 }
 
-/// Explains why the message that starts at PSN `first` was never completed.
-Unmeasurable why_incomplete(const Trace& trace, Psn first, const Job& job) {
-  const std::vector packets = trace.matching(Direction::received, [&](const Packet& packet) {
-    return packet.psn.distance_from(first) >= 0;
-  });
-  if (packets.size() <= packets_per_message) {
-    return Unmeasurable(
-        job.failure().value_or(
-            packets.empty() ? "the sender sent nothing"
-                            : fmt::format("the sender retransmitted nothing within {} of a NAK",
-                                          to_text(answer_timeout))),
-        Absence::wedged);
+/// Sends a NAK in a new trial, and returns the first retransmission. A trial that a timeout spoils
+/// is repeated.
+Arrival first_retransmission(NakResponder& responder, Duration wait) {
+  constexpr int max_attempts = 8;
+  for (int attempts = 0; attempts < max_attempts; ++attempts) {
+    if (!responder.begin_trial()) continue;
+    responder.report(/*as_loss=*/true);
+    const std::optional<Arrival> resent = responder.next_retransmission(wait);
+    if (resent && responder.delay_to(*resent)) return *resent;
   }
-  Curve curve{"time_ns", "packet"};
-  for (const TracedPacket& traced : packets) {
-    curve.points.push_back(
-        {static_cast<double>((traced.first_bit - packets.front().first_bit) / 1ns),
-         static_cast<double>(traced.packet.psn.distance_from(first))});
-  }
-  const bool selective = std::ranges::all_of(
-      std::span(packets).subspan(packets_per_message),
-      [&](const TracedPacket& traced) { return traced.packet.psn == first + lost_index; });
-  return Unmeasurable(selective ? "the sender retransmits only the lost packet: selective repeat"
-                                : "the retransmissions after a NAK do not complete the message",
-                      Absence::unknown_behaviour, std::move(curve));
+  throw Unmeasurable("the sender's timeouts keep coming before its reaction to a NAK",
+                     Absence::unreachable);
 }
 
-/// Has the sender send one message at a time, and drops one packet of each. The engine's reflexes
-/// do the dropping and send the NAKs, so the speed of the tester's host does not matter.
-std::vector<Reaction> lose_packets(Rig& sender) {
-  Port& port = sender.port(0);
-  const Session session(sender, {.role = Role::sender,
-                                 .messages = message_count,
-                                 .message_size = {std::uint64_t{packets_per_message} * 256},
-                                 .depth = 1,
-                                 .mtu = 256,
-                                 .timeout_code = no_timeout_code});
-  const Session::Qp& qp = session.qps().front();
-  const auto start_psn = [&](std::uint64_t message) {
-    return qp.first_psn + message * packets_per_message;
+/// A go-back-N sender whose window shrinks at a loss also resends only a few packets at first. This
+/// tells it from selective repeat, by acknowledging just those packets, round after round. The
+/// window lets more out at once, and either grows or also limits the next message. Selective repeat
+/// waits for its timeout, or resends the same number in each round and is then back at full speed.
+///
+/// `prompt` is a time within which the sender does not time out.
+bool is_held_by_window(NakResponder& responder, Duration wait, Duration prompt) {
+  std::optional<Arrival> first = first_retransmission(responder, wait);
+  const std::int32_t end = responder.highest();
+  std::int32_t first_round = 0;
+  while (true) {
+    const Arrival last = follow_rerun(responder, *first, end, prompt).last;
+    const std::int32_t round = last.index - first->index + 1;
+    if (first_round == 0) first_round = round;
+    if (round > first_round) return true;
+    if (last.index == end) break;
+    responder.acknowledge(last.index);
+    first = responder.next_promptly(prompt);
+    if (!first || first->index != last.index + 1) return false;
+  }
+  responder.complete_message();
+  while (responder.highest() <= first_round + 1 && responder.next_promptly(prompt)) continue;
+  return responder.highest() <= first_round + 1;
+}
+
+/// Sends a NAK and then nothing, and classifies what the sender retransmits. A timeout cannot pass
+/// for a part of that, since it starts again at the oldest packet.
+Measurement classify_recovery(NakResponder& responder, Duration wait) {
+  const Arrival first = first_retransmission(responder, wait);
+  const std::int32_t end = responder.highest();
+  const std::optional<Sample> delay = responder.delay_to(first);
+  const Rerun rerun = follow_rerun(responder, first, end, wait);
+  const auto named = [&](std::string_view name) {
+    std::vector<Evidence> evidence = delay ? delay->evidence : std::vector<Evidence>();
+    if (rerun.last.index != first.index) evidence.push_back(evidence_of(rerun.last.traced));
+    return Measurement::exactly(choice_named(trait::sender_recovery, name), std::move(evidence));
   };
 
-  Connection connection = port.connection(qp.local);
-  connection.acknowledge = connection.nak_gaps = true;
-  port.connect(qp.local, connection);
-  port.clear_rules();
-  for (std::uint32_t message = 0; message < message_count; ++message) {
-    // A rule's default action is to drop.
-    port.add_rule({.path = Path::received, .qp = qp.local, .psn = start_psn(message) + lost_index});
+  if (first.index == 0) return named("go-back-0");
+  if (first.index != NakResponder::lost) {
+    return Measurement::failed(
+        "after a NAK, the sender resumes neither at the lost packet nor at the start of its "
+        "message",
+        Absence::unknown_behaviour, responder.curve());
   }
-  sender.loop().run_until(port.earliest(/*commands=*/0));
+  if (rerun.last.index == end) {
+    Measurement recovery = named("go-back-n");
+    // With only one packet in flight, selective repeat sends the same.
+    if (end == first.index) recovery.interval.high = named("selective-repeat").interval.high;
+    return recovery;
+  }
+  if (rerun.next && rerun.next->index > rerun.last.index) return named("selective-repeat");
 
-  Trace trace(sender, 0);
-  session.job().go(Time());
-  std::vector<Reaction> reactions;
-  for (std::uint32_t message = 0; message < message_count; ++message) {
-    sender.forget_lag();
-    const Psn last = start_psn(message + 1) - 1;
-    const auto completes = [&](const Packet& packet) {
-      return packet.is_ack() && packet.psn == last;
-    };
-    if (!trace.await(Direction::sent, completes, answer_timeout)) {
-      throw why_incomplete(trace, start_psn(message), session.job());
-    }
-    if (auto reaction = reaction_in(trace, start_psn(message), sender))
-      reactions.push_back(std::move(*reaction));
+  Duration prompt = responder.pause();
+  if (rerun.next) {
+    const Duration silence = rerun.next->traced.first_bit - rerun.last.traced.first_bit;
+    const Duration gap = (rerun.last.traced.first_bit - first.traced.first_bit) /
+                         std::max(rerun.last.index - first.index, 1);
+    // A sender that has slowed down a lot was still going on when it timed out.
+    if (silence < 2 * gap) return named("go-back-n");
+    prompt = std::min(prompt, silence / 4);
   }
-  session.job().finish();
-  return reactions;
+  return named(is_held_by_window(responder, wait, prompt) ? "go-back-n" : "selective-repeat");
+}
+
+/// A stray timeout or a frame that the path drops can spoil one trial, so two must agree.
+Measurement recovery_of(NakResponder& responder, Duration wait) {
+  constexpr std::size_t max_trials = 4;
+  std::vector<Measurement> earlier;
+  while (earlier.size() < max_trials) {
+    Measurement recovery = classify_recovery(responder, wait);
+    if (std::ranges::count(earlier, recovery.value, &Measurement::value) > 0) return recovery;
+    earlier.push_back(std::move(recovery));
+  }
+  return Measurement::failed("the sender recovers from each NAK in another way",
+                             Absence::unknown_behaviour, responder.curve());
 }
 
 }  // namespace
 
-/// NAKs a packet in each of many messages. The first retransmitted PSN tells go-back-N from
-/// go-back-0, and its time gives the NAK reaction.
+/// NAKs a packet in each of many messages. The first retransmission gives the NAK reaction, and
+/// those that follow it show how the sender recovers.
 Fingerprint measure_loss_recovery(Rig& sender) {
-  std::optional<std::int32_t> resumed_at;
-  const Measurement reaction = sample_until_tight(
-      [&] {
-        // A stray timeout can restart a message, so only two thirds of the messages have to agree.
-        std::vector<Reaction> reactions = lose_packets(sender);
-        std::ranges::stable_sort(reactions, {}, &Reaction::resumed_at);
-        if (!resumed_at && !reactions.empty())
-          resumed_at = reactions[reactions.size() / 2].resumed_at;
-        std::vector<Sample> samples;
-        for (Reaction& candidate : reactions) {
-          if (candidate.resumed_at == resumed_at) samples.push_back(std::move(candidate.delay));
-        }
-        if (3 * samples.size() < std::size_t{2} * message_count) {
-          throw Unmeasurable(
-              "the sender's retransmissions are inconsistent; its timeout may be too short to tell "
-              "from its response to a NAK");
-        }
-        return samples;
-      },
-      sender.tolerance());
-
-  const auto recovers_by = [&](std::string_view name) {
-    return Measurement::exactly(choice_named(trait::sender_recovery, name), reaction.evidence);
-  };
-  Measurement recovery = Measurement::failed("the sender used neither go-back-N nor go-back-0",
-                                             Absence::unknown_behaviour);
-  if (resumed_at == std::int32_t{lost_index}) recovery = recovers_by("go-back-n");
-  if (resumed_at == 0) recovery = recovers_by("go-back-0");
+  NakResponder responder(sender);
+  const Duration wait = nak_wait(sender);
+  const Measurement reaction = time_reaction(
+      sender, {.loss = [&] { return time_report(responder, /*as_loss=*/true, wait); },
+               .control = [&](Duration limit) { return time_report(responder, false, limit); },
+               .stimulus = "a NAK",
+               .wait = answer_timeout});
+  const Measurement recovery = attempt([&] {
+    Measurement found = recovery_of(responder, wait);
+    responder.finish();
+    return found;
+  });
   return {{trait::sender_recovery, recovery}, {trait::sender_nak_reaction, reaction}};
 }
 

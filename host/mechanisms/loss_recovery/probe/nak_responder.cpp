@@ -1,0 +1,201 @@
+#include "mechanisms/loss_recovery/probe/nak_responder.hpp"
+
+#include <algorithm>
+
+#include "common/error.hpp"
+#include "probing/experiment.hpp"
+
+namespace rocelab {
+namespace {
+
+// So many packets follow the lost one that a selective repeat of several does not reach the last.
+constexpr std::int32_t long_message_packets = 24;
+// A sender that declines such a message is given one with a single packet after the lost one.
+constexpr std::int32_t short_message_packets = NakResponder::lost + 2;
+constexpr std::uint64_t messages_per_qp = 24;
+
+}  // namespace
+
+NakResponder::NakResponder(Rig& sender)
+    : sender_(sender), trace_(sender, 0), packets_per_message_(long_message_packets) {}
+
+void NakResponder::open() {
+  finish();
+  session_.reset();
+  const std::uint32_t mtu = sender_.capabilities().mtu(256);
+  const auto start = [&] {
+    session_ = std::make_unique<Session>(
+        sender_, Workload{.role = Role::sender,
+                          .messages = messages_per_qp,
+                          .message_size = {static_cast<std::uint64_t>(packets_per_message_) * mtu},
+                          .depth = 1,
+                          .mtu = mtu,
+                          .timeout_code = no_timeout_code});
+  };
+  const Bytes long_message{std::uint64_t{long_message_packets} * mtu};
+  if (sender_.capabilities().largest_message < long_message)
+    packets_per_message_ = short_message_packets;
+  try {
+    start();
+  } catch (const Unreachable&) {
+    if (std::exchange(packets_per_message_, short_message_packets) == short_message_packets) throw;
+    start();
+  }
+  // This also lets the last frames of the previous QP pass.
+  sender_.loop().run_until(sender_.port(0).earliest(/*commands=*/0) + sender_.round_trip());
+  trace_.clear();
+  message_ = taken_ = frames_sent_ = 0;
+  highest_ = -1;
+  session_->job().go(Time());
+}
+
+bool NakResponder::begin_trial() {
+  if (session_ && sender_.capabilities().software_driven && message_ + 2 < messages_per_qp) {
+    complete_message();
+  } else {
+    open();
+  }
+  sender_.forget_lag();
+  // A window may stop the sender early. The packets before the lost one are then acknowledged.
+  std::int32_t acknowledged = -1;
+  Duration longest_gap{};
+  std::optional<Time> previous;
+  while (highest_ < packets_per_message_ - 1) {
+    const bool must_send = highest_ == acknowledged;
+    const std::optional<Arrival> packet =
+        must_send ? next(answer_timeout) : next_promptly(pause() + 2 * longest_gap);
+    if (packet) {
+      if (packet->is_retransmission) return false;
+      const Time time = packet->traced.first_bit;
+      if (previous) longest_gap = std::max(longest_gap, time - *previous);
+      previous = time;
+    } else if (must_send) {
+      throw Wedged(failure().value_or(highest_ < 0 ? "the sender sent nothing"
+                                                   : "the sender stopped in mid-message"));
+    } else if (acknowledged == lost - 1) {
+      break;
+    } else {
+      acknowledged = std::min(highest_, lost - 1);
+      acknowledge(acknowledged);
+    }
+  }
+  return true;
+}
+
+void NakResponder::report(bool as_loss) {
+  // A sender that cuts its rate at a loss must not owe its pacer any time for the last packet.
+  constexpr Duration rest = 30us;
+  sender_.loop().run_for(rest);
+  report_index_ = frames_sent_;
+  report_ = {.opcode = Opcode::acknowledge,
+             .psn = first_psn() + (as_loss ? lost : lost - 1),
+             .aeth = {.syndrome = as_loss ? Aeth::sequence_nak : Aeth::ack}};
+  send(as_loss ? lost : lost - 1, report_.aeth.syndrome);
+}
+
+std::optional<Sample> NakResponder::delay_to(const Arrival& answer) {
+  if (!sender_.await([&] { return trace_.raw_frames().size() > report_index_; }, answer_timeout))
+    return {};
+  TracedPacket stimulus = trace_.raw_frames()[report_index_];
+  stimulus.packet = report_;
+  const Duration error = 2 * sender_.port(0).resolution();
+  if (answer.traced.first_bit + error < stimulus.last_bit) return {};
+  return delay_between(stimulus, answer.traced, sender_);
+}
+
+void NakResponder::acknowledge(std::int32_t index) { send(index, Aeth::ack); }
+
+void NakResponder::send(std::int32_t index, std::uint8_t syndrome) {
+  const bool completes = syndrome == Aeth::ack && index == packets_per_message_ - 1;
+  const Packet packet{
+      .opcode = Opcode::acknowledge,
+      .psn = first_psn() + static_cast<std::uint64_t>(index),
+      .aeth = {syndrome, static_cast<std::uint32_t>(message_ + (completes ? 1 : 0))}};
+  Port& port = sender_.port(0);
+  port.send(session_->frame(session_->qps().front(), packet), port.earliest(/*commands=*/3));
+  ++frames_sent_;
+}
+
+Psn NakResponder::first_psn() const {
+  return session_->qps().front().first_psn +
+         message_ * static_cast<std::uint64_t>(packets_per_message_);
+}
+
+bool NakResponder::has_packet() {
+  const std::vector<TracedPacket>& received = trace_.all(Direction::received);
+  while (taken_ < received.size() && (!received[taken_].packet.is_data() ||
+                                      received[taken_].packet.psn.distance_from(first_psn()) < 0))
+    ++taken_;
+  return taken_ < received.size();
+}
+
+NakResponder::Arrival NakResponder::take_packet() {
+  const TracedPacket& traced = trace_.all(Direction::received)[taken_++];
+  const std::int32_t index = traced.packet.psn.distance_from(first_psn());
+  const bool is_retransmission = index <= highest_;
+  highest_ = std::max(highest_, index);
+  return {traced, index, is_retransmission};
+}
+
+std::optional<NakResponder::Arrival> NakResponder::next(Duration wait) {
+  if (!sender_.await([&] { return has_packet(); }, wait)) return {};
+  return take_packet();
+}
+
+std::optional<NakResponder::Arrival> NakResponder::next_promptly(Duration wait) {
+  const Lag lag = sender_.lag();
+  const Time deadline = sender_.loop().now() + wait + 2 * sender_.cable_delay() +
+                        2 * sender_.round_trip() + lag.path + lag.sending + lag.receiving;
+  if (!has_packet() && !sender_.loop().run_until([&] { return has_packet(); }, deadline)) return {};
+  return take_packet();
+}
+
+std::optional<NakResponder::Arrival> NakResponder::next_retransmission(Duration wait) {
+  std::optional<Arrival> packet = next_promptly(wait);
+  while (packet && !packet->is_retransmission) packet = next_promptly(wait);
+  return packet;
+}
+
+void NakResponder::complete_message() {
+  const std::int32_t last = packets_per_message_ - 1;
+  const bool is_final = message_ + 1 == messages_per_qp;
+  // A sender may ignore an ACK while it retransmits, so each packet draws another. Only the start
+  // of the next message shows that one was taken.
+  constexpr int max_packets = 16 * long_message_packets;
+  for (int packets = 0; highest_ <= last; ++packets) {
+    if (highest_ >= 0 && !has_packet()) acknowledge(highest_);
+    if (is_final && highest_ == last && !has_packet()) break;
+    if (packets == max_packets || !next(answer_timeout))
+      throw Wedged(failure().value_or("the sender did not go on after an ACK"));
+  }
+  ++message_;
+  highest_ -= packets_per_message_;
+}
+
+void NakResponder::finish() {
+  if (!session_ || !sender_.capabilities().software_driven) return;
+  while (message_ < messages_per_qp) complete_message();
+  session_->job().finish();
+  session_.reset();
+}
+
+Duration NakResponder::pause() const {
+  return sender_.capabilities().precise_timestamps ? Duration(40us) : Duration(200ms);
+}
+
+Curve NakResponder::curve() const {
+  Curve curve{"time_ns", "packet"};
+  const std::vector packets = trace_.matching(Direction::received, [&](const Packet& packet) {
+    return packet.is_data() && packet.psn.distance_from(first_psn()) >= 0;
+  });
+  for (const TracedPacket& traced : packets) {
+    curve.points.push_back(
+        {static_cast<double>((traced.first_bit - packets.front().first_bit) / 1ns),
+         static_cast<double>(traced.packet.psn.distance_from(first_psn()))});
+  }
+  return curve;
+}
+
+std::optional<std::string> NakResponder::failure() const { return session_->job().failure(); }
+
+}  // namespace rocelab
