@@ -35,13 +35,13 @@ struct Rerun {
 
 /// Follows the retransmissions from `first`, up to the packet `end` at most.
 Rerun follow_rerun(NakResponder& responder, const Arrival& first, std::int32_t end, Duration wait) {
-  Rerun rerun{first};
-  while (rerun.last.index < end) {
-    rerun.next = responder.next_promptly(wait);
-    if (!rerun.next || rerun.next->index != rerun.last.index + 1) break;
-    rerun.last = *std::exchange(rerun.next, std::nullopt);
+  Arrival last = first;
+  while (last.index < end) {
+    const std::optional<Arrival> next = responder.next_promptly(wait);
+    if (!next || next->index != last.index + 1) return {last, next};
+    last = *next;
   }
-  return rerun;
+  return {last, std::nullopt};
 }
 
 /// Sends a NAK in a new trial, and returns the first retransmission. A trial that a timeout spoils
@@ -65,18 +65,19 @@ Arrival first_retransmission(NakResponder& responder, Duration wait) {
 ///
 /// `prompt` is a time within which the sender does not time out.
 bool is_held_by_window(NakResponder& responder, Duration wait, Duration prompt) {
-  std::optional<Arrival> first = first_retransmission(responder, wait);
+  Arrival first = first_retransmission(responder, wait);
   const std::int32_t end = responder.highest();
   std::int32_t first_round = 0;
   while (true) {
-    const Arrival last = follow_rerun(responder, *first, end, prompt).last;
-    const std::int32_t round = last.index - first->index + 1;
+    const Arrival last = follow_rerun(responder, first, end, prompt).last;
+    const std::int32_t round = last.index - first.index + 1;
     if (first_round == 0) first_round = round;
     if (round > first_round) return true;
     if (last.index == end) break;
     responder.acknowledge(last.index);
-    first = responder.next_promptly(prompt);
-    if (!first || first->index != last.index + 1) return false;
+    const std::optional<Arrival> next = responder.next_promptly(prompt);
+    if (!next || next->index != last.index + 1) return false;
+    first = *next;
   }
   responder.complete_message();
   while (responder.highest() <= first_round + 1 && responder.next_promptly(prompt)) continue;
@@ -144,15 +145,13 @@ Fingerprint measure_loss_recovery(Rig& sender) {
   NakResponder responder(sender);
   const Duration wait = nak_wait(sender);
   const Measurement reaction = time_reaction(
-      sender, {.loss = [&] { return time_report(responder, /*as_loss=*/true, wait); },
-               .control = [&](Duration limit) { return time_report(responder, false, limit); },
-               .stimulus = "a NAK",
-               .wait = answer_timeout});
-  const Measurement recovery = attempt([&] {
-    Measurement found = recovery_of(responder, wait);
-    responder.finish();
-    return found;
-  });
+      sender,
+      {.loss = [&] { return time_report(responder, /*as_loss=*/true, wait); },
+       .control = [&](Duration limit) { return time_report(responder, /*as_loss=*/false, limit); },
+       .stimulus = "a NAK",
+       .wait = answer_timeout});
+  const Measurement recovery = attempt([&] { return recovery_of(responder, wait); });
+  if (recovery.value) responder.finish();
   return {{trait::sender_recovery, recovery}, {trait::sender_nak_reaction, reaction}};
 }
 

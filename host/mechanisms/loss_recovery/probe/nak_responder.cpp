@@ -44,7 +44,7 @@ void NakResponder::open() {
   // This also lets the last frames of the previous QP pass.
   sender_.loop().run_until(sender_.port(0).earliest(/*commands=*/0) + sender_.round_trip());
   trace_.clear();
-  message_ = taken_ = frames_sent_ = 0;
+  message_ = taken_ = 0;
   highest_ = -1;
   session_->job().go(Time());
 }
@@ -86,34 +86,38 @@ void NakResponder::report(bool as_loss) {
   // A sender that cuts its rate at a loss must not owe its pacer any time for the last packet.
   constexpr Duration rest = 30us;
   sender_.loop().run_for(rest);
-  report_index_ = frames_sent_;
   report_ = {.opcode = Opcode::acknowledge,
              .psn = first_psn() + (as_loss ? lost : lost - 1),
              .aeth = {.syndrome = as_loss ? Aeth::sequence_nak : Aeth::ack}};
-  send(as_loss ? lost : lost - 1, report_.aeth.syndrome);
+  report_time_ = send(as_loss ? lost : lost - 1, report_.aeth.syndrome);
 }
 
 std::optional<Sample> NakResponder::delay_to(const Arrival& answer) {
-  if (!sender_.await([&] { return trace_.raw_frames().size() > report_index_; }, answer_timeout))
-    return {};
-  TracedPacket stimulus = trace_.raw_frames()[report_index_];
-  stimulus.packet = report_;
   const Duration error = 2 * sender_.port(0).resolution();
+  const auto is_report = [&](const TracedPacket& raw) {
+    return raw.first_bit + error >= report_time_;
+  };
+  const std::vector<TracedPacket>& sent = trace_.raw_frames();
+  if (!sender_.await([&] { return std::ranges::any_of(sent, is_report); }, answer_timeout))
+    return {};
+  TracedPacket stimulus = *std::ranges::find_if(sent, is_report);
+  stimulus.packet = report_;
   if (answer.traced.first_bit + error < stimulus.last_bit) return {};
   return delay_between(stimulus, answer.traced, sender_);
 }
 
 void NakResponder::acknowledge(std::int32_t index) { send(index, Aeth::ack); }
 
-void NakResponder::send(std::int32_t index, std::uint8_t syndrome) {
+Time NakResponder::send(std::int32_t index, std::uint8_t syndrome) {
   const bool completes = syndrome == Aeth::ack && index == packets_per_message_ - 1;
   const Packet packet{
       .opcode = Opcode::acknowledge,
       .psn = first_psn() + static_cast<std::uint64_t>(index),
       .aeth = {syndrome, static_cast<std::uint32_t>(message_ + (completes ? 1 : 0))}};
   Port& port = sender_.port(0);
-  port.send(session_->frame(session_->qps().front(), packet), port.earliest(/*commands=*/3));
-  ++frames_sent_;
+  const Time at = port.earliest(/*commands=*/3);
+  port.send(session_->frame(session_->qps().front(), packet), at);
+  return at;
 }
 
 Psn NakResponder::first_psn() const {

@@ -54,7 +54,8 @@ class NakResponder {
 
  private:
   void open();
-  void send(std::int32_t index, std::uint8_t syndrome);
+  /// Returns the time for which the frame is scheduled.
+  Time send(std::int32_t index, std::uint8_t syndrome);
   Psn first_psn() const;
   /// Moves past packets that belong to earlier messages, and returns whether another is waiting.
   bool has_packet();
@@ -68,10 +69,9 @@ class NakResponder {
   std::int32_t highest_ = -1;
   /// How many of the trace's received packets have been handled.
   std::size_t taken_ = 0;
-  /// The latest report, and its index among the trace's raw frames.
+  /// The latest report, and the time for which it was scheduled.
   Packet report_;
-  std::size_t report_index_ = 0;
-  std::size_t frames_sent_ = 0;
+  Time report_time_;
 };
 
 }  // namespace rocelab

@@ -29,7 +29,7 @@ class ReactionTimer {
         silent += delay ? 0 : 1;
         if (delay) samples.push_back(std::move(*delay));
       }
-      if (samples.empty() && silent > 0) {
+      if (samples.empty() && silent > 1) {
         throw Unmeasurable(fmt::format("the sender did not retransmit within {} of {}",
                                        to_text(trials_.wait), trials_.stimulus),
                            Absence::unknown_behaviour);
@@ -55,7 +55,9 @@ class ReactionTimer {
     std::vector<Duration> delays;
     std::ranges::transform(samples, std::back_inserter(delays), &Sample::high);
     const Duration typical = median(delays);
-    const Duration margin = sender_.tolerance().at(typical);
+    // The stimulus may restart the timer, which then starts a little earlier or later in a control.
+    constexpr Duration restart_shift = 60us;
+    const Duration margin = Tolerance().at(typical) + std::min(restart_shift, typical / 2);
     const Duration low = std::ranges::min_element(samples, {}, &Sample::low)->low - margin;
     const Duration high = std::ranges::max(delays) + margin;
 
@@ -65,7 +67,10 @@ class ReactionTimer {
     std::size_t alike = 0;
     while (controls < trials_per_batch) {
       const RetransmissionDelays found = trials_.control(wait);
-      if (controls == 0 && !found.empty() && !found.front()) return false;
+      const auto is_far_later = [&](const std::optional<Sample>& delay) {
+        return !delay || delay->low > wait;
+      };
+      if (controls == 0 && !found.empty() && is_far_later(found.front())) return false;
       controls += std::max<std::size_t>(found.size(), 1);
       for (const std::optional<Sample>& delay : found)
         alike += delay && delay->high >= low && delay->low <= high ? 1 : 0;

@@ -88,11 +88,10 @@ Measurement retry_count_in(const SeriesSample& sample, const Rig& sender) {
 /// Returns the results of a sender that retransmitted nothing.
 Fingerprint without_retransmissions(const SeriesSample& sample) {
   const Measurement none = Measurement::failed("the sender did not retransmit");
-  const bool gave_up = sample.ending == Ending::gave_up;
   const std::vector<Evidence> packet = sample.longest().first_and_last_copy();
-  return {{trait::sender_ack_timeout, gave_up ? none : Measurement::exactly(Beyond{}, packet)},
+  return {{trait::sender_ack_timeout, none},
           {trait::sender_timeout_backoff, none},
-          {trait::sender_retry_count, gave_up ? Measurement::exactly(Count{0}, packet) : none}};
+          {trait::sender_retry_count, Measurement::exactly(Count{0}, packet)}};
 }
 
 }  // namespace
