@@ -99,5 +99,19 @@ TEST_P(RetransmissionsOfARealHost, MayBeEndless) {
   }
 }
 
+TEST(Retransmissions, OfTheReferenceSenderTakeUnderTenSecondsToProbe) {
+  using namespace trait;
+  BenchTestbed testbed(bench_of(Role::sender, {}, Engine::model), {});
+  Duration wire_time{};
+  expect_recovered(probe(testbed,
+                         {sender_recovery, sender_nak_reaction, sender_read_gap_reaction,
+                          sender_ack_timeout, sender_timeout_backoff, sender_retry_count,
+                          sender_timeout_rule, sender_min_timeout, sender_give_up_time},
+                         {.took = [&](Duration time) { wire_time += time; }}),
+                   {});
+  RecordProperty("wire_time", to_text(wire_time));
+  EXPECT_LT(wire_time, 10s);
+}
+
 }  // namespace
 }  // namespace rocelab::test

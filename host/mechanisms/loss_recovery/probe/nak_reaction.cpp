@@ -17,7 +17,7 @@ Duration nak_wait(const Rig& sender) {
 
 /// Runs one trial, with a NAK or else as a control.
 RetransmissionDelays time_report(NakResponder& responder, bool as_loss, Duration wait) {
-  if (!responder.begin_trial()) return {};
+  if (!responder.begin_trial(NakResponder::Tail::one_packet)) return {};
   responder.report(as_loss);
   const std::optional<Arrival> resent = responder.next_retransmission(wait);
   if (!resent) return {std::nullopt};
@@ -49,7 +49,7 @@ Rerun follow_rerun(NakResponder& responder, const Arrival& first, std::int32_t e
 Arrival first_retransmission(NakResponder& responder, Duration wait) {
   constexpr int max_attempts = 8;
   for (int attempts = 0; attempts < max_attempts; ++attempts) {
-    if (!responder.begin_trial()) continue;
+    if (!responder.begin_trial(NakResponder::Tail::many_packets)) continue;
     responder.report(/*as_loss=*/true);
     const std::optional<Arrival> resent = responder.next_retransmission(wait);
     if (resent && responder.delay_to(*resent)) return *resent;

@@ -10,16 +10,12 @@ namespace {
 
 // So many packets follow the lost one that a selective repeat of several does not reach the last.
 constexpr std::int32_t long_message_packets = 24;
-// A sender that declines such a message is given one with a single packet after the lost one.
 constexpr std::int32_t short_message_packets = NakResponder::lost + 2;
 constexpr std::uint64_t messages_per_qp = 24;
 
 }  // namespace
 
-NakResponder::NakResponder(Rig& sender)
-    : sender_(sender), trace_(sender, 0), packets_per_message_(long_message_packets) {}
-
-void NakResponder::open() {
+void NakResponder::open(Tail tail) {
   finish();
   session_.reset();
   const std::uint32_t mtu = sender_.capabilities().mtu(256);
@@ -33,12 +29,14 @@ void NakResponder::open() {
                           .timeout_code = no_timeout_code});
   };
   const Bytes long_message{std::uint64_t{long_message_packets} * mtu};
-  if (sender_.capabilities().largest_message < long_message)
-    packets_per_message_ = short_message_packets;
+  const bool is_long =
+      tail == Tail::many_packets && long_message <= sender_.capabilities().largest_message;
+  packets_per_message_ = is_long ? long_message_packets : short_message_packets;
   try {
     start();
   } catch (const Unreachable&) {
-    if (std::exchange(packets_per_message_, short_message_packets) == short_message_packets) throw;
+    if (!is_long) throw;
+    packets_per_message_ = short_message_packets;
     start();
   }
   // This also lets the last frames of the previous QP pass.
@@ -49,11 +47,12 @@ void NakResponder::open() {
   session_->job().go(Time());
 }
 
-bool NakResponder::begin_trial() {
-  if (session_ && sender_.capabilities().software_driven && message_ + 2 < messages_per_qp) {
+bool NakResponder::begin_trial(Tail tail) {
+  const bool is_real_host = sender_.capabilities().software_driven;
+  if (session_ && is_real_host && message_ + 2 < messages_per_qp) {
     complete_message();
   } else {
-    open();
+    open(is_real_host ? Tail::many_packets : tail);
   }
   sender_.forget_lag();
   // A window may stop the sender early. The packets before the lost one are then acknowledged.

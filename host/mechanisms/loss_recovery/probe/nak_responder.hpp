@@ -21,19 +21,24 @@ class NakResponder {
     bool is_retransmission = false;
   };
 
-  explicit NakResponder(Rig& sender);
+  /// How many packets follow the lost one. One is enough to time a reaction. Only many show how far
+  /// the sender goes in its retransmissions.
+  enum class Tail : std::uint8_t { one_packet, many_packets };
+
+  explicit NakResponder(Rig& sender) : sender_(sender), trace_(sender, 0) {}
 
   /// Starts on a new message, and waits until the sender has sent all that it can of it, so that
-  /// nothing delays its reaction. Returns false if it has retransmitted by then.
-  bool begin_trial();
+  /// nothing delays its reaction. Returns false if it has retransmitted by then. A real host's
+  /// messages always have many packets.
+  bool begin_trial(Tail tail);
   /// Sends a NAK for `lost`, or else only the ACK that such a NAK implies.
   void report(bool as_loss);
   /// Returns the time from the latest report to `answer`, or nothing if `answer` came first.
   std::optional<Sample> delay_to(const Arrival& answer);
   void acknowledge(std::int32_t index);
 
-  /// Returns the next packet, if one comes within `wait`. Only `next` adds the allowances of
-  /// `Rig::await`, of which a real host's is a second.
+  /// Returns the next packet, if one comes within `wait`. Both allow for the path, and `next` also
+  /// allows for a stall of a real host's software.
   std::optional<Arrival> next(Duration wait);
   std::optional<Arrival> next_promptly(Duration wait);
   /// Like `next_promptly`, but skips new packets.
@@ -53,7 +58,7 @@ class NakResponder {
   std::optional<std::string> failure() const;
 
  private:
-  void open();
+  void open(Tail tail);
   /// Returns the time for which the frame is scheduled.
   Time send(std::int32_t index, std::uint8_t syndrome);
   Psn first_psn() const;
@@ -64,7 +69,7 @@ class NakResponder {
   Rig& sender_;
   Trace trace_;
   std::unique_ptr<Session> session_;
-  std::int32_t packets_per_message_;
+  std::int32_t packets_per_message_ = 0;
   std::uint64_t message_ = 0;
   std::int32_t highest_ = -1;
   /// How many of the trace's received packets have been handled.

@@ -103,9 +103,12 @@ Measurement time_reaction(Rig& sender, const ReactionTrials& trials) {
                                    trials.stimulus, to_text(first.front().middle())),
                        Absence::unknown_behaviour);
   }
+  // The lag is a part of every sample's bounds, which more samples cannot narrow.
+  const Lag lag = sender.lag();
+  Tolerance enough = sender.tolerance();
+  enough.margin = enough.at(Duration::zero()) + (lag.path + lag.sending + lag.receiving) / 2;
   return sample_until_tight(
-      [&] { return first.empty() ? timer.take_batch() : std::exchange(first, {}); },
-      sender.tolerance());
+      [&] { return first.empty() ? timer.take_batch() : std::exchange(first, {}); }, enough);
 }
 
 }  // namespace rocelab
