@@ -24,6 +24,18 @@ struct HostDelay {
   std::optional<Duration> on(const Port& port) const;
 };
 
+/// When one QP times out, and when it fails, if it hears nothing.
+struct RetryPlan {
+  /// The first retransmission timeout. Empty means never.
+  std::optional<Duration> first_timeout;
+  /// Each consecutive timeout multiplies the next by this factor.
+  double backoff = 1;
+  /// How many timeouts end in a retransmission. The next fails the QP. Empty means unlimited.
+  std::optional<std::int64_t> retries;
+  /// A further factor on the timeout that fails the QP. If it is empty, the QP waits for ever.
+  std::optional<double> last_factor = 1;
+};
+
 /// The rate at which one QP would send if nothing else limited it.
 struct Demand {
   Priority priority = 0;
@@ -72,15 +84,19 @@ struct NicBehaviour {
   /// The delay from an answer that reveals a lost READ or atomic response, to the repeated request.
   HostDelay read_gap_reaction;
   bool selective_repeat = false;
-  /// The retransmission timeout, before any backoff, of a QP with `standard_timeout_code`. Empty
-  /// means never.
-  std::optional<Duration> ack_timeout;
-  /// Each consecutive timeout multiplies the next by this factor.
-  double timeout_backoff = 1;
+  /// Returns the timeouts of a QP with this timeout code. Without this hook, no QP times out.
+  std::function<RetryPlan(unsigned timeout_code)> plan_retries;
   /// For `retry_count`, `rnr_retries` and `messages_in_flight`, empty means unlimited.
+  /// `retry_count` limits the consecutive retries that NAKs cause.
   std::optional<std::int64_t> retry_count;
   std::optional<std::uint32_t> rnr_retries;
   std::optional<std::uint32_t> messages_in_flight;
+  /// AckReq is set on each data packet whose PSN is a multiple of this. The engine can do that for
+  /// a power of two, and any other interval needs `port_hooks` as well.
+  std::optional<std::uint32_t> ack_request_interval;
+  /// The bytes of frames, with FCS, that leave back to back at a limited rate. Empty means that
+  /// frames are evenly spaced. Only a simulated NIC may have this.
+  std::optional<Bytes> pacing_burst;
 
   /// The delay from a CNP until the rate changes on the wire.
   HostDelay cnp_reaction;

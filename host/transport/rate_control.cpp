@@ -8,35 +8,51 @@ std::unique_ptr<RateControl> RateControl::make(Port& port, const NicBehaviour& b
                                                Jitter& jitter, OnChange on_change) {
   if (!behaviour.make_congestion_control) return {};
   const std::optional<Duration> reaction = behaviour.cnp_reaction.on(port);
-  if (!reaction) return {};
   return std::make_unique<RateControl>(port, behaviour.make_congestion_control(port.rate()),
-                                       *reaction, jitter, std::move(on_change));
+                                       reaction, jitter, std::move(on_change));
 }
 
 RateControl::RateControl(Port& port, std::unique_ptr<CongestionControl> algorithm,
-                         Duration reaction, Jitter& jitter, OnChange on_change)
-    : algorithm_(std::move(algorithm)),
+                         std::optional<Duration> reaction, Jitter& jitter, OnChange on_change)
+    : port_(port),
+      algorithm_(std::move(algorithm)),
       needs_sent_packets_(algorithm_->needs_sent_packets()),
       reaction_(reaction),
       lead_(port.round_trip()),
       jitter_(jitter),
       on_change_(std::move(on_change)),
       timer_(port.clock(), [this] { step(); }),
-      rate_(algorithm_->rate()) {}
+      rate_(algorithm_->rate()),
+      window_(algorithm_->window()) {}
 
 void RateControl::on_record(const Record& record, const Packet& packet) {
   if (record.sent()) {
     if (!needs_sent_packets_) return;
-    // A rate change for this packet can reach the wire one round trip later. Move the algorithm to
-    // that time, but not past the algorithm's next timer or pending answer.
-    time_ = std::max(time_, std::min(record.first_bit + lead_, next_step()));
-    algorithm_->advance(time_);
+    // A rate change for this packet can reach the wire one round trip later.
+    advance_towards(record.first_bit + lead_);
     algorithm_->on_sent(time_, packet, {ethernet::wire_bytes(record.length)});
     publish();
-  } else if (algorithm_->reacts_to(packet)) {
-    answers_.emplace_back(record.last_bit + jitter_.on(reaction_), packet);
+  } else if (reaction_ && algorithm_->reacts_to(packet)) {
+    answers_.emplace_back(record.last_bit + jitter_.on(*reaction_), packet);
     timer_.set(next_step() - lead_);
   }
+}
+
+void RateControl::on_ack(const CongestionControl::Ack& ack) {
+  advance_towards(port_.earliest(/*commands=*/0));
+  algorithm_->on_ack(time_, ack);
+  publish();
+}
+
+void RateControl::on_loss() {
+  advance_towards(port_.earliest(/*commands=*/0));
+  algorithm_->on_loss(time_);
+  publish();
+}
+
+void RateControl::advance_towards(Time time) {
+  time_ = std::max(time_, std::min(time, next_step()));
+  algorithm_->advance(time_);
 }
 
 Time RateControl::next_step() const {
@@ -53,7 +69,7 @@ void RateControl::step() {
   publish();
 }
 
-/// Schedules the next step, and reports the rate if it has changed.
+/// Schedules the next step, and reports any change of the rate or the window.
 void RateControl::publish() {
   needs_sent_packets_ = algorithm_->needs_sent_packets();
   if (const Time next = next_step(); next != end_of_time) {
@@ -61,7 +77,12 @@ void RateControl::publish() {
   } else {
     timer_.clear();
   }
-  if (std::exchange(rate_, algorithm_->rate()) != algorithm_->rate()) on_change_(rate_, time_);
+  const Rate rate = algorithm_->rate();
+  const std::optional<double> window = algorithm_->window();
+  if (rate == rate_ && window == window_) return;
+  rate_ = rate;
+  window_ = window;
+  on_change_(rate_, time_);
 }
 
 }  // namespace rocelab

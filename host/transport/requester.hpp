@@ -15,7 +15,8 @@ namespace rocelab {
 
 /// The requester side of a Port's QPs. The engine's reflexes advance the send window, and
 /// retransmit SENDs and WRITEs after a NAK. This class does the rest in host software: timeouts,
-/// retry limits, RNR waits, the recovery of READs and atomics, and rate control.
+/// retry limits, RNR waits, selective repeat, the recovery of READs and atomics, and congestion
+/// control.
 class Requester {
  public:
   struct Status {
@@ -33,8 +34,7 @@ class Requester {
   ~Requester();
 
   /// Sends a train until it is acknowledged or the QP fails. Trains on one QP are sent one after
-  /// another, with consecutive PSNs. Each step of `timeout_code` doubles the retransmission
-  /// timeout, and 0 disables it.
+  /// another, with consecutive PSNs. NicBehaviour::plan_retries says what `timeout_code` means.
   void post(Train train, unsigned timeout_code);
 
   /// Stops sending at `at`, and discards the rest of the posted trains.

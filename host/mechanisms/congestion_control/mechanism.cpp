@@ -2,6 +2,7 @@
 
 #include "mechanisms/congestion_control/parameters.hpp"
 #include "mechanisms/congestion_control/traits.hpp"
+#include "mechanisms/congestion_signals/controller_kind.hpp"
 #include "traits/personality_file.hpp"
 
 namespace rocelab {
@@ -20,22 +21,40 @@ double in_1024ths(const Setting& setting, std::int64_t maximum) {
 
 bool is_zero(const Setting& setting) { return with_unit(setting, "") == "0"; }
 
-/// Choosing the paper's DCQCN also chooses the paper's parameters, which other keys may change.
-void read_algorithm(const Setting& value, Personality& personality) {
-  using enum RateControlParameters::Algorithm;
-  auto& parameters = personality.edit<RateControlParameters>();
-  parameters.algorithm = value.one_of<RateControlParameters::Algorithm>(
-      {{"dcqcn", dcqcn}, {"dcqcn-paper", dcqcn_paper}, {"none", none}, {"aimd", aimd}});
-  if (parameters.algorithm != dcqcn_paper) return;
-  parameters = {.algorithm = dcqcn_paper,
-                .gain = 1.0 / 256,
-                .alpha_period = 55us,
-                .increase_bytes = Bytes{10'000'000},
-                .fast_recovery_steps = 5,
-                .hyper_step = {200'000'000},
-                .clamp_target = true};
+/// Chooses the paper's DCQCN with the paper's parameters, which other keys may change.
+void choose_dcqcn_paper(Personality& personality) {
+  personality.edit<RateControlParameters>() = {
+      .algorithm = RateControlParameters::Algorithm::dcqcn_paper,
+      .gain = 1.0 / 256,
+      .alpha_period = 55us,
+      .increase_bytes = Bytes{10'000'000},
+      .fast_recovery_steps = 5,
+      .hyper_step = {200'000'000},
+      .clamp_target = true};
   personality.set(trait::sender_increase_period, 55us);
   personality.set(trait::sender_additive_step, trait::mbps(40));
+}
+
+void choose_aimd(Personality& personality) {
+  personality.edit<RateControlParameters>().algorithm = RateControlParameters::Algorithm::aimd;
+}
+
+void set_by_name(Personality& personality, Trait trait, std::string_view value) {
+  personality.set(trait, parse_value(trait, value));
+}
+
+/// Each algorithm is a preset of traits and parameters.
+void read_algorithm(const Setting& value, Personality& personality) {
+  using namespace trait;
+  const Words names{"dcqcn", "dcqcn-paper", "none", "aimd", "timely", "swift", "dctcp"};
+  const std::string& name = names[value.choice(names)];
+  if (name == "dcqcn-paper") choose_dcqcn_paper(personality);
+  if (name == "aimd") choose_aimd(personality);
+  if (name == "none") set_by_name(personality, sender_congestion_signals, "");
+  if (name == "timely" || name == "swift")
+    set_by_name(personality, sender_congestion_signals, "delay");
+  if (name == "swift" || name == "dctcp")
+    set_by_name(personality, sender_congestion_limit, "window");
 }
 
 /// Returns DCQCN's bench keys, which have the names and units of NVIDIA's parameters.
@@ -103,6 +122,22 @@ void check_first_cut(const Setting& table, Role /*role*/, const Personality& /*p
     depth->refuse(R"(sets the depth of a cut, as "first_cut" does; keep one)");
 }
 
+/// The rules that hide a trait of a sender that ignores CNPs.
+std::vector<Hiding> without_cnp_signal() {
+  return {trait::when(trait::sender_cnp_reaction, Beyond{}),
+          {{trait::sender_congestion_signals}, [](std::span<const Value> signals) {
+             return !std::get<ChoiceSet>(signals[0]).has(ControllerKind::signal("cnp"));
+           }}};
+}
+
+/// The rules that hide a parameter of DCQCN, which exists only if CNPs set a rate.
+std::vector<Hiding> without_cnp_rate(std::optional<Hiding> further = {}) {
+  std::vector<Hiding> rules = without_cnp_signal();
+  rules.push_back(trait::when(trait::sender_congestion_limit, Choice{1}));
+  if (further) rules.push_back(std::move(*further));
+  return rules;
+}
+
 /// A sender whose rate increases between cuts never reaches its minimum rate.
 Hiding rises_between_cuts() {
   return {{trait::sender_cut_period, trait::sender_increase_period},
@@ -128,7 +163,7 @@ const Declaration trait::sender_first_cut{
     .meaning = "the share of its rate that a QP keeps after its first CNP",
     .reference = Share{0.5},
     .range = {Share{0.1}, Share{0.95}},
-    .hidden = {when(sender_cnp_reaction, Beyond{})},
+    .hidden = without_cnp_rate(),
     .tolerance = share_tolerance,
     .vendor_setting =
         "NVIDIA's rpg_gd, initial_alpha_value, rpg_min_dec_fac and rate_to_set_on_first_cnp"};
@@ -139,7 +174,7 @@ const Declaration trait::sender_cut_period{
     .meaning = "the minimum time between cuts of a QP's rate",
     .reference = 4us,
     .range = {2us, 200us},
-    .hidden = {when(sender_cnp_reaction, Beyond{})},
+    .hidden = without_cnp_rate(),
     .tolerance = stream_tolerance,
     .alias = {{"rate_reduce_monitor_period", "us"}},
     .vendor_setting = "NVIDIA's rate_reduce_monitor_period"};
@@ -150,7 +185,7 @@ const Declaration trait::sender_increase_period{
     .meaning = "the time between increases of a QP's rate",
     .reference = 300us,
     .range = {50us, 5ms},
-    .hidden = {when(sender_cnp_reaction, Beyond{})},
+    .hidden = without_cnp_rate(),
     .tolerance = stream_tolerance,
     .alias = {{"rpg_time_reset", "us"}},
     .vendor_setting = "NVIDIA's rpg_time_reset"};
@@ -161,21 +196,20 @@ const Declaration trait::sender_additive_step{
     .meaning = "the step by which an additive increase raises the target rate",
     .reference = mbps(5),
     .range = {mbps(5), mbps(500)},
-    .hidden = {when(sender_cnp_reaction, Beyond{})},
+    .hidden = without_cnp_rate(),
     .tolerance = rate_tolerance,
     .alias = {{"rpg_ai_rate", "Mbps"}},
     .vendor_setting = "NVIDIA's rpg_ai_rate"};
 
-const Declaration trait::sender_min_rate{
-    .role = Role::sender,
-    .key = "min_rate",
-    .meaning = "the lowest rate of a QP under continuous CNPs",
-    .reference = mbps(1),
-    .range = {mbps(1), gbps(10)},
-    .hidden = {when(sender_cnp_reaction, Beyond{}), rises_between_cuts()},
-    .tolerance = rate_tolerance,
-    .alias = {{"rpg_min_rate", "Mbps"}},
-    .vendor_setting = "NVIDIA's rpg_min_rate"};
+const Declaration trait::sender_min_rate{.role = Role::sender,
+                                         .key = "min_rate",
+                                         .meaning = "the lowest rate of a QP under continuous CNPs",
+                                         .reference = mbps(1),
+                                         .range = {mbps(1), gbps(10)},
+                                         .hidden = without_cnp_rate(rises_between_cuts()),
+                                         .tolerance = rate_tolerance,
+                                         .alias = {{"rpg_min_rate", "Mbps"}},
+                                         .vendor_setting = "NVIDIA's rpg_min_rate"};
 
 const Declaration trait::sender_rate_scope{.role = Role::sender,
                                            .key = "rate_scope",
@@ -183,7 +217,7 @@ const Declaration trait::sender_rate_scope{.role = Role::sender,
                                            .reference = Choice{0},
                                            .range = {Choice{0}, Choice{2}},
                                            .choices = {"qp", "destination", "port"},
-                                           .hidden = {when(sender_cnp_reaction, Beyond{})}};
+                                           .hidden = without_cnp_signal()};
 
 Mechanism congestion_control_mechanism() {
   using namespace trait;

@@ -6,10 +6,11 @@
 
 namespace rocelab {
 
-/// The algorithm, and what DCQCN needs besides the sender's traits. The defaults are those of
-/// NVIDIA's NICs, except that the byte counter and the limit on a cut are off.
+/// The algorithm by which CNPs set a rate, and what DCQCN needs besides the sender's traits. The
+/// defaults are those of NVIDIA's NICs, except that the byte counter and the limit on a cut are
+/// off.
 struct RateControlParameters {
-  enum class Algorithm : std::uint8_t { dcqcn, dcqcn_paper, none, aimd };
+  enum class Algorithm : std::uint8_t { dcqcn, dcqcn_paper, aimd };
 
   Algorithm algorithm = Algorithm::dcqcn;
   /// DCQCN's g: the weight of each new sample in alpha.

@@ -6,11 +6,25 @@
 namespace rocelab {
 namespace {
 
+Choice selective_recovery() { return choice_named(trait::sender_recovery, "selective-repeat"); }
+
 /// `selective_repeat = true` is another way to write `recovery = "selective-repeat"`.
 void read_selective_repeat(const Setting& value, Personality& personality) {
-  if (value.boolean())
-    personality.set(trait::sender_recovery,
-                    choice_named(trait::sender_recovery, "selective-repeat"));
+  if (value.boolean()) {
+    personality.set(trait::sender_recovery, selective_recovery());
+  } else if (personality.at<Choice>(trait::sender_recovery) == selective_recovery()) {
+    personality.set(trait::sender_recovery, trait::sender_recovery.reference);
+  }
+}
+
+void check_selective_repeat(const Setting& table, Role role, const Personality& /*personality*/) {
+  if (role != Role::sender) return;
+  const auto selective = table.find("selective_repeat");
+  const auto recovery = table.find("recovery");
+  if (!selective || !recovery) return;
+  const Choice named{recovery->choice(trait::sender_recovery.choices)};
+  if (selective->boolean() != (named == selective_recovery()))
+    selective->refuse(R"(contradicts recovery = "{}"; keep one)", recovery->text());
 }
 
 }  // namespace
@@ -50,7 +64,8 @@ Mechanism loss_recovery_mechanism() {
   using namespace trait;
   return {.order = 10,
           .traits = {sender_recovery, sender_nak_reaction, sender_read_gap_reaction},
-          .settings = {{Role::sender, "selective_repeat", read_selective_repeat}}};
+          .settings = {{Role::sender, "selective_repeat", read_selective_repeat}},
+          .check = check_selective_repeat};
 }
 
 }  // namespace rocelab

@@ -13,7 +13,8 @@ const Declaration trait::sender_pacing_burst{
     .range = {Bytes{1086}, Bytes{64 << 10}},
     .hidden = {when(sender_congestion_signals, ChoiceSet{}),
                when(sender_congestion_limit, Choice{1})},
-    .tolerance = {10, one_frame}};
+    .tolerance = {10, one_frame},
+    .simulated_only = true};
 
 Mechanism pacing_mechanism() {
   using namespace trait;

@@ -1,8 +1,62 @@
 #include "traits/mechanism.hpp"
 
+#include "mechanisms/timeouts/timeout_policy.hpp"
 #include "mechanisms/timeouts/traits.hpp"
 
 namespace rocelab {
+namespace {
+
+Value derive_min_timeout(const Personality& sender) {
+  return TimeoutPolicy(sender).usual_min_timeout();
+}
+
+Value derive_give_up_time(const Personality& sender) {
+  return TimeoutPolicy(sender).usual_give_up_time();
+}
+
+void check_min_timeout(const Setting& setting, const Personality& sender) {
+  const auto stated = sender.at<Duration>(trait::sender_min_timeout);
+  const Duration nearest = TimeoutPolicy(sender).nearest_min_timeout(stated);
+  // The values of a fingerprint agree only to within their tolerance.
+  if (std::chrono::abs(stated - nearest) <= 2 * trait::delay_tolerance.at(nearest)) return;
+  setting.refuse(
+      R"(cannot be {} when "ack_timeout" is {} and "timeout_rule" is {}; the nearest possible value is {})",
+      rocelab::to_text(stated),
+      rocelab::to_text(trait::sender_ack_timeout, sender[trait::sender_ack_timeout]),
+      rocelab::to_text(trait::sender_timeout_rule, sender[trait::sender_timeout_rule]),
+      rocelab::to_text(nearest));
+}
+
+void check_give_up_time(const Setting& setting, const Personality& sender) {
+  const TimeoutPolicy policy(sender);
+  if (policy.allows_give_up_time(sender[trait::sender_give_up_time])) return;
+  if (!policy.first || !policy.retries)
+    setting.refuse(
+        R"(cannot be reached, since the sender never runs out of retries; use "never", or limit "retry_count")");
+  setting.refuse(
+      "is before the last of {} retransmissions, which comes after {}; use more",
+      policy.retries.value_or(0),
+      rocelab::to_text(policy.sum(policy.first.value_or(Duration()), policy.retries.value_or(0))));
+}
+
+void check_timeouts(const Setting& table, Role role, const Personality& sender) {
+  if (role != Role::sender) return;
+  if (const auto setting = table.find("min_timeout")) check_min_timeout(*setting, sender);
+  if (const auto setting = table.find("give_up_time")) check_give_up_time(*setting, sender);
+}
+
+void reconcile_timeouts(Personality& twin) {
+  using namespace trait;
+  const TimeoutPolicy policy(twin);
+  if (twin.is_set(sender_min_timeout)) {
+    const Duration wanted = twin.get<Duration>(sender_min_timeout).value_or(Duration::max());
+    twin.set(sender_min_timeout, policy.nearest_min_timeout(wanted));
+  }
+  if (!policy.allows_give_up_time(twin[sender_give_up_time]))
+    twin.set(sender_give_up_time, policy.usual_give_up_time());
+}
+
+}  // namespace
 
 const Declaration trait::sender_ack_timeout{
     .role = Role::sender,
@@ -55,6 +109,7 @@ const Declaration trait::sender_min_timeout{
     .reference = 8192ns,
     .range = {8192ns, 2s},
     .hidden = {when(sender_retry_count, Count{0})},
+    .derived = Derivation{{sender_ack_timeout, sender_timeout_rule}, derive_min_timeout},
     .tolerance = delay_tolerance,
     .vendor_setting = "NVIDIA's min_ack_timeout_limit_disabled"};
 
@@ -65,6 +120,8 @@ const Declaration trait::sender_give_up_time{
     .reference = 8 * 4096ns * (1 << 14),
     .range = {1ms, 60s},
     .range_includes_beyond = true,
+    .derived = Derivation{{sender_ack_timeout, sender_timeout_backoff, sender_retry_count},
+                          derive_give_up_time},
     .tolerance = delay_tolerance,
     .vendor_setting = "the QP's timeout and retry count"};
 
@@ -72,7 +129,11 @@ Mechanism timeouts_mechanism() {
   using namespace trait;
   return {.order = 20,
           .traits = {sender_ack_timeout, sender_timeout_backoff, sender_retry_count,
-                     sender_timeout_rule, sender_min_timeout, sender_give_up_time}};
+                     sender_timeout_rule, sender_min_timeout, sender_give_up_time},
+          .check = check_timeouts,
+          .complete_twin = [](const Fingerprint& /*measured*/,
+                              Personality& twin) { reconcile_timeouts(twin); },
+          .reconcile = reconcile_timeouts};
 }
 
 }  // namespace rocelab

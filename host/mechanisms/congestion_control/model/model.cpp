@@ -1,19 +1,17 @@
 #include "mechanisms/congestion_control/model/aimd.hpp"
+#include "mechanisms/congestion_control/model/cnp_algorithm.hpp"
 #include "mechanisms/congestion_control/model/dcqcn.hpp"
 #include "mechanisms/congestion_control/traits.hpp"
 #include "mechanisms/models.hpp"
 
 namespace rocelab {
 
-namespace {
-
-template <typename Algorithm>
-auto factory_for(const Personality& personality) {
-  return
-      [personality](Rate line_rate) { return std::make_unique<Algorithm>(personality, line_rate); };
+std::unique_ptr<CongestionControl> make_cnp_algorithm(const Personality& sender, Rate line_rate) {
+  if (sender.parameters<RateControlParameters>().algorithm ==
+      RateControlParameters::Algorithm::aimd)
+    return std::make_unique<Aimd>(sender, line_rate);
+  return std::make_unique<Dcqcn>(sender, line_rate);
 }
-
-}  // namespace
 
 void congestion_control_model(const Personality& personality, Behaviour& behaviour) {
   NicBehaviour& nic = behaviour.nic;
@@ -22,14 +20,6 @@ void congestion_control_model(const Personality& personality, Behaviour& behavio
   nic.shares_cnps = personality.chosen<decltype(nic.shares_cnps)>(
       trait::sender_rate_scope,
       {{"qp", nullptr}, {"destination", std::equal_to()}, {"port", same_port}});
-
-  using enum RateControlParameters::Algorithm;
-  switch (personality.parameters<RateControlParameters>().algorithm) {
-    case dcqcn:
-    case dcqcn_paper: nic.make_congestion_control = factory_for<Dcqcn>(personality); break;
-    case aimd: nic.make_congestion_control = factory_for<Aimd>(personality); break;
-    case none: break;
-  }
 }
 
 }  // namespace rocelab

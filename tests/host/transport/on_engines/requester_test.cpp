@@ -5,6 +5,7 @@
 #include "mechanisms/receive_path/parameters.hpp"
 #include "mechanisms/timeouts/traits.hpp"
 #include "support/port_bench.hpp"
+#include "traits/personality_file.hpp"
 
 namespace rocelab::test {
 namespace {
@@ -21,8 +22,11 @@ class RequesterRole : public Contract {
     port.arm(behaviour.reflexes);
     requester = std::make_unique<Requester>(port, behaviour);
     start = bench.soon();
-    requester->post({.connection = qp, .verb = verb, .message_size = {1024}, .start = start},
+    requester->post({.connection = qp, .verb = verb, .message_size = message_size, .start = start},
                     timeout_code);
+  }
+  void configure(const std::string& settings) {
+    read_personality(Setting::parse(settings, "bench.toml"), Role::sender, personality);
   }
   void answer(const Packet& packet, Duration after) {
     peer.send(bench.frame_for(qp, packet), start + after);
@@ -30,6 +34,7 @@ class RequesterRole : public Contract {
   const Requester::Status& status() const { return requester->status(qp); }
 
   Personality personality;
+  Bytes message_size{1024};
   Qpn qp = bench.connect({.mtu = 256});
   std::unique_ptr<Requester> requester;
   Time start;
@@ -90,6 +95,75 @@ TEST_P(RequesterRole, GoesBackOnANak) {
   bench.run_past(start + 10ms);
   EXPECT_THAT(psns_of(peer.received), ElementsAre(0, 1, 2, 3, 2, 3));
   EXPECT_EQ(status().timeouts, 0U);
+}
+
+TEST_P(RequesterRole, FailsAtItsGiveUpTime) {
+  configure("ack_timeout = '1ms'\nretry_count = 1\ngive_up_time = '5ms'");
+  post();
+  bench.run_past(start + 4900us);
+  EXPECT_FALSE(status().failure);
+  bench.run_past(start + 5100us);
+  EXPECT_TRUE(status().failure);
+  EXPECT_EQ(peer.received.size(), 8U);
+}
+
+TEST_P(RequesterRole, RepeatsOnlyWhatANakNamesAndKeepsSending) {
+  configure("recovery = 'selective-repeat'\nnak_reaction = '50us'");
+  message_size = {std::uint64_t{256} * 4000};
+  post();
+  answer(nak(2), 5us);
+  answer(ack(3999), 200us);
+  bench.run_past(start + 2ms);
+
+  ASSERT_EQ(peer.received.size(), 4001U);
+  const auto again = std::ranges::find(peer.received.begin() + 3, peer.received.end(), Psn(2),
+                                       [](const Witnessed& frame) { return frame.packet().psn; });
+  ASSERT_NE(again, peer.received.end());
+  EXPECT_TRUE(near(again->first_bit, start + 55us, 1us));
+  const Duration frame = port.rate().time_of(338);
+  EXPECT_TRUE(near(peer.received.back().first_bit, start + 4000 * frame, 1us));
+  EXPECT_TRUE(status().complete);
+}
+
+TEST_P(RequesterRole, RepeatsOnePacketAtATimeAfterATimeout) {
+  configure("recovery = 'selective-repeat'");
+  post();
+  answer(ack(1), 1200us);
+  answer(ack(3), 1400us);
+  bench.run_past(start + 5ms);
+  EXPECT_THAT(psns_of(peer.received), ElementsAre(0, 1, 2, 3, 0, 2));
+  EXPECT_TRUE(status().complete);
+}
+
+TEST_P(RequesterRole, GoesBackAfterATimeoutIfTheReceiverKeptNothing) {
+  configure("recovery = 'selective-repeat'");
+  post();
+  answer(ack(0), 1200us);
+  answer(ack(3), 1400us);
+  bench.run_past(start + 5ms);
+  EXPECT_THAT(psns_of(peer.received), ElementsAre(0, 1, 2, 3, 0, 1, 2, 3));
+}
+
+TEST_P(RequesterRole, StopsAtItsCongestionWindowUntilAnAckOrANakOpensIt) {
+  configure("congestion_control = 'dctcp'\nmax_window = 16");
+  message_size = {std::uint64_t{256} * 100'000};
+  post();
+  bench.run_past(start + 200us);
+  const std::size_t sent = peer.received.size();
+  bench.run_past(start + 300us);
+  EXPECT_EQ(peer.received.size(), sent);
+  answer(ack(sent - 1), 400us);
+  bench.run_past(start + 600us);
+  const std::size_t after_ack = peer.received.size();
+  EXPECT_GE(after_ack, sent + 16);
+  answer(nak(sent), 700us);
+  bench.run_past(start + 900us);
+  ASSERT_GT(peer.received.size(), after_ack);
+  EXPECT_EQ(peer.received[after_ack].packet().psn, Psn(sent));
+  if (port.round_trip() > Duration::zero()) return;
+  EXPECT_EQ(sent, 16U);
+  EXPECT_EQ(peer.received.size(), 48U);
+  EXPECT_TRUE(near(peer.received[after_ack].first_bit, start + 703us, 10ns));
 }
 
 Packet rnr_nak(std::uint32_t psn) {

@@ -1,0 +1,63 @@
+// The senders' models in whole scenarios.
+
+#include "support/runs.hpp"
+
+namespace rocelab::sender_runs_test {
+namespace {
+
+using test::run_on;
+
+double gigabits(Rate rate) { return static_cast<double>(rate.bits_per_second) / 1e9; }
+
+TEST(SenderModels, RequestAnAckAtAnyInterval) {
+  for (const std::int32_t interval : {8, 12}) {
+    const auto run = run_on(Engine::model, "play = 'receiver'\nflow = [{messages = 1}]",
+                            fmt::format("[sender]\nack_request_interval = {}", interval));
+    std::vector<Psn> requests;
+    for (const auto& [time, packet] : run.packets(PacketKind::data)) {
+      if (packet.ack_request) requests.push_back(packet.psn);
+    }
+    ASSERT_GE(requests.size(), 5U);
+    // The message's last packet has the bit too.
+    for (std::size_t index = 1; index + 1 < requests.size(); ++index)
+      EXPECT_EQ(requests[index].distance_from(requests[index - 1]), interval);
+  }
+}
+
+TEST(SenderModels, SendBurstsThatKeepTheMeanRate) {
+  const auto run = run_on(Engine::model, R"(play = "receiver"
+      flow = [{messages = 1, message_size = "1MiB"}]
+      event = [{action = "cnp", packet = 10}])",
+                          "[sender]\npacing_burst = '8688B'\nfirst_cut = 0.25");
+  const auto packets = run.packets(PacketKind::data);
+  std::vector<std::size_t> starts;
+  for (std::size_t index = 1; index < packets.size() && starts.size() < 50; ++index) {
+    if (packets[index].first - packets[index - 1].first > 100ns) starts.push_back(index);
+  }
+  ASSERT_EQ(starts.size(), 50U);
+  for (std::size_t index = 1; index < starts.size(); ++index) {
+    EXPECT_EQ(starts[index] - starts[index - 1], 8U);
+    EXPECT_TRUE(near(packets[starts[index]].first - packets[starts[index - 1]].first,
+                     gbps(25).time_of(std::uint64_t{8} * 1106), 1ns));
+  }
+}
+
+TEST(SenderModels, ShareALinkAndBoundItsQueue) {
+  // The switch neither pauses nor drops here, unless four senders queue 4 MB each.
+  for (const std::string algorithm : {"timely", "swift", "dctcp"}) {
+    SCOPED_TRACE(algorithm);
+    const auto run =
+        run_on(Engine::model, R"(play = "none"
+        duration = "20ms"
+        warmup = "10ms"
+        flow = [{senders = 4, messages = "unlimited"}])",
+               fmt::format("link = {{rate = '10Gbps'}}\nsender = {{congestion_control = '{}'}}\n"
+                           "switch = {{ecn_kmin = '20KB', ecn_kmax = '80KB', pfc_xoff = '400KB'}}",
+                           algorithm));
+    EXPECT_GT(must(run.totals.fairness), 0.9);
+    EXPECT_GT(gigabits(must(run.totals.steady_goodput)), 8);
+  }
+}
+
+}  // namespace
+}  // namespace rocelab::sender_runs_test
