@@ -13,11 +13,11 @@ namespace {
 /// must request an ACK at least once in this many packets.
 constexpr Count longest_feedback_interval{64};
 
-/// A window is clocked by an ACK for each packet. TIMELY times segments of 16 KB.
+/// Such a sender usually has every packet acknowledged. With fewer ACKs, a slow flow hears less
+/// often than a fast one, and TIMELY then shares a link unfairly.
 Value usual_ack_interval(const Personality& sender) {
   const ControllerKind kind = ControllerKind::of(sender);
-  if (kind.window) return Count{1};
-  return kind.delay ? Value(Count{16}) : Beyond{};
+  return kind.window || kind.delay ? Value(Count{1}) : Beyond{};
 }
 
 bool starves_congestion_control(const Personality& sender) {

@@ -133,11 +133,11 @@ TEST(Controllers, ImplyTheTraitsThatFollowFromThem) {
   EXPECT_EQ(implied(""), "[cnp] 3us unlimited");
   EXPECT_EQ(implied("congestion_control = 'none'"), "[] never unlimited");
   EXPECT_EQ(implied("cnp_reaction = 'never'"), "[] never unlimited");
-  EXPECT_EQ(implied("congestion_signals = ['delay']"), "[delay] never 16");
+  EXPECT_EQ(implied("congestion_signals = ['delay']"), "[delay] never 1");
   EXPECT_EQ(implied("congestion_control = 'swift'"), "[delay] never 1");
   EXPECT_EQ(implied("congestion_control = 'dctcp'"), "[cnp] 3us 1");
   EXPECT_EQ(implied("congestion_control = 'timely'\ncongestion_signals = ['cnp', 'delay']"),
-            "[cnp, delay] 3us 16");
+            "[cnp, delay] 3us 1");
 }
 
 TEST(Controllers, AreRefusedContradictoryKeys) {
@@ -161,7 +161,7 @@ TEST(Controllers, OfATwinFollowItsCnpReactionAndGetTheirAcks) {
     if (mechanism.reconcile != nullptr) mechanism.reconcile(twin);
   }
   EXPECT_EQ(to_text(sender_congestion_signals, twin[sender_congestion_signals]), "[cnp, delay]");
-  EXPECT_EQ(twin.at<Count>(sender_ack_request_interval).number, 16);
+  EXPECT_EQ(twin.at<Count>(sender_ack_request_interval).number, 1);
 }
 
 }  // namespace

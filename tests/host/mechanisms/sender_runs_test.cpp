@@ -43,19 +43,21 @@ TEST(SenderModels, SendBurstsThatKeepTheMeanRate) {
 }
 
 TEST(SenderModels, ShareALinkAndBoundItsQueue) {
-  // The switch neither pauses nor drops here, unless four senders queue 4 MB each.
-  for (const std::string algorithm : {"timely", "swift", "dctcp"}) {
+  // Without congestion control, the queue grows until PFC holds it at 8 MB.
+  for (const auto& [algorithm, deepest] :
+       {std::pair{"timely", Bytes{1'000'000}}, {"swift", {200'000}}, {"dctcp", {200'000}}}) {
     SCOPED_TRACE(algorithm);
     const auto run =
         run_on(Engine::model, R"(play = "none"
-        duration = "20ms"
-        warmup = "10ms"
+        duration = "30ms"
+        warmup = "15ms"
         flow = [{senders = 4, messages = "unlimited"}])",
                fmt::format("link = {{rate = '10Gbps'}}\nsender = {{congestion_control = '{}'}}\n"
-                           "switch = {{ecn_kmin = '20KB', ecn_kmax = '80KB', pfc_xoff = '400KB'}}",
+                           "switch = {{ecn_kmin = '20KB', ecn_kmax = '80KB'}}",
                            algorithm));
-    EXPECT_GT(must(run.totals.fairness), 0.9);
-    EXPECT_GT(gigabits(must(run.totals.steady_goodput)), 8);
+    EXPECT_GT(must(run.totals.fairness), 0.95);
+    EXPECT_GT(gigabits(must(run.totals.steady_goodput)), 7.5);
+    EXPECT_LT(must(run.fabric).deepest.count, deepest.count);
   }
 }
 
