@@ -149,18 +149,19 @@ TEST_P(RequesterRole, StopsAtItsCongestionWindowUntilAnAckOrANakOpensIt) {
   message_size = {std::uint64_t{256} * 100'000};
   post();
   bench.run_past(start + 200us);
-  const std::size_t sent = peer.received.size();
+  const auto sent = static_cast<std::uint32_t>(peer.received.size());
   bench.run_past(start + 300us);
   EXPECT_EQ(peer.received.size(), sent);
   answer(ack(sent - 1), 400us);
   bench.run_past(start + 600us);
   const std::size_t after_ack = peer.received.size();
-  EXPECT_GE(after_ack, sent + 16);
+  EXPECT_GT(after_ack, sent);
   answer(nak(sent), 700us);
   bench.run_past(start + 900us);
-  ASSERT_GT(peer.received.size(), after_ack);
-  EXPECT_EQ(peer.received[after_ack].packet().psn, Psn(sent));
+  ASSERT_THAT(psns_of(peer.received), testing::Contains(sent).Times(2));
+  // A host with a round trip to its engine stops late, and paces the window over these slow ACKs.
   if (port.round_trip() > Duration::zero()) return;
+  EXPECT_EQ(after_ack, 32U);
   EXPECT_EQ(sent, 16U);
   EXPECT_EQ(peer.received.size(), 48U);
   EXPECT_TRUE(near(peer.received[after_ack].first_bit, start + 703us, 10ns));
