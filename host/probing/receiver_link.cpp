@@ -35,6 +35,7 @@ ReceiverLink::ReceiverLink(Rig& rig, const Workload& workload,
 void ReceiverLink::on_record(const Record& record) {
   if (!record.received() || !record.connection || !record.packet) return;
   const Packet& answer = *record.packet;
+  has_failed_ = has_failed_ || (answer.kind() == PacketKind::nak && answer.aeth.is_fatal());
   if (!answer.is_ack() && !answer.is_sequence_nak()) return;
   for (std::size_t index = 0; index < qps_.size(); ++index) {
     if (qpn(index) != *record.connection) continue;
@@ -46,6 +47,8 @@ void ReceiverLink::on_record(const Record& record) {
     if (expected.distance_from(qp.confirmed) < (answer.is_ack() ? 1 : 0)) return;
     qp.confirmed = expected;
     qp.in_gap = !answer.is_ack();
+    // The receiver may accept a packet that the experiment expected it to refuse.
+    if (expected.distance_from(qp.next) > 0) qp.next = expected;
   }
 }
 
@@ -53,8 +56,12 @@ Rate ReceiverLink::max_send_rate() const {
   return std::min(port_.rate(), rig_.capabilities().max_rate.value_or(port_.rate()));
 }
 
+void ReceiverLink::wait(Duration span) {
+  rig_.loop().run_for(span + Duration(random_.between(0, span.count() / 2)));
+}
+
 void ReceiverLink::idle(Duration span) {
-  rig_.loop().run_for(span);
+  wait(span);
   trace_.clear();
   rig_.forget_lag();
 }
@@ -74,6 +81,12 @@ Train ReceiverLink::new_writes(std::size_t qp, std::uint32_t packets) {
   return train;
 }
 
+Train ReceiverLink::new_empty_writes(std::size_t qp, std::uint32_t packets) {
+  Train train = new_writes(qp, packets);
+  train.message_size = {};
+  return train;
+}
+
 Packet ReceiverLink::new_packet(std::size_t qp, std::uint64_t offset) {
   const QpKey& peer = session_.qps()[qp].peer;
   return {.opcode = Opcode::write_only,
@@ -86,6 +99,17 @@ Packet ReceiverLink::new_packet(std::size_t qp, std::uint64_t offset) {
 
 TrainShape ReceiverLink::shape_of(const Train& train) const {
   return {train, port_.connection(train.connection), port_.rate()};
+}
+
+Duration ReceiverLink::shortest_gap() const {
+  Train empty = writes();
+  empty.message_size = {};
+  // The added picosecond makes up for rounding.
+  return max_send_rate().time_of(shape_of(empty).wire_bytes(/*position=*/0)) + Duration(1);
+}
+
+Duration ReceiverLink::light_load_gap() const {
+  return std::max<Duration>(2us, 2 * shortest_gap());
 }
 
 TracedPacket ReceiverLink::send(const std::vector<Train>& trains) {
@@ -144,17 +168,22 @@ std::optional<TracedPacket> ReceiverLink::await_ack(std::size_t qp) {
   return ack == received.end() ? std::nullopt : std::optional(*ack);
 }
 
+// Unacknowledged packets have usually arrived, and only asked for no ACK. So the first attempt
+// repeats just the newest few. After a NAK it goes back to the first unacknowledged packet, and
+// also after silence, since some receivers never NAK a gap.
 void ReceiverLink::recover_losses(std::size_t qp) {
-  // A retransmission of this many packets fits in any receiver's buffer.
-  constexpr std::int32_t max_retransmitted = 256;
+  constexpr std::int32_t newest_packets = 4;
+  constexpr int max_timeouts = 5;
   Qp& state = qps_[qp];
-  constexpr int max_timeouts = 4;
-  for (int timeouts = 0; timeouts < max_timeouts;) {
-    if (state.in_gap) state.next = state.confirmed;
+  bool go_back = state.in_gap;
+  for (int timeouts = 0; timeouts < max_timeouts && !has_failed_; go_back = true) {
     const Psn old_confirmed = state.confirmed;
-    const std::int32_t unacked = std::max(state.next.distance_from(old_confirmed), 0);
-    Train train = writes(qp, static_cast<std::uint32_t>(std::min(unacked, max_retransmitted) + 1));
-    train.first_psn = state.next - static_cast<std::uint32_t>(train.messages - 1);
+    const std::int32_t unacked = state.next.distance_from(old_confirmed);
+    const auto repeated =
+        static_cast<std::uint32_t>(go_back ? unacked : std::min(unacked, newest_packets));
+    Train train = writes(qp, repeated + 1);
+    train.first_psn = state.next - repeated;
+    train.pace = light_load_gap();
     state.next = state.next + 1;
     send({train});
     if (await_ack(qp)) return;
@@ -172,23 +201,6 @@ void ReceiverLink::give_up_on_loss() const {
   if (!rig_.capabilities().direct_cable)
     throw OutOfReach("a switch between the tester and the receiver drops too many frames");
   throw Unmeasurable("the receiver dropped valid packets at a light load");
-}
-
-TracedPacket skip_a_psn(ReceiverLink& link) {
-  Train past_gap = link.writes();
-  past_gap.first_psn = link.next_psn() + 1;
-  return link.send({past_gap});
-}
-
-std::optional<TracedPacket> cnp_after_loss(ReceiverLink& link) {
-  std::optional<TracedPacket> cnp;
-  for (int trial = 0; trial < 3 && !cnp; ++trial) {
-    link.idle(2 * ReceiverLink::idle_time);
-    skip_a_psn(link);
-    cnp = link.trace().await(Direction::received, &Packet::is_cnp, answer_timeout);
-    link.recover_losses();
-  }
-  return cnp;
 }
 
 }  // namespace rocelab

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "common/random.hpp"
 #include "probing/trace.hpp"
 #include "testbed/session.hpp"
 
@@ -27,23 +28,39 @@ class ReceiverLink {
   /// Ends the workload on the receiver's host.
   void finish() { session_.job().finish(); }
 
-  /// Idles so that the receiver can finish its work. Then clears the trace, and the rig's record of
+  /// Waits for `span` and up to half as long again. The random part keeps repeated trials from
+  /// locking to the phase of a timer in the receiver.
+  void wait(Duration span);
+  /// Waits so that the receiver can finish its work. Then clears the trace, and the rig's record of
   /// its worst timestamp lag.
   void idle(Duration span = 50us);
 
   /// The PSN of a QP's next new packet.
   Psn next_psn(std::size_t qp = 0) const { return qps_[qp].next; }
+  /// The first PSN of a QP that no ACK or NAK has acknowledged.
+  Psn first_unacknowledged(std::size_t qp = 0) const { return qps_[qp].confirmed; }
+  /// Whether a NAK has put any of the QPs in the error state.
+  bool has_failed() const { return has_failed_; }
+  /// Leaves out the first QP's next PSN, and returns it. `recover_losses` fills the gap.
+  Psn skip_psn() { return std::exchange(qps_[0].next, next_psn() + 1); }
+
   /// Returns a train of small WRITEs that each request an ACK. It starts at the QP's next PSN, as
   /// soon as possible. The QP's next PSN does not advance.
   Train writes(std::size_t qp = 0, std::uint32_t packets = 1) const;
   /// Like `writes`, but advances the QP's next PSN, because the receiver should accept these
   /// packets.
   Train new_writes(std::size_t qp = 0, std::uint32_t packets = 1);
+  /// Like `new_writes`, but with no payload. These are the shortest WRITEs, and touch no memory.
+  Train new_empty_writes(std::size_t qp, std::uint32_t packets);
   /// Returns one new small WRITE to `offset` in the QP's buffer, for sending as a raw frame.
   Packet new_packet(std::size_t qp, std::uint64_t offset);
   const Connection& connection(std::size_t qp) const { return port_.connection(qpn(qp)); }
   Qpn qpn(std::size_t qp) const { return session_.qps()[qp].local; }
   TrainShape shape_of(const Train& train) const;
+  /// The shortest gap between empty WRITEs that `max_send_rate` allows.
+  Duration shortest_gap() const;
+  /// A gap between small WRITEs at which even the slowest receiver keeps up.
+  Duration light_load_gap() const;
 
   /// Sends trains, each on its own QP, and returns the last packet sent. Throws OutOfReach if
   /// together they would exceed `max_send_rate`, and Wedged if the receiver never ends a pause.
@@ -51,7 +68,8 @@ class ReceiverLink {
   /// Waits for the ACK of a QP's newest packet. Returns nothing after a sequence NAK or a timeout.
   std::optional<TracedPacket> await_ack(std::size_t qp = 0);
   /// Retransmits whatever the receiver may be missing, followed by one new packet, until that
-  /// packet is acknowledged. Throws Wedged if it never is.
+  /// packet is acknowledged. Every PSN that was sent or skipped is then filled, so that a receiver
+  /// holds no packet past a gap. Throws Wedged if no ACK comes.
   void recover_losses(std::size_t qp = 0);
   /// Sends one packet on each QP, so that no measurement includes a QP's cold caches.
   void warm_up();
@@ -77,7 +95,7 @@ class ReceiverLink {
     Psn next;
     /// The receiver has every packet before this PSN.
     Psn confirmed;
-    /// The receiver has sent a NAK for `confirmed`, and discards later packets until that arrives.
+    /// The receiver has sent a NAK for `confirmed`.
     bool in_gap = false;
   };
 
@@ -88,14 +106,9 @@ class ReceiverLink {
   Session session_;
   Trace trace_;
   std::vector<Qp> qps_;
+  bool has_failed_ = false;
+  Random random_{1};
   Subscription records_;
 };
-
-/// Sends a packet that skips one PSN. The caller must then fill the gap with `recover_losses`,
-/// because a receiver sends only one NAK for each gap.
-TracedPacket skip_a_psn(ReceiverLink& link);
-
-/// Skips a PSN up to three times, and returns the first CNP that the receiver sends, if any.
-std::optional<TracedPacket> cnp_after_loss(ReceiverLink& link);
 
 }  // namespace rocelab

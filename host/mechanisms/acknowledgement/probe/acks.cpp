@@ -1,7 +1,8 @@
+#include "mechanisms/acknowledgement/probe/ack_coalescing.hpp"
 #include "mechanisms/acknowledgement/traits.hpp"
 #include "mechanisms/cnp/traits.hpp"
 #include "probing/experiment.hpp"
-#include "probing/receiver_link.hpp"
+#include "probing/psn_gaps.hpp"
 #include "probing/samples.hpp"
 
 namespace rocelab {
@@ -47,63 +48,60 @@ Measurement measure_duplicates(ReceiverLink& link) {
   return Measurement::exactly(Flag{false}, evidence);
 }
 
-/// Sends a packet with a bad ICRC, followed by a valid one. A receiver that checks the ICRC drops
-/// the first and NAKs the gap. One that does not check sends an ACK.
+/// Sends a packet with a bad ICRC, followed by a valid one. A receiver that does not check the ICRC
+/// acknowledges them. One that does sees a gap, to which it answers with a NAK or with silence.
 Measurement measure_icrc_check(ReceiverLink& link) {
   Port& port = link.rig().port(0);
-  const auto trial = [&]() -> std::optional<Measurement> {
+  std::vector<Evidence> evidence;
+  for (int trial = 0; trial < rejection_trials; ++trial) {
     link.idle(ReceiverLink::idle_time);
     const Psn corrupt_psn = link.next_psn();
     port.add_rule({.qp = link.qpn(0), .psn = corrupt_psn, .action = Action::corrupt});
     link.send({link.new_writes(0, 2)});
-    Evidence stimulus = evidence_of(link.trace().all(Direction::sent).front());
-    stimulus.packet = "corrupt " + stimulus.packet;
+    evidence = {evidence_of(link.trace().all(Direction::sent).front())};
+    evidence.front().packet.insert(0, "corrupt ");
     const std::optional<TracedPacket> answer = link.trace().await(
         Direction::received,
         [&](const Packet& packet) {
-          return packet.is_ack() || (packet.is_sequence_nak() && packet.psn == corrupt_psn);
+          return (packet.is_ack() || packet.is_sequence_nak()) &&
+                 packet.psn.distance_from(corrupt_psn) >= 0;
         },
         answer_timeout);
+    if (answer) evidence.push_back(evidence_of(*answer));
+    const bool was_accepted = link.first_unacknowledged() != corrupt_psn;
     port.clear_rules();
     link.idle(ReceiverLink::idle_time);
     link.recover_losses();
-    if (!answer) return {};
-    return Measurement::exactly(Flag{!answer->packet.is_ack()}, {stimulus, evidence_of(*answer)});
-  };
-  for (int trials = 1;; ++trials) {
-    const std::optional<Measurement> result = link.retry_on_loss(trial);
-    if (!result) throw Unmeasurable("the packet after a corrupt one got neither an ACK nor a NAK");
-    if (result->value == Value(Flag{false}) || trials == rejection_trials) return *result;
+    if (was_accepted) return Measurement::exactly(Flag{false}, evidence);
   }
+  return Measurement::exactly(Flag{true}, evidence);
 }
 
 /// Skips a PSN, and times the NAK from the packet that follows the gap.
 Measurement measure_nak_delay(ReceiverLink& link) {
   const auto trial = [&]() -> std::optional<Sample> {
-    link.idle();
-    const TracedPacket past_gap = skip_a_psn(link);
-    const std::optional<TracedPacket> nak = link.trace().await(
-        Direction::received,
-        [&](const Packet& packet) {
-          return packet.is_sequence_nak() && packet.psn == link.next_psn();
-        },
-        answer_timeout);
+    const GapTrial gap = open_gap(link, /*packets=*/1);
     std::optional<Sample> sample;
-    if (nak) sample = delay_between(past_gap, *nak, link.rig());
+    if (gap.nak) sample = delay_between(gap.first_past_gap, *gap.nak, link.rig());
     link.recover_losses();
     return sample;
   };
-  return sample_answers([&] { return link.retry_on_loss(trial); }, link.rig().tolerance(),
-                        "the receiver sent a NAK for only some of the PSN gaps");
+  Measurement delay =
+      sample_answers([&] { return link.retry_on_loss(trial); }, link.rig().tolerance(),
+                     "the receiver sent a NAK for only some of the PSN gaps");
+  if (delay.value == Value(Beyond{}) && count_kept(link, /*packets=*/1).packets > 0) {
+    throw Unmeasurable("the receiver keeps the first packet past a gap, and sends no NAK for it",
+                       Absence::hidden);
+  }
+  return delay;
 }
 
-/// Skips a PSN without any ECN mark, and reports whether the receiver sends a CNP.
+/// Draws a NAK without any ECN mark, and reports whether the receiver sends a CNP.
 Measurement measure_cnp_on_loss(ReceiverLink& link) {
-  const bool sent_cnp = cnp_after_loss(link).has_value();
-  std::vector<Evidence> evidence{evidence_of(link.trace().all(Direction::sent).front())};
-  for (const TracedPacket& answer : link.trace().all(Direction::received))
-    evidence.push_back(evidence_of(answer));
-  return Measurement::exactly(Flag{sent_cnp}, evidence);
+  const LossAnswers answers = answers_to_loss(link);
+  if (!answers.cnp && !answers.saw_nak)
+    throw Unmeasurable("no gap drew a NAK that a CNP could go with", Absence::hidden);
+  return Measurement::exactly(Flag{answers.cnp.has_value()}, answers.evidence);
 }
 
 Fingerprint measure_acks(Rig& receiver) {
@@ -137,7 +135,10 @@ std::vector<Experiment> acknowledgement_experiments() {
        .traffic = "The tester sends single WRITEs, some of them duplicates or with a bad ICRC."},
       {.traits = {trait::receiver_nak_delay, trait::receiver_cnp_on_loss},
        .perform = measure_naks,
-       .traffic = "The tester sends single WRITEs that skip a PSN."}};
+       .traffic = "The tester sends small WRITEs that skip a PSN."},
+      {.traits = {trait::receiver_ack_coalescing},
+       .perform = measure_ack_coalescing,
+       .traffic = "The tester sends bursts of 320 empty WRITEs that each request an ACK."}};
 }
 
 }  // namespace rocelab

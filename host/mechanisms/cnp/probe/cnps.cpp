@@ -1,61 +1,121 @@
 #include "mechanisms/cnp/probe/cnp_limit.hpp"
+#include "mechanisms/cnp/probe/marks.hpp"
 #include "mechanisms/cnp/traits.hpp"
 #include "probing/experiment.hpp"
+#include "probing/psn_gaps.hpp"
 #include "probing/samples.hpp"
 
 namespace rocelab {
 namespace {
 
+struct TimedCnp {
+  TracedPacket cnp;
+  Sample delay;
+};
+
 /// Marks one packet after a long idle time, so that the CNP rate limiter cannot delay the response.
 /// The packet requests no ACK, which the CNP might queue behind. The next packet's ACK shows that
 /// it arrived.
-Measurement measure_cnp_delay(ReceiverLink& link,
-                              const std::function<void(const TracedPacket&)>& on_cnp) {
-  const auto trial = [&]() -> std::optional<Sample> {
+std::optional<TimedCnp> mark_one_packet(ReceiverLink& link) {
+  return link.retry_on_loss([&] {
     link.idle(ReceiverLink::idle_time);
+    link.mark_all();
     Train no_ack = link.new_writes();
     no_ack.ack_last = false;
     const TracedPacket marked = link.send({no_ack});
-    std::optional<Sample> sample;
-    if (const auto cnp = link.trace().await(Direction::received, &Packet::is_cnp, answer_timeout)) {
-      sample = delay_between(marked, *cnp, link.rig());
-      on_cnp(*cnp);
-    }
+    std::optional<TimedCnp> timed;
+    if (const auto cnp = link.trace().await(Direction::received, &Packet::is_cnp, answer_timeout))
+      timed = TimedCnp{*cnp, delay_between(marked, *cnp, link.rig())};
+    link.rig().port(0).clear_rules();
     link.recover_losses();
-    return sample;
+    return timed;
+  });
+}
+
+/// Some receivers send CNPs only at the ticks of a free-running timer, whose period is `interval`.
+/// Their delay depends on when the mark comes, so this returns its median with its whole range. For
+/// other receivers, it returns nothing.
+std::optional<Measurement> delay_to_next_tick(ReceiverLink& link, Duration interval) {
+  constexpr std::uint32_t marks = 64;
+  // A gap of 2.618 intervals spreads the marks evenly over the period, as the golden ratio does.
+  const Duration gap = std::max(interval / 1000 * 2618, link.shortest_gap());
+  const MarkTrial trial = send_marks(link, {0}, marks, gap);
+  const auto is_whole_periods = [&](Duration time) {
+    const Duration slack = interval / 10;
+    return time > slack && (time + slack) % interval < 2 * slack;
   };
-  return sample_answers([&] { return link.retry_on_loss(trial); }, link.rig().tolerance(),
-                        "the receiver sent a CNP for only some of the ECN-marked packets");
+  const std::vector<Duration> gaps = trial.cnp_gaps();
+  if (trial.cnps.size() != marks ||
+      4 * std::ranges::count_if(gaps, is_whole_periods) < 3 * std::ssize(gaps))
+    return {};
+  std::vector<Sample> delays;
+  for (std::size_t index = 0; index < marks; ++index)
+    delays.push_back(delay_between(trial.marks[index], trial.cnps[index], link.rig()));
+  // The shortest delay seen may exceed the shortest possible by the step between the marks' phases.
+  const Duration low = std::ranges::min(delays, {}, &Sample::low).low - interval / 16;
+  Measurement delay = median_of(delays);
+  const Duration high = std::get<Duration>(delay.interval.high) + interval / 2;
+  delay.interval = {
+      Duration(std::chrono::floor<std::chrono::nanoseconds>(std::max(low, Duration()))),
+      Duration(std::chrono::ceil<std::chrono::nanoseconds>(high))};
+  return delay;
 }
 
-Measurement dscp_of(const std::optional<TracedPacket>& cnp) {
-  if (!cnp) return Measurement::failed("the receiver sent no CNP");
-  return Measurement::exactly(Count{cnp->packet.traffic_class >> 2}, {evidence_of(*cnp)});
-}
-
-/// Measures the receiver's CNPs. If ECN marks trigger none, the DSCP is read from a CNP for a loss.
-Fingerprint measure_cnps(Rig& receiver) {
-  using namespace trait;
-  const bool two_addresses = receiver.capabilities().addresses > 1;
-  // For `cnp_scope`, two QPs share the tester's first address, and a third has its second.
-  ReceiverLink link(receiver, {.qps = two_addresses ? 3U : 2U}, {0, 0, 1});
-  link.warm_up();
-  link.mark_all();
-  std::optional<TracedPacket> cnp;
-  Fingerprint measured;
-  const Measurement& delay = measured[receiver_cnp_delay] =
-      measure_cnp_delay(link, [&](const TracedPacket& packet) { cnp = packet; });
-  Measurement& interval = measured[receiver_cnp_interval];
-  if (delay.value == Value(Beyond{})) {
-    interval = measured[receiver_cnp_scope] = Measurement::failed("no ECN-marked packet got a CNP");
-    receiver.port(0).clear_rules();
-    cnp = cnp_after_loss(link);
-  } else {
-    interval = attempt([&] { return measure_cnp_interval(link); });
-    measured[receiver_cnp_scope] = attempt([&] { return measure_cnp_scope(link, interval); });
+Measurement measure_cnp_delay(ReceiverLink& link, const Measurement& interval) {
+  if (interval.value && *interval.value > Value(Duration())) {
+    if (auto delay = delay_to_next_tick(link, std::get<Duration>(*interval.value))) return *delay;
   }
-  measured[receiver_cnp_dscp] = dscp_of(cnp);
+  return sample_until_tight(
+      [&]() -> std::vector<Sample> {
+        const std::optional<TimedCnp> timed = mark_one_packet(link);
+        if (!timed)
+          throw Unmeasurable("the receiver sent a CNP for only some of the ECN-marked packets");
+        return {timed->delay};
+      },
+      link.rig().tolerance());
+}
+
+Measurement dscp_of(const TracedPacket& cnp) {
+  return Measurement::exactly(Count{cnp.packet.traffic_class >> 2}, {evidence_of(cnp)});
+}
+
+/// For a receiver that answers no mark, reads the DSCP from a CNP for a loss.
+Measurement dscp_after_loss(ReceiverLink& link) {
+  const LossAnswers answers = answers_to_loss(link);
+  if (answers.cnp) return dscp_of(*answers.cnp);
+  return Measurement::failed("the receiver sent no CNP, for an ECN mark or for a loss",
+                             Absence::hidden);
+}
+
+/// Measures what one QP can show, which is all but the limiter's scope.
+Fingerprint measure_cnps_of_one_qp(Rig& receiver) {
+  using namespace trait;
+  ReceiverLink link(receiver, {});
+  link.warm_up();
+  std::optional<TimedCnp> first;
+  for (int trial = 0; trial < 3 && !first; ++trial) first = mark_one_packet(link);
+  Fingerprint measured;
+  Measurement& interval = measured[receiver_cnp_interval];
+  if (first) {
+    interval = attempt([&] { return measure_cnp_interval(link); });
+    measured[receiver_cnp_delay] = attempt([&] { return measure_cnp_delay(link, interval); });
+    measured[receiver_cnp_dscp] = dscp_of(first->cnp);
+  } else {
+    interval = Measurement::failed("no ECN-marked packet got a CNP");
+    measured[receiver_cnp_delay] = Measurement::exactly(Beyond{});
+    measured[receiver_cnp_dscp] = dscp_after_loss(link);
+  }
   link.finish();
+  return measured;
+}
+
+Fingerprint measure_cnps(Rig& receiver) {
+  Fingerprint measured = measure_cnps_of_one_qp(receiver);
+  // An interrupted trial may have left its marking rule behind.
+  receiver.port(0).clear_rules();
+  const Measurement& interval = measured[trait::receiver_cnp_interval];
+  measured[trait::receiver_cnp_scope] =
+      attempt([&] { return measure_cnp_scope(receiver, interval); });
   return measured;
 }
 

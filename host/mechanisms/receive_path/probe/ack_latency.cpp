@@ -23,25 +23,33 @@ Sample ack_latency_of(const TracedPacket& request, const TracedPacket& ack) {
   return {latency, latency, {evidence_of(request), evidence_of(ack)}};
 }
 
-void WriteBurst::add(std::size_t qp, std::uint64_t offset, bool migreq0) {
-  packets_.emplace_back(qp, link_.new_packet(qp, offset)).second.migreq0 = migreq0;
+void WriteBurst::add(std::size_t qp, std::uint64_t offset) {
+  packets_.emplace_back(qp, link_.new_packet(qp, offset));
 }
 
-std::optional<Sample> WriteBurst::send() {
+void WriteBurst::add_empty(std::size_t qp, bool migreq0) {
+  add(qp, /*offset=*/0);
+  Packet& packet = packets_.back().second;
+  packet.payload_bytes = 0;
+  packet.reth.length = 0;
+  packet.migreq0 = migreq0;
+}
+
+std::optional<Sample> WriteBurst::send(Duration rest) {
   Rig& rig = link_.rig();
   Port& port = rig.port(0);
   std::map<std::size_t, Packet*> last_packets;
   for (auto& [qp, packet] : packets_) last_packets[qp] = &packet;
   for (const auto& [qp, packet] : last_packets) packet->ack_request = true;
 
-  link_.idle();
+  link_.idle(rest);
   // Each frame takes up to three engine commands.
   Time at = port.earliest(3 * packets_.size());
   for (const auto& [qp, packet] : packets_) {
     Frame frame = build_frame(link_.connection(qp).route, packet);
     const Duration gap = link_.max_send_rate().time_of(ethernet::wire_bytes(frame.size()));
     port.send(std::move(frame), at);
-    at += std::max<Duration>(gap, 25ns);
+    at += gap;
   }
   const std::vector<TracedPacket>& sent = link_.trace().raw_frames();
   if (!rig.await([&] { return sent.size() >= packets_.size(); },
@@ -50,21 +58,24 @@ std::optional<Sample> WriteBurst::send() {
   TracedPacket request = sent[packets_.size() - 1];
   request.packet = packets_.back().second;
 
-  std::optional<TracedPacket> last_ack;
-  bool all_acked = true;
+  std::vector<TracedPacket> acks;
   for (const auto& [qp, packet] : last_packets) {
-    const std::optional<TracedPacket> ack = link_.await_ack(qp);
-    if (!ack) link_.recover_losses(qp);
-    all_acked = all_acked && ack;
-    if (ack && (!last_ack || ack->first_bit > last_ack->first_bit)) last_ack = ack;
+    if (const std::optional<TracedPacket> ack = link_.await_ack(qp)) {
+      acks.push_back(*ack);
+    } else {
+      link_.recover_losses(qp);
+    }
   }
-  return all_acked && last_ack ? std::optional(ack_latency_of(request, *last_ack)) : std::nullopt;
+  if (acks.size() < last_packets.size()) return {};
+  std::ranges::sort(acks, {}, &TracedPacket::first_bit);
+  return ack_latency_of(request, acks[acks.size() / 2]);
 }
 
 Measurement is_slower_than_control(
-    ReceiverLink& link, Duration margin,
-    const std::function<std::optional<Sample>(bool suspect)>& trial) {
+    ReceiverLink& link, const std::function<std::optional<Sample>(bool suspect)>& trial) {
   constexpr std::size_t max_samples = 384;
+  constexpr Duration fine_margin = 1500ns;
+  constexpr Duration coarse_margin = 15us;
   std::vector<Sample> suspects;
   std::vector<Sample> controls;
   for (std::size_t wanted = 12; wanted <= max_samples; wanted *= 2) {
@@ -80,14 +91,17 @@ Measurement is_slower_than_control(
     const auto excess = [](const Value& time, const Value& baseline) {
       return std::get<Duration>(time) - std::get<Duration>(baseline);
     };
+    // A receiver whose ACKs wait for a free-running timer is too noisy for the fine margin.
+    const Duration margin = link.rig().capabilities().direct_cable ? fine_margin : coarse_margin;
+    const Duration negligible = 2 * (wanted < max_samples ? margin : coarse_margin);
     const bool is_slower = excess(suspect.interval.low, control.interval.high) > margin;
-    if (!is_slower && excess(suspect.interval.high, control.interval.low) >= 2 * margin) continue;
+    if (!is_slower && excess(suspect.interval.high, control.interval.low) >= negligible) continue;
     std::ranges::copy(control.evidence, std::back_inserter(suspect.evidence));
     return Measurement::exactly(Flag{is_slower}, suspect.evidence);
   }
-  throw Unmeasurable(
-      fmt::format("the ACKs' times vary too much to show a difference of {}", to_text(margin)),
-      if_device_is_cause(link.rig(), Absence::invalid));
+  throw Unmeasurable(fmt::format("the ACKs' times vary too much to show a difference of {}",
+                                 to_text(coarse_margin)),
+                     if_device_is_cause(link.rig(), Absence::invalid));
 }
 
 }  // namespace rocelab

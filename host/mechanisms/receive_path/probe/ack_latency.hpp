@@ -20,10 +20,13 @@ class WriteBurst {
   explicit WriteBurst(ReceiverLink& link) : link_(link) {}
 
   /// Adds the QP's next packet, a WRITE to `offset` in its buffer.
-  void add(std::size_t qp, std::uint64_t offset, bool migreq0 = false);
-  /// Sends the packets as close together as allowed, with an ACK request on each QP's last. Returns
-  /// the latency of the last ACK. If a packet was lost, it retransmits and returns nothing.
-  std::optional<Sample> send();
+  void add(std::size_t qp, std::uint64_t offset);
+  /// Adds a WRITE with no payload, which needs no address translation.
+  void add_empty(std::size_t qp, bool migreq0 = false);
+  /// Idles for `rest`, and then sends the packets as close together as allowed, with an ACK request
+  /// on each QP's last. Returns the latency from the burst's last packet to the middle one of those
+  /// ACKs. If a packet was lost, it retransmits and returns nothing.
+  std::optional<Sample> send(Duration rest = 50us);
 
  private:
   ReceiverLink& link_;
@@ -33,9 +36,9 @@ class WriteBurst {
 
 /// Returns a Flag that says whether the median latency of `trial(true)`, the suspect, exceeds that
 /// of `trial(false)`, the control. The two alternate until the confidence intervals show an excess
-/// of more than `margin` (true), or of less than twice `margin` (false). Throws Unmeasurable if the
-/// latencies are too noisy to decide.
-Measurement is_slower_than_control(ReceiverLink& link, Duration margin,
+/// of more than a margin (true), or of less than twice that margin (false). The margin is 1.5 us,
+/// or 15 us through a shared switch. Throws Unmeasurable if the latencies are too noisy to decide.
+Measurement is_slower_than_control(ReceiverLink& link,
                                    const std::function<std::optional<Sample>(bool suspect)>& trial);
 
 /// Throws OutOfReach if `max_rate` is so low that even a receiver's slow path would keep up.

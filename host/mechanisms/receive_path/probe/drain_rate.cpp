@@ -1,119 +1,116 @@
-#include "mechanisms/receive_path/probe/ack_latency.hpp"
+#include <cmath>
+
+#include "mechanisms/receive_path/probe/drain_burst.hpp"
 #include "mechanisms/receive_path/probe/experiments.hpp"
 #include "mechanisms/receive_path/traits.hpp"
-#include "probing/rate_steps.hpp"
 
 namespace rocelab {
 namespace {
 
-constexpr Bytes payload{1024};
-/// Burst lengths in packets. The short one is enough to time a slow receiver. The long one fills a
-/// real NIC's buffer even if its drain rate is close to line rate.
-constexpr std::uint32_t short_burst = 1 << 10;
-constexpr std::uint32_t long_burst = 1 << 15;
-constexpr std::uint32_t ack_every = 8;
+/// The short burst is enough to time a slow receiver. The long one fills a real NIC's buffer even
+/// if its drain rate is close to line rate. The longest is for a buffer that filled only near the
+/// end of the long one.
+constexpr Bytes short_burst{1U << 20};
+constexpr Bytes long_burst{32U << 20};
+constexpr Bytes longest_burst{128U << 20};
 
-/// What one burst showed of the receiver's throughput.
-struct BurstResult {
-  /// The rate, in bit/s, at which the receiver acknowledged packets, up to the first loss.
-  Reading rate;
-  bool lost = false;
-  /// The throughput from the first packet's departure to the last ACK. Delays on the path can only
-  /// lower this, so it is a safe lower bound.
-  Rate overall;
-};
+double bits_per_second(Rate rate) { return static_cast<double>(rate.bits_per_second); }
+Rate rate_from(double bits_per_second) { return {static_cast<std::uint64_t>(bits_per_second)}; }
+Rate max_drain_rate() { return std::get<Rate>(trait::receiver_drain_rate.range.high); }
 
-/// Sends a burst of WRITEs to one page at the tester's top rate. A receiver that cannot keep up
-/// acknowledges at its own drain rate, whether it pauses the tester or drops the excess.
-BurstResult send_burst(ReceiverLink& link, std::uint32_t packets) {
-  link.idle(ReceiverLink::idle_time);
-  Train train = link.new_writes(0, packets);
-  train.message_size = payload;
-  train.ack_last = false;
-  train.ack_every = ack_every;
-  link.send({train});
-  // The PSN after the burst. One more WRITE follows, whose ACK shows that nothing was lost.
-  const Psn end = link.next_psn();
-  link.send({link.new_writes()});
-  const bool lost = !link.await_ack();
-  // A NAK may overtake the ACKs before it.
-  if (lost) link.rig().loop().run_for(ReceiverLink::idle_time);
-  const std::vector<TracedPacket> acks = link.trace().matching(
-      Direction::received,
-      [&](const Packet& packet) { return packet.is_ack() && packet.psn.distance_from(end) < 0; });
-  if (lost) link.recover_losses();
-
-  // Skip the first quarter of the ACKs, which may follow the tester's pace until a backlog forms.
-  const std::span<const TracedPacket> steady = std::span(acks).subspan(acks.size() / 4);
-  if (steady.size() < 8) link.give_up_on_loss();
-
-  const auto frame_bytes = static_cast<std::int64_t>(link.shape_of(train).wire_bytes(0));
-  std::vector<StreamFrame> progress;
-  for (const TracedPacket& ack : steady)
-    progress.push_back(
-        {ack.first_bit, frame_bytes * ack.packet.psn.distance_from(train.first_psn)});
-  const double rate = RateFit(progress).rate();
-  // In the worst case, timestamp errors tilt the fitted line by 1.5 times their peak-to-peak range
-  // over the burst's duration. That range is twice the resolution.
-  const double relative_error =
-      1e-4 + 3.0 * static_cast<double>(link.rig().port(0).resolution().count()) /
-                 static_cast<double>((steady.back().first_bit - steady.front().first_bit).count());
-  return {
-      {rate * (1 - relative_error),
-       rate * (1 + relative_error),
-       {evidence_of(steady.front()), evidence_of(steady.back())}},
-      lost,
-      Rate::of({link.shape_of(train).wire_bytes(/*position=*/0) *
-                static_cast<std::uint64_t>(acks.back().packet.psn.distance_from(train.first_psn))},
-               acks.back().first_bit - train.start)};
+/// Through a shared switch, a slow receiver cannot be told from a busy switch or a slow link.
+Measurement bound_through_switch(DrainBursts& bursts) {
+  DrainBurst burst = bursts.send(bursts.packets_for(short_burst), bursts.max_rate());
+  if (!burst.lost && burst.rate.high > 0.9 * bits_per_second(burst.offered))
+    burst = bursts.send(bursts.packets_for(long_burst), bursts.max_rate());
+  if (!burst.lost && burst.rate.low > 1.005 * bits_per_second(max_drain_rate()))
+    return Measurement::exactly(Beyond{}, burst.rate.evidence);
+  if (burst.overall == Rate())
+    throw OutOfReach("a switch between the tester and the receiver drops too many frames");
+  return Measurement::at_least(burst.overall, burst.rate.evidence);
 }
 
-Measurement measure_drain(ReceiverLink& link) {
-  constexpr Trait trait = trait::receiver_drain_rate;
-  Rig& rig = link.rig();
-  const Rate offered = link.max_send_rate();
-  const Rate max_drain_rate = std::get<Rate>(declaration(trait).range.high);
-  // A rate within 0.5% of the offered rate cannot be told from keeping up.
-  const auto falls_behind = [&](const BurstResult& burst) {
-    return burst.rate.high < 0.995 * static_cast<double>(offered.bits_per_second);
-  };
-
-  // Noise can make a short burst look up to 10% slow, so a result in that range needs a long burst.
-  std::uint32_t packets = short_burst;
-  BurstResult first = send_burst(link, packets);
-  if (first.rate.high > 0.9 * static_cast<double>(offered.bits_per_second))
-    first = send_burst(link, long_burst);
-
-  if (!rig.capabilities().direct_cable) {
-    if (!first.lost && first.rate.low > 1.005 * static_cast<double>(max_drain_rate.bits_per_second))
-      return Measurement::exactly(Beyond{}, first.rate.evidence);
-    // Through a shared switch, a slow receiver cannot be told from a busy switch or a slow link.
-    return Measurement::at_least(first.overall, first.rate.evidence);
-  }
-  if (!falls_behind(first)) {
-    if (first.lost) {
-      throw Unmeasurable("the receiver lost packets, although its ACKs never fell behind",
-                         Absence::unknown_behaviour);
+/// Measures a receiver that drops packets without its ACKs showing a backlog, because it
+/// acknowledges them as they enter its buffer, or because that buffer is small.
+///
+/// At the first loss, the packets delivered are a full buffer plus those drained so far. Two bursts
+/// at different rates lose their first packet at different times, and the difference between them
+/// leaves only what was drained. So this searches for a rate that lasts much longer than `fast`.
+Measurement drain_from_losses(DrainBursts& bursts, const DrainBurst& fast) {
+  constexpr int max_steps = 14;
+  constexpr std::uint32_t min_difference = 1024;
+  const std::uint32_t wanted = fast.delivered + std::max(fast.delivered / 2, min_difference);
+  const std::uint32_t packets = std::min(4 * wanted, bursts.packets_for(longest_burst));
+  double too_fast = bits_per_second(fast.offered);
+  double too_slow = bits_per_second(std::get<Rate>(trait::receiver_drain_rate.range.low)) / 2;
+  for (int step = 0; step < max_steps; ++step) {
+    const double offered = std::sqrt(too_slow * too_fast);
+    const DrainBurst slow = bursts.send(packets, rate_from(offered));
+    if (!slow.lost || slow.delivered < wanted) {
+      (slow.lost ? too_fast : too_slow) = offered;
+      continue;
     }
-    if (offered == rig.port(0).rate() || offered > max_drain_rate)
-      return Measurement::exactly(Beyond{}, first.rate.evidence);
-    return Measurement::at_least(offered, first.rate.evidence);
+    const double difference = slow.delivered - fast.delivered;
+    const double rate =
+        difference / (slow.delivered / offered - fast.delivered / bits_per_second(fast.offered));
+    const double error = rate * 2 * DrainBursts::ack_every / difference;
+    // The test of the result is that the receiver sustains a little less.
+    if (bursts.send(2 * packets, rate_from(0.98 * (rate - error))).lost) break;
+    return median_of(Rate(), {{rate - error, rate + error, slow.rate.evidence}});
   }
+  throw Unmeasurable("the receiver lost packets, but not as a buffer that drains at one rate would",
+                     Absence::unknown_behaviour);
+}
 
-  // Find the shortest burst that shows the same rate as `first`, and repeat that one.
-  while (packets < long_burst && send_burst(link, packets).rate.low > 1.02 * first.rate.high)
-    packets *= 2;
-  return read_until_tight(
-      Rate(), [&] { return std::vector{send_burst(link, packets).rate}; }, rig.tolerance(trait));
+/// Whether two readings are within 1% of each other.
+bool rates_agree(const Reading& one, const Reading& other) {
+  return one.low <= 1.01 * other.high && other.low <= 1.01 * one.high;
+}
+
+/// A receiver that cannot keep up acknowledges at its drain rate, whether it pauses the tester or
+/// drops the excess. The bursts grow until two in a row show the same rate.
+Measurement measure_drain(DrainBursts& bursts) {
+  constexpr int max_bursts = 8;
+  const Rate top = bursts.max_rate();
+  Bytes size = short_burst;
+  Rate offered = top;
+  std::optional<Reading> previous;
+  for (int sent = 1; sent <= max_bursts; ++sent) {
+    const DrainBurst burst = bursts.send(bursts.packets_for(size), offered);
+    if (burst.fell_behind()) {
+      const bool is_precise = burst.rate.high < 1.03 * burst.rate.low;
+      if (previous && rates_agree(*previous, burst.rate) && (is_precise || sent == max_bursts))
+        return median_of(Rate(), {burst.rate});
+      previous = burst.rate;
+      // A smaller excess takes longer to overflow the buffer, which leaves more ACKs to time.
+      if (burst.lost && !is_precise)
+        offered = rate_from((3 * burst.rate.high + bits_per_second(offered)) / 4);
+      if (!burst.lost || !is_precise)
+        size = std::max(size, std::min(Bytes{4 * size.count}, long_burst));
+    } else if (burst.lost) {
+      return drain_from_losses(bursts, burst);
+    } else if (size < long_burst || offered < top) {
+      size = std::max(size, long_burst);
+      offered = top;
+    } else if (burst.paused && size < longest_burst) {
+      size = longest_burst;
+    } else if (top == bursts.rig().port(0).rate() || top > max_drain_rate()) {
+      return Measurement::exactly(Beyond{}, burst.rate.evidence);
+    } else {
+      return Measurement::at_least(top, burst.rate.evidence);
+    }
+  }
+  throw Unmeasurable("the receiver fell behind, but at a different rate in each burst",
+                     Absence::unknown_behaviour);
 }
 
 }  // namespace
 
 Fingerprint measure_drain_rate(Rig& receiver) {
-  ReceiverLink link(receiver, {.message_size = payload});
-  link.warm_up();
-  const Measurement rate = measure_drain(link);
-  link.finish();
+  DrainBursts bursts(receiver);
+  const Measurement rate =
+      receiver.capabilities().direct_cable ? measure_drain(bursts) : bound_through_switch(bursts);
+  bursts.finish();
   return {{trait::receiver_drain_rate, rate}};
 }
 

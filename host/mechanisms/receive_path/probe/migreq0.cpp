@@ -5,29 +5,34 @@
 namespace rocelab {
 namespace {
 
-/// The known fault appears only when this many QPs start at once.
-constexpr std::uint32_t qps_per_burst = 16;
+/// The fault may appear only when many QPs start at once. The known case needs 16.
+constexpr std::uint32_t most_qps_per_burst = 64;
 
-/// Sends one burst over 16 QPs. Each value of MigReq has its own QPs, so that both start on fresh
-/// ones.
-std::optional<Sample> burst_of(ReceiverLink& link, bool migreq0) {
+/// The QPs of a burst. Each value of MigReq has its own if the receiver has enough, so that both
+/// start on fresh ones.
+struct BurstQps {
+  std::uint32_t count = 0;
+  std::uint32_t first_with_migreq0 = 0;
+};
+
+std::optional<Sample> burst_of(ReceiverLink& link, BurstQps qps, bool migreq0) {
   WriteBurst packets(link);
   for (std::size_t index = 0; index < WriteBurst::max_packets; ++index)
-    packets.add(index % qps_per_burst + (migreq0 ? qps_per_burst : 0), 0, migreq0);
+    packets.add_empty(index % qps.count + (migreq0 ? qps.first_with_migreq0 : 0), migreq0);
   return packets.send();
 }
 
-Measurement measure_slowing(ReceiverLink& link) {
-  const std::optional<Sample> control = burst_of(link, false);
+Measurement measure_slowing(ReceiverLink& link, BurstQps qps) {
+  const std::optional<Sample> control = burst_of(link, qps, false);
   // A loss that occurs only with MigReq 0 settles it, unless a switch may have caused the loss.
-  if (!burst_of(link, true) && control && link.rig().capabilities().direct_cable) {
+  if (!burst_of(link, qps, true) && control && link.rig().capabilities().direct_cable) {
     std::vector<Evidence> evidence = control->evidence;
-    for (const auto& nak : link.trace().matching(Direction::received, &Packet::is_sequence_nak))
-      evidence.push_back(evidence_of(nak));
+    const auto naks = link.trace().matching(Direction::received, &Packet::is_sequence_nak);
+    if (!naks.empty()) evidence.push_back(evidence_of(naks.front()));
     return Measurement::exactly(Flag{true}, evidence);
   }
   Measurement slows =
-      is_slower_than_control(link, 10us, [&](bool migreq0) { return burst_of(link, migreq0); });
+      is_slower_than_control(link, [&](bool migreq0) { return burst_of(link, qps, migreq0); });
   if (slows.value == Value(Flag{false})) require_fast_bursts(link);
   return slows;
 }
@@ -37,8 +42,11 @@ Measurement measure_slowing(ReceiverLink& link) {
 /// Sends the same bursts with the BTH's MigReq bit at 0 and at 1, and looks for a loss or a later
 /// ACK that occurs only with 0.
 Fingerprint measure_migreq0(Rig& receiver) {
-  ReceiverLink link(receiver, {.qps = 2 * qps_per_burst});
-  const Measurement slows = measure_slowing(link);
+  const std::uint32_t available = receiver.capabilities().qps;
+  const std::uint32_t count = std::min(available, most_qps_per_burst);
+  const BurstQps qps{count, available >= 2 * count ? count : 0};
+  ReceiverLink link(receiver, {.qps = qps.first_with_migreq0 + qps.count});
+  const Measurement slows = measure_slowing(link, qps);
   link.finish();
   return {{trait::receiver_migreq0_slow_path, slows}};
 }
