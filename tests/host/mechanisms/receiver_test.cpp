@@ -1,6 +1,8 @@
 #include "mechanisms/acknowledgement/traits.hpp"
 #include "mechanisms/cnp/traits.hpp"
 #include "mechanisms/receive_path/traits.hpp"
+#include "mechanisms/reordering/traits.hpp"
+#include "probing/capacity_search.hpp"
 #include "truth.hpp"
 #include "wire/ethernet.hpp"
 #include "wire/frame.hpp"
@@ -30,6 +32,27 @@ Personality as_seen_at(Rate link, Personality truth) {
   return truth;
 }
 
+/// Draws a receiver whose traits fit together, and all show on a link of this rate.
+Personality drawn_receiver(Random& random, Rate link = gbps(100), Duration jitter = {}) {
+  Personality truth = drawn_personality(receiver, random);
+  const auto is = [&](std::string_view name) {
+    return truth[receiver_out_of_order] == Value(choice_named(receiver_out_of_order, name));
+  };
+  if (is("drop") != (truth[receiver_reorder_window] == Value(Count{0})))
+    truth.set(receiver_reorder_window, Count{is("drop") ? 0 : 1});
+  // Only a packet past its window makes such a receiver send a NAK.
+  if (is("accept") && truth[receiver_reorder_window] == Value(Beyond{}))
+    truth.set(receiver_reorder_window, Count{4096});
+
+  // A batch of requests must arrive well within the ACK delay. Each takes 98 bytes on the wire.
+  const Rate intake = std::min(link, truth.get<Rate>(receiver_drain_rate).value_or(link));
+  const std::int64_t most =
+      (truth.at<Duration>(receiver_ack_delay) - jitter) / (2 * intake.time_of(98));
+  truth.set(receiver_ack_coalescing, std::min(truth.at<Count>(receiver_ack_coalescing),
+                                              Count{std::max<std::int64_t>(most, 1)}));
+  return truth;
+}
+
 void expect_honest(const Fingerprint& fingerprint, const Personality& truth) {
   for (const auto& [trait, found] : fingerprint) {
     EXPECT_TRUE(found.value
@@ -53,6 +76,10 @@ TEST(ReceiverProbes, RecoverAwkwardCombinations) {
            "[link]\nrate = '1Gbps'\n[receiver]\ncnp_interval = '1us'\ncnp_scope = 'port'\n"
            "address_cache = '3MB'\nmigreq0_slow_path = true\nrnr_stalls_port = true",
            "[link]\nrate = '400Gbps'\n[receiver]\ndrain_rate = '95Gbps'",
+           "[receiver]\nout_of_order = 'accept'\nreorder_window = 4096\ncnp_on_loss = true\n"
+           "ack_coalescing = 64\nread_depth = 128\nacks_duplicates = false",
+           "[receiver]\nout_of_order = 'keep'\nreorder_window = 1\nnak_delay = '1ms'\n"
+           "drain_rate = '1Gbps'\nread_depth = 127",
        }) {
     SCOPED_TRACE(text);
     const Bench bench = parsed_bench(text);
@@ -69,12 +96,34 @@ TEST(ReceiverProbes, ReadTheDscpOfACnpThatOnlyALossDraws) {
       probe_role(parsed_bench(deaf), receiver).at(receiver_cnp_dscp).is_absent(Absence::hidden));
 }
 
+TEST(ReceiverProbes, SayNothingOfTheNaksOfAReceiverThatSendsNone) {
+  const Fingerprint fingerprint = probe_role(
+      parsed_bench("[receiver]\nout_of_order = 'accept'\nreorder_window = 'unlimited'"), receiver);
+  EXPECT_EQ(fingerprint.at(receiver_reorder_window).value, Value(Beyond{}));
+  EXPECT_EQ(fingerprint.at(receiver_checks_icrc).value, Value(Flag{true}));
+  EXPECT_TRUE(fingerprint.at(receiver_nak_delay).is_absent(Absence::hidden));
+  EXPECT_TRUE(fingerprint.at(receiver_cnp_on_loss).is_absent(Absence::hidden));
+}
+
+TEST(CapacitySearch, IsExactWhateverAnOverflowDiscards) {
+  constexpr std::uint32_t limit = 300;
+  for (std::uint32_t capacity = 0; capacity <= limit + 1; ++capacity) {
+    for (const std::uint32_t after_overflow : {0U, capacity / 2, capacity}) {
+      const auto offer = [&](std::uint32_t count) {
+        return count <= capacity ? count : after_overflow;
+      };
+      EXPECT_EQ(search_capacity(/*first=*/1, limit, offer), std::min(capacity, limit));
+    }
+  }
+}
+
 TEST(ReceiverProbes, RecoverRandomTraitsOnAnyLink) {
   for (std::uint64_t seed = 1; seed <= seeds(24); ++seed) {
     Random random(seed);
-    const Personality truth = drawn_personality(receiver, random);
+    const Rate link = gbps(std::array{100, 100, 50, 25, 10}[random.next() % 5]);
+    const Personality truth = drawn_receiver(random, link);
     Bench bench = bench_of(receiver, truth, seed % 24 == 2 ? Engine::rtl : Engine::model);
-    bench.rate = gbps(std::array{100, 100, 50, 25, 10}[random.next() % 5]);
+    bench.rate = link;
     bench.delay = Duration(random.between(0, 1) * random.between(0, 20'000'000));
     SCOPED_TRACE(
         fmt::format("seed {} at {}: {}", seed, to_text(bench.rate), describe(receiver, truth)));
@@ -87,8 +136,9 @@ TEST(ReceiverProbes, HoldTheTruthDespiteJitter) {
   const std::uint64_t runs = seeds(20);
   for (std::uint64_t seed = 1; seed <= runs; ++seed) {
     Random random(seed + 1000);
-    const Personality truth = seed % 4 == 0 ? Personality() : drawn_personality(receiver, random);
     const Duration jitter = std::array<Duration, 3>{100ns, 1us, 4us}[seed % 3];
+    const Personality truth =
+        seed % 4 == 0 ? Personality() : drawn_receiver(random, gbps(100), jitter);
     SCOPED_TRACE(fmt::format("seed {}, {}: {}", seed, to_text(jitter), describe(receiver, truth)));
     for (const auto& [trait, found] :
          probe_role(bench_of(receiver, truth, Engine::model, jitter), receiver, seed)) {
@@ -107,7 +157,7 @@ TEST(ReceiverProbes, StayHonestBehindALoadedSwitchThatMarksPausesOrDrops) {
                             "pfc_xoff = '50KB'\n", "pfc_xoff = '50KB'\nlossless_dscp = []\n"};
   for (std::uint64_t seed = 1; seed <= seeds(8); ++seed) {
     Random random(seed + 2000);
-    const Personality truth = drawn_personality(receiver, random);
+    const Personality truth = drawn_receiver(random);
     const std::string text = fmt::format("[tester]\nin_place = true\n[switch]\nload = {}\n{}",
                                          std::array{0.3, 0.8, 0.95}[seed % 3], switches[seed % 4]);
     SCOPED_TRACE(fmt::format("seed {}: {}; {}", seed, text, describe(receiver, truth)));

@@ -129,7 +129,7 @@ class IntervalSearch {
       give_up("pairs of marks and streams of marks show different limits on CNPs");
     const Duration tolerance = rig_.tolerance().at(low);
     Duration middle = (low + high) / 2;
-    for (; high - low > tolerance / 16; middle = (low + high) / 2) {
+    for (; high - low > tolerance / 32; middle = (low + high) / 2) {
       const std::optional<bool> is_past = is_past_interval(middle);
       if (!is_past) break;
       (*is_past ? high : low) = middle;

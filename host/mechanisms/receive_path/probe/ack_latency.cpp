@@ -91,16 +91,17 @@ Measurement is_slower_than_control(
     const auto excess = [](const Value& time, const Value& baseline) {
       return std::get<Duration>(time) - std::get<Duration>(baseline);
     };
-    // A receiver whose ACKs wait for a free-running timer is too noisy for the fine margin.
+    const Duration least = excess(suspect.interval.low, control.interval.high);
+    const Duration most = excess(suspect.interval.high, control.interval.low);
     const Duration margin = link.rig().capabilities().direct_cable ? fine_margin : coarse_margin;
-    const Duration negligible = 2 * (wanted < max_samples ? margin : coarse_margin);
-    const bool is_slower = excess(suspect.interval.low, control.interval.high) > margin;
-    if (!is_slower && excess(suspect.interval.high, control.interval.low) >= negligible) continue;
+    // ACKs that wait for a free-running timer stay too noisy for the fine margin.
+    const bool shows_no_excess = wanted == max_samples && least <= Duration::zero();
+    const bool is_slower = least > margin;
+    if (!is_slower && most >= 2 * (shows_no_excess ? coarse_margin : margin)) continue;
     std::ranges::copy(control.evidence, std::back_inserter(suspect.evidence));
     return Measurement::exactly(Flag{is_slower}, suspect.evidence);
   }
-  throw Unmeasurable(fmt::format("the ACKs' times vary too much to show a difference of {}",
-                                 to_text(coarse_margin)),
+  throw Unmeasurable("the ACKs' times vary too much to show whether the receiver slows down",
                      if_device_is_cause(link.rig(), Absence::invalid));
 }
 

@@ -13,9 +13,10 @@ Sample ack_latency_of(const TracedPacket& request, const TracedPacket& ack);
 /// A burst of small WRITEs, sent as raw frames because a train cannot vary the address or MigReq.
 class WriteBurst {
  public:
-  /// A burst has at most as many frames as an engine can queue, which is also few enough for any
-  /// receiver's buffer.
+  /// A burst has at most as many frames as an engine can queue.
   static constexpr std::size_t max_packets = 192;
+  /// A burst that overflows a small buffer may be halved, down to this many frames.
+  static constexpr std::size_t min_packets = 12;
 
   explicit WriteBurst(ReceiverLink& link) : link_(link) {}
 

@@ -43,7 +43,7 @@ class CacheSearch {
     grow_to(widest);
     const Measurement slows = is_slower_than_control(link_, [&](bool spread) {
       WriteBurst writes(link_);
-      for (std::size_t index = 0; index < WriteBurst::max_packets; ++index)
+      for (std::size_t index = 0; index < burst_packets_; ++index)
         writes.add(0, random_offset(spread ? span_pages_ : 1));
       return writes.send();
     });
@@ -65,14 +65,20 @@ class CacheSearch {
 
   /// Writes once to each page from `first` to the end of the span.
   void write_pages_from(std::uint64_t first) {
-    for (; first < span_pages_; first += WriteBurst::max_packets) {
-      const std::uint64_t end = std::min(span_pages_, first + WriteBurst::max_packets);
+    while (first < span_pages_) {
+      const std::uint64_t end = std::min(span_pages_, first + burst_packets_);
       const auto burst = [&] {
         WriteBurst writes(link_);
         for (std::uint64_t page = first; page < end; ++page) writes.add(0, page * page_bytes);
         return writes.send(/*rest=*/1us);
       };
-      if (!link_.retry_on_loss(burst)) link_.give_up_on_loss();
+      if (link_.retry_on_loss(burst)) {
+        first = end;
+      } else if (burst_packets_ > WriteBurst::min_packets) {
+        burst_packets_ /= 2;
+      } else {
+        link_.give_up_on_loss();
+      }
     }
   }
 
@@ -175,6 +181,7 @@ class CacheSearch {
   std::uint64_t region_pages_;
   /// Every page below this has been written to.
   std::uint64_t span_pages_ = 0;
+  std::size_t burst_packets_ = WriteBurst::max_packets;
   Curve curve_{"span_bytes", "slow_share"};
   std::vector<Evidence> evidence_;
   Random random_{2};

@@ -8,31 +8,36 @@ namespace {
 /// The fault may appear only when many QPs start at once. The known case needs 16.
 constexpr std::uint32_t most_qps_per_burst = 64;
 
-/// The QPs of a burst. Each value of MigReq has its own if the receiver has enough, so that both
-/// start on fresh ones.
-struct BurstQps {
-  std::uint32_t count = 0;
-  std::uint32_t first_with_migreq0 = 0;
+struct BurstShape {
+  std::uint32_t qps = 0;
+  /// Each value of MigReq has its own QPs if the receiver has enough, so that both start fresh.
+  std::uint32_t first_migreq0_qp = 0;
+  std::size_t packets = WriteBurst::max_packets;
 };
 
-std::optional<Sample> burst_of(ReceiverLink& link, BurstQps qps, bool migreq0) {
+std::optional<Sample> burst_of(ReceiverLink& link, BurstShape shape, bool migreq0) {
   WriteBurst packets(link);
-  for (std::size_t index = 0; index < WriteBurst::max_packets; ++index)
-    packets.add_empty(index % qps.count + (migreq0 ? qps.first_with_migreq0 : 0), migreq0);
+  for (std::size_t index = 0; index < shape.packets; ++index)
+    packets.add_empty(index % shape.qps + (migreq0 ? shape.first_migreq0_qp : 0), migreq0);
   return packets.send();
 }
 
-Measurement measure_slowing(ReceiverLink& link, BurstQps qps) {
-  const std::optional<Sample> control = burst_of(link, qps, false);
+Measurement measure_slowing(ReceiverLink& link, BurstShape shape) {
+  std::optional<Sample> control = burst_of(link, shape, false);
+  while (!control && link.rig().capabilities().direct_cable &&
+         shape.packets > WriteBurst::min_packets) {
+    shape.packets /= 2;
+    control = burst_of(link, shape, false);
+  }
   // A loss that occurs only with MigReq 0 settles it, unless a switch may have caused the loss.
-  if (!burst_of(link, qps, true) && control && link.rig().capabilities().direct_cable) {
+  if (!burst_of(link, shape, true) && control && link.rig().capabilities().direct_cable) {
     std::vector<Evidence> evidence = control->evidence;
     const auto naks = link.trace().matching(Direction::received, &Packet::is_sequence_nak);
     if (!naks.empty()) evidence.push_back(evidence_of(naks.front()));
     return Measurement::exactly(Flag{true}, evidence);
   }
   Measurement slows =
-      is_slower_than_control(link, [&](bool migreq0) { return burst_of(link, qps, migreq0); });
+      is_slower_than_control(link, [&](bool migreq0) { return burst_of(link, shape, migreq0); });
   if (slows.value == Value(Flag{false})) require_fast_bursts(link);
   return slows;
 }
@@ -44,9 +49,9 @@ Measurement measure_slowing(ReceiverLink& link, BurstQps qps) {
 Fingerprint measure_migreq0(Rig& receiver) {
   const std::uint32_t available = receiver.capabilities().qps;
   const std::uint32_t count = std::min(available, most_qps_per_burst);
-  const BurstQps qps{count, available >= 2 * count ? count : 0};
-  ReceiverLink link(receiver, {.qps = qps.first_with_migreq0 + qps.count});
-  const Measurement slows = measure_slowing(link, qps);
+  const BurstShape shape{count, available >= 2 * count ? count : 0};
+  ReceiverLink link(receiver, {.qps = shape.first_migreq0_qp + shape.qps});
+  const Measurement slows = measure_slowing(link, shape);
   link.finish();
   return {{trait::receiver_migreq0_slow_path, slows}};
 }

@@ -7,6 +7,12 @@
 namespace rocelab {
 namespace {
 
+/// Rounds a length down so that its last packet is full at any MTU, unless that leaves nothing.
+Bytes in_whole_packets(Bytes length) {
+  constexpr std::uint64_t largest_mtu = 4096;
+  return length.count < largest_mtu ? length : Bytes{length.count / largest_mtu * largest_mtu};
+}
+
 /// Sends one long READ, and short ones right behind it. Responses leave in order, so all of them
 /// are outstanding until the long one has been served.
 class ReadTrials {
@@ -22,6 +28,7 @@ class ReadTrials {
         rate.bits_per_second / 8 / static_cast<std::uint64_t>(1s / hold_time);
     long_read_ = {std::min({bytes, bench.largest_message.count,
                             bench.precise_timestamps ? bytes : most_bytes_through_os})};
+    long_read_ = in_whole_packets(long_read_);
   }
 
   /// Sends `reads` READs on a fresh QP, since one too many may be fatal to it. Returns how many the
@@ -52,7 +59,7 @@ class ReadTrials {
                      Workload{.verb = Verb::read, .message_size = long_read_, .depth = max_depth_});
       } catch (const Unreachable&) {
         if (long_read_ <= shortest) throw;
-        long_read_ = std::max(shortest, Bytes{long_read_.count / 4});
+        long_read_ = std::max(shortest, in_whole_packets({long_read_.count / 4}));
       }
     }
   }
