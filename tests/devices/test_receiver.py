@@ -30,7 +30,7 @@ class Reordering(DeviceCase):
 
     def test_a_slow_receiver_with_a_small_buffer_is_not_overrun(self):
         device = nic(out_of_order="keep", reorder_window=4096, drain_rate="1Gbps",
-                     receive_buffer="8192B", sends_pauses=False)
+                     receive_buffer="16384B", sends_pauses=False)
         self.assert_right(device, *GAPS, "receiver.ack_coalescing", "receiver.migreq0_slow_path")
 
 
@@ -55,7 +55,7 @@ class ReceivePath(DeviceCase):
         self.assert_right(nic(acks_unasked=True, **HEAVY_TAIL), "receiver.drain_rate")
 
     def test_the_drain_rate_of_a_receiver_that_drops(self):
-        for buffer in ("8192B", "524288B"):
+        for buffer in ("16384B", "524288B"):
             with self.subTest(buffer=buffer):
                 device = nic(drain_rate="40Gbps", sends_pauses=False, receive_buffer=buffer,
                              out_of_order="accept", mtu=512, **HEAVY_TAIL)
@@ -64,7 +64,8 @@ class ReceivePath(DeviceCase):
     def test_each_kind_of_address_cache(self):
         for cache in (dict(cache_entries=1024, cache_eviction="random", parallel_misses=8),
                       dict(cache_entries=768, cache_eviction="fifo", cache_ways=2, **HEAVY_TAIL),
-                      dict(cache_entries=8, page_size="2097152B")):
+                      dict(cache_entries=2, page_size="2097152B"),
+                      dict(cache_entries=48, page_size="2097152B", cache_eviction="random")):
             with self.subTest(**cache):
                 self.assert_right(nic(miss_time="800ns", **cache), "receiver.address_cache")
 

@@ -2,9 +2,8 @@
 
 #include "common/error.hpp"
 #include "common/interrupt.hpp"
-#include "mechanisms/receive_path/probe/ack_latency.hpp"
-#include "mechanisms/receive_path/probe/cache_fit.hpp"
 #include "mechanisms/receive_path/probe/experiments.hpp"
+#include "mechanisms/receive_path/probe/page_writer.hpp"
 #include "mechanisms/receive_path/traits.hpp"
 
 // The experiment writes to a span of addresses that only ever grows, so that the receiver's cache
@@ -13,24 +12,16 @@
 namespace rocelab {
 namespace {
 
-/// The smallest page that a NIC translates. A larger page is simply written to several times.
-constexpr std::uint64_t page_bytes = 4096;
+constexpr std::uint64_t page_bytes = PageWriter::page_bytes;
 
 std::uint64_t largest_cache_pages() {
   return std::get<Bytes>(trait::receiver_address_cache.range.high).count / page_bytes;
 }
 
-/// Rounds a span of 8 MiB or more up to whole 2 MiB pages, so that such pages are all equally
-/// likely.
-std::uint64_t whole_huge_pages(std::uint64_t pages) {
-  constexpr std::uint64_t huge = (2U << 20) / page_bytes;
-  return pages < 4 * huge ? pages : (pages + huge - 1) / huge * huge;
-}
-
 class CacheSearch {
  public:
   CacheSearch(ReceiverLink& link, std::uint64_t region_pages)
-      : link_(link), region_pages_(region_pages) {}
+      : link_(link), writer_(link), region_pages_(region_pages) {}
 
   Measurement measure() {
     // The widest span is a quarter more than the largest cache. The fit also needs the region to be
@@ -41,12 +32,13 @@ class CacheSearch {
 
     // Noise can hide single misses, but not a burst of them.
     grow_to(widest);
-    const Measurement slows = is_slower_than_control(link_, [&](bool spread) {
-      WriteBurst writes(link_);
-      for (std::size_t index = 0; index < burst_packets_; ++index)
-        writes.add(0, random_offset(spread ? span_pages_ : 1));
-      return writes.send();
-    });
+    if (link_.rig().capabilities().direct_cable && writer_.lost_only_in_sweeps()) {
+      give_up(
+          "the receiver drops WRITEs to many pages at a pace that it sustains for one page, "
+          "but its ACKs do not show where that starts");
+    }
+    const Measurement slows = is_slower_than_control(
+        link_, [&](bool spread) { return writer_.time_random_burst(spread ? span_pages_ : 1); });
     if (slows.value == Value(Flag{true})) {
       if (widest == widest_to_fit) return size_cache();
       throw OutOfReach(
@@ -61,48 +53,19 @@ class CacheSearch {
   }
 
  private:
-  std::uint64_t random_offset(std::uint64_t pages) { return random_.next() % pages * page_bytes; }
-
-  /// Writes once to each page from `first` to the end of the span.
-  void write_pages_from(std::uint64_t first) {
-    while (first < span_pages_) {
-      const std::uint64_t end = std::min(span_pages_, first + burst_packets_);
-      const auto burst = [&] {
-        WriteBurst writes(link_);
-        for (std::uint64_t page = first; page < end; ++page) writes.add(0, page * page_bytes);
-        return writes.send(/*rest=*/1us);
-      };
-      if (link_.retry_on_loss(burst)) {
-        first = end;
-      } else if (burst_packets_ > WriteBurst::min_packets) {
-        burst_packets_ /= 2;
-      } else {
-        link_.give_up_on_loss();
-      }
-    }
-  }
-
   void grow_to(std::uint64_t pages) {
-    write_pages_from(std::exchange(span_pages_, std::max(span_pages_, pages)));
+    writer_.sweep(span_pages_, pages);
+    span_pages_ = std::max(span_pages_, pages);
   }
 
-  /// Times WRITEs to random pages, one at a time, so that it does not matter how many misses the
-  /// receiver can overlap. A miss may delay only the packets behind it, so the ACK that is timed is
-  /// that of an empty WRITE that follows at once.
-  SpanLatencies time_writes(std::uint64_t pages, std::size_t count) {
-    SpanLatencies timed{.pages = pages};
-    while (timed.latencies.size() < count) {
-      std::optional<Sample> latency = link_.retry_on_loss([&] {
-        WriteBurst writes(link_);
-        writes.add(0, random_offset(pages));
-        writes.add_empty(0);
-        return writes.send(/*rest=*/1us);
-      });
-      if (!latency) link_.give_up_on_loss();
-      timed.latencies.push_back(std::chrono::duration<double, std::nano>(latency->low).count());
-      if (timed.latencies.size() == count) evidence_ = std::move(latency->evidence);
-    }
-    return timed;
+  /// Whether the receiver's pages are larger than 4 KiB. Most first WRITEs to 4 KiB of the region
+  /// then hit the cache.
+  bool has_large_pages() {
+    constexpr int tries = 16;
+    int misses = 0;
+    for (int index = 0; index < tries; ++index)
+      misses += writer_.time_write(span_pages_++) > slow_latency_ ? 1 : 0;
+    return misses < tries / 4;
   }
 
   /// Widens the span by an eighth at a time, up to `widest`, until it has more slow WRITEs than one
@@ -113,20 +76,22 @@ class CacheSearch {
     constexpr std::size_t confirming = 512;
     // This margin, in ns, is more than a cycle of any NIC's clock, and less than any miss.
     constexpr double margin = 40;
-    const SpanLatencies hits = time_writes(1, confirming / 2);
-    const double slow = hits.quantile(0.8) + margin;
+    const SpanLatencies hits = writer_.time_random_writes(1, confirming / 2);
+    slow_latency_ = hits.quantile(0.8) + margin;
     // Whether the first share of slow WRITEs exceeds the second by this many standard errors.
     const auto exceeds = [](double share, double control, std::size_t count, double errors) {
       const double variance = share * (1 - share) + control * (1 - control);
       return share - control > errors * std::sqrt(variance / static_cast<double>(count));
     };
     while (span_pages_ < widest) {
-      grow_to(std::min(widest, whole_huge_pages(std::max(first_span, span_pages_ / 8 * 9))));
-      const double share = time_writes(span_pages_, screening).share_above(slow);
+      grow_to(std::min(widest, std::max(first_span, span_pages_ / 8 * 9)));
+      const double share =
+          writer_.time_random_writes(span_pages_, screening).share_above(slow_latency_);
       curve_.points.push_back({static_cast<double>(span_pages_ * page_bytes), share});
-      if (!exceeds(share, hits.share_above(slow), screening, 1.2)) continue;
-      const double control = time_writes(1, confirming).share_above(slow);
-      if (exceeds(time_writes(span_pages_, confirming).share_above(slow), control, confirming, 4))
+      if (!exceeds(share, hits.share_above(slow_latency_), screening, 1.2)) continue;
+      const double control = writer_.time_random_writes(1, confirming).share_above(slow_latency_);
+      if (exceeds(writer_.time_random_writes(span_pages_, confirming).share_above(slow_latency_),
+                  control, confirming, 4))
         return true;
     }
     return false;
@@ -138,22 +103,29 @@ class CacheSearch {
   Measurement size_cache() {
     constexpr std::size_t many = 6144;
     constexpr std::size_t few = 2048;
-    constexpr int max_rounds = 8;
-    SpanLatencies narrower = time_writes(span_pages_, many);
-    const SpanLatencies hits = time_writes(1, few);
+    constexpr int max_rounds = 14;
+    // The fit needs all of the receiver's pages to be equally likely, so a span ends with a whole
+    // one.
+    const std::uint64_t step = has_large_pages() ? (2U << 20) / page_bytes : 1;
+    const auto grow_to_whole_pages = [&](std::uint64_t pages) {
+      grow_to(std::min(region_pages_ / 10 * 9, (pages + step - 1) / step * step));
+    };
+    grow_to_whole_pages(span_pages_);
+    SpanLatencies narrower = writer_.time_random_writes(span_pages_, many);
+    const SpanLatencies hits = writer_.time_random_writes(1, few);
     std::optional<double> lowest;
     for (int round = 0; round < max_rounds; ++round) {
-      grow_to(std::min(region_pages_ / 10 * 9, whole_huge_pages(span_pages_ / 2 * 3)));
+      grow_to_whole_pages(span_pages_ / 2 * 3);
       // These passes fill the cache, and evict the pages of the whole region from the last round.
-      for (int pass = 0; pass < (round > 0 ? 3 : 0); ++pass) write_pages_from(0);
-      SpanLatencies wider = time_writes(span_pages_, round > 0 ? many : few);
-      const SpanLatencies region = time_writes(region_pages_, few);
+      for (int pass = 0; pass < (round > 0 ? 3 : 0); ++pass) writer_.sweep(0, span_pages_);
+      SpanLatencies wider = writer_.time_random_writes(span_pages_, round > 0 ? many : few);
+      const SpanLatencies region = writer_.time_random_writes(region_pages_, few);
       const std::optional<CacheCoverage> fit = fit_cache(hits, narrower, region);
       const std::optional<CacheCoverage> test = fit_cache(hits, wider, region);
       if (!fit || !test) give_up("the ACKs' times vary too much to tell a cache miss from a hit");
       lowest = std::min(fit->low, lowest.value_or(fit->low));
       if (fit->low > static_cast<double>(largest_cache_pages()))
-        return Measurement::exactly(Beyond{}, evidence_);
+        return Measurement::exactly(Beyond{}, writer_.evidence());
       if (fit->is_exceeded && fit->low > 0 && test->low <= fit->high && fit->low <= test->high)
         return result_of(*lowest, round > 0 ? *test : *fit);
       narrower = std::move(wider);
@@ -169,7 +141,7 @@ class CacheSearch {
     return {
         .value = bytes_in(value),
         .interval = {bytes_in(std::floor(std::min(lowest, value))), bytes_in(coverage.high + 1)},
-        .evidence = evidence_,
+        .evidence = writer_.evidence(),
         .curve = curve_};
   }
 
@@ -178,13 +150,13 @@ class CacheSearch {
   }
 
   ReceiverLink& link_;
+  PageWriter writer_;
   std::uint64_t region_pages_;
   /// Every page below this has been written to.
   std::uint64_t span_pages_ = 0;
-  std::size_t burst_packets_ = WriteBurst::max_packets;
+  /// A WRITE whose latency, in ns, is above this counts as slow.
+  double slow_latency_ = 0;
   Curve curve_{"span_bytes", "slow_share"};
-  std::vector<Evidence> evidence_;
-  Random random_{2};
 };
 
 }  // namespace
