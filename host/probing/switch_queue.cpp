@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "common/quantiles.hpp"
 #include "probing/experiment.hpp"
 #include "probing/pausable_class.hpp"
 #include "wire/ethernet.hpp"
@@ -18,6 +19,24 @@ constexpr Duration max_unbroken_pause = 5ms;
 Duration times(std::size_t count, Duration gap) { return gap * static_cast<std::int64_t>(count); }
 
 std::size_t wire_bytes_of(std::uint32_t size) { return ethernet::wire_bytes(size - ethernet::fcs); }
+
+std::vector<Time> arrivals_of(const SwitchTrial& trial) {
+  std::vector<Time> arrivals;
+  for (const TrialFrame& frame : trial.frames) {
+    if (frame.arrived) arrivals.push_back(*frame.arrived);
+  }
+  return arrivals;
+}
+
+/// Returns the typical gap between the arrivals from `first` on. It is the median over eight
+/// stretches, so a few stalls of the switch do not lengthen it.
+Duration typical_arrival_gap(const std::vector<Time>& arrivals, std::size_t first) {
+  const std::size_t stretch = std::max<std::size_t>((arrivals.size() - 1 - first) / 8, 1);
+  std::vector<Duration> spans;
+  for (std::size_t end = first + stretch; end < arrivals.size(); end += stretch)
+    spans.push_back(arrivals[end] - arrivals[end - stretch]);
+  return median(spans) / static_cast<std::int64_t>(stretch);
+}
 
 }  // namespace
 
@@ -39,23 +58,37 @@ SwitchQueue::SwitchQueue(SwitchPath& path)
 void SwitchQueue::measure_drain() {
   const std::uint32_t size = path_.sizes().largest;
   path_.send(1024, path_.begin(size), path_.min_gap(size));
-  const SwitchTrial burst = path_.finish();
-  std::vector<Time> arrivals;
-  for (const TrialFrame& frame : burst.frames) {
-    if (frame.arrived) arrivals.push_back(*frame.arrived);
-  }
+  const std::vector<Time> arrivals = arrivals_of(path_.finish());
   const std::size_t half = arrivals.size() / 2;
   if (half < 2) throw Unmeasurable("the switch lost nearly all of a burst");
   const Duration span = arrivals.back() - arrivals[arrivals.size() - 1 - half];
   const Duration link_gap = std::max(drain_gap(size), path_.min_gap(size));
   const Duration error = path_.transit().high - path_.transit().low;
   // The port counts as shaped if it is over 2% slower than the links, beyond the timing error.
-  if (span > times(half, link_gap) * 51 / 50 + error)
-    drain_rate_ = Rate::of({half * wire_bytes_of(size)}, span);
+  if (span <= times(half, link_gap) * 51 / 50 + error) return;
+  // A stall lengthens the span too. An operating system bunches arrivals, so it gets no such test.
+  if (path_.rig().capabilities().precise_timestamps &&
+      typical_arrival_gap(arrivals, half) <= link_gap * 51 / 50)
+    return;
+  drain_rate_ = Rate::of({half * wire_bytes_of(size)}, span);
+}
+
+void SwitchQueue::learn_drain_gap(const SwitchTrial& trial) {
+  std::vector<Time> arrivals = arrivals_of(trial);
+  std::erase_if(arrivals, [&](Time time) { return time <= trial.pause_end + resume_delay_; });
+  const std::size_t half = arrivals.size() / 2;
+  if (half < 2) return;
+  const Duration span = arrivals.back() - arrivals[arrivals.size() - 1 - half];
+  Rig& rig = path_.rig();
+  const Duration gap = drain_gap(trial.size);
+  const Duration error = gap / 4 + 2 * rig.port(1).resolution() + rig.lag().receiving;
+  if (std::chrono::abs(span - times(half, gap)) > error)
+    drain_gaps_[trial.size] = span / static_cast<std::int64_t>(half);
 }
 
 Duration SwitchQueue::drain_gap(std::uint32_t size) const {
-  return drain_rate_.time_of(wire_bytes_of(size));
+  const auto learnt = drain_gaps_.find(size);
+  return learnt == drain_gaps_.end() ? drain_rate_.time_of(wire_bytes_of(size)) : learnt->second;
 }
 
 Time SwitchQueue::send_paused(std::size_t depth, std::size_t extra_frames, std::uint32_t size,
@@ -113,7 +146,7 @@ SwitchTrial SwitchQueue::fill_until_drop(std::uint32_t size) {
 // Departures are scheduled half a gap after arrivals, so that no timestamp error can swap their
 // order and make the depth uncertain.
 SwitchTrial SwitchQueue::hold_depth(std::size_t high, std::size_t low, std::size_t count,
-                                    std::uint32_t size) {
+                                    std::uint32_t size, std::optional<Duration> transit) {
   const Duration out_gap = drain_gap(size);
   const Duration min_gap = path_.min_gap(size);
   // The tester must be able to send at the drain rate, to within 1%.
@@ -127,7 +160,8 @@ SwitchTrial SwitchQueue::hold_depth(std::size_t high, std::size_t low, std::size
   const Duration gap =
       std::max(out_gap + times(high - low, out_gap) / static_cast<std::int64_t>(count), min_gap);
   if (uses_pfc_) {
-    send_paused(high, count, size, gap, gap / 2);
+    const Duration usual = path_.transit().usual;
+    send_paused(high, count, size, gap, gap / 2 + transit.value_or(usual) - usual);
   } else {
     const std::size_t burst = frames_to_overload(high, size);
     const Time start = path_.begin(size);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "probing/switch_depths.hpp"
 
 namespace rocelab {
@@ -35,7 +37,12 @@ class SwitchQueue {
   SwitchTrial fill_until_drop(std::uint32_t size);
   /// Fills the queue to `high` frames, and then sends `count` more at about the drain rate, so that
   /// the depth falls steadily to `low`. Throws OutOfReach if the tester may not send that fast.
-  SwitchTrial hold_depth(std::size_t high, std::size_t low, std::size_t count, std::uint32_t size);
+  /// `transit` replaces the path's usual transit time, if that of this size is known better.
+  SwitchTrial hold_depth(std::size_t high, std::size_t low, std::size_t count, std::uint32_t size,
+                         std::optional<Duration> transit = {});
+  /// Corrects `drain_gap` for the size of this trial, whose queue must not have run empty. A port
+  /// that is even 0.1% slower than its link would make a long hold drift.
+  void learn_drain_gap(const SwitchTrial& trial);
 
  private:
   void measure_drain();
@@ -53,6 +60,8 @@ class SwitchQueue {
   /// out.
   Duration resume_delay_{};
   Rate drain_rate_;
+  /// By frame size, the gaps that differ from those of `drain_rate_`.
+  std::map<std::uint32_t, Duration> drain_gaps_;
 };
 
 }  // namespace rocelab

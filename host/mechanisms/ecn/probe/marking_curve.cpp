@@ -304,16 +304,14 @@ Curve MarkCounts::curve() const {
   return curve;
 }
 
-MarkingFit fit_marking(const MarkCounts& counts, bool may_be_spaced) {
+MarkingFit fit_marking(const MarkCounts& counts) {
   const Bins bins = bins_of(counts);
   MarkingFit fit = Fitter(bins, false).fit();
-  if (may_be_spaced) {
-    MarkingFit other = Fitter(bins, true).fit();
-    if (other.log_likelihood > fit.log_likelihood) std::swap(fit, other);
-    if (other.log_likelihood > fit.log_likelihood - max_likelihood_drop) {
-      for (const auto part : {&MarkingFit::kmin, &MarkingFit::kmax, &MarkingFit::pmax})
-        widen(fit.*part, (other.*part).low, (other.*part).high);
-    }
+  MarkingFit other = Fitter(bins, true).fit();
+  if (other.log_likelihood > fit.log_likelihood) std::swap(fit, other);
+  if (other.log_likelihood > fit.log_likelihood - max_likelihood_drop) {
+    for (const auto part : {&MarkingFit::kmin, &MarkingFit::kmax, &MarkingFit::pmax})
+      widen(fit.*part, (other.*part).low, (other.*part).high);
   }
   fit.kmin_error = error_up_to(counts, 1.25 * fit.kmin.high);
   fit.kmax_error = error_up_to(counts, 1.05 * fit.kmax.low);

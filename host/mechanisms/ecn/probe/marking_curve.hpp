@@ -64,8 +64,8 @@ struct MarkingFit {
 
 /// Fits the marking curve by maximum likelihood. At least one frame must be marked.
 ///
-/// Linux's RED spaces its marks out, so that a probability p marks 2p/(1+p) of the frames. With
-/// `may_be_spaced`, that curve is tried too.
-MarkingFit fit_marking(const MarkCounts& counts, bool may_be_spaced);
+/// Linux's RED spaces its marks out, so that a probability p marks 2p/(1+p) of the frames. That
+/// curve is tried too.
+MarkingFit fit_marking(const MarkCounts& counts);
 
 }  // namespace rocelab

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include "common/quantiles.hpp"
+#include "mechanisms/ecn/probe/mark_evidence.hpp"
 #include "mechanisms/ecn/probe/mark_sampler.hpp"
 #include "probing/experiment.hpp"
 #include "probing/switch_queue.hpp"
@@ -67,7 +68,7 @@ class WindowSampler final : public MarkSampler {
     }
   }
 
-  void sample(double low, double high, double frames, bool /*allow_short*/) override {
+  void sample(double low, double high, double frames) override {
     if (out_of_time()) return;
     const double window = std::round((low + high) / 2 / size_ + frames_outside_queue_);
     measure(std::clamp<std::size_t>(static_cast<std::size_t>(std::max(window, 0.0)), 2,
@@ -77,7 +78,6 @@ class WindowSampler final : public MarkSampler {
 
   const MarkCounts& counts() const override { return counts_; }
   std::optional<MarkingPoint> point() const override { return point_; }
-  bool lacks_headroom() const override { return false; }
   std::vector<Evidence> evidence() const override { return examples_.evidence(); }
 
  private:

@@ -1,0 +1,41 @@
+#include "mechanisms/ecn/probe/marking_point.hpp"
+
+#include <algorithm>
+
+namespace rocelab {
+
+// The last frames of a hold enter a deep queue, and leave one that is below kmin. If the switch
+// marks at enqueue, they are marked as often as the frames before them, and otherwise far less. The
+// first frames would tell the same, but an average that is still rising leaves those unmarked at
+// either point.
+std::optional<MarkingPoint> find_marking_point(SteadyQueue& queue, const Saturation& saturation) {
+  // With several trials, one stall of the switch cannot decide the result.
+  constexpr int min_trials = 5;
+  constexpr std::size_t max_frames = 600'000;
+  const int depth = saturation.safe_depth();
+  const int tail_frames = std::max(first_marked_depth(queue.tallies()).value_or(0) / 2, 1);
+  const double steady =
+      saturation.depth() ? 1 : pool_tallies(queue.tallies(), depth, depth).tally.share().value;
+  // An average that is slower than the queue falls only a little while the queue drains. One that
+  // is far slower does not even fall below kmax, and looks like marking at enqueue.
+  const bool is_slow = saturation.lag() > depth;
+  const bool is_too_slow = saturation.lag() > 16 * depth;
+  const double dividing_share = (is_slow ? 0.97 : 0.75) * steady;
+
+  MarkTally tail;
+  std::size_t sent = 0;
+  for (int trials = 1; sent < max_frames || trials <= min_trials; ++trials) {
+    const SteadyQueue::Passages passages = queue.visit(depth);
+    if (std::ssize(passages) < tail_frames) return {};
+    sent += passages.size();
+    for (auto at = passages.end() - tail_frames; at != passages.end(); ++at) tail.add(at->marked);
+    if (trials < min_trials) continue;
+    const Estimate share = tail.share();
+    if (share.high < dividing_share) return MarkingPoint::dequeue;
+    if (share.value > dividing_share && share.low > steady / 2)
+      return is_too_slow ? std::nullopt : std::optional(MarkingPoint::enqueue);
+  }
+  return {};
+}
+
+}  // namespace rocelab

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "mechanisms/ecn/probe/marking_results.hpp"
+#include "mechanisms/ecn/probe/saturation.hpp"
+
+namespace rocelab {
+
+/// Finds where the switch marks. The result is empty if the marks do not tell.
+std::optional<MarkingPoint> find_marking_point(SteadyQueue& queue, const Saturation& saturation);
+
+}  // namespace rocelab
