@@ -3,14 +3,15 @@
 #include <algorithm>
 #include <cmath>
 
+#include "mechanisms/ecn/probe/foot_search.hpp"
+
 namespace rocelab {
 namespace {
 
-/// The most frames for one hold, and for the whole search for kmin.
-constexpr double max_hold_frames = 100'000;
-constexpr double max_foot_frames = 12e6;
 /// A rise of the ramp that is too small to be worth measuring.
 constexpr double negligible_rise = 0.004;
+/// Enough frames to tell the jump at kmax from the ramp.
+constexpr double comparison_frames = 2 * MarkTally::frames_to_classify;
 
 /// A queue's depth is a whole number of frames, and a switch may or may not count the frame that it
 /// is judging. So kmax lies within two frames above the last depth on the ramp, which is the
@@ -26,12 +27,12 @@ class CurveSearch {
     constexpr int max_passes = 4;
     for (int pass = 1;; ++pass) {
       saturated_ = saturation_.depth();
-      const SteadyQueue::Blur blur = queue_.blur();
       edge_ = saturation_.last_unsaturated();
       last_on_ramp_ = saturated_.value_or(edge_ + 1) - 1;
-      base_ = saturated_ ? edge_ - whole_frames(blur.deeper + blur.shallower) : edge_;
+      base_ = edge_ - whole_frames(blur().deeper + blur().shallower);
       find_foot();
-      if (edge_ - base_ > 1 && blur_matters()) {
+      find_hidden_blur();
+      if (saturated_ && edge_ - base_ > 1 && blur_matters()) {
         find_edge();
         find_foot();
       }
@@ -39,11 +40,18 @@ class CurveSearch {
       if (saturation_.depth() == saturated_ || pass == max_passes) break;
       saturation_.narrow(saturation_.depth().value_or(0) - 1);
     }
-    return {.family = family(),
-            .kmin = kmin(),
-            .kmax = kmax(),
-            .pmax = pmax(),
-            .unseen_rise = unseen_rise()};
+    CurveBounds bounds{.family = family(),
+                       .kmin = kmin(),
+                       .kmax = kmax(),
+                       .pmax = pmax(),
+                       .unseen_rise = unseen_rise()};
+    if (const std::optional<double> width = saturated_step_width()) {
+      bounds.pmax.value = bounds.pmax.high = 1;
+      bounds.kmax.value += *width / 2;
+      // The width is known to about a quarter.
+      bounds.kmax.high += *width * 5 / 4;
+    }
+    return bounds;
   }
 
  private:
@@ -51,12 +59,19 @@ class CurveSearch {
   /// least 1.
   static int whole_frames(double blur) { return static_cast<int>(std::ceil(blur + 0.25)); }
 
+  SteadyQueue::Blur blur() const {
+    SteadyQueue::Blur sum = queue_.blur();
+    sum.deeper += hidden_blur_ / 2.0;
+    sum.shallower += hidden_blur_ / 2.0;
+    return sum;
+  }
+
   const MarkTallies& tallies() const { return queue_.tallies(); }
   CurveFoot foot() const { return {tallies(), base_}; }
   MarkTally tally_at(int depth) const { return pool_tallies(tallies(), depth, depth).tally; }
   /// The frames at the base. A tester that runs late scatters them over the nearby depths.
   PooledTally top() const {
-    return pool_tallies(tallies(), base_ - static_cast<int>(queue_.blur().deeper), base_);
+    return pool_tallies(tallies(), base_ - static_cast<int>(blur().deeper), base_);
   }
 
   CurveBounds::Family family() const {
@@ -72,7 +87,7 @@ class CurveSearch {
   }
   double slope() const { return slope_to(top().depth, top().tally.share().value); }
   double unseen_rise() const {
-    return saturated_ ? slope() * (last_on_ramp_ + 1.5 - top().depth + queue_.blur().bias) : 0;
+    return saturated_ ? slope() * (last_on_ramp_ + 1.5 - top().depth + blur().bias) : 0;
   }
 
   bool blur_matters() const {
@@ -81,49 +96,35 @@ class CurveSearch {
            edge_ - base_ > negligible_share_of_kmax * edge_;
   }
 
-  /// The width, in frames, to which the foot must be narrowed.
-  double allowed_foot_width(const CurveFoot& start) const {
-    const SteadyQueue::Blur blur = queue_.blur();
-    // The slope needs the ramp's length, and so does the test for a threshold.
-    double width = (base_ - start.low()) / 4;
-    if (goals_.kmin) {
-      const double tolerance = 0.98 * goals_.kmin->at(start.low() * queue_.size()) / queue_.size();
-      width = std::min(width, std::max(tolerance - 1 - blur.deeper - blur.bias, tolerance / 3));
-    }
-    // Only whole depths can be sampled, so a width near one frame would take endless frames.
-    return std::max(width, 1.5);
-  }
-
-  /// Samples the base until it has enough marks to anchor the foot, or so many frames without one
-  /// that there can be no ramp.
-  void find_anchor() {
-    constexpr double frames_to_exclude_ramp = 16'000;
-    for (double frames = MarkTally::frames_to_classify; base_ >= 0; frames *= 2) {
-      const double marks = pool_tallies(tallies(), 0, base_).tally.marks();
-      const double limit = marks == 0 ? frames_to_exclude_ramp : 2 * max_hold_frames;
-      const double sent = top().tally.frames();
-      if ((marks >= CurveFoot::anchor_marks && sent >= MarkTally::frames_to_classify / 2) ||
-          sent >= limit || !queue_.sample(base_, std::min(frames, max_hold_frames)))
-        return;
-    }
-  }
-
-  /// Each round samples a third of the way down the foot's interval. A mark there lowers the upper
-  /// bound, and otherwise the frames raise the lower bound.
   void find_foot() {
-    find_anchor();
-    for (double spent = 0; spent < max_foot_frames;) {
-      const CurveFoot start = foot();
-      const double width = start.first_mark() - start.low();
-      const double allowed = allowed_foot_width(start);
-      if (width <= allowed || start.first_mark() > base_) return;
-      const int depth = start.first_mark() - std::max(static_cast<int>(width / 3), 1);
-      const double goal = std::min((start.low() + depth) / 2, start.first_mark() - 0.95 * allowed);
-      const double frames =
-          std::clamp(start.frames_to_exclude(goal, depth) - tally_at(depth).frames(),
-                     MarkTally::frames_to_classify, max_hold_frames);
-      if (!queue_.sample(depth, frames)) return;
-      spent += frames + 2 * depth + queue_.settling();
+    const bool is_steep = foot().first_mark() >= base_ || slope() > negligible_rise / 4;
+    narrow_foot(queue_, base_,
+                {.tolerance = goals_.kmin,
+                 .blur = blur().deeper + blur().bias,
+                 .needs_ramp_length = saturated_ && is_steep});
+  }
+
+  /// Returns the share of marks at `depth`, after sampling it if it has too few frames.
+  double sampled_share(int depth) {
+    if (depth >= 0 && tally_at(depth).frames() < MarkTally::frames_to_classify)
+      queue_.sample(depth, comparison_frames);
+    return tally_at(depth).share().value;
+  }
+
+  /// Some blur shows in no timestamp, such as that of a counter which is updated in batches. The
+  /// share at the base then lies far above the line of the ramp. The base is lowered until it does
+  /// not.
+  void find_hidden_blur() {
+    constexpr int max_step = 32;
+    for (int step = 4; step <= max_step && base_ - step >= foot().first_mark(); step *= 2) {
+      const double upper = sampled_share(base_);
+      const double lower = sampled_share(base_ - step);
+      const double variance = upper * (1 - upper) / std::max(tally_at(base_).frames(), 1.0) +
+                              lower * (1 - lower) / std::max(tally_at(base_ - step).frames(), 1.0);
+      if (upper - lower <= 2 * step * slope_to(base_ - step, lower) + 4 * std::sqrt(variance))
+        return;
+      base_ -= step;
+      hidden_blur_ += step;
     }
   }
 
@@ -133,22 +134,17 @@ class CurveSearch {
     constexpr int max_steps = 16;
     const int last = edge_;
     const int stride = (last - base_) / max_steps + 1;
-    const int clearance = (whole_frames(queue_.blur().deeper) + stride - 1) / stride * stride;
-    const auto share_at = [&](int depth) {
-      constexpr double frames = 2 * MarkTally::frames_to_classify;
-      if (depth >= 0 && tally_at(depth).frames() < frames / 2) queue_.sample(depth, frames);
-      return tally_at(depth).share().value;
-    };
+    const int clearance = (whole_frames(blur().deeper) + stride - 1) / stride * stride;
     for (int depth = std::max(base_, 0) + stride; depth <= last; depth += stride) {
-      const double below = share_at(depth - clearance);
+      const double below = sampled_share(depth - clearance);
       const double on_ramp = below + slope_to(depth - clearance, below) * clearance;
-      if (share_at(depth) > (1 + on_ramp) / 2) {
+      if (sampled_share(depth) > (1 + on_ramp) / 2) {
         edge_ = depth - (stride + 1) / 2;
         last_on_ramp_ = depth - 1;
         break;
       }
     }
-    base_ = std::max(base_, edge_ - whole_frames(queue_.blur().deeper) - stride / 2);
+    base_ = std::max(base_, edge_ - whole_frames(blur().deeper) - stride / 2);
   }
 
   /// Samples the base until the interval of its share fits in what the unseen rise leaves of the
@@ -162,28 +158,57 @@ class CurveSearch {
       constexpr int max_rounds = 6;
       for (int round = 0; round < max_rounds && tally().share().width() > width; ++round) {
         queue_.hold(depth, std::clamp(1.05 * tally().frames_for(width) - tally().frames(),
-                                      2 * MarkTally::frames_to_classify, max_hold_frames));
+                                      comparison_frames, SteadyQueue::max_hold_frames));
       }
     };
     narrow(base_, [&] { return top().tally; });
     if (slope() * (edge_ - base_) > negligible_rise) narrow(edge_, [&] { return tally_at(edge_); });
   }
 
+  /// A ramp of equal steps with a pmax of 1 ends in a step that marks every frame. No packet shows
+  /// whether that step lies below kmax or above it. If the jump at the edge is such a step, this
+  /// returns its width. The share is then flat for one width below the edge, and falls there by as
+  /// much as the jump.
+  std::optional<double> saturated_step_width() {
+    // These are the steps of ramps that have 3 to 40 of them.
+    constexpr double highest_step = 0.35;
+    constexpr double lowest_step = 0.025;
+    const double jump = 1 - top().tally.share().value;
+    if (family() != CurveBounds::Family::ramp || jump > highest_step || jump < lowest_step)
+      return {};
+    if (jump / slope() < 2 * (edge_ - base_) + 1) return {};
+    // So many frames give a difference of two shares a standard deviation of a twelfth of the jump.
+    const double frames = 288 / jump;
+    const auto share_below_edge = [&](double distance) {
+      const int depth = std::clamp(static_cast<int>(std::round(edge_ - distance)), 0, base_);
+      if (tally_at(depth).frames() < frames)
+        queue_.sample(depth, frames - tally_at(depth).frames());
+      return tally_at(depth).share().value;
+    };
+    const double upper = share_below_edge(0);
+    const double width = (1 - upper) / slope();
+    const auto falls_by = [&](double steps, double distance) {
+      return std::abs(upper - share_below_edge(distance) - steps * (1 - upper)) < jump * 0.3;
+    };
+    if (!falls_by(0, 0.6 * width) || !falls_by(1, 1.5 * width - 0.5)) return {};
+    return width;
+  }
+
   Estimate kmin() const {
     const CurveFoot start = foot();
-    const SteadyQueue::Blur blur = queue_.blur();
-    const double high = start.first_mark() + 1 + blur.deeper;
-    const double low = std::max(start.low() - blur.bias, 0.0);
+    const SteadyQueue::Blur error = blur();
+    const double high = start.first_mark() + 1 + error.deeper;
+    const double low = std::max(start.low() - error.bias, 0.0);
     if (family() != CurveBounds::Family::threshold) return {low, (low + high) / 2, high};
     const Estimate end = kmax();
     return {std::min(low, end.low), end.value, std::max(high, end.value)};
   }
 
   Estimate kmax() const {
-    const SteadyQueue::Blur blur = queue_.blur();
-    const double low = std::max(std::min<double>(edge_, base_ + 1) - blur.deeper, 0.0);
+    const SteadyQueue::Blur error = blur();
+    const double low = std::max(std::min<double>(edge_, base_ + 1) - error.deeper, 0.0);
     if (!saturated_) return {low, low, low};
-    double high = *saturated_ + 1 + blur.deeper;
+    double high = *saturated_ + 1 + error.deeper;
     // If the ramp rises all the way to 1, its last percent or two passes for saturated.
     const double least_share = tally_at(*saturated_).share().low;
     if (family() == CurveBounds::Family::ramp && slope() > 0 && pmax().high >= least_share)
@@ -206,7 +231,7 @@ class CurveSearch {
       found.value = std::clamp(at_edge.value, share.value, found.value);
       found.high = std::min(found.high, at_edge.high + unseen_rise() - rise_to_edge);
     }
-    found.value = std::min(found.value + slope() / 2, 1.0);
+    found.value = std::min(found.value + slope() * (0.5 + blur().bias), 1.0);
     found.high = std::clamp(found.high, found.value, 1.0);
     return found;
   }
@@ -219,6 +244,8 @@ class CurveSearch {
   int base_ = 0;
   /// The greatest depth that the edge may have. It is `edge_` unless depths were skipped.
   int last_on_ramp_ = 0;
+  /// The frames by which `find_hidden_blur` has lowered the base.
+  int hidden_blur_ = 0;
 };
 
 }  // namespace

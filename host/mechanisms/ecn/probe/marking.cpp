@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "mechanisms/ecn/probe/curve_search.hpp"
+#include "mechanisms/ecn/probe/depth_offsets.hpp"
 #include "mechanisms/ecn/probe/mark_sampler.hpp"
 #include "mechanisms/ecn/probe/marking_point.hpp"
 #include "mechanisms/ecn/traits.hpp"
@@ -11,27 +11,6 @@ namespace rocelab {
 namespace {
 
 using namespace trait;
-
-/// What a trial that overflows the queue shows.
-struct FullQueue {
-  /// The most frames that can be ahead of another.
-  int depth = 0;
-  /// The switch dropped frames almost as soon as it had sent a pause frame.
-  bool lacks_headroom = false;
-};
-
-FullQueue overflow_queue(SwitchPath& path, SwitchQueue& queue) {
-  const SwitchTrial trial = queue.fill_until_drop(path.sizes().largest);
-  const std::vector<QueuedFrame> queued = queued_frames(trial, path.transit());
-  const std::size_t capacity = peak_of(queued).low;
-  if (capacity < 2) throw OutOfReach("too coarse a clock: the whole queue drains within its error");
-  const auto in_headroom = [&](const QueuedFrame& entry) {
-    return trial.frames[entry.index].sent + path.transit().usual > trial.xoff_at;
-  };
-  return {.depth = static_cast<int>(capacity) - 1,
-          .lacks_headroom =
-              trial.xoff_at && trial.lost_any() && std::ranges::count_if(queued, in_headroom) < 3};
-}
 
 /// Sweeps the queue through all of its depths, which no search has chosen. This gives the raw
 /// curve, and tests the searches' one assumption.
@@ -112,9 +91,10 @@ Fingerprint measure_by_holding(SwitchPath& path) {
   if (!first_marked_depth(steady.tallies()))
     return unmarked_up_to((saturation.deepest() + 1.0) * steady.size(), steady.evidence());
 
+  const Tolerance kmin_tolerance = rig.tolerance(switch_ecn_kmin);
   // A polling core falls behind with short frames. And they do not help against jitter, which blurs
   // the depth by the same number of bytes at any size.
-  const CurveGoals goals{.kmin = rig.tolerance(switch_ecn_kmin),
+  const CurveGoals goals{.kmin = kmin_tolerance,
                          .pmax_width = 0.95 * rig.tolerance(switch_ecn_pmax).at(0.0),
                          .may_refine = !rig.max_lateness() && steady.blur().deeper < 1};
   CurveBounds bounds = search_curve(steady, saturation, goals);
@@ -126,11 +106,11 @@ Fingerprint measure_by_holding(SwitchPath& path) {
   if (bounds.family == CurveBounds::Family::ramp && bounds.unseen_rise > max_unseen_rise &&
       goals.may_refine)
     bounds.pmax = refine_pmax(path, queue, bounds, goals.pmax_width);
-  if (point == MarkingPoint::dequeue) {
-    // More escaped frames than an egress FIFO holds are the work of an average.
-    constexpr int max_fifo_frames = 8;
-    for (Estimate* depth : {&bounds.kmin, &bounds.kmax})
-      depth->low -= std::min(saturation.escaped_frames(), max_fifo_frames);
+  if (point) {
+    const double size = steady.size();
+    assume_usual_counting(bounds.kmin, *point,
+                          0.99 * kmin_tolerance.at(bounds.kmin.low * size) / size);
+    allow_for_offsets(bounds, *point, full, saturation);
   }
 
   Fingerprint found = report_bounds(bounds, steady.size(), curve);

@@ -12,6 +12,24 @@ namespace {
 constexpr int max_settling = 100'000;
 /// The settling time if no depth marks every frame, so that the lag cannot be measured.
 constexpr int blind_settling = 3000;
+/// While an average crosses the ramp, at least about one frame in this many shows that it is late.
+constexpr int frames_per_late_frame = 4;
+
+/// Returns how many frames met a `depth` of at least `deep` before the last unmarked one. A lone
+/// dip long after the others is not taken for lag.
+int rising_lag(const SteadyQueue::Passages& passages, int SteadyQueue::Passage::* depth, int deep) {
+  int seen = 0;
+  int unmarked = 0;
+  int last = 0;
+  for (const SteadyQueue::Passage& passage : passages) {
+    if (passage.*depth < deep) continue;
+    ++seen;
+    if (passage.marked) continue;
+    ++unmarked;
+    last = seen;
+  }
+  return std::min(last, frames_per_late_frame * unmarked);
+}
 
 }  // namespace
 
@@ -22,7 +40,7 @@ Saturation::Saturation(SteadyQueue& queue, int max_depth) : queue_(queue) {
   for (int guess = hold_deepest(max_depth); depth();) {
     narrow(guess);
     measure_lag();
-    if (8 * lag_ <= queue_.settling()) return;
+    if (2 * lag_ <= queue_.settling()) return;
     if (queue_.settling() == max_settling) {
       // A switch that marks even an empty queue has nothing to settle.
       if (depth() == 0) return;
@@ -30,7 +48,7 @@ Saturation::Saturation(SteadyQueue& queue, int max_depth) : queue_(queue) {
                          Absence::unknown_behaviour);
     }
     guess = depth().value_or(deepest_);
-    queue_.set_settling(std::min(16 * lag_, max_settling));
+    queue_.set_settling(std::min(4 * lag_, max_settling));
     queue_.sample(deepest_, MarkTally::frames_to_classify);
   }
 }
@@ -93,19 +111,16 @@ void Saturation::measure_lag() {
   const int falling = queue_.marks_when_empty(queue_.settling());
   const int saturated = depth().value_or(deepest_);
   const int deep = std::min(saturated + static_cast<int>(queue_.blur().shallower), deepest_);
-  int entering = 0;
-  int leaving = 0;
-  bool any_marked = false;
-  escaped_frames_ = 0;
-  for (const SteadyQueue::Passage& passage : queue_.visit(safe_depth())) {
-    any_marked = any_marked || passage.marked;
-    if (passage.marked) continue;
-    entering += passage.entering >= deep ? 1 : 0;
-    leaving += passage.leaving >= deep ? 1 : 0;
-    escaped_frames_ += !any_marked && passage.leaving > saturated ? 1 : 0;
-  }
+  const SteadyQueue::Passages passages = queue_.visit(safe_depth());
   // Many frames go unmarked at whichever point the switch does not mark at.
-  lag_ = std::max(falling, std::min(entering, leaving));
+  lag_ = std::max(frames_per_late_frame * falling,
+                  std::min(rising_lag(passages, &SteadyQueue::Passage::entering, deep),
+                           rising_lag(passages, &SteadyQueue::Passage::leaving, deep)));
+  escaped_frames_ = 0;
+  for (const SteadyQueue::Passage& passage : passages) {
+    if (passage.marked) break;
+    escaped_frames_ += passage.leaving > saturated ? 1 : 0;
+  }
 }
 
 }  // namespace rocelab

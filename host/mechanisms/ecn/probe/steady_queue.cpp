@@ -16,6 +16,8 @@ SteadyQueue::Passage passage_of(const SwitchTrial& trial, const QueuedFrame& ent
           .marked = trial.frames[entry.index].marked};
 }
 
+}  // namespace
+
 SteadyQueue::Passages passages_of(const SwitchTrial& trial,
                                   const std::vector<QueuedFrame>& queued) {
   SteadyQueue::Passages passages;
@@ -23,8 +25,6 @@ SteadyQueue::Passages passages_of(const SwitchTrial& trial,
   for (const QueuedFrame& entry : queued) passages.push_back(passage_of(trial, entry));
   return passages;
 }
-
-}  // namespace
 
 // A slow frame holds up those behind it. In a hold, each of them is one gap less late than the one
 // before. At half the rate, each gains two gaps and waits one more for the egress port, which comes
@@ -80,9 +80,8 @@ SteadyQueue::Passages SteadyQueue::hold(int depth, double frames) {
   Passages passages;
   std::vector<int> depths;
   for (const QueuedFrame& entry : reckon(trial)) {
-    Passage& passage = passages.emplace_back(passage_of(trial, entry));
-    passage.is_steady = entry.index >= end - wanted && entry.index < end;
-    if (!passage.is_steady) continue;
+    const Passage& passage = passages.emplace_back(passage_of(trial, entry));
+    if (entry.index < end - wanted || entry.index >= end) continue;
     depths.push_back(passage.entering);
     tallies_[passage.entering].add(passage.marked);
     examples_.consider(static_cast<double>(passage.entering) * size_, trial, entry.index);

@@ -29,10 +29,11 @@ class SteadyQueue {
     int entering = 0;
     int leaving = 0;
     bool marked = false;
-    /// It entered after the switch's average had settled, and left before the queue began to drain.
-    bool is_steady = false;
   };
   using Passages = std::vector<Passage>;
+
+  /// The most frames that one hold should tally. Each takes memory until the hold ends.
+  static constexpr double max_hold_frames = 100'000;
 
   /// Measures the delay of the switch's pipeline for frames of `size` bytes, including the FCS.
   SteadyQueue(SwitchPath& path, SwitchQueue& queue, std::uint32_t size);
@@ -84,5 +85,7 @@ class SteadyQueue {
   MarkTallies tallies_;
   MarkEvidence examples_;
 };
+
+SteadyQueue::Passages passages_of(const SwitchTrial& trial, const std::vector<QueuedFrame>& queued);
 
 }  // namespace rocelab

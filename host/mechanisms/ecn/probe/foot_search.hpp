@@ -1,0 +1,21 @@
+#pragma once
+
+#include "mechanisms/ecn/probe/steady_queue.hpp"
+
+namespace rocelab {
+
+/// How closely the depth at which marks begin must be found.
+struct FootGoal {
+  /// The tolerance of kmin, if it is to be measured.
+  std::optional<Tolerance> tolerance;
+  /// The frames of that tolerance that the blur of the depth takes up.
+  double blur = 0;
+  /// Whether the ramp's length matters too, which it does if the ramp is short or steep.
+  bool needs_ramp_length = false;
+};
+
+/// Samples until the CurveFoot of the queue's tallies meets the goal. `ramp_end` is the greatest
+/// depth that is certainly not past kmax.
+void narrow_foot(SteadyQueue& queue, int ramp_end, const FootGoal& goal);
+
+}  // namespace rocelab
