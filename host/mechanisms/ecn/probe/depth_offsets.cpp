@@ -19,7 +19,7 @@ FullQueue overflow_queue(SwitchPath& path, SwitchQueue& queue) {
           .lacks_headroom =
               trial.xoff_at && trial.lost_any() && std::ranges::count_if(queued, in_headroom) < 3,
           .counted = queue.uses_pfc() ? passages_of(trial, queued) : SteadyQueue::Passages(),
-          .pipeline_frames = static_cast<double>(path.latency() / path.min_gap(trial.size) + 1)};
+          .pipeline_frames = static_cast<int>(path.latency() / path.min_gap(trial.size) + 1)};
 }
 
 void allow_for_offsets(CurveBounds& bounds, MarkingPoint point, const FullQueue& full,

@@ -17,7 +17,7 @@ struct FullQueue {
   /// are counts that no timing affects.
   SteadyQueue::Passages counted;
   /// The most frames that the switch's pipeline holds.
-  double pipeline_frames = 0;
+  int pipeline_frames = 0;
 };
 
 FullQueue overflow_queue(SwitchPath& path, SwitchQueue& queue);

@@ -98,7 +98,8 @@ Fingerprint measure_by_holding(SwitchPath& path) {
                          .pmax_width = 0.95 * rig.tolerance(switch_ecn_pmax).at(0.0),
                          .may_refine = !rig.max_lateness() && steady.blur().deeper < 1};
   CurveBounds bounds = search_curve(steady, saturation, goals);
-  const std::optional<MarkingPoint> point = find_marking_point(steady, saturation);
+  const std::optional<MarkingPoint> point =
+      find_marking_point(steady, saturation, full.pipeline_frames);
   const MarkTallies swept = sweep_curve(steady, saturation, point.value_or(MarkingPoint::dequeue));
   if (swept.empty()) throw Unmeasurable("the switch lost nearly all frames of a draining queue");
   const Curve curve = curve_in_bytes(swept, steady);

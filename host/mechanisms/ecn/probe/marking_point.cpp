@@ -9,18 +9,22 @@ namespace rocelab {
 // marks at enqueue, they are marked as often as the frames before them, and otherwise far less. The
 // first frames would tell the same, but an average that is still rising leaves those unmarked at
 // either point.
-std::optional<MarkingPoint> find_marking_point(SteadyQueue& queue, const Saturation& saturation) {
+std::optional<MarkingPoint> find_marking_point(SteadyQueue& queue, const Saturation& saturation,
+                                               int pipeline_frames) {
   // With several trials, one stall of the switch cannot decide the result.
   constexpr int min_trials = 5;
   constexpr double max_frames = 300'000;
-  const int depth = saturation.safe_depth();
+  // An average that is slower than the queue falls only a little while the queue drains. One that
+  // is far slower does not even fall below kmax, and looks like marking at enqueue.
+  const int safe = saturation.safe_depth();
+  const bool is_slow = saturation.lag() > safe;
+  const bool is_too_slow = saturation.lag() > 8 * safe;
+  // The pipeline empties as the last frames enter, which must not take the depth below kmax.
+  const int depth =
+      std::min(safe + (is_slow ? 0 : std::min(pipeline_frames, safe)), saturation.deepest());
   const int tail_frames = std::max(first_marked_depth(queue.tallies()).value_or(0) / 2, 1);
   const double steady =
       saturation.depth() ? 1 : pool_tallies(queue.tallies(), depth, depth).tally.share().value;
-  // An average that is slower than the queue falls only a little while the queue drains. One that
-  // is far slower does not even fall below kmax, and looks like marking at enqueue.
-  const bool is_slow = saturation.lag() > depth;
-  const bool is_too_slow = saturation.lag() > 8 * depth;
   const double dividing_share = (is_slow ? 0.97 : 0.75) * steady;
 
   // So few marks would decide nothing.
