@@ -97,11 +97,10 @@ class CurveSearch {
   }
 
   void find_foot() {
-    const bool is_steep = foot().first_mark() >= base_ || slope() > negligible_rise / 4;
     narrow_foot(queue_, base_,
                 {.tolerance = goals_.kmin,
                  .blur = blur().deeper + blur().bias,
-                 .needs_ramp_length = saturated_ && is_steep});
+                 .needs_ramp_length = saturated_.has_value()});
   }
 
   /// Returns the share of marks at `depth`, after sampling it if it has too few frames.
@@ -228,10 +227,14 @@ class CurveSearch {
     Estimate found{share.low, share.value + rise_to_edge, share.high + unseen_rise()};
     if (rise_to_edge > negligible_rise && tally_at(edge_).is_classified()) {
       const Estimate at_edge = tally_at(edge_).share();
+      // With sharp timing, an edge that lies on the line is free of the jump, and bounds pmax too.
+      if (edge_ - base_ == 1 && at_edge.value <= share.high + rise_to_edge)
+        found.low = std::clamp(at_edge.low, share.low, share.low + rise_to_edge);
       found.value = std::clamp(at_edge.value, share.value, found.value);
       found.high = std::min(found.high, at_edge.high + unseen_rise() - rise_to_edge);
     }
     found.value = std::min(found.value + slope() * (0.5 + blur().bias), 1.0);
+    found.low = std::min(found.low, found.value);
     found.high = std::clamp(found.high, found.value, 1.0);
     return found;
   }

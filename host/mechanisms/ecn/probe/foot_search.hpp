@@ -10,7 +10,7 @@ struct FootGoal {
   std::optional<Tolerance> tolerance;
   /// The frames of that tolerance that the blur of the depth takes up.
   double blur = 0;
-  /// Whether the ramp's length matters too, which it does if the ramp is short or steep.
+  /// Whether the ramp's length is needed too, for its slope and to tell it from a threshold.
   bool needs_ramp_length = false;
 };
 

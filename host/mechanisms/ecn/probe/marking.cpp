@@ -123,6 +123,11 @@ Fingerprint measure_by_holding(SwitchPath& path) {
     found[switch_ecn_kmax] = found[switch_ecn_pmax] = Measurement::failed(
         "hidden, because the queue has no headroom and is full before every frame is marked",
         Absence::hidden, curve);
+  } else if (bounds.family == CurveBounds::Family::open_ramp && rig.max_lateness()) {
+    // A core that runs late cannot keep the buffer quite full, so kmax may yet lie within it.
+    found[switch_ecn_kmax] = found[switch_ecn_pmax] = Measurement::failed(
+        "the deepest queue that the tester's core could hold did not mark every frame; use a card",
+        Absence::unreachable, curve);
   }
   found[switch_ecn_point] = point_of(point);
   for (auto& [trait, measurement] : found) {
