@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 
 #include "traits/fingerprint.hpp"
@@ -19,6 +20,21 @@ struct StreamFrame {
 std::span<const StreamFrame> frames_between(std::span<const StreamFrame> frames, Time from,
                                             Time until);
 
+/// Returns the wire rate in bit/s of the frames that start in [from, until), by counting them.
+double counted_rate(std::span<const StreamFrame> frames, Time from, Time until);
+
+/// Returns the frames that start a burst, which is nearly every frame of an evenly paced stream.
+/// Only these lie on a straight line when a rate limiter sends bursts at `full_rate`, in bit/s.
+///
+/// A frame starts a burst if the wire was idle before it for a good part of the longest idle times
+/// around it. `reach` is how many wire bytes to look each way, and must exceed one burst.
+std::vector<StreamFrame> burst_starts(std::span<const StreamFrame> frames, double full_rate,
+                                      std::int64_t reach);
+
+/// Returns the lowest rate in bit/s between two frames that are at least `stretch` apart, or
+/// nothing if no two are.
+std::optional<double> slowest_rate(std::span<const StreamFrame> frames, Duration stretch);
+
 /// A steady rate, found by a least-squares fit of time against bytes to two or more frames.
 class RateFit {
  public:
@@ -32,6 +48,8 @@ class RateFit {
   double worst_error(Duration noise) const;
   /// The peak-to-peak deviation of the timestamps from the fitted line.
   Duration jitter() const { return jitter_; }
+  /// The time at which the fitted line reaches a byte offset.
+  Time time_at(double bytes) const;
 
   /// Returns the byte offset at which two fitted lines intersect, and the most by which `noise` can
   /// move that offset.
@@ -49,6 +67,11 @@ class RateFit {
   Duration jitter_{};
 };
 
+/// Splits a stream into runs of frames whose rates differ by more than timestamp `noise` explains.
+/// Frames at a rate that lasts for less than three of them belong to no run.
+std::vector<std::span<const StreamFrame>> steady_runs(std::span<const StreamFrame> frames,
+                                                      Duration noise);
+
 /// A change from one steady rate to the next. It happened between the frames `earliest` and
 /// `latest`.
 struct RateStep {
@@ -56,17 +79,17 @@ struct RateStep {
   RateFit after;
   StreamFrame earliest;
   StreamFrame latest;
+  /// The best estimate of the change's time: where the two fitted lines intersect.
+  Time likely;
 
   bool is_decrease() const { return after.rate() < before.rate(); }
   /// The uncertainty of the change's time.
   Duration width() const { return latest.at - earliest.at; }
-  Time middle() const { return earliest.at + width() / 2; }
 };
 
-/// Returns the rate changes that timestamp noise cannot explain. It splits the stream into runs of
-/// steady rate, fits a line to each, and places each change where two lines intersect. The list
-/// ends at the first rate that lasts less than three frames, since no line can be trusted there.
-std::vector<RateStep> steps_in(std::span<const StreamFrame> frames, Duration noise);
+/// Returns the change between each two neighbouring `runs`, which are `steady_runs(frames, noise)`.
+std::vector<RateStep> steps_between(std::span<const std::span<const StreamFrame>> runs,
+                                    std::span<const StreamFrame> frames, Duration noise);
 
 /// Returns the wire rate against the time since `origin`, in at most 400 points.
 Curve rate_curve(std::span<const StreamFrame> frames, Time origin);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <memory>
 
 #include "probing/rate_steps.hpp"
 #include "probing/trace.hpp"
@@ -17,13 +18,14 @@ class SenderStream : private boost::noncopyable {
  public:
   struct Options {
     std::uint32_t qps = 1;
+    /// The sender uses the nearest path MTU that it has.
     std::uint32_t mtu = 256;
     /// The index of the tester's address for each QP, as in Session.
     std::vector<std::size_t> addresses;
     std::uint8_t traffic_class = default_traffic_class;
     /// If set, the tester withholds ACKs, and each QP stops after one message of this size until
-    /// `release` is called. Otherwise messages are as long as possible, so that gaps between them
-    /// are rare.
+    /// `release` is called, and what it retransmits meanwhile is not recorded. Otherwise messages
+    /// are as long as the sender accepts, so that gaps between them are rare.
     std::optional<Bytes> stop_after;
   };
 
@@ -58,7 +60,8 @@ class SenderStream : private boost::noncopyable {
 
   Rig& sender_;
   Port& port_;
-  Session session_;
+  std::unique_ptr<Session> session_;
+  bool withholds_acks_;
   /// For each QP, its frames so far.
   std::vector<std::vector<StreamFrame>> frames_;
   /// For each QP, the total size of those frames on the wire.

@@ -1,55 +1,23 @@
+// Classifies a sender's response to CNPs, and measures the traits that apply to it.
+
 #include "mechanisms/congestion_control/probe/rate_control.hpp"
 
 #include <algorithm>
+#include <cmath>
 
+#include <fmt/core.h>
+
+#include "common/error.hpp"
 #include "mechanisms/congestion_control/traits.hpp"
 
 namespace rocelab {
 namespace dcqcn {
-
-std::vector<RateStep> watch_steps(SenderStream& stream, Time from, Duration timeout,
-                                  const std::function<bool(const std::vector<RateStep>&)>& enough) {
-  for (Duration span = 8us;; span = std::min(span + span / 3, timeout)) {
-    stream.watch_until(from + span);
-    std::vector<RateStep> steps = steps_in(stream.frames(), stream.noise());
-    // A very recent step is not yet reliable: more frames may change its size or its position.
-    if (!steps.empty() &&
-        stream.frames().back().at - steps.back().latest.at < 4 * steps.back().width())
-      steps.pop_back();
-    if (enough(steps) || span == timeout) return steps;
-  }
-}
-
-Sample spacing(const RateStep& first, const RateStep& second, std::int64_t periods, Rig& sender) {
-  const Duration clock_error = 2 * sender.port(0).resolution();
-  return {std::max(second.earliest.at - first.latest.at - clock_error, Duration()) / periods,
-          (second.latest.at - first.earliest.at + clock_error) / periods + Duration(1),
-          {evidence_of(first.latest), evidence_of(second.latest)}};
-}
-
-Measurement read_three_or_until_tight(const Value& prototype, const std::function<Reading()>& trial,
-                                      Tolerance tolerance) {
-  std::vector<Reading> readings{trial(), trial(), trial()};
-  const double low = std::ranges::min(readings, {}, &Reading::low).low;
-  const double high = std::ranges::max(readings, {}, &Reading::high).high;
-  const double allowed_error = tolerance.at(low);
-  if (high - low > allowed_error / 2) {
-    return read_until_tight(
-        prototype,
-        [&] { return readings.empty() ? std::vector{trial()} : std::exchange(readings, {}); },
-        tolerance);
-  }
-  // All three readings may lie on one side of the true value, so their bounds are widened.
-  for (Reading& reading : readings) {
-    reading.low -= allowed_error / 8;
-    reading.high += allowed_error / 8;
-  }
-  return median_of(prototype, std::move(readings));
-}
-
-}  // namespace dcqcn
-
 namespace {
+
+using namespace trait;
+
+/// The largest cnp_reaction and cut_period, and the time for which a token bucket can hide a cut.
+constexpr Duration reaction_timeout = 1700us;
 
 /// Tests for any reaction to CNPs by counting frames, which works even with coarse timestamps. A
 /// sender that reacts loses far more than half of its rate to a CNP every millisecond.
@@ -69,57 +37,266 @@ bool ignores_cnps(Rig& sender) {
   return false;
 }
 
+/// Like `attempt`, and also survives a workload that the sender declines.
+template <typename Measure>
+Measurement attempt_part(Measure measure) {
+  try {
+    return attempt(measure);
+  } catch (const Unreachable& why) {
+    return Measurement::failed(fmt::format("skipped: {}", why.what()), Absence::unreachable);
+  }
+}
+
+/// Measures the rate without CNPs. A sender below the link's rate may be in a slow start.
+void measure_full_rate(Sender& sender) {
+  const auto link = static_cast<double>(sender.rig.port(0).rate().bits_per_second);
+  SenderStream stream(sender.rig, {.mtu = 1024});
+  const auto rate_after = [&](Duration warm_up, Duration span) {
+    const Time from = stream.frames().front().at + warm_up + 2us;
+    stream.watch_until(from + span);
+    const Frames frames = frames_between(stream.frames(), from, from + span);
+    return frames.size() < 2 ? 0 : RateFit(frames).rate();
+  };
+  sender.full_rate = rate_after({}, 100us);
+  if (sender.full_rate > 0.97 * link) return;
+  constexpr Duration longest_start = 8ms;
+  const double late_rate = rate_after(longest_start, 1ms);
+  if (late_rate == 0) throw Wedged("the sender stopped sending");
+  while (sender.warm_up < longest_start && rate_after(sender.warm_up, 100us) < 0.99 * late_rate)
+    sender.warm_up += 100us;
+  sender.full_rate = late_rate;
+}
+
+/// Whether continuous CNPs make the sender slower than it is without them. If they do, returns the
+/// curve of its rate.
+std::optional<Curve> slowed_by_train(Sender& sender) {
+  Curve curve;
+  const auto late_rate = [&](bool with_cnps) {
+    Trial trial(sender, {.at_full_rate = false});
+    const Time end = trial.start() + reaction_timeout + 1ms;
+    if (with_cnps) trial.send_cnps(trial.start(), end - trial.start());
+    trial.stream().watch_until(end);
+    if (with_cnps) curve = rate_curve(trial.frames(), trial.start());
+    return counted_rate(trial.frames(), end - 1ms, end);
+  };
+  const double throttled = late_rate(/*with_cnps=*/true);
+  if (throttled > 0.97 * sender.full_rate) return {};
+  // A sender that follows the round trip time may change its rate by itself.
+  sender.rig.loop().run_for(100ms);
+  if (throttled > 0.85 * late_rate(/*with_cnps=*/false)) return {};
+  return curve;
+}
+
+/// The minimum rate of a sender that may act once a round trip, or limit a window. Late ACKs put
+/// several CNPs in each round trip, and a window shows as a rate that depends on their lateness.
+Measurement measure_other_min_rate(Sender& sender) {
+  const auto floor_with = [&](Duration ack_delay) {
+    const LateAcks late(sender.rig, ack_delay);
+    return measure_min_rate(sender, 1ms, cnp_gap);
+  };
+  const Measurement first = floor_with(4us);
+  const double rate = magnitude(first.interval.high).value_or(0);
+  const Duration longer = 12us + 2 * sender.rig.cable_delay();
+  if (rate > sender.full_rate / 2 ||
+      std::abs(magnitude(floor_with(longer).interval.high).value_or(0) - rate) > rate / 50) {
+    throw Unmeasurable(
+        "the sender's lowest rate depends on the round trip, as it does if CNPs cut a window",
+        Absence::unknown_behaviour);
+  }
+  return first;
+}
+
+/// For a sender whose rate a lone CNP does not cut, for the reason `why`.
+Fingerprint measure_other_sender(Sender& sender, const std::string& why) {
+  std::optional<Curve> curve = slowed_by_train(sender);
+  // A window that CNPs have cut may still fill a short cable, but not a longer round trip.
+  const LateAcks late(sender.rig, curve ? 2us : 20us);
+  if (!curve) curve = slowed_by_train(sender);
+  if (!curve) return {{sender_cnp_reaction, Measurement::exactly(Beyond{})}};
+
+  Fingerprint found;
+  for (const Trait trait : TraitList{sender_cnp_reaction, sender_first_cut, sender_cut_period,
+                                     sender_increase_period, sender_additive_step}) {
+    found[trait] = Measurement::failed(
+        fmt::format(
+            "CNPs slow the sender, but {}, so its congestion control is not DCQCN on a rate", why),
+        Absence::unknown_behaviour, *curve);
+  }
+  sender.max_delay = reaction_timeout;
+  found[sender_rate_scope] = attempt_part([&] { return measure_rate_scope(sender); });
+  found[sender_min_rate] = attempt_part([&] { return measure_other_min_rate(sender); });
+  return found;
+}
+
+/// Whether a new QP starts at the low rate to which CNPs have just brought another, or no longer
+/// reacts to a lone CNP.
+bool keeps_state(Sender& sender, const Cut& first) {
+  if (Trial(sender, {.at_full_rate = false}).initial_rate() < 0.9 * sender.full_rate) return true;
+  // A shallow cut is soon undone, so a deeper one follows.
+  for (Duration train = 4us; train < 3ms; train *= 3) {
+    Trial trial(sender, {.at_full_rate = false});
+    const Time end = trial.send_cnps(trial.start(), train) + first.first_gap;
+    trial.stream().watch_until(end + 10us);
+    if (counted_rate(trial.frames(), end - 10us, end + 10us) < 0.6 * sender.full_rate) break;
+  }
+  if (Trial(sender, {.at_full_rate = false}).initial_rate() < 0.9 * sender.full_rate) return true;
+  sender.rig.loop().run_for(100ms);
+  return !watch_cut(sender, 0, reaction_timeout) && !watch_cut(sender, 0, reaction_timeout);
+}
+
+/// Whether the rate that a CNP leaves falls further when the round trip grows.
+bool cuts_a_window(Sender& sender, const FirstCuts& first) {
+  const LateAcks late(sender.rig, 1us + sender.rig.cable_delay());
+  const auto share_of = [](const Cut& cut) { return cut.share.low; };
+  const double least = share_of(std::ranges::min(first.cuts, {}, share_of));
+  for (int tries = 0; tries < 3; ++tries) {
+    Trial trial(sender, {.at_full_rate = false});
+    trial.send_cnps(trial.start());
+    if (trial.lowest_rate(trial.start(), trial.start() + sender.max_delay + 20us, 16us) >
+        0.85 * least * sender.full_rate)
+      return false;
+  }
+  return true;
+}
+
+CutPeriod measure_cut_period(Sender& sender, const FirstCuts& first, const Increases& increases) {
+  if (const std::optional<Measurement> grid = grid_cut_period(sender, first.cuts)) return {*grid};
+  // A lone first cut does not show whether cuts wait for a timer, which would defeat counting.
+  const std::optional<Measurement> timed =
+      sender.keeps_state ? time_cut_period(sender) : std::nullopt;
+  const std::optional<CutPeriod> counted = count_cut_period(sender, increases);
+  if (counted && (!timed || (counted->period.interval.low <= timed->interval.high &&
+                             timed->interval.low <= counted->period.interval.high)))
+    return *counted;
+  if (timed) return {*timed};
+  if (const std::optional<Measurement> late = time_cut_period(sender)) return {*late};
+  throw Unmeasurable(
+      "no least time between cuts was found from 1.5us to 240us: each CNP may cause a cut, or "
+      "further cuts may be too shallow to see",
+      Absence::unknown_behaviour);
+}
+
+Measurement measure_dcqcn_min_rate(Sender& sender, const Increases& increases,
+                                   const Measurement& cut_period) {
+  if (cut_period.value && increases.period.value &&
+      cut_period.interval.low > increases.period.interval.high)
+    return Measurement::failed("the sender's rate rises between cuts", Absence::hidden);
+  const Duration period = increases.timer.value_or(50us);
+  const Duration between_cuts = time_of(cut_period).value_or(period / 2);
+  // Cuts must come sooner than increases. A free-running timer also needs a few of its periods to
+  // bring the target rate down.
+  const Duration holding_gap = std::max((period - between_cuts) / 3, cnp_gap);
+  const Duration descent = std::max<Duration>(
+      {1ms, 30 * std::min<Duration>(between_cuts, 200us), increases.runs_free ? 8 * period : 0ms});
+  return measure_min_rate(sender, descent, holding_gap);
+}
+
+/// Withdraws the first cut if it may not be what it seemed.
+void check_first_cut(Fingerprint& found, const Sender& sender, const FirstCuts& first,
+                     const Increases& increases) {
+  Measurement& share = found[sender_first_cut];
+  if (first.share_needs && (!increases.timer || increases.runs_free ||
+                            *first.share_needs - sender.min_delay > *increases.timer)) {
+    share = Measurement::failed(
+        "the sender's bursts are so far apart that its rate rises before the first cut can be read",
+        Absence::hidden);
+    return;
+  }
+  const Measurement& floor = found[sender_min_rate];
+  // Without a measured minimum, any rate up to the highest that the trait can take may be one.
+  const Value highest = floor.value ? floor.interval.high : sender_min_rate.range.high;
+  const double left = magnitude(share.interval.low).value_or(0) * sender.full_rate;
+  if (left > 1.001 * magnitude(highest).value_or(0)) return;
+  // The minimum rate stopped the cut, which might otherwise have gone deeper. The value stands
+  // only if it is within tolerance of the deepest possible cut.
+  const Value deepest = sender_first_cut.range.low;
+  if (sender.rig.tolerance(sender_first_cut).widen({deepest, deepest}).holds(share.interval.high)) {
+    share.interval.low = std::min(share.interval.low, deepest);
+  } else if (floor.value) {
+    share = Measurement::failed("hidden, because the first cut ends at sender.min_rate",
+                                Absence::hidden);
+  } else {
+    share.interval.low = deepest;
+  }
+}
+
+Fingerprint measure_cutting_sender(Sender& sender, const FirstCuts& first) {
+  Fingerprint found{{sender_cnp_reaction, first.reaction}, {sender_first_cut, first.share}};
+  Increases increases;
+  found[sender_increase_period] = attempt([&] {
+    increases = measure_increases(sender);
+    return increases.period;
+  });
+  if (increases.timer) sender.rest = 12 * *increases.timer;
+  // Without a timer, a quick increase shows a sender that acts on each round trip.
+  if (!increases.are_halving && increases.first_after < 40us)
+    return measure_other_sender(sender, "its rate rises again within a few round trips");
+
+  CutPeriod cuts;
+  cuts.period =
+      attempt([&] { return (cuts = measure_cut_period(sender, first, increases)).period; });
+  found[sender_cut_period] = cuts.period;
+  if (sender.keeps_state) {
+    // The one first cut may have waited for a timer, which other cuts meet at other phases.
+    const Duration wait = time_of(cuts.period).value_or(10us);
+    sender.min_delay = std::max(sender.min_delay - wait, Duration());
+    sender.max_delay += wait;
+  }
+  found[sender_additive_step] =
+      increases.period.value
+          ? attempt([&] { return measure_additive_step(sender, increases, cuts); })
+          : found[sender_increase_period];
+  found[sender_rate_scope] = attempt_part([&] { return measure_rate_scope(sender); });
+  found[sender_min_rate] = attempt([&] {
+    return increases.are_halving ? measure_dcqcn_min_rate(sender, increases, cuts.period)
+                                 : measure_other_min_rate(sender);
+  });
+  check_first_cut(found, sender, first, increases);
+  return found;
+}
+
+Fingerprint measure_rate_control(Rig& rig) {
+  if (!rig.capabilities().precise_timestamps) {
+    if (ignores_cnps(rig)) return {{sender_cnp_reaction, Measurement::exactly(Beyond{})}};
+    throw OutOfReach(
+        "too coarse a clock: CNPs slow the sender, but operating system noise hides the steps");
+  }
+  Sender sender{.rig = rig};
+  measure_full_rate(sender);
+  const std::optional<Cut> cut = watch_cut(sender, 0, reaction_timeout);
+  if (!cut) return measure_other_sender(sender, "a lone CNP causes no lasting cut");
+  sender.max_delay = cut->first_gap;
+  sender.keeps_state = keeps_state(sender, *cut);
+  if (!sender.keeps_state && watch_cut(sender, 0, cut->first_gap + 20us, /*with_cnp=*/false))
+    return measure_other_sender(sender, "its rate also falls without them");
+  const FirstCuts first = measure_first_cuts(sender, *cut);
+  if (!sender.keeps_state && cuts_a_window(sender, first))
+    return measure_other_sender(sender, "what they cut is a window");
+  return measure_cutting_sender(sender, first);
+}
+
+}  // namespace
+
 std::optional<Duration> time_of(const Measurement& measurement) {
   const auto* time = measurement.value ? std::get_if<Duration>(&*measurement.value) : nullptr;
   return time != nullptr ? std::optional(*time) : std::nullopt;
 }
 
-Fingerprint measure_rate_control(Rig& sender) {
-  using namespace trait;
-  // With coarse timestamps, a count of frames can still show that CNPs have no effect.
-  const bool can_time_frames = sender.capabilities().precise_timestamps;
-  if (!can_time_frames && !ignores_cnps(sender))
-    throw OutOfReach(
-        "too coarse a clock: CNPs slow the sender, but operating system noise hides the steps");
-  const std::optional<dcqcn::Cuts> cuts =
-      can_time_frames ? dcqcn::measure_cuts(sender) : std::nullopt;
-  if (!cuts) return {{sender_cnp_reaction, Measurement::exactly(Beyond{})}};
-
-  Fingerprint found{{sender_cnp_reaction, cuts->reaction},
-                    {sender_first_cut, cuts->first_cut},
-                    {sender_cut_period, cuts->period}};
-  found[sender_rate_scope] = attempt([&] { return dcqcn::measure_rate_scope(sender, *cuts); });
-  const Measurement& increase = found[sender_increase_period] =
-      attempt([&] { return dcqcn::measure_increase_period(sender, *cuts); });
-
-  // The additive step and the minimum rate need both periods, and inherit the reason why one is
-  // missing. The exception is a sender whose increases are unlike DCQCN's: its minimum rate can
-  // still be measured, since that takes only cuts.
-  const std::optional<Duration> cut_period = time_of(cuts->period);
-  const std::optional<Duration> increase_period = time_of(increase);
-  if (!cut_period || !increase_period) {
-    found[sender_additive_step] = found[sender_min_rate] = cut_period ? increase : cuts->period;
-    if (cut_period && increase.is_absent(Absence::unknown_behaviour))
-      found[sender_min_rate] =
-          attempt([&] { return dcqcn::measure_min_rate(sender, *cuts, *cut_period); });
-    return found;
-  }
-  found[sender_additive_step] = attempt(
-      [&] { return dcqcn::measure_additive_step(sender, *cuts, *cut_period, *increase_period); });
-  found[sender_min_rate] =
-      cuts->period.interval.low > increase.interval.high
-          ? Measurement::failed("the sender's rate rises between cuts", Absence::hidden)
-          : attempt([&] { return dcqcn::measure_min_rate(sender, *cuts, *cut_period); });
+Measurement time_between(Duration low, Duration likely, Duration high,
+                         std::vector<Evidence> evidence) {
+  Measurement found = median_of({{std::max(low, Duration()), high, std::move(evidence)}});
+  found.value =
+      Duration(std::chrono::round<std::chrono::nanoseconds>(std::clamp(likely, low, high)));
   return found;
 }
 
-}  // namespace
+}  // namespace dcqcn
 
 std::vector<Experiment> congestion_control_experiments() {
   return {{.traits = {trait::sender_cnp_reaction, trait::sender_first_cut, trait::sender_cut_period,
                       trait::sender_increase_period, trait::sender_additive_step,
                       trait::sender_min_rate, trait::sender_rate_scope},
-           .perform = measure_rate_control,
+           .perform = dcqcn::measure_rate_control,
            .needs = {Need::direct_cable},
            .traffic = "The sender streams at its line rate, and the tester sends it CNPs."}};
 }

@@ -1,54 +1,100 @@
 #pragma once
 
-#include "probing/experiment.hpp"
+#include "mechanisms/congestion_control/probe/cnp_trial.hpp"
 #include "probing/samples.hpp"
-#include "probing/sender_stream.hpp"
 
-// The parts of the experiment on a sender's DCQCN rate control. `measure_cuts` runs first, and the
-// other parts use its results.
+// The parts of the experiment on a sender's response to CNPs, in the order in which they run.
 namespace rocelab::dcqcn {
 
-/// How CNPs cut the sender's rate.
-struct Cuts {
-  /// The traits `cnp_reaction`, `first_cut` and `cut_period`.
-  Measurement reaction;
-  Measurement first_cut;
-  Measurement period;
-  /// The rate in bit/s before any CNP.
-  double full_rate = 0;
-  /// The rate in bit/s after the first cut.
-  double cut_rate = 0;
-  /// The minimum and maximum time, over all trials, from a CNP's first bit to the lower rate. These
-  /// are measured at the tester, and so include the cable delays.
-  Duration min_reaction{};
-  Duration max_reaction{};
+/// What a lone CNP did to a new QP. Delays count from the CNP's first bit, at the tester.
+struct Cut {
+  /// The share of the full rate that was left.
+  Reading share;
+  /// That rate lasted for three bursts or more. Otherwise `share` comes from a single gap, which
+  /// ended at `share_until`, and an increase may have shortened that gap.
+  bool is_steady = false;
+  Duration share_until{};
+  /// When the lines that fit the full rate and the lower rate intersect, and the error of that.
+  Duration crossing{};
+  Duration error{};
+  /// When the first frame was due that did not come.
+  Duration first_gap{};
+  /// The time of one frame and of one burst at the full rate.
+  Duration frame{};
+  Duration burst{};
+  /// The peak-to-peak noise of the bursts at the lower rate.
+  Duration jitter{};
+  TracedPacket cnp;
 };
 
-/// Measures the reaction time, the first cut and the cut period. Returns nothing if CNPs do not
-/// slow the sender.
-std::optional<Cuts> measure_cuts(Rig& sender);
-/// Sends one CNP, and times the rate increases that follow the cut.
-Measurement measure_increase_period(Rig& sender, const Cuts& cuts);
-/// Lowers the sender's target rate with several cuts, and measures the target's first growth after
-/// fast recovery.
-Measurement measure_additive_step(Rig& sender, const Cuts& cuts, Duration cut_period,
-                                  Duration increase_period);
-/// Sends a CNP every microsecond until the rate stops falling.
-Measurement measure_min_rate(Rig& sender, const Cuts& cuts, Duration cut_period);
-/// Sends a CNP to one of three QPs, and finds which of the others slow down too.
-Measurement measure_rate_scope(Rig& sender, const Cuts& cuts);
+/// Sends a new QP one CNP, or none if `with_cnp` is false, and waits up to `timeout` for a lasting
+/// fall of its rate. The first such fall also tells `sender` the size of its bursts.
+std::optional<Cut> watch_cut(Sender& sender, double phase, Duration timeout, bool with_cnp = true);
 
-/// Watches the stream until `enough` returns true for the rate changes (steps) seen so far, or
-/// until `timeout` after `from`. Returns all the steps since the stream began.
-std::vector<RateStep> watch_steps(SenderStream& stream, Time from, Duration timeout,
-                                  const std::function<bool(const std::vector<RateStep>&)>& enough);
+struct FirstCuts {
+  Measurement reaction;
+  Measurement share;
+  /// If set, `share` is valid only if no increase comes this soon after a cut.
+  std::optional<Duration> share_needs;
+  std::vector<Cut> cuts;
+};
 
-/// Returns the time between two steps, divided by the number of `periods` between them.
-Sample spacing(const RateStep& first, const RateStep& second, std::int64_t periods, Rig& sender);
+/// Repeats the `first` cut on new QPs, and fills in the delays, the noise and the share of
+/// `sender`.
+FirstCuts measure_first_cuts(Sender& sender, const Cut& first);
 
-/// Like `read_until_tight`, for trials that are slow and usually agree. It stops after three
-/// readings if they span no more than half the tolerance.
-Measurement read_three_or_until_tight(const Value& prototype, const std::function<Reading()>& trial,
-                                      Tolerance tolerance);
+/// Returns the length of a train of CNPs, no shorter than `at_least`, that brings the rate down to
+/// `share` of the full rate. Returns nothing if no train of a few milliseconds does.
+std::optional<Duration> train_for_share(Sender& sender, double share, Duration at_least = {});
+
+/// How the rate increases after a cut.
+struct Increases {
+  /// The trait `increase_period`.
+  Measurement period;
+  /// The period of the timer behind the increases, even if they are not DCQCN's.
+  std::optional<Duration> timer;
+  /// Whether the increases shrink as they approach a target, as DCQCN's do.
+  bool are_halving = false;
+  /// The timer does not restart at a cut, so an increase may come at any time.
+  bool runs_free = false;
+  /// How much later than whole periods after the visible cut a restarted timer expires.
+  Duration offset{};
+  /// The usual time from a cut to the first increase of any cause.
+  Duration first_after{};
+};
+
+Increases measure_increases(Sender& sender);
+
+struct CutPeriod {
+  Measurement period;
+  /// A CNP that comes too soon still causes a cut, once the period has passed.
+  bool defers = false;
+};
+
+/// Finds the cut period by counting cuts: it searches for the earliest CNP that gets a cut of its
+/// own. Returns nothing if no such moment can be found twice.
+std::optional<CutPeriod> count_cut_period(Sender& sender, const Increases& increases);
+/// Times the cuts under continuous CNPs. Returns nothing if bursts or noise blur them.
+std::optional<Measurement> time_cut_period(Sender& sender);
+/// If the sender cuts only at the ticks of a free-running timer, returns that timer's period.
+/// `cuts` are first cuts on new QPs.
+std::optional<Measurement> grid_cut_period(Sender& sender, std::vector<Cut> cuts);
+
+/// Lowers the sender's target rate, and measures the target's first growth after fast recovery.
+Measurement measure_additive_step(Sender& sender, const Increases& increases,
+                                  const CutPeriod& cuts);
+
+/// Throttles one QP with CNPs, and finds which other QPs slow down too.
+Measurement measure_rate_scope(Sender& sender);
+
+/// Sends CNPs until the rate stops falling. It first sends them densely for `descent`. A CNP every
+/// `holding_gap` must be enough to keep the rate from rising.
+Measurement measure_min_rate(Sender& sender, Duration descent, Duration holding_gap);
+
+/// Returns the value of a measured time, if it has one.
+std::optional<Duration> time_of(const Measurement& measurement);
+/// Returns a measurement of a time, which is `likely` as far as the bounds allow.
+Measurement time_between(Duration low, Duration likely, Duration high,
+                         std::vector<Evidence> evidence);
 
 }  // namespace rocelab::dcqcn

@@ -1,0 +1,211 @@
+// Measures the step by which an additive increase raises DCQCN's target rate.
+//
+// Each increase moves the current rate halfway to the target, so the target is twice the new rate
+// minus the old. The first few increases (fast recovery) leave the target alone. The first that
+// raises it is additive, and later ones may be additive or hyper increases.
+
+#include <algorithm>
+#include <cmath>
+
+#include <boost/math/distributions/students_t.hpp>
+
+#include "mechanisms/congestion_control/probe/target_rate.hpp"
+#include "mechanisms/congestion_control/traits.hpp"
+
+namespace rocelab::dcqcn {
+namespace {
+
+/// In bit/s. A growth that is certainly under the first is none, since the smallest additive_step
+/// is 5 Mb/s. One that is certainly over the second is a step.
+constexpr double no_growth = 4e6;
+constexpr double some_growth = 1e6;
+/// How many increases a trial covers at first, and if those were all fast recovery.
+constexpr std::size_t few_increases = 8;
+constexpr std::size_t many_increases = 40;
+
+/// The target's mean growth in bit/s for each increase, over several trials.
+struct Growth {
+  double mean = 0;
+  /// Half of the 99.9% confidence interval.
+  double margin = HUGE_VAL;
+  /// The trials differ by far more than their errors explain.
+  bool is_erratic = false;
+};
+
+/// Returns the largest step, in bit/s, of which all the differences between the rates may be
+/// multiples. A rate limiter with such a resolution would hide smaller changes.
+double rate_quantum(const std::vector<Recovery>& trials) {
+  std::vector<Level> levels;
+  for (const Recovery& trial : trials) {
+    for (const std::optional<Level>& level : trial.levels) {
+      if (level) levels.push_back(*level);
+    }
+  }
+  std::ranges::sort(levels, {}, &Level::rate);
+  std::vector<Level> gaps;
+  for (std::size_t index = 1; index < levels.size(); ++index) {
+    const Level gap{levels[index].rate - levels[index - 1].rate,
+                    std::hypot(levels[index].error, levels[index - 1].error)};
+    if (gap.rate > 6 * gap.error) gaps.push_back(gap);
+  }
+  if (gaps.empty()) return 0;
+  const Level least = std::ranges::min(gaps, {}, &Level::rate);
+  for (int parts = 1; parts <= 4 && least.rate / parts > 12 * least.error; ++parts) {
+    const double quantum = least.rate / parts;
+    const auto multiples = std::ranges::count_if(gaps, [&](const Level& gap) {
+      return std::abs(std::remainder(gap.rate, quantum)) <=
+             4 * (gap.error + least.error * gap.rate / least.rate);
+    });
+    if (10 * multiples >= 9 * std::ssize(gaps)) return quantum;
+  }
+  return 0;
+}
+
+class StepFinder {
+ public:
+  StepFinder(Sender& sender, const Increases& increases, const CutPeriod& cuts)
+      : sender_(sender),
+        lowerer_(sender, increases, cuts),
+        tolerance_(sender.rig.tolerance(trait::sender_additive_step)),
+        frames_limit_(sender.frames + 500'000),
+        deadline_(sender.rig.loop().now() + (sender.keeps_state ? 40s : 6s)) {}
+
+  Measurement measure() {
+    while (trials_.size() < 4 || (trials_.size() < 8 && can_go_on())) add_trial();
+    // The most that an earlier increase may have raised the target, unseen.
+    double overlooked = 0;
+    for (std::size_t increase = 1; increase <= many_increases; ++increase) {
+      if (increase > increases_) increases_ = many_increases;
+      const Growth growth = classify(increase);
+      // The first increase needs the rate before the cut, which may be too brief to read, or may
+      // not have become the target.
+      if (increase == 1 && (growth.margin == HUGE_VAL || growth.is_erratic)) continue;
+      if (growth.margin == HUGE_VAL) throw unreadable();
+      if (growth.mean - growth.margin > some_growth) return measure_step(increase, overlooked);
+      if (growth.mean + growth.margin < -no_growth) break;
+      overlooked = std::max(overlooked, growth.mean + growth.margin);
+    }
+    throw Unmeasurable("no increase was seen to raise the sender's target rate by a fixed step",
+                       Absence::unknown_behaviour, lowerer_.curve());
+  }
+
+ private:
+  bool can_go_on() const {
+    return trials_.size() < 600 && sender_.frames < frames_limit_ &&
+           sender_.rig.loop().now() < deadline_;
+  }
+
+  void add_trial() {
+    trials_.push_back(lowerer_.watch_recovery(increases_, trials_.size() < 4 || quantum_ > 0));
+    if (trials_.size() <= 16) quantum_ = rate_quantum(trials_);
+  }
+
+  /// Returns the target after a number of increases, unless the full rate may have capped it.
+  std::optional<Level> target(const Recovery& trial, std::size_t increases) const {
+    if (increases == 0) return trial.before;
+    if (increases >= trial.levels.size()) return {};
+    const std::optional<Level>& old = trial.levels[increases - 1];
+    const std::optional<Level>& now = trial.levels[increases];
+    if (!old || !now) return {};
+    const Level level{2 * now->rate - old->rate, std::hypot(2 * now->error, old->error)};
+    if (level.rate + 5 * level.error > sender_.full_rate * (1 - 1e-4)) return {};
+    return level;
+  }
+
+  /// Returns the mean growth over `count` increases, starting with increase number `first`.
+  Growth growth_over(std::size_t first, std::size_t count) const {
+    double trials = 0;
+    double sum = 0;
+    double squares = 0;
+    double errors = 0;
+    for (const Recovery& trial : trials_) {
+      const std::optional<Level> from = target(trial, first - 1);
+      const std::optional<Level> to = target(trial, first - 1 + count);
+      if (!from || !to) continue;
+      ++trials;
+      sum += to->rate - from->rate;
+      squares += std::pow(to->rate - from->rate, 2);
+      // Rounding three rates to a quantum adds a variance of 14/12 of its square.
+      errors += std::pow(from->error, 2) + std::pow(to->error, 2) + quantum_ * quantum_ * 14 / 12;
+    }
+    if (trials < 3) return {};
+    const double scatter = std::max(squares - sum * sum / trials, 0.0) / (trials - 1);
+    const double expected = errors / trials;
+    // The errors are known beforehand, but the scatter is itself an estimate.
+    const double t = quantile(boost::math::students_t(trials - 1), 0.9995);
+    const double margin = std::max(t * std::sqrt(scatter), 3.3 * std::sqrt(expected));
+    const auto increases = static_cast<double>(count);
+    return {sum / trials / increases, margin / std::sqrt(trials) / increases,
+            scatter > 100 * expected + std::pow(sum / trials / 20, 2)};
+  }
+
+  /// Adds trials until it is clear whether one increase raises the target, or no more can be run.
+  Growth classify(std::size_t increase) {
+    for (int unread = 0;; add_trial()) {
+      const Growth growth = growth_over(increase, 1);
+      if (growth.mean - growth.margin > some_growth || growth.mean + growth.margin < no_growth ||
+          !can_go_on() || (increase == 1 && growth.is_erratic) ||
+          (growth.margin == HUGE_VAL && ++unread > (increase == 1 ? 8 : 40)))
+        return growth;
+    }
+  }
+
+  /// Averages over as many increases as have the same growth as the `first` additive one. A hyper
+  /// step is usually several times as large, so it cannot hide within half of a step.
+  Growth mean_step(std::size_t first) const {
+    Growth step = growth_over(first, 1);
+    for (std::size_t count = 1;; count *= 2) {
+      const Growth next = growth_over(first + count, count);
+      const double margin = std::hypot(step.margin, next.margin);
+      const Growth both = growth_over(first, 2 * count);
+      if (margin > step.mean / 2 || std::abs(next.mean - step.mean) > margin ||
+          both.margin > step.margin)
+        return step;
+      step = both;
+    }
+  }
+
+  Measurement measure_step(std::size_t first, double overlooked) {
+    Growth step = mean_step(first);
+    increases_ = first + 15;
+    while (step.margin > tolerance_.at(step.mean) * 0.7 && can_go_on()) {
+      add_trial();
+      step = mean_step(first);
+    }
+    if (step.margin > step.mean / 2) throw unreadable();
+    const double margin = step.margin + tolerance_.at(step.mean) / 10;
+    const auto seen = std::ranges::find_if(
+        trials_, [](const Recovery& trial) { return !trial.evidence.empty(); });
+    Measurement found =
+        median_of(Rate(), {{step.mean - margin, step.mean + margin, seen->evidence}});
+    // If an earlier increase may have been the additive one, this may be a hyper step.
+    if (overlooked >= no_growth) found.interval.low = Rate();
+    return found;
+  }
+
+  Unmeasurable unreadable() const {
+    return Unmeasurable(
+        "the sender's target rate could not be followed: it stayed at the full rate, or the rates "
+        "between two increases were too unsteady or too coarse to read",
+        Absence::unknown_behaviour, lowerer_.curve());
+  }
+
+  Sender& sender_;
+  TargetLowerer lowerer_;
+  Tolerance tolerance_;
+  /// No trial starts after the sender has sent this many frames, or after this time.
+  std::size_t frames_limit_;
+  Time deadline_;
+  std::size_t increases_ = few_increases;
+  std::vector<Recovery> trials_;
+  double quantum_ = 0;
+};
+
+}  // namespace
+
+Measurement measure_additive_step(Sender& sender, const Increases& increases,
+                                  const CutPeriod& cuts) {
+  return StepFinder(sender, increases, cuts).measure();
+}
+
+}  // namespace rocelab::dcqcn
