@@ -19,8 +19,8 @@ namespace {
 /// is 5 Mb/s. One that is certainly over the second is a step.
 constexpr double no_growth = 4e6;
 constexpr double some_growth = 1e6;
-/// How many increases a trial covers at first, and if those were all fast recovery.
-constexpr std::size_t few_increases = 8;
+/// How many increases a trial covers at first, and at most.
+constexpr std::size_t few_increases = 4;
 constexpr std::size_t many_increases = 40;
 
 /// The target's mean growth in bit/s for each increase, over several trials.
@@ -67,24 +67,30 @@ class StepFinder {
       : sender_(sender),
         lowerer_(sender, increases, cuts),
         tolerance_(sender.rig.tolerance(trait::sender_additive_step)),
-        frames_limit_(sender.frames + 500'000),
+        frames_limit_(sender.frames + 400'000),
         deadline_(sender.rig.loop().now() + (sender.keeps_state ? 40s : 6s)) {}
 
   Measurement measure() {
-    while (trials_.size() < 4 || (trials_.size() < 8 && can_go_on())) add_trial();
+    while (trials_.size() < 3 || (trials_.size() < 8 && can_go_on())) add_trial();
+    if (quantum_ > no_growth) increases_ = many_increases;
     // The most that an earlier increase may have raised the target, unseen.
     double overlooked = 0;
     for (std::size_t increase = 1; increase <= many_increases; ++increase) {
-      if (increase > increases_) increases_ = many_increases;
+      if (increase > increases_) increases_ = std::min(3 * increase, many_increases);
       const Growth growth = classify(increase);
       // The first increase needs the rate before the cut, which may be too brief to read, or may
       // not have become the target.
       if (increase == 1 && (growth.margin == HUGE_VAL || growth.is_erratic)) continue;
-      if (growth.margin == HUGE_VAL) throw unreadable();
-      if (growth.mean - growth.margin > some_growth) return measure_step(increase, overlooked);
+      if (growth.margin == HUGE_VAL) {
+        if (overlooked >= no_growth) return measure_late_steps();
+        throw unreadable();
+      }
+      if (growth.mean - growth.margin > some_growth)
+        return overlooked < no_growth ? measure_step(increase) : measure_late_steps(increase);
       if (growth.mean + growth.margin < -no_growth) break;
       overlooked = std::max(overlooked, growth.mean + growth.margin);
     }
+    if (overlooked >= no_growth) return measure_late_steps();
     throw Unmeasurable("no increase was seen to raise the sender's target rate by a fixed step",
                        Absence::unknown_behaviour, lowerer_.curve());
   }
@@ -143,9 +149,11 @@ class StepFinder {
   Growth classify(std::size_t increase) {
     for (int unread = 0;; add_trial()) {
       const Growth growth = growth_over(increase, 1);
+      // Past the limits, only the few trials that a later increase needs are still run.
+      const int patience = (can_go_on() ? 12 : 1) * (increase == 1 ? 1 : 3);
       if (growth.mean - growth.margin > some_growth || growth.mean + growth.margin < no_growth ||
-          !can_go_on() || (increase == 1 && growth.is_erratic) ||
-          (growth.margin == HUGE_VAL && ++unread > (increase == 1 ? 8 : 40)))
+          (!can_go_on() && growth.margin < HUGE_VAL) || (increase == 1 && growth.is_erratic) ||
+          (growth.margin == HUGE_VAL && ++unread > patience))
         return growth;
     }
   }
@@ -165,22 +173,35 @@ class StepFinder {
     }
   }
 
-  Measurement measure_step(std::size_t first, double overlooked) {
+  Measurement measure_step(std::size_t first) {
     Growth step = mean_step(first);
     increases_ = first + 15;
     while (step.margin > tolerance_.at(step.mean) * 0.7 && can_go_on()) {
       add_trial();
       step = mean_step(first);
     }
+    return measurement_of(step);
+  }
+
+  /// For rates too coarse to show which increase was the first to raise the target. The mean of
+  /// many late steps is still precise, but those may be hyper steps, so it is only an upper bound.
+  Measurement measure_late_steps(std::optional<std::size_t> first_seen = {}) const {
+    Growth step = first_seen ? mean_step(*first_seen) : Growth();
+    for (const std::size_t count : {8U, 16U}) {
+      const Growth late = growth_over(count + 1, count);
+      if (late.margin < step.margin && late.mean < step.mean + step.margin) step = late;
+    }
+    Measurement found = measurement_of(step);
+    found.interval.low = Rate();
+    return found;
+  }
+
+  Measurement measurement_of(const Growth& step) const {
     if (step.margin > step.mean / 2) throw unreadable();
     const double margin = step.margin + tolerance_.at(step.mean) / 10;
     const auto seen = std::ranges::find_if(
         trials_, [](const Recovery& trial) { return !trial.evidence.empty(); });
-    Measurement found =
-        median_of(Rate(), {{step.mean - margin, step.mean + margin, seen->evidence}});
-    // If an earlier increase may have been the additive one, this may be a hyper step.
-    if (overlooked >= no_growth) found.interval.low = Rate();
-    return found;
+    return median_of(Rate(), {{step.mean - margin, step.mean + margin, seen->evidence}});
   }
 
   Unmeasurable unreadable() const {

@@ -59,28 +59,29 @@ std::size_t Sender::next_address() {
 Trial::Trial(Sender& sender, const Options& options) : sender_(sender) {
   Loop& loop = sender.rig.loop();
   loop.run_until(sender.cnps_end);
-  Duration rest = sender.rest;
   if (options.at_full_rate) {
+    if (sender.keeps_state) await_recovery();
     // Multiples of the golden ratio make trials meet a free-running timer at all of its phases.
     const double fraction = std::fmod(static_cast<double>(sender.trials) * std::numbers::phi, 1);
-    loop.run_for((sender.keeps_state ? rest : Duration()) + scaled(997us, fraction));
+    loop.run_for(scaled(997us, fraction));
   }
   open(options.mtu);
-  const double enough = (sender.keeps_state ? 0.95 : 0.7) * sender.full_rate;
-  for (; options.at_full_rate && initial_rate_ < enough; rest *= 2) {
-    if (rest > recovery_timeout) {
-      throw Unmeasurable(fmt::format(
-          "new QPs share the rate that earlier CNPs cut, and it did not recover within {}",
-          to_text(recovery_timeout)));
-    }
-    stream_.reset();
-    loop.run_for(rest);
-    open(options.mtu);
-  }
   const Time first = frames().front().at;
   const Duration burst = sender.time_of(sender.burst_bytes);
   const std::int64_t bursts_so_far = (sender.rig.port(0).earliest(/*commands=*/12) - first) / burst;
   start_ = first + (bursts_so_far + 1) * burst + scaled(burst, options.phase);
+}
+
+void Trial::await_recovery() {
+  for (Duration rest = sender_.rest; rest < recovery_timeout; rest *= 2) {
+    sender_.rig.loop().run_for(rest);
+    open(Options().mtu);
+    stream_.reset();
+    if (initial_rate_ > 0.95 * sender_.full_rate) return;
+  }
+  throw Unmeasurable(
+      fmt::format("new QPs share the rate that earlier CNPs cut, and it did not recover within {}",
+                  to_text(recovery_timeout)));
 }
 
 void Trial::open(std::uint32_t mtu) {
@@ -116,6 +117,11 @@ double Trial::lowest_rate(Time from, Time until, Duration stretch) {
   for (Duration extra = stretch + 1us;; extra += extra / 2) {
     stream_->watch_until(until + extra);
     std::vector<StreamFrame> starts = bursts(from);
+    // The first gap may follow only a part of a burst, and would look slower than the sender is.
+    const auto whole = std::ranges::adjacent_find(starts, [&](const auto& one, const auto& next) {
+      return 2 * (next.bytes - one.bytes) > sender_.burst_bytes;
+    });
+    if (whole != starts.end()) starts.erase(starts.begin(), whole);
     const Frames late = frames_between(starts, until, end_of_time);
     if (!late.empty() && late.back().at - late.front().at >= stretch) {
       const Frames spare = frames_between(late, late.front().at + stretch, end_of_time).subspan(1);

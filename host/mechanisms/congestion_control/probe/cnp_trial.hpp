@@ -25,6 +25,9 @@ struct Sender {
   /// The rate in bit/s before any CNP, and how long a new QP takes to reach it.
   double full_rate = 0;
   Duration warm_up{};
+  /// A cut shows only at a frame. This MTU's frames are short enough to time it, if the sender
+  /// reaches its full rate with such frames.
+  std::uint32_t timing_mtu = 1024;
 
   /// What the sender sends back to back at a limited rate, in wire bytes and in frames.
   std::int64_t burst_bytes = 96'000;
@@ -49,6 +52,7 @@ struct Sender {
   std::size_t frames = 0;
   Time cnps_end;
 
+  /// The time that this many bytes take at the full rate.
   Duration time_of(std::int64_t wire_bytes) const;
   /// Whether the tester has so many addresses that each trial can be a new destination.
   bool has_spare_addresses() const { return rig.capabilities().addresses >= 256; }
@@ -85,6 +89,7 @@ class Trial : private boost::noncopyable {
   double lowest_rate(Time from, Time until, Duration stretch);
 
  private:
+  void await_recovery();
   void open(std::uint32_t mtu);
 
   Sender& sender_;

@@ -90,8 +90,10 @@ class CutCounter {
                                                 first_cut + 2 * bracket.from, 3 * bracket.until)
                             : trial.lowest_rate(start + sender_.min_delay,
                                                 first_cut + 2 * bracket.until, depth_stretch);
-    evidence_ = {evidence_of(trial.stream().await_sent(start)),
-                 evidence_of(trial.stream().await_sent(start + last.value_or(Duration())))};
+    if (last) {
+      evidence_ = {evidence_of(trial.stream().await_sent(start)),
+                   evidence_of(trial.stream().await_sent(start + *last))};
+    }
     if (!sender_.keeps_state) return std::log(sender_.full_rate / rate);
     const std::vector<StreamFrame> bursts = trial.bursts(trial.frames().front().at + 2us);
     const Frames before = frames_between(bursts, Time(), start + sender_.min_delay);

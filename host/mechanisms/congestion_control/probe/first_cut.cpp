@@ -218,10 +218,7 @@ void set_share(FirstCuts& found) {
 }  // namespace
 
 std::optional<Cut> watch_cut(Sender& sender, double phase, Duration timeout, bool with_cnp) {
-  // A cut shows only at a frame, so the frames should be no longer than 100 ns.
-  std::uint32_t mtu = 1024;
-  while (mtu > 256 && sender.time_of(mtu) > 100ns) mtu /= 2;
-  Trial trial(sender, {.mtu = mtu, .phase = phase});
+  Trial trial(sender, {.mtu = sender.timing_mtu, .phase = phase});
   TracedPacket cnp{.first_bit = trial.start()};
   if (with_cnp) {
     trial.send_cnps(trial.start());

@@ -3,11 +3,7 @@
 #include "mechanisms/congestion_control/probe/rate_control.hpp"
 
 #include <algorithm>
-#include <cmath>
 
-#include <fmt/core.h>
-
-#include "common/error.hpp"
 #include "mechanisms/congestion_control/traits.hpp"
 
 namespace rocelab {
@@ -15,9 +11,6 @@ namespace dcqcn {
 namespace {
 
 using namespace trait;
-
-/// The largest cnp_reaction and cut_period, and the time for which a token bucket can hide a cut.
-constexpr Duration reaction_timeout = 1700us;
 
 /// Tests for any reaction to CNPs by counting frames, which works even with coarse timestamps. A
 /// sender that reacts loses far more than half of its rate to a CNP every millisecond.
@@ -35,16 +28,6 @@ bool ignores_cnps(Rig& sender) {
     if (2 * frames_from(start + window) > frames_from(start - window)) return true;
   }
   return false;
-}
-
-/// Like `attempt`, and also survives a workload that the sender declines.
-template <typename Measure>
-Measurement attempt_part(Measure measure) {
-  try {
-    return attempt(measure);
-  } catch (const Unreachable& why) {
-    return Measurement::failed(fmt::format("skipped: {}", why.what()), Absence::unreachable);
-  }
 }
 
 /// Measures the rate without CNPs. A sender below the link's rate may be in a slow start.
@@ -67,65 +50,12 @@ void measure_full_rate(Sender& sender) {
   sender.full_rate = late_rate;
 }
 
-/// Whether continuous CNPs make the sender slower than it is without them. If they do, returns the
-/// curve of its rate.
-std::optional<Curve> slowed_by_train(Sender& sender) {
-  Curve curve;
-  const auto late_rate = [&](bool with_cnps) {
-    Trial trial(sender, {.at_full_rate = false});
-    const Time end = trial.start() + reaction_timeout + 1ms;
-    if (with_cnps) trial.send_cnps(trial.start(), end - trial.start());
-    trial.stream().watch_until(end);
-    if (with_cnps) curve = rate_curve(trial.frames(), trial.start());
-    return counted_rate(trial.frames(), end - 1ms, end);
-  };
-  const double throttled = late_rate(/*with_cnps=*/true);
-  if (throttled > 0.97 * sender.full_rate) return {};
-  // A sender that follows the round trip time may change its rate by itself.
-  sender.rig.loop().run_for(100ms);
-  if (throttled > 0.85 * late_rate(/*with_cnps=*/false)) return {};
-  return curve;
-}
-
-/// The minimum rate of a sender that may act once a round trip, or limit a window. Late ACKs put
-/// several CNPs in each round trip, and a window shows as a rate that depends on their lateness.
-Measurement measure_other_min_rate(Sender& sender) {
-  const auto floor_with = [&](Duration ack_delay) {
-    const LateAcks late(sender.rig, ack_delay);
-    return measure_min_rate(sender, 1ms, cnp_gap);
-  };
-  const Measurement first = floor_with(4us);
-  const double rate = magnitude(first.interval.high).value_or(0);
-  const Duration longer = 12us + 2 * sender.rig.cable_delay();
-  if (rate > sender.full_rate / 2 ||
-      std::abs(magnitude(floor_with(longer).interval.high).value_or(0) - rate) > rate / 50) {
-    throw Unmeasurable(
-        "the sender's lowest rate depends on the round trip, as it does if CNPs cut a window",
-        Absence::unknown_behaviour);
-  }
-  return first;
-}
-
-/// For a sender whose rate a lone CNP does not cut, for the reason `why`.
-Fingerprint measure_other_sender(Sender& sender, const std::string& why) {
-  std::optional<Curve> curve = slowed_by_train(sender);
-  // A window that CNPs have cut may still fill a short cable, but not a longer round trip.
-  const LateAcks late(sender.rig, curve ? 2us : 20us);
-  if (!curve) curve = slowed_by_train(sender);
-  if (!curve) return {{sender_cnp_reaction, Measurement::exactly(Beyond{})}};
-
-  Fingerprint found;
-  for (const Trait trait : TraitList{sender_cnp_reaction, sender_first_cut, sender_cut_period,
-                                     sender_increase_period, sender_additive_step}) {
-    found[trait] = Measurement::failed(
-        fmt::format(
-            "CNPs slow the sender, but {}, so its congestion control is not DCQCN on a rate", why),
-        Absence::unknown_behaviour, *curve);
-  }
-  sender.max_delay = reaction_timeout;
-  found[sender_rate_scope] = attempt_part([&] { return measure_rate_scope(sender); });
-  found[sender_min_rate] = attempt_part([&] { return measure_other_min_rate(sender); });
-  return found;
+void choose_timing_mtu(Sender& sender) {
+  std::uint32_t mtu = sender.timing_mtu;
+  while (mtu > 256 && sender.time_of(mtu) > 100ns) mtu /= 2;
+  if (mtu != sender.timing_mtu &&
+      Trial(sender, {.mtu = mtu}).initial_rate() > 0.99 * sender.full_rate)
+    sender.timing_mtu = mtu;
 }
 
 /// Whether a new QP starts at the low rate to which CNPs have just brought another, or no longer
@@ -142,21 +72,6 @@ bool keeps_state(Sender& sender, const Cut& first) {
   if (Trial(sender, {.at_full_rate = false}).initial_rate() < 0.9 * sender.full_rate) return true;
   sender.rig.loop().run_for(100ms);
   return !watch_cut(sender, 0, reaction_timeout) && !watch_cut(sender, 0, reaction_timeout);
-}
-
-/// Whether the rate that a CNP leaves falls further when the round trip grows.
-bool cuts_a_window(Sender& sender, const FirstCuts& first) {
-  const LateAcks late(sender.rig, 1us + sender.rig.cable_delay());
-  const auto share_of = [](const Cut& cut) { return cut.share.low; };
-  const double least = share_of(std::ranges::min(first.cuts, {}, share_of));
-  for (int tries = 0; tries < 3; ++tries) {
-    Trial trial(sender, {.at_full_rate = false});
-    trial.send_cnps(trial.start());
-    if (trial.lowest_rate(trial.start(), trial.start() + sender.max_delay + 20us, 16us) >
-        0.85 * least * sender.full_rate)
-      return false;
-  }
-  return true;
 }
 
 CutPeriod measure_cut_period(Sender& sender, const FirstCuts& first, const Increases& increases) {
@@ -246,7 +161,7 @@ Fingerprint measure_cutting_sender(Sender& sender, const FirstCuts& first) {
       increases.period.value
           ? attempt([&] { return measure_additive_step(sender, increases, cuts); })
           : found[sender_increase_period];
-  found[sender_rate_scope] = attempt_part([&] { return measure_rate_scope(sender); });
+  found[sender_rate_scope] = measure_rate_scope(sender);
   found[sender_min_rate] = attempt([&] {
     return increases.are_halving ? measure_dcqcn_min_rate(sender, increases, cuts.period)
                                  : measure_other_min_rate(sender);
@@ -263,16 +178,18 @@ Fingerprint measure_rate_control(Rig& rig) {
   }
   Sender sender{.rig = rig};
   measure_full_rate(sender);
+  choose_timing_mtu(sender);
+  const std::string self_moving = "its rate also falls without them";
+  if (watch_cut(sender, 0, 100us, /*with_cnp=*/false))
+    return measure_other_sender(sender, self_moving);
   const std::optional<Cut> cut = watch_cut(sender, 0, reaction_timeout);
   if (!cut) return measure_other_sender(sender, "a lone CNP causes no lasting cut");
   sender.max_delay = cut->first_gap;
+  if (cuts_a_window(sender, *cut)) return measure_other_sender(sender, "what they cut is a window");
   sender.keeps_state = keeps_state(sender, *cut);
   if (!sender.keeps_state && watch_cut(sender, 0, cut->first_gap + 20us, /*with_cnp=*/false))
-    return measure_other_sender(sender, "its rate also falls without them");
-  const FirstCuts first = measure_first_cuts(sender, *cut);
-  if (!sender.keeps_state && cuts_a_window(sender, first))
-    return measure_other_sender(sender, "what they cut is a window");
-  return measure_cutting_sender(sender, first);
+    return measure_other_sender(sender, self_moving);
+  return measure_cutting_sender(sender, measure_first_cuts(sender, *cut));
 }
 
 }  // namespace

@@ -3,8 +3,11 @@
 #include "mechanisms/congestion_control/probe/cnp_trial.hpp"
 #include "probing/samples.hpp"
 
-// The parts of the experiment on a sender's response to CNPs, in the order in which they run.
+// The parts of the experiment on a sender's response to CNPs.
 namespace rocelab::dcqcn {
+
+/// The largest cnp_reaction and cut_period, and the time for which a token bucket can hide a cut.
+inline constexpr Duration reaction_timeout = 1700us;
 
 /// What a lone CNP did to a new QP. Delays count from the CNP's first bit, at the tester.
 struct Cut {
@@ -42,6 +45,10 @@ struct FirstCuts {
 /// Repeats the `first` cut on new QPs, and fills in the delays, the noise and the share of
 /// `sender`.
 FirstCuts measure_first_cuts(Sender& sender, const Cut& first);
+
+/// Times the first stop that a lone CNP causes in a sender that is held by a window, within
+/// `timeout`. Returns nothing if there is no such stop.
+std::optional<Measurement> measure_window_reaction(Sender& sender, Duration timeout);
 
 /// Returns the length of a train of CNPs, no shorter than `at_least`, that brings the rate down to
 /// `share` of the full rate. Returns nothing if no train of a few milliseconds does.
@@ -90,6 +97,14 @@ Measurement measure_rate_scope(Sender& sender);
 /// Sends CNPs until the rate stops falling. It first sends them densely for `descent`. A CNP every
 /// `holding_gap` must be enough to keep the rate from rising.
 Measurement measure_min_rate(Sender& sender, Duration descent, Duration holding_gap);
+
+/// Whether the gaps that a lone CNP causes grow with the round trip. A smaller window stops the
+/// sender for a part of each round trip, while a lower rate spaces its frames alike at any.
+bool cuts_a_window(Sender& sender, const Cut& cut);
+/// Measures a sender that is not DCQCN on a rate, for the reason `why`. It may ignore CNPs.
+Fingerprint measure_other_sender(Sender& sender, const std::string& why);
+/// Like `measure_min_rate`, for a sender whose increases follow no known rule.
+Measurement measure_other_min_rate(Sender& sender);
 
 /// Returns the value of a measured time, if it has one.
 std::optional<Duration> time_of(const Measurement& measurement);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/error.hpp"
 #include "mechanisms/congestion_control/probe/rate_control.hpp"
 #include "mechanisms/congestion_control/traits.hpp"
 
@@ -64,7 +65,9 @@ Measurement slows_lone_qp(Sender& sender, const std::vector<std::size_t>& addres
 Measurement slows_other_qp(Sender& sender, bool same_address) {
   const auto addresses = [&] {
     // A trial waits until the sender has recovered from earlier CNPs.
-    if (sender.keeps_state) Trial(sender, {}).start();
+    if (sender.keeps_state) {
+      const Trial recovered(sender, {});
+    }
     sender.rig.loop().run_until(sender.cnps_end);
     const std::size_t first = sender.next_address();
     if (same_address) return std::vector{first, first};
@@ -74,9 +77,7 @@ Measurement slows_other_qp(Sender& sender, bool same_address) {
   return found ? std::move(*found) : slows_lone_qp(sender, addresses());
 }
 
-}  // namespace
-
-Measurement measure_rate_scope(Sender& sender) {
+Measurement find_scope(Sender& sender) {
   const Capabilities& bench = sender.rig.capabilities();
   if (bench.qps < 2) throw OutOfReach("the sender has only one QP");
   const auto scope_is = [](std::string_view scope, Measurement result) {
@@ -94,6 +95,17 @@ Measurement measure_rate_scope(Sender& sender) {
   throw OutOfReach(
       "a CNP slows other QPs too; to tell \"destination\" from \"port\", give tester.address a "
       "second address");
+}
+
+}  // namespace
+
+Measurement measure_rate_scope(Sender& sender) {
+  try {
+    return attempt([&] { return find_scope(sender); });
+  } catch (const Unreachable& why) {
+    // A sender may decline a second QP without having stated that limit.
+    return Measurement::failed(std::string("skipped: ") + why.what(), Absence::unreachable);
+  }
 }
 
 }  // namespace rocelab::dcqcn

@@ -30,7 +30,9 @@ TargetLowerer::TargetLowerer(Sender& sender, const Increases& increases, const C
   const double needed = (sender.burst_frames > 1 ? 4 : 12) * (increases.runs_free ? 2 : 1);
   Duration train = std::clamp<Duration>(24 * cut_period_, 100us, 600us);
   double bursts = sender.keeps_state ? HUGE_VAL : bursts_after_rounds();
+  const std::size_t frames_limit = sender.frames + 150'000;
   for (int failures = 0; failures < 2 && trains_.size() < max_rounds && bursts > 1.3 * needed;) {
+    if (sender.frames > frames_limit && !trains_.empty() && period_ >= 1ms) break;
     trains_.push_back(train);
     const double now = bursts_after_rounds();
     if (now >= needed && now < 0.93 * bursts) {
@@ -82,13 +84,19 @@ double TargetLowerer::bursts_after_rounds() {
   return static_cast<double>(std::ssize(counted) * frame_bytes) / static_cast<double>(burst_bytes);
 }
 
+bool TargetLowerer::knows_steps() const {
+  return !increases_.runs_free && sender_.max_delay - sender_.min_delay < period_ / 50 &&
+         sender_.noise < 1ns;
+}
+
 std::optional<RateFit> TargetLowerer::fit_between(Frames bursts, Time from, Time until) const {
   // The times of the steps are not exact, so the bursts next to them are left out.
   const Duration guard = period_ / 40;
   Frames inside = frames_between(bursts, from + guard, until - guard);
   // Some limiters still send the first frame after a step at its old time.
   if (inside.size() > 6) inside = inside.subspan(1);
-  if (inside.size() < 2 || until - from < period_ / 4) return {};
+  // It takes three bursts to check that a rate was steady, unless the steps' times are known.
+  if (inside.size() < (knows_steps() ? 2U : 3U) || until - from < period_ / 4) return {};
   return RateFit(inside);
 }
 
@@ -105,9 +113,7 @@ Time TargetLowerer::find_first_increase(Frames bursts, Time cut, std::size_t inc
     return sum;
   };
   const Time expected = cut + period_ + increases_.offset;
-  const bool is_known = !increases_.runs_free &&
-                        sender_.max_delay - sender_.min_delay < period_ / 50 && sender_.noise < 1ns;
-  if (is_known) return expected;
+  if (knows_steps()) return expected;
   // Another phase must be clearly better than the expected one.
   Time best = expected;
   double least = increases_.runs_free ? HUGE_VAL : crookedness(expected) - 1;

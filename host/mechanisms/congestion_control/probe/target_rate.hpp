@@ -47,6 +47,8 @@ class TargetLowerer {
   LastCuts send_rounds(Trial& trial, bool varied);
   /// Returns how many bursts follow the last cut within a period, after the present rounds.
   double bursts_after_rounds();
+  /// Whether the sender is so exact that its increases come whole periods after its CNP's cut.
+  bool knows_steps() const;
   /// Fits the rate between two times. Returns nothing if they hold too few bursts.
   std::optional<RateFit> fit_between(Frames bursts, Time from, Time until) const;
   /// Returns the time of the first increase after a cut at about `cut`.

@@ -1,0 +1,120 @@
+// Recognises senders whose congestion control is not DCQCN on a rate, and measures what they have.
+
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/core.h>
+
+#include "mechanisms/congestion_control/probe/rate_control.hpp"
+#include "mechanisms/congestion_control/traits.hpp"
+
+namespace rocelab::dcqcn {
+namespace {
+
+/// Whether continuous CNPs make the sender slower than it is without them. If they do, returns the
+/// curve of its rate.
+std::optional<Curve> slowed_by_train(Sender& sender) {
+  Curve curve;
+  const auto late_rate = [&](bool with_cnps) {
+    Trial trial(sender, {.at_full_rate = false});
+    const Time end = trial.start() + reaction_timeout + 1ms;
+    if (with_cnps) trial.send_cnps(trial.start(), end - trial.start());
+    trial.stream().watch_until(end);
+    if (with_cnps) curve = rate_curve(trial.frames(), trial.start());
+    return counted_rate(trial.frames(), end - 1ms, end);
+  };
+  const double throttled = late_rate(/*with_cnps=*/true);
+  if (throttled > 0.97 * sender.full_rate) return {};
+  // A sender that follows the round trip time may change its rate by itself.
+  sender.rig.loop().run_for(100ms);
+  if (throttled > 0.85 * late_rate(/*with_cnps=*/false)) return {};
+  return curve;
+}
+
+/// The minimum rate of a sender that may act once a round trip, or limit a window. Late ACKs put
+/// several CNPs in each round trip, and a window shows as a rate that depends on their lateness.
+/// Returns nothing for a window.
+std::optional<Measurement> floor_of_rate(Sender& sender) {
+  const auto floor_with = [&](Duration ack_delay) {
+    const LateAcks late(sender.rig, ack_delay);
+    return measure_min_rate(sender, 1ms, cnp_gap);
+  };
+  const Measurement first = floor_with(4us);
+  const double rate = magnitude(first.interval.high).value_or(0);
+  if (rate > sender.full_rate / 2) return {};
+  const Measurement second = floor_with(12us + 2 * sender.rig.cable_delay());
+  if (std::abs(magnitude(second.interval.high).value_or(0) - rate) > rate / 50) return {};
+  return first;
+}
+
+Measurement floor_of_window() {
+  return Measurement::failed(
+      "the sender's lowest rate depends on the round trip, as it does if CNPs cut a window",
+      Absence::unknown_behaviour);
+}
+
+}  // namespace
+
+Measurement measure_other_min_rate(Sender& sender) {
+  return floor_of_rate(sender).value_or(floor_of_window());
+}
+
+bool cuts_a_window(Sender& sender, const Cut& cut) {
+  const Duration ack_delay = 6us + sender.rig.cable_delay();
+  const auto longest_gap = [&](Duration delay, bool with_cnp) {
+    const LateAcks late(sender.rig, delay);
+    Trial trial(sender, {.at_full_rate = false});
+    if (with_cnp) trial.send_cnps(trial.start());
+    const Time until = trial.start() + 2 * cut.first_gap + 3 * ack_delay + 20us;
+    trial.stream().watch_until(until);
+    const Frames frames = frames_between(trial.frames(), trial.start(), until);
+    Duration longest{};
+    for (std::size_t index = 1; index < frames.size(); ++index)
+      longest = std::max(longest, frames[index].at - frames[index - 1].at);
+    return longest;
+  };
+  for (int tries = 0; tries < 4; ++tries) {
+    const Duration gap = longest_gap(ack_delay, /*with_cnp=*/true) - 100ns;
+    // A fixed window, which CNPs leave alone, also causes gaps when ACKs are late.
+    if (gap < longest_gap({}, /*with_cnp=*/true) * 3 / 2 ||
+        gap < longest_gap(ack_delay, /*with_cnp=*/false))
+      return false;
+  }
+  return true;
+}
+
+Fingerprint measure_other_sender(Sender& sender, const std::string& why) {
+  using namespace trait;
+  std::optional<Curve> curve = slowed_by_train(sender);
+  sender.keeps_state = false;
+  // A window that CNPs have cut may still fill a short cable, but not a longer round trip.
+  std::optional<LateAcks> late(std::in_place, sender.rig, curve ? 2us : 20us);
+  if (!curve) curve = slowed_by_train(sender);
+  if (!curve) return {{sender_cnp_reaction, Measurement::exactly(Beyond{})}};
+
+  Fingerprint found;
+  for (const Trait trait : TraitList{sender_cnp_reaction, sender_first_cut, sender_cut_period,
+                                     sender_increase_period, sender_additive_step}) {
+    found[trait] = Measurement::failed(
+        fmt::format(
+            "CNPs slow the sender, but {}, so its congestion control is not DCQCN on a rate", why),
+        Absence::unknown_behaviour, *curve);
+  }
+  sender.max_delay = reaction_timeout;
+  found[sender_rate_scope] = measure_rate_scope(sender);
+  bool has_window = false;
+  found[sender_min_rate] = attempt([&] {
+    const std::optional<Measurement> floor = floor_of_rate(sender);
+    has_window = !floor;
+    return floor.value_or(floor_of_window());
+  });
+  late.reset();
+  if (has_window) {
+    found[sender_cnp_reaction] = attempt([&] {
+      return measure_window_reaction(sender, reaction_timeout).value_or(found[sender_first_cut]);
+    });
+  }
+  return found;
+}
+
+}  // namespace rocelab::dcqcn
