@@ -1,0 +1,123 @@
+#include "mechanisms/congestion_signals/probe/baseline.hpp"
+
+#include <algorithm>
+
+#include "probing/experiment.hpp"
+
+namespace rocelab::signals {
+namespace {
+
+/// A sender counts as slower if it sends less than this share of what it did without the signal.
+constexpr double clearly_less = 0.8;
+
+/// Watches until a stretch of frames is nearly as fast as one every `gap`, or gives up.
+bool reaches_pace(CongestionPeer& peer, Duration gap, Duration round_trip) {
+  constexpr Duration longest_slow_start = 6ms;
+  const Duration stretch = std::max(64 * gap, 8 * round_trip);
+  const Time start = peer.frames().front().at;
+  for (Time from = start; from < start + longest_slow_start; from += stretch) {
+    peer.watch_until(from + stretch);
+    if (peer.count(from, from + stretch) * gap >= 0.95 * stretch) return true;
+  }
+  return false;
+}
+
+Silence silence_from(CongestionPeer& peer, Time start, Duration length, std::int64_t acknowledged) {
+  const auto& frames = peer.frames();
+  Silence silence{.start = start, .end = start + length};
+  peer.watch_until(silence.end);
+  // Go-back-0 repeats its whole message first, and no window applies to acknowledged packets.
+  const auto is_repeating = [&] {
+    const std::size_t first = peer.index_at(silence.end - length / 2);
+    return first < frames.size() && frames[first].packet <= acknowledged;
+  };
+  while (is_repeating() && !peer.first_retransmission(start))
+    peer.watch_until(silence.end += length / 2);
+  silence.end = std::min(silence.end, peer.first_retransmission(start).value_or(end_of_time));
+
+  const std::size_t first = peer.index_at(start);
+  const std::size_t end = peer.index_at(silence.end);
+  silence.first_flight = std::max<std::int64_t>(frames[first - 1].packet - acknowledged, 0);
+  silence.flight = std::max<std::int64_t>(frames[end - 1].packet - acknowledged, 0);
+  silence.final_idle = silence.end - std::max(start, frames[end - 1].at);
+  for (std::size_t index = first; index < end; ++index)
+    silence.frames.push_back(frames[index].at - frames[first].at);
+  if (first < end) silence.longest_gap = peer.longest_idle(frames[first].at, frames[end - 1].at);
+  return silence;
+}
+
+}  // namespace
+
+bool Silence::ends_idle(Duration usual_gap) const {
+  return final_idle > std::max(4 * usual_gap, (end - start) / 8);
+}
+
+bool Silence::is_slower_than(const Silence& control) const {
+  const auto is_less = [](std::int64_t count, std::int64_t expected) {
+    return static_cast<double>(count + 1) < clearly_less * static_cast<double>(expected);
+  };
+  if (frames.empty()) return is_less(flight, control.flight);
+  // Fewer frames than this may be one burst, or be held up by one stall.
+  constexpr std::int64_t fewest_frames = 32;
+  const Duration span = frames.back() + final_idle;
+  const std::int64_t comparable =
+      std::min(std::ssize(control.frames), control.flight - first_flight);
+  for (std::int64_t expected = fewest_frames; expected <= comparable; expected += expected / 8) {
+    const Duration time = control.frames[static_cast<std::size_t>(expected - 1)];
+    if (time > span) break;
+    if (is_less(std::ranges::upper_bound(frames, time) - frames.begin(), expected)) return true;
+  }
+  return ends_idle(longest_gap) && is_less(flight, control.flight);
+}
+
+Baseline measure_baseline(Rig& sender, std::uint32_t mtu) {
+  CongestionPeer peer(sender, {.mtu = mtu});
+  const auto& frames = peer.frames();
+  Baseline baseline{.mtu = sender.capabilities().mtu(mtu),
+                    .round_trip = 2 * sender.cable_delay() + peer.frame_time() + 2us};
+  const bool at_line_rate = reaches_pace(peer, peer.frame_time(), baseline.round_trip);
+
+  constexpr std::size_t timed_frames = 256;
+  const std::size_t first = frames.size() - 1;
+  if (!peer.await_frames(timed_frames, peer.soon() + answer_timeout))
+    throw Wedged("the sender stopped sending, although every packet was acknowledged");
+  peer.watch_until(frames[first].at + 16 * baseline.round_trip);
+  std::vector<Duration> gaps;
+  for (std::size_t index = first + 1; index < frames.size(); ++index)
+    gaps.push_back(frames[index].at - frames[index - 1].at);
+  std::ranges::sort(gaps);
+  baseline.gap = (frames.back().at - frames[first].at) / std::ssize(gaps);
+  baseline.usual_gap = gaps[gaps.size() * 95 / 100];
+
+  // Long enough to fill a window of several bandwidth-delay products, yet short of most timeouts.
+  baseline.silence_length = std::min<Duration>(
+      std::clamp<Duration>(400us, 640 * baseline.gap, 4096 * baseline.gap), 900us);
+  baseline.silence = watch_silence(peer, baseline.silence_length);
+
+  const Duration opening_gap = (frames[timed_frames].at - frames.front().at) / timed_frames;
+  const bool window_binds =
+      baseline.has_window() && baseline.silence.flight * baseline.gap < 2 * baseline.round_trip;
+  baseline.slows_by_itself = !at_line_rate && !window_binds && baseline.gap > 2 * opening_gap;
+  return baseline;
+}
+
+bool warm_up(CongestionPeer& peer, const Baseline& baseline) {
+  return reaches_pace(peer, baseline.gap, baseline.round_trip);
+}
+
+Silence watch_silence(CongestionPeer& peer, Duration length) {
+  const Time start = peer.soon();
+  peer.withhold_acks(start);
+  peer.watch_until(start);
+  // The flight is counted from a known packet, whichever was the last to ask for an ACK.
+  const std::int64_t last = peer.frames()[peer.index_at(start - peer.frame_time()) - 1].packet;
+  peer.acknowledge(last);
+  return silence_from(peer, start, length, last);
+}
+
+Silence watch_silence_after_ack(CongestionPeer& peer, Duration length) {
+  const std::int64_t last = peer.highest_packet();
+  return silence_from(peer, peer.acknowledge(last), length, last);
+}
+
+}  // namespace rocelab::signals

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "mechanisms/congestion_signals/probe/baseline.hpp"
+
+namespace rocelab::signals {
+
+/// A standard stimulus, and the times at which the sender's rate is read.
+struct Stimulus {
+  std::string name;
+  /// Gives the stimulus to a warm QP, or schedules it. Returns the time from which `edges` count,
+  /// or nothing if the sender did not let the stimulus be given.
+  std::function<std::optional<Time>(CongestionPeer&)> give;
+  /// Each point is the mean rate from one edge to the next, and has the later edge as its `x`.
+  std::vector<Duration> edges;
+  /// Each point is instead the mean rate since the first edge, which suits very low rates.
+  bool cumulative = false;
+  /// The curve ends early once the sender has sent as much as the link carries in this time.
+  Duration budget = 4ms;
+  /// Whether the sender is given an MTU of 1,024 in place of its largest, for finer counts.
+  bool short_frames = false;
+  /// The stimulus overrides whatever limit the QP starts with.
+  bool from_any_rate = false;
+  double tolerance = 0.05;
+};
+
+/// What is known of a sender before its responses are recorded.
+struct SenderKind {
+  bool cnp = false;
+  bool delay = false;
+  bool loss = false;
+  bool has_window = false;
+};
+
+/// Returns the four stimuli that every sender gets, and those that explore the signals to which
+/// this one reacts. They are in the order in which they must be given.
+std::vector<Stimulus> stimuli_for(const SenderKind& kind);
+
+}  // namespace rocelab::signals
