@@ -8,9 +8,6 @@
 namespace rocelab::signals {
 namespace {
 
-/// How long a sender may take to react to a CNP or a NAK: the top of those traits' ranges, and a
-/// wait for a timer's next tick.
-constexpr Duration slowest_reaction = 1300us;
 /// Steady CNPs last this long, so that even shallow and rare cuts add up.
 constexpr Duration steady_cnp_time = 4ms;
 

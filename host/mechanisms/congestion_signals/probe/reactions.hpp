@@ -8,6 +8,10 @@ namespace rocelab::signals {
 /// The most that a sender may send back to back at a limited rate, with room to spare.
 inline constexpr Bytes largest_burst{72 << 10};
 
+/// How long a sender may take to react to a CNP or a NAK: the top of those traits' ranges, and a
+/// wait for a timer's next tick.
+inline constexpr Duration slowest_reaction = 1300us;
+
 /// The time between steady CNPs, which is shorter than senders' periods between cuts.
 inline constexpr Duration steady_cnp_gap = 2us;
 

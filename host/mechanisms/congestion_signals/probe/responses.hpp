@@ -4,8 +4,8 @@
 
 namespace rocelab::signals {
 
-/// Gives the sender each of its standard stimuli, on several fresh QPs, and returns its rate over
-/// time in response to each.
+/// Gives the sender each of its standard stimuli, on several fresh QPs, and returns its
+/// response to each.
 std::vector<ResponseCurve> record_responses(Rig& sender, const Baseline& baseline,
                                             const SenderKind& kind);
 

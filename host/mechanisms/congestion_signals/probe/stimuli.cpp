@@ -65,10 +65,18 @@ Time steady_cnps(CongestionPeer& peer, Time from, Duration length) {
   return from;
 }
 
-/// Sends lone CNPs with pauses that double. The depth of each cut shows how far the sender's
-/// estimate of congestion (alpha) has decayed in the pause.
+/// The times of lone CNPs, with pauses that grow by half. The depth of each cut shows how far the
+/// sender's estimate of congestion (alpha) has decayed since the one before.
+Edges growing_pauses() {
+  Edges edges{Duration()};
+  for (Duration pause = 64us; pause < 3ms; pause += pause / 2)
+    edges.push_back(edges.back() + std::chrono::round<std::chrono::microseconds>(pause));
+  return edges;
+}
+
 Time cnps_after_pauses(CongestionPeer& peer, Time start) {
-  for (Duration pause = 125us; pause <= 8ms; pause *= 2) peer.send_cnp(start + pause - 125us);
+  const Edges edges = growing_pauses();
+  for (std::size_t edge = 1; edge < edges.size(); ++edge) peer.send_cnp(start + edges[edge]);
   return start;
 }
 
@@ -137,7 +145,7 @@ void add_loss_stimuli(std::vector<Stimulus>& stimuli, const SenderKind& kind) {
   stimuli.push_back({.name = "loss: no more ACKs",
                      .give = loss_then_silence,
                      .edges = log_edges(4us, 256us, 2),
-                     .cumulative = true,
+                     .response = Response::cumulative_rate,
                      .short_frames = true});
 }
 
@@ -186,7 +194,10 @@ void add_cnp_stimuli(std::vector<Stimulus>& stimuli, const SenderKind& kind) {
   if (kind.cnp) {
     stimuli.push_back({.name = "CNPs after pauses",
                        .give = [](auto& peer) { return cnps_after_pauses(peer, peer.soon()); },
-                       .edges = even_edges(250us, 36)});
+                       .edges = growing_pauses(),
+                       .response = Response::kept_share,
+                       .budget = 6ms,
+                       .tolerance = 0.02});
   }
   if (kind.cnp && kind.has_window && !kind.delay) add_window_stimuli(stimuli);
   const Edges during = log_edges(8us, 1024us, 2);
@@ -197,10 +208,10 @@ void add_cnp_stimuli(std::vector<Stimulus>& stimuli, const SenderKind& kind) {
   stimuli.push_back({.name = "steady CNPs: recovery",
                      .give = deep_cut,
                      .edges = log_edges(128us, 262144us, 3),
-                     .cumulative = true,
+                     .response = Response::cumulative_rate,
                      .budget = 1ms,
                      .from_any_rate = true,
-                     .tolerance = 0.03});
+                     .tolerance = 0.02});
 }
 
 }  // namespace

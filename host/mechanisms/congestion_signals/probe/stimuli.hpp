@@ -4,16 +4,24 @@
 
 namespace rocelab::signals {
 
-/// A standard stimulus, and the times at which the sender's rate is read.
+/// What a point of a response curve is. Its `x` is the time of an edge, other than the first.
+enum class Response : std::uint8_t {
+  /// The mean rate since the edge before.
+  rate,
+  /// The mean rate since the first edge, which suits very low rates.
+  cumulative_rate,
+  /// The share of its rate that the sender keeps in its sharpest cut, for a CNP at this edge.
+  kept_share,
+};
+
+/// A standard stimulus, and the times at which the sender's response is read.
 struct Stimulus {
   std::string name;
   /// Gives the stimulus to a warm QP, or schedules it. Returns the time from which `edges` count,
   /// or nothing if the sender did not let the stimulus be given.
   std::function<std::optional<Time>(CongestionPeer&)> give;
-  /// Each point is the mean rate from one edge to the next, and has the later edge as its `x`.
   std::vector<Duration> edges;
-  /// Each point is instead the mean rate since the first edge, which suits very low rates.
-  bool cumulative = false;
+  Response response = Response::rate;
   /// The curve ends early once the sender has sent as much as the link carries in this time.
   Duration budget = 4ms;
   /// Whether the sender is given an MTU of 1,024 in place of its largest, for finer counts.
