@@ -12,7 +12,7 @@ constexpr double clearly_less = 0.8;
 
 /// Watches until a stretch of frames is nearly as fast as one every `gap`, or gives up.
 bool reaches_pace(CongestionPeer& peer, Duration gap, Duration round_trip) {
-  constexpr Duration longest_slow_start = 6ms;
+  constexpr Duration longest_slow_start = 12ms;
   const Duration stretch = std::max(64 * gap, 8 * round_trip);
   const Time start = peer.frames().front().at;
   for (Time from = start; from < start + longest_slow_start; from += stretch) {
@@ -43,6 +43,7 @@ Silence silence_from(CongestionPeer& peer, Time start, Duration length, std::int
   for (std::size_t index = first; index < end; ++index)
     silence.frames.push_back(frames[index].at - frames[first].at);
   if (first < end) silence.longest_gap = peer.longest_idle(frames[first].at, frames[end - 1].at);
+  silence.ends_with_message = peer.idles_between_messages(silence.end - Duration(1), silence.end);
   return silence;
 }
 
@@ -56,10 +57,11 @@ bool Silence::is_slower_than(const Silence& control) const {
   const auto is_less = [](std::int64_t count, std::int64_t expected) {
     return static_cast<double>(count + 1) < clearly_less * static_cast<double>(expected);
   };
-  if (frames.empty()) return is_less(flight, control.flight);
+  const bool has_shrunk = !ends_with_message && is_less(flight, control.flight);
+  if (frames.empty()) return has_shrunk;
   // Fewer frames than this may be one burst, or be held up by one stall.
   constexpr std::int64_t fewest_frames = 32;
-  const Duration span = frames.back() + final_idle;
+  const Duration span = frames.back() + (ends_with_message ? Duration() : final_idle);
   const std::int64_t comparable =
       std::min(std::ssize(control.frames), control.flight - first_flight);
   for (std::int64_t expected = fewest_frames; expected <= comparable; expected += expected / 8) {
@@ -67,7 +69,7 @@ bool Silence::is_slower_than(const Silence& control) const {
     if (time > span) break;
     if (is_less(std::ranges::upper_bound(frames, time) - frames.begin(), expected)) return true;
   }
-  return ends_idle(longest_gap) && is_less(flight, control.flight);
+  return has_shrunk && ends_idle(longest_gap);
 }
 
 Baseline measure_baseline(Rig& sender, std::uint32_t mtu) {

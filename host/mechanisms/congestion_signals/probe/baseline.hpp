@@ -18,6 +18,8 @@ struct Silence {
   /// The longest gap between two frames, and the time from the last frame to the end.
   Duration longest_gap{};
   Duration final_idle{};
+  /// It stopped at the end of a message, so its flight depends on where in one the silence began.
+  bool ends_with_message = false;
 
   /// Whether the sender had stopped by the end, if it normally idles for up to `usual_gap`.
   bool ends_idle(Duration usual_gap) const;

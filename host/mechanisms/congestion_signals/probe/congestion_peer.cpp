@@ -82,6 +82,19 @@ Duration CongestionPeer::longest_idle(Time from, Time to) const {
   return std::max(longest, to - from);
 }
 
+bool CongestionPeer::idles_between_messages(Time from, Time to) const {
+  // If messages are this short, any limit stops the sender at the end of one.
+  constexpr std::int64_t few_packets = 4;
+  const std::int64_t packets = session_->workload().packets_per_message();
+  const Duration longest = longest_idle(from, to);
+  for (std::size_t index = index_at(from), end = index_at(to); index <= end; ++index) {
+    const Arrival& before = frames_[index - 1];
+    if ((index < end ? frames_[index].at : to) - std::max(from, before.at) == longest)
+      return packets > few_packets && (before.packet + 1) % packets == 0;
+  }
+  return false;
+}
+
 std::optional<Time> CongestionPeer::first_retransmission(Time from) const {
   const auto found = std::ranges::lower_bound(retransmissions_, from);
   return found == retransmissions_.end() ? std::nullopt : std::optional(*found);

@@ -45,6 +45,9 @@ class CongestionPeer : private boost::noncopyable {
   std::int64_t count(Time from, Time to) const;
   /// The longest part of this interval in which no frame began.
   Duration longest_idle(Time from, Time to) const;
+  /// Whether the longest such part follows the end of a message. The sender may then have waited
+  /// for room in its send queue, which is no limit that congestion has set.
+  bool idles_between_messages(Time from, Time to) const;
   /// The first time, from `from` on, at which the sender went back to an earlier packet.
   std::optional<Time> first_retransmission(Time from) const;
   /// The length of a frame in mid-message, without its FCS, and its time on the wire.

@@ -28,7 +28,8 @@ std::optional<Time> await_slow_stretch(CongestionPeer& peer, const Baseline& bas
 /// A window has been cut if the sender stopped in a silence, with less in flight than at first. A
 /// sender that limits its rate goes on, until it fills any fixed window that it also has.
 Limit limit_in(const Silence& silence, Duration usual_gap, const Baseline& baseline) {
-  const bool has_shrunk = 8 * silence.flight < 7 * baseline.silence.flight;
+  const bool has_shrunk =
+      !silence.ends_with_message && 8 * silence.flight < 7 * baseline.silence.flight;
   return has_shrunk && silence.ends_idle(usual_gap) ? Limit::window : Limit::rate;
 }
 
@@ -159,7 +160,7 @@ std::optional<Slowdown> raise_delay_until_slower(CongestionPeer& peer, const Bas
     if (peer.first_retransmission(start)) return {};
     const auto sent = static_cast<double>(peer.count(end - round_trip, end));
     const double allowed = std::min(window, std::floor(baseline.frames_in(round_trip)));
-    if (sent < slow_share * allowed)
+    if (sent < slow_share * allowed && !peer.idles_between_messages(end - round_trip, end))
       return Slowdown{peer.evidence_at(start), peer.evidence_at(end - round_trip)};
     window = std::max(window, sent);
   }
