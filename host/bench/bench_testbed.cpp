@@ -56,7 +56,7 @@ Network BenchTestbed::network(const Cabling& cabling) const {
     network.largest_message = {(bypasses_os ? 256U : 4U) << 20};
     network.software_driven = network.runs_perftest = network.real_time = true;
     network.fixed_cabling = network.fixed_addresses = true;
-    network.device_tap = network.exact_queue_accounting = false;
+    network.device_tap = false;
   } else {
     network.may_stall = true;
   }

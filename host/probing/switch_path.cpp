@@ -193,16 +193,6 @@ void SwitchPath::send_pauses(std::size_t side, Time from, Time until, Priorities
   busy_until_ = std::max(busy_until_, until);
 }
 
-void SwitchPath::release_slowly(Time from, std::size_t steps, Duration step) {
-  Port& port = rig_.port(1);
-  const Duration quantum = port.rate().time_of(Pause::quantum_bytes);
-  const auto quanta = static_cast<std::uint16_t>(step / quantum + 1);
-  // Each pause expires half a frame's time before the next begins, so exactly one frame starts.
-  const Duration period = quantum * quanta + port.rate().time_of(trial_.size / 2);
-  port.send(build_pause(port.mac(), Pause::of(all_priorities, quanta)), from, {steps, period});
-  busy_until_ = std::max(busy_until_, from + period * static_cast<std::int64_t>(steps));
-}
-
 SwitchTrial SwitchPath::finish() {
   // This timeout is longer than one frame takes at the lowest rate to which a port can be shaped.
   const Duration drain_timeout = rig_.capabilities().precise_timestamps ? 20ms : 500ms;

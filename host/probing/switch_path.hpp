@@ -63,9 +63,6 @@ class SwitchPath : private boost::noncopyable {
   void send_reverse(std::size_t count, Time start, Duration gap);
   /// Like `pause_egress`, for the switch's port by which those frames leave.
   void pause_reverse(Time from, Time until);
-  /// Pauses the egress port `steps` times for `step` each. The gap after each pause lets one frame
-  /// out.
-  void release_slowly(Time from, std::size_t steps, Duration step);
   const SwitchTrial& current_trial() const { return trial_; }
   /// Waits until the switch is empty and its own pause has ended, and returns the trial's record.
   SwitchTrial finish();

@@ -118,20 +118,14 @@ std::size_t SwitchQueue::frames_to_overload(std::size_t depth, std::uint32_t siz
   return static_cast<std::size_t>(times(depth, out_gap) / (out_gap - path_.min_gap(size))) + 1;
 }
 
-SwitchTrial SwitchQueue::fill(std::size_t frames, std::uint32_t size,
-                              std::optional<SlowDrain> slow) {
+SwitchTrial SwitchQueue::fill(std::size_t frames, std::uint32_t size) {
   const Duration gap = path_.min_gap(size);
   if (!uses_pfc_) {
     path_.send(frames_to_overload(frames, size), path_.begin(size), gap);
     return path_.finish();
   }
   const SwitchPath::TransitTime transit = path_.transit();
-  const Time release =
-      send_paused(frames, 0, size, gap, transit.high - transit.usual + SwitchPath::pause_reaction);
-  if (slow) {
-    path_.release_slowly(release + times(frames - std::min(slow->from, frames), drain_gap(size)),
-                         slow->from - slow->to, slow->step);
-  }
+  send_paused(frames, 0, size, gap, transit.high - transit.usual + SwitchPath::pause_reaction);
   return path_.finish();
 }
 

@@ -14,14 +14,6 @@ class SwitchQueue {
   /// The deepest queue that is tried: more than the largest `pfc_xoff` and `pfc_headroom` together.
   static constexpr Bytes max_depth{18'000'000};
 
-  /// A stretch of the draining during which frames are let out one at a time, `step` apart.
-  struct SlowDrain {
-    /// The queue's depth in frames at the start and at the end of the stretch.
-    std::size_t from = 0;
-    std::size_t to = 0;
-    Duration step;
-  };
-
   /// Makes `path` send with a DSCP for which the switch obeys PFC, if there is one. Throws
   /// NeedsSlowEgress if the egress port can be neither paused nor overloaded.
   explicit SwitchQueue(SwitchPath& path);
@@ -31,7 +23,7 @@ class SwitchQueue {
   Duration drain_gap(std::uint32_t size) const;
 
   /// Fills the queue to a depth of `frames`, or as far as it has room, and lets it drain.
-  SwitchTrial fill(std::size_t frames, std::uint32_t size, std::optional<SlowDrain> slow = {});
+  SwitchTrial fill(std::size_t frames, std::uint32_t size);
   /// Runs ever deeper `fill` trials until one drops a frame or reaches `max_depth`, and returns
   /// that one.
   SwitchTrial fill_until_drop(std::uint32_t size);

@@ -39,9 +39,9 @@ std::optional<std::string> Interference::reason() const {
       delayed_frames_, dut_frames_);
 }
 
-// Any value is rejected if a polling core's lateness may have moved it out of tolerance. A time is
-// also rejected if the timestamps' resolution is too coarse for the trait, or if an operating
-// system's noise has made the interval too wide to be of use.
+// Any value but a count is rejected if a polling core's lateness may have moved it out of
+// tolerance. A time is also rejected if the timestamps' resolution is too coarse for the trait, or
+// if an operating system's noise has made the interval too wide to be of use.
 Measurement reject_if_imprecise(Trait trait, Measurement measurement, const TesterTiming& tester) {
   measurement.through_os = tester.through_os;
   const auto* const time = measurement.value ? std::get_if<Duration>(&*measurement.value) : nullptr;
@@ -63,7 +63,7 @@ Measurement reject_if_imprecise(Trait trait, Measurement measurement, const Test
                     to_text(trait, measurement.interval.high)));
   };
   if (time == nullptr || low == nullptr || high == nullptr)
-    return core_error > 0s && may_be_wrong ? rejected() : measurement;
+    return core_error > 0s && may_be_wrong && !has_type<Count>(trait) ? rejected() : measurement;
 
   const Duration allowed_error = tolerance.at(*time);
   if (2 * tester.resolution > allowed_error) {

@@ -51,9 +51,6 @@ struct Capabilities : TesterLimits {
   bool software_driven = false;
   /// The frames at the device's own connector can be watched.
   bool device_tap = true;
-  /// The switch is known to count its queues in bytes and to mark frames independently. Other
-  /// switches may count in cells, leave a frame out of its own depth, or space their marks evenly.
-  bool exact_queue_accounting = true;
   /// The cables are physical. They may be connected wrongly, and an experiment cannot have them
   /// rearranged.
   bool fixed_cabling = false;

@@ -89,8 +89,13 @@ std::vector<Mechanism::ModelSetting> signal_settings() {
   const auto imply = [](const Setting& /*value*/, Personality& device) {
     imply_cnp_reaction(device);
   };
+  const auto imply_by_algorithm = [](const Setting& value, Personality& device) {
+    // "none" turns congestion control off, whatever else the table says of it.
+    if (lowercase(trim(value.text())) == "none") device.set(trait::sender_cnp_reaction, Beyond{});
+    imply_cnp_reaction(device);
+  };
   return {// These two keys are read elsewhere. This completes them, once all traits have been read.
-          {sender, "congestion_control", imply},
+          {sender, "congestion_control", imply_by_algorithm},
           {sender, "congestion_signals", imply},
           {sender, "timely_t_low", read_signal_time<&Parameters::timely_low>},
           {sender, "timely_t_high", read_signal_time<&Parameters::timely_high>},

@@ -8,7 +8,8 @@ namespace {
 
 Choice selective_recovery() { return choice_named(trait::sender_recovery, "selective-repeat"); }
 
-/// `selective_repeat = true` is another way to write `recovery = "selective-repeat"`.
+/// `selective_repeat = true` sets `recovery` to "selective-repeat", whatever else the table gives
+/// it.
 void read_selective_repeat(const Setting& value, Personality& personality) {
   if (value.boolean()) {
     personality.set(trait::sender_recovery, selective_recovery());
@@ -23,22 +24,24 @@ void check_selective_repeat(const Setting& table, Role role, const Personality& 
   const auto recovery = table.find("recovery");
   if (!selective || !recovery) return;
   const Choice named{recovery->choice(trait::sender_recovery.choices)};
-  if (selective->boolean() != (named == selective_recovery()))
+  if (!selective->boolean() && named == selective_recovery())
     selective->refuse(R"(contradicts recovery = "{}"; keep one)", recovery->text());
 }
 
 }  // namespace
 
-const Declaration trait::sender_recovery{.role = Role::sender,
-                                         .key = "recovery",
-                                         .meaning =
-                                             "what it retransmits after a NAK: all from the lost "
-                                             "packet, its whole message, or that packet alone",
-                                         .reference = Choice{0},
-                                         .range = {Choice{0}, Choice{2}},
-                                         .choices = {"go-back-n", "go-back-0", "selective-repeat"},
-                                         .hidden = {when(sender_retry_count, Count{0})},
-                                         .quick = true};
+// The choices run from the least retransmitted to the most, so that a profile can give a range.
+const Declaration trait::sender_recovery{
+    .role = Role::sender,
+    .key = "recovery",
+    .meaning =
+        "what it retransmits after a NAK: the lost packet, all from there on, or all from the "
+        "start of its message",
+    .reference = Choice{1},
+    .range = {Choice{0}, Choice{2}},
+    .choices = {"selective-repeat", "go-back-n", "go-back-0"},
+    .hidden = {when(sender_retry_count, Count{0})},
+    .quick = true};
 
 const Declaration trait::sender_nak_reaction{.role = Role::sender,
                                              .key = "nak_reaction",

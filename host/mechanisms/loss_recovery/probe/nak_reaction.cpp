@@ -107,7 +107,7 @@ Measurement classify_recovery(NakResponder& responder, Duration wait) {
   if (rerun.last.index == end) {
     Measurement recovery = named("go-back-n");
     // With only one packet in flight, selective repeat sends the same.
-    if (end == first.index) recovery.interval.high = named("selective-repeat").interval.high;
+    if (end == first.index) recovery.interval.low = named("selective-repeat").interval.low;
     return recovery;
   }
   if (rerun.next && rerun.next->index > rerun.last.index) return named("selective-repeat");

@@ -168,7 +168,7 @@ TEST(Capture, RevealsTraitsWithinTheirTolerance) {
   std::map<Trait, Value> values;
   for (const analysis::InferredTrait& one : found.traits) values[one.trait] = one.value;
   using namespace trait;
-  EXPECT_EQ(values.at(sender_recovery), Value(Choice{1}));
+  EXPECT_EQ(values.at(sender_recovery), Value(choice_named(sender_recovery, "go-back-0")));
   EXPECT_EQ(values.at(receiver_cnp_dscp), Value(Count{41}));
   for (const auto& [trait, truth] : {std::pair<Trait, Duration>{sender_nak_reaction, 37us},
                                      {receiver_nak_delay, 11us},
