@@ -55,8 +55,12 @@ Fingerprint perform_on(const Cabling& cabling, const Experiment& experiment, Tes
   }
   const TesterTiming timing{rig->port(0).resolution(), !bench.precise_timestamps,
                             rig->max_lateness()};
-  for (const Trait trait : experiment.traits)
+  for (const Trait trait : experiment.traits) {
+    // A response curve's bands already allow for the tester's timing.
+    std::vector<ResponseCurve> responses = std::move(measured[trait].responses);
     measured[trait] = reject_if_imprecise(trait, measured[trait], timing);
+    measured[trait].responses = std::move(responses);
+  }
   return measured;
 }
 
