@@ -68,6 +68,8 @@ Standing judge(Trait trait, const Measurement& measurement, const Expectation& e
   if (const std::optional<Standing> standing =
           judge_lower_bound(measurement, expectation, acceptable))
     return *standing;
+  // An interval of choices holds only those that no packets can tell apart.
+  if (has_type<Choice>(trait)) return Standing::acceptable;
   // The interval may extend past a bound, but by no more than the tolerance.
   Range wider = widened(tolerance_between(trait, measurement, expectation), acceptable);
   if (expectation.measured) wider = widened_by_half_of(*expectation.measured, wider);

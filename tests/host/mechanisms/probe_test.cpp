@@ -34,8 +34,14 @@ INSTANTIATE_TEST_SUITE_P(Of, ProbesOnModel,
 
 TEST_P(ProbesOnModel, RecoverTheEndsOfEveryRange) {
   for (const bool high : {false, true}) {
-    Personality truth = personality_with(
-        role(), [&](Trait, const Range& range) { return high ? range.high : range.low; });
+    // A sender stays with DCQCN and its timeout code, since other families hide most of its traits.
+    Personality truth =
+        personality_with(role(), [&](Trait trait, const Range& range) -> std::optional<Value> {
+          if (declaration(trait).derived || trait == trait::sender_congestion_limit ||
+              trait == trait::sender_timeout_rule || trait == trait::sender_pacing_burst)
+            return {};
+          return high ? range.high : range.low;
+        });
     // Otherwise there would be no timeouts to see.
     if (!high) truth.set(trait::sender_retry_count, Count{2});
     SCOPED_TRACE(describe(role(), truth));
@@ -122,6 +128,9 @@ TEST_P(ProbesOnModel, BlameTheOneTraitThatWasChanged) {
                             ? range.low
                             : range.high);
     if (truth[declared] == declared.reference) truth.set(declared, range.high);
+    // Some values need another trait to change with them.
+    if (declared.derived) make_consistent(truth);
+    if (truth[declared] == declared.reference) continue;
     const Diagnosis diagnosis = diagnose(probe_role(bench_of(role(), truth, engine()), role()),
                                          must(built_in_profile("reference")));
     EXPECT_THAT(diagnosis.traits_that_are(Standing::deviates), ElementsAre(Trait(declared)))

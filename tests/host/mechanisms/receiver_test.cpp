@@ -32,27 +32,6 @@ Personality as_seen_at(Rate link, Personality truth) {
   return truth;
 }
 
-/// Draws a receiver whose traits fit together, and all show on a link of this rate.
-Personality drawn_receiver(Random& random, Rate link = gbps(100), Duration jitter = {}) {
-  Personality truth = drawn_personality(receiver, random);
-  const auto is = [&](std::string_view name) {
-    return truth[receiver_out_of_order] == Value(choice_named(receiver_out_of_order, name));
-  };
-  if (is("drop") != (truth[receiver_reorder_window] == Value(Count{0})))
-    truth.set(receiver_reorder_window, Count{is("drop") ? 0 : 1});
-  // Only a packet past its window makes such a receiver send a NAK.
-  if (is("accept") && truth[receiver_reorder_window] == Value(Beyond{}))
-    truth.set(receiver_reorder_window, Count{4096});
-
-  // A batch of requests must arrive well within the ACK delay. Each takes 98 bytes on the wire.
-  const Rate intake = std::min(link, truth.get<Rate>(receiver_drain_rate).value_or(link));
-  const std::int64_t most =
-      (truth.at<Duration>(receiver_ack_delay) - jitter) / (2 * intake.time_of(98));
-  truth.set(receiver_ack_coalescing, std::min(truth.at<Count>(receiver_ack_coalescing),
-                                              Count{std::max<std::int64_t>(most, 1)}));
-  return truth;
-}
-
 void expect_honest(const Fingerprint& fingerprint, const Personality& truth) {
   for (const auto& [trait, found] : fingerprint) {
     EXPECT_TRUE(found.value
@@ -121,7 +100,7 @@ TEST(ReceiverProbes, RecoverRandomTraitsOnAnyLink) {
   for (std::uint64_t seed = 1; seed <= seeds(24); ++seed) {
     Random random(seed);
     const Rate link = gbps(std::array{100, 100, 50, 25, 10}[random.next() % 5]);
-    const Personality truth = drawn_receiver(random, link);
+    const Personality truth = drawn_personality(receiver, random);
     Bench bench = bench_of(receiver, truth, seed % 24 == 2 ? Engine::rtl : Engine::model);
     bench.rate = link;
     bench.delay = Duration(random.between(0, 1) * random.between(0, 20'000'000));
@@ -137,8 +116,7 @@ TEST(ReceiverProbes, HoldTheTruthDespiteJitter) {
   for (std::uint64_t seed = 1; seed <= runs; ++seed) {
     Random random(seed + 1000);
     const Duration jitter = std::array<Duration, 3>{100ns, 1us, 4us}[seed % 3];
-    const Personality truth =
-        seed % 4 == 0 ? Personality() : drawn_receiver(random, gbps(100), jitter);
+    const Personality truth = seed % 4 == 0 ? Personality() : drawn_personality(receiver, random);
     SCOPED_TRACE(fmt::format("seed {}, {}: {}", seed, to_text(jitter), describe(receiver, truth)));
     for (const auto& [trait, found] :
          probe_role(bench_of(receiver, truth, Engine::model, jitter), receiver, seed)) {
@@ -157,7 +135,7 @@ TEST(ReceiverProbes, StayHonestBehindALoadedSwitchThatMarksPausesOrDrops) {
                             "pfc_xoff = '50KB'\n", "pfc_xoff = '50KB'\nlossless_dscp = []\n"};
   for (std::uint64_t seed = 1; seed <= seeds(8); ++seed) {
     Random random(seed + 2000);
-    const Personality truth = drawn_receiver(random);
+    const Personality truth = drawn_personality(receiver, random);
     const std::string text = fmt::format("[tester]\nin_place = true\n[switch]\nload = {}\n{}",
                                          std::array{0.3, 0.8, 0.95}[seed % 3], switches[seed % 4]);
     SCOPED_TRACE(fmt::format("seed {}: {}; {}", seed, text, describe(receiver, truth)));

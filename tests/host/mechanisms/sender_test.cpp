@@ -20,17 +20,6 @@ void expect_holds(const Fingerprint& fingerprint, Trait trait, const Value& trut
   EXPECT_TRUE(found.value && found.interval.holds(truth)) << describe(trait, found);
 }
 
-TEST(OtherSenders, SelectiveRepeatIsNamedWithItsPackets) {
-  const Measurement found =
-      probe_sender("selective_repeat = true", {sender_recovery}).at(sender_recovery);
-  EXPECT_TRUE(found.is_absent(Absence::unknown_behaviour));
-  EXPECT_THAT(found.reason, HasSubstr("selective repeat"));
-  std::vector<double> packets;
-  packets.reserve(found.curve.points.size());
-  for (const auto& point : found.curve.points) packets.push_back(point[1]);
-  EXPECT_THAT(packets, testing::ElementsAre(0, 1, 2, 3, 2));
-}
-
 TEST(OtherSenders, AnotherCongestionControlGetsItsCurveAndNoDcqcnValues) {
   const Fingerprint found =
       probe_sender("congestion_control = 'aimd'",

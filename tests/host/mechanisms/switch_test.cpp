@@ -45,8 +45,8 @@ void expect_found(const std::string& keys, const TraitList& hidden = {},
   EXPECT_EQ(absent, hidden);
 }
 
-const TraitList of_pauses{switch_pfc_xoff, switch_pfc_xon, switch_pfc_headroom,
-                          switch_pfc_watchdog};
+const TraitList of_pauses{switch_pfc_xoff, switch_pfc_xon, switch_pfc_headroom, switch_pfc_watchdog,
+                          switch_buffer_alpha};
 
 TEST(SwitchProbes, FindTheClassThatIsLossless) {
   expect_found("lossless_dscp = [3, 4, 63]\necn_point = 'enqueue'");
@@ -59,7 +59,8 @@ TEST(SwitchProbes, OverloadASwitchThatIgnoresPauses) {
 }
 
 TEST(SwitchProbes, HoldASwitchThatNeverPauses) {
-  expect_found("pfc_xoff = 'never'\necn_kmax = '5MB'", {switch_pfc_xon, switch_pfc_headroom});
+  expect_found("pfc_xoff = 'never'\necn_kmax = '5MB'",
+               {switch_pfc_xon, switch_pfc_headroom, switch_buffer_alpha});
 }
 
 TEST(SwitchProbes, SeeASwitchThatNeverMarksOrFlushes) {

@@ -58,10 +58,21 @@ inline bool is_past_full_buffer(Trait trait, const Measurement& found, const Per
              tolerance_of(trait, false).at(buffer_of(truth));
 }
 
+/// Packets cannot tell timeouts that grow whatever the code from adaptive ones with a set total
+/// time. The interval must then hold both rules.
+inline bool is_ambiguous_rule(Trait trait, const Measurement& found, const Personality& truth) {
+  return trait == trait::sender_timeout_rule &&
+         truth[trait] == Value(choice_named(trait, "ignores-code")) &&
+         truth[trait::sender_timeout_backoff] > Value(Share{1}) &&
+         found.value == Value(choice_named(trait, "adaptive")) &&
+         found.interval.holds(truth[trait]);
+}
+
 /// Every trait has a value and an interval within its tolerance, or is hidden by a declared rule.
 inline void expect_recovered(const Fingerprint& fingerprint, const Personality& truth) {
   for (const auto& [trait, found] : fingerprint) {
-    if (is_past_full_buffer(trait, found, truth)) continue;
+    if (is_past_full_buffer(trait, found, truth) || is_ambiguous_rule(trait, found, truth))
+      continue;
     if (!found.value) {
       EXPECT_TRUE(found.absence == Absence::hidden &&
                   why_hidden(trait, [&](Trait hider) { return truth[hider]; }))

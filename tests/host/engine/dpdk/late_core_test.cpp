@@ -54,7 +54,8 @@ TEST_P(LateCore, GivesRightValuesOrNone) {
         continue;
       }
       ++values;
-      if (is_past_full_buffer(trait, found, truth)) continue;
+      if (is_past_full_buffer(trait, found, truth) || is_ambiguous_rule(trait, found, truth))
+        continue;
       EXPECT_TRUE(
           tolerance_of(trait, false).widen({truth[trait], truth[trait]}).holds(*found.value))
           << describe(trait, found);
