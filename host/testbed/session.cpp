@@ -44,7 +44,10 @@ void Session::check_mtu(const Record& record) {
   if (record.sent() || !record.connection || !record.packet) return;
   const std::uint32_t payload = record.packet->payload_bytes;
   if (payload == workload_.mtu || payload == 0) return;
-  if (payload < workload_.mtu && info(record.packet->opcode).ends_message) return;
+  const Opcode opcode = record.packet->opcode;
+  const bool is_last = info(opcode).ends_message || opcode == Opcode::read_response_last ||
+                       opcode == Opcode::read_response_only;
+  if (payload < workload_.mtu && is_last) return;
   if (std::ranges::find(qps_, *record.connection, &Qp::local) == qps_.end()) return;
   // A message of one packet shows only that the MTU is no less than its length.
   const std::uint32_t mtu = std::bit_ceil(payload);
