@@ -1,7 +1,6 @@
 """Values that a trait may be given in place of its reference value."""
 
 import math
-import re
 import tomllib
 from pathlib import Path
 from random import Random
@@ -45,15 +44,16 @@ def draw_from(entry: dict[str, Any]) -> Draw:
 
 
 ROOT = Path(__file__).resolve().parents[2]
-TRAITS = re.findall(r"^\| `(\w+\.\w+)` \|", (ROOT / "docs/traits.md").read_text(), re.MULTILINE)
 # Any of these may stand beside a fault, wherever runs show that it does no harm.
 BYSTANDERS: dict[str, Draw] = {
-    trait: draw_from(entry) for path in ROOT.glob("host/mechanisms/*/draws.toml")
+    trait: draw_from(entry) for path in sorted(ROOT.glob("host/mechanisms/*/draws.toml"))
     for trait, entry in tomllib.loads(path.read_text()).items()}
+TRAITS = list(BYSTANDERS)
 
 # While the first has the second as its value, no packet can show those that start as the third.
 HIDING = (("sender.retry_count", 0, ("sender.ack_timeout", "sender.timeout_backoff")),
           ("sender.retry_count", 1, ("sender.timeout_backoff",)),
+          ("receiver.out_of_order", "accept", ("receiver.nak_delay", "receiver.cnp_on_loss")),
           ("switch.ecn_kmin", "never", ("switch.ecn_",)),
           ("receiver.cnp_delay", "never", ("receiver.cnp_",)))
 

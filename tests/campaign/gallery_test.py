@@ -1,14 +1,16 @@
 """Holds `rocelab localize` to the verdicts and causes that docs/gallery.md gives."""
 
+import json
 import os
 import re
+import subprocess
 import sys
 import tempfile
 import unittest
 from pathlib import Path
 from typing import Any
 
-from deviations import BYSTANDERS, TRAITS
+from deviations import TRAITS
 from stages import KINDS
 from truth import Answer, rocelab
 
@@ -62,8 +64,9 @@ class Gallery(unittest.TestCase):
                 self.assertLessEqual(causes_of(report), answer.causes)
 
     def test_the_campaign_plants_every_trait(self) -> None:
-        traits = set(TRAITS)
-        self.assertEqual(set(BYSTANDERS), traits)
+        listing = subprocess.run([PROGRAM, "traits", "--json"], capture_output=True, check=True)
+        traits = set(json.loads(listing.stdout)["declarations"])
+        self.assertEqual(set(TRAITS), traits)
         self.assertEqual({trait for kind in KINDS for trait in kind.faults}, traits)
 
 

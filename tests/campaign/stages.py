@@ -45,11 +45,22 @@ def held(messages: int, length: str, **keys: Any) -> Table:
 @suffers_from({"sender.nak_reaction": between(40, 1000, "us"),
                "receiver.nak_delay": between(40, 1000, "us"),
                "sender.recovery": one_of("go-back-0"),
+               "sender.congestion_signals": one_of(["cnp", "loss"]),
+               "receiver.out_of_order": one_of("accept"),
                "receiver.cnp_on_loss": one_of(True),
                "receiver.drain_rate": between(10, 70, "Gbps")})
 def lossy_writes(random: Random) -> Stage:
     drops = [event("drop", packet=512 * message + random.randint(300, 480)) for message in range(3)]
     return Stage({"flow": [flow(messages=3, message_size="2MiB")], "event": drops}, HOSTS)
+
+
+@suffers_from({"receiver.reorder_window": count(2, 8)})
+def selective_repeat(random: Random) -> Stage:
+    drops = [event("drop", packet=random.randint(20, 200))]
+    return Stage({"flow": [flow(messages=2, message_size="2MiB")], "event": drops}, HOSTS,
+                 Watch("retransmitted"),
+                 expected={"sender.recovery": "selective-repeat", "receiver.out_of_order": "keep",
+                           "receiver.reorder_window": "unlimited"})
 
 
 @suffers_from({"sender.read_gap_reaction": between(100, 50_000, "us"),
@@ -70,6 +81,30 @@ def lost_tail(random: Random) -> Stage:
     drops = [event("drop", packet=16 * messages - 1, round=round_)
              for round_ in range(1, random.randint(4, 5))]
     return Stage({"flow": [flow(messages=messages)], "event": drops}, HOSTS)
+
+
+@suffers_from({"sender.timeout_rule": one_of("adaptive", "ignores-code"),
+               "sender.min_timeout": between(20, 60, "ms")})
+def lost_tail_at_a_short_timeout(random: Random) -> Stage:
+    messages = random.randint(2, 8)
+    return Stage({"flow": [flow(messages=messages, timeout_code=10)],
+                  "event": [event("drop", packet=16 * messages - 1)]}, HOSTS, Watch("completion"))
+
+
+@suffers_from({"sender.give_up_time": between(485, 500, "ms")})
+def late_answer_to_the_last_retry(random: Random) -> Stage:
+    events = [event("drop", packet=0, round=round_) for round_ in range(1, 8)]
+    events.append(event("delay", packet=0, round=8, delay=f"{random.randint(45, 55)}ms"))
+    return Stage({"flow": [flow(messages=1, message_size="1KiB")], "event": events}, HOSTS,
+                 Watch("messages", "min"))
+
+
+@suffers_from({"sender.ack_request_interval": one_of(1024, "unlimited")})
+def lost_tail_of_a_long_message(random: Random) -> Stage:
+    packets = random.randint(100, 300)
+    return Stage({"flow": [flow(messages=1, message_size=f"{4 * packets}KiB")],
+                  "event": [event("drop", packet=packets - 1)]}, HOSTS, Watch("retransmitted"),
+                 expected={"sender.ack_request_interval": 4})
 
 
 @suffers_from({"receiver.acks_duplicates": one_of(False),
@@ -93,6 +128,40 @@ def damaged_packet(random: Random) -> Stage:
 def small_messages(random: Random) -> Stage:
     return Stage({"flow": [flow(messages=random.randint(500, 900), message_size="2KiB")]}, HOSTS,
                  link={"delay": us(random.randint(4, 8))})
+
+
+@suffers_from({"receiver.ack_coalescing": count(12, 64)})
+def shallow_send_queue(random: Random) -> Stage:
+    return Stage({"flow": [flow(messages=random.randint(200, 400), message_size="2KiB", depth=8)]},
+                 HOSTS, Watch("goodput", "min"))
+
+
+@suffers_from({"receiver.read_depth": count(1, 8)})
+def deep_reads(random: Random) -> Stage:
+    return Stage({"flow": [flow(verb="read", messages=random.randint(20, 40))]}, HOSTS)
+
+
+@suffers_from({"sender.congestion_limit": one_of("window")})
+def long_link(random: Random) -> Stage:
+    return Stage({"flow": [flow(messages=random.randint(80, 120), mtu=256)]}, HOSTS,
+                 Watch("goodput", "min"), link={"delay": us(random.randint(8, 10))})
+
+
+@suffers_from({"sender.pacing_burst": kilobytes(32, 64)})
+def paced_flow_to_a_slow_port(random: Random) -> Stage:
+    """Small requests wait in the switch behind each burst."""
+    flows = [flow(messages=random.randint(8, 16), mtu=1024, rate="10Gbps"),
+             flow(messages="unlimited", message_size="64B", depth=1)]
+    return Stage({"flow": flows}, ("sender", "switch", "receiver"), Watch("latency_max", flow=1),
+                 usage={"receiver.rate": "25Gbps"})
+
+
+@suffers_from({"switch.rewrites_dscp": one_of(True)})
+def pausing_receiver(random: Random) -> Stage:
+    """The receiver pauses the class that it sees, which the switch does not keep lossless."""
+    return Stage({"flow": [flow(messages=random.randint(24, 30), ecn=False)]},
+                 ("switch", "receiver"), Watch("retransmitted"),
+                 expected={"receiver.drain_rate": "40Gbps"})
 
 
 @suffers_from({"receiver.drain_rate": between(2, 70, "Gbps"),
@@ -194,6 +263,12 @@ def passing_queue(random: Random) -> Stage:
 def shallow_queue(random: Random) -> Stage:
     return Stage(held(random.randint(16, 24), "200us", ecn=False), ("switch",),
                  Watch("switch_pauses"))
+
+
+@suffers_from({"switch.buffer_alpha": share(0.5, 8)})
+def shared_buffer(random: Random) -> Stage:
+    return Stage({"flow": [flow(senders=4, messages=random.randint(24, 30), ecn=False)]},
+                 ("switch",), Watch("switch_pauses"))
 
 
 @suffers_from({"switch.pfc_xon": kilobytes(1700, 1900)})
