@@ -72,6 +72,13 @@ class StepFinder {
 
   Measurement measure() {
     while (trials_.size() < 3 || (trials_.size() < 8 && can_go_on())) add_trial();
+    if (std::ranges::all_of(trials_, [&](const Recovery& trial) { return is_capped(trial); }))
+      throw unreadable();
+    if (quantum_ > 0) {
+      // A few round rates look quantised, until further halving steps fall between them.
+      increases_ = 3 * few_increases;
+      add_trial();
+    }
     if (quantum_ > no_growth) increases_ = many_increases;
     // The most that an earlier increase may have raised the target, unseen.
     double overlooked = 0;
@@ -116,6 +123,11 @@ class StepFinder {
     const Level level{2 * now->rate - old->rate, std::hypot(2 * now->error, old->error)};
     if (level.rate + 5 * level.error > sender_.full_rate * (1 - 1e-4)) return {};
     return level;
+  }
+
+  /// Whether the first increase could be read, and aimed at the full rate.
+  bool is_capped(const Recovery& trial) const {
+    return trial.levels.size() > 1 && trial.levels[0] && trial.levels[1] && !target(trial, 1);
   }
 
   /// Returns the mean growth over `count` increases, starting with increase number `first`.

@@ -53,7 +53,13 @@ Depth watch_depth(Sender& sender, Duration train) {
   std::vector<Series> first_gaps;
   // Long frames are cheaper to process, and precise enough for a long period.
   bool is_slow = false;
-  for (std::size_t index = 0; index < (is_slow ? 3U : 5U); ++index) {
+  // With a short period, it takes more trials to rule out that a free-running timer met each cut
+  // at the same phase by chance.
+  const auto is_enough = [&](std::size_t trials) {
+    return trials == 5 ||
+           (trials >= 3 && (is_slow || (!series.empty() && series[0].likely > 250us)));
+  };
+  for (std::size_t index = 0; !is_enough(index); ++index) {
     Climb climb = watch_climb(sender, train,
                               {.mtu = is_slow ? 4096U : 1024U, .phase = spread_fraction(index)});
     if (climb.events.empty()) continue;
@@ -78,7 +84,10 @@ bool confirms(const Depth& deep, const Depth& shallow, double full_rate) {
   const bool both_series = deep.has_series && shallow.has_series;
   if (deep.rate() > (both_series ? 0.75 * full_rate : 0.8 * shallow.rate())) return false;
   const Duration likely = deep.agreed->likely;
-  return std::chrono::abs(likely - shallow.agreed->likely) < likely / 25;
+  const Duration slack = likely / 200;
+  return std::chrono::abs(likely - shallow.agreed->likely) < likely / 40 &&
+         deep.agreed->period.low <= shallow.agreed->period.high + slack &&
+         shallow.agreed->period.low <= deep.agreed->period.high + slack;
 }
 
 /// Fills in the timer, and finds whether it keeps its phase to the cut in every trial.
