@@ -42,23 +42,26 @@ double rate_quantum(const std::vector<Recovery>& trials) {
     }
   }
   std::ranges::sort(levels, {}, &Level::rate);
-  std::vector<Level> gaps;
+  const auto repeats = std::ranges::unique(levels, [](const Level& one, const Level& other) {
+    return std::abs(other.rate - one.rate) <= 6 * std::hypot(one.error, other.error);
+  });
+  levels.erase(repeats.begin(), repeats.end());
+  // The gap between any two neighbours may be the quantum. A few misread rates must not rule it
+  // out.
+  double quantum = 0;
   for (std::size_t index = 1; index < levels.size(); ++index) {
-    const Level gap{levels[index].rate - levels[index - 1].rate,
-                    std::hypot(levels[index].error, levels[index - 1].error)};
-    if (gap.rate > 6 * gap.error) gaps.push_back(gap);
-  }
-  if (gaps.empty()) return 0;
-  const Level least = std::ranges::min(gaps, {}, &Level::rate);
-  for (int parts = 1; parts <= 4 && least.rate / parts > 12 * least.error; ++parts) {
-    const double quantum = least.rate / parts;
-    const auto multiples = std::ranges::count_if(gaps, [&](const Level& gap) {
-      return std::abs(std::remainder(gap.rate, quantum)) <=
-             4 * (gap.error + least.error * gap.rate / least.rate);
+    const Level& base = levels[index];
+    const double gap = base.rate - levels[index - 1].rate;
+    const double gap_error = std::hypot(base.error, levels[index - 1].error);
+    if (gap <= quantum || gap < 12 * gap_error) continue;
+    const auto multiples = std::ranges::count_if(levels, [&](const Level& level) {
+      const double distance = std::abs(level.rate - base.rate);
+      const double error = level.error + gap_error * (1 + distance / gap);
+      return std::abs(std::remainder(distance, gap)) <= std::min(4 * error, gap / 6);
     });
-    if (10 * multiples >= 9 * std::ssize(gaps)) return quantum;
+    if (4 * multiples >= 3 * std::ssize(levels)) quantum = gap;
   }
-  return 0;
+  return quantum;
 }
 
 class StepFinder {
@@ -109,8 +112,11 @@ class StepFinder {
   }
 
   void add_trial() {
-    trials_.push_back(lowerer_.watch_recovery(increases_, trials_.size() < 4 || quantum_ > 0));
+    trials_.push_back(lowerer_.watch_recovery(increases_, trials_.size() < 4 || is_coarse_));
     if (trials_.size() <= 16) quantum_ = rate_quantum(trials_);
+    is_coarse_ = is_coarse_ || quantum_ > 0;
+    for (std::size_t increase = 2; increase <= increases_ && trials_.size() <= 16; ++increase)
+      is_coarse_ = is_coarse_ || growth_over(increase, 1).is_erratic;
   }
 
   /// Returns the target after a number of increases, unless the full rate may have capped it.
@@ -232,6 +238,8 @@ class StepFinder {
   std::size_t increases_ = few_increases;
   std::vector<Recovery> trials_;
   double quantum_ = 0;
+  /// The rates seem to be rounded. Rounding errors average out only over trials at different rates.
+  bool is_coarse_ = false;
 };
 
 }  // namespace

@@ -54,7 +54,8 @@ Climb read_climb(const Sender& sender, const Trial& trial, Duration train, Durat
     cut.latest = fall.latest.at;
     cut.earliest = std::max(fall.earliest.at, run.front().at - 2 * gap - fall.width() / 8);
     cut.earliest = std::min(cut.earliest, cut.latest);
-    cut.likely = std::max(fall.likely, cut.earliest);
+    cut.likely = fall.width() <= 3 * gap ? fall.likely : run.front().at - gap / 2;
+    cut.likely = std::clamp(cut.likely, cut.earliest, cut.latest);
   }
   climb.events.push_back(cut);
   climb.seen_from = std::max(cut.latest, run[1].at);
@@ -85,6 +86,9 @@ void Climb::find_series() {
   for (std::size_t first = 0; first < early.size(); ++first) {
     for (std::size_t second = first + 1; second < early.size(); ++second) {
       const std::optional<Series> found = series_from(early, first, second);
+      // Among the many increases of a byte counter, three may be evenly spaced by chance.
+      if (found && found->events.size() < 4 && found->events[2].likely > events[first + 2].likely)
+        continue;
       if (!found || events[first].earliest - found->period.high > seen_from) continue;
       if (!series || std::pair(found->events.size(), series->likely) >
                          std::pair(series->events.size(), found->likely))

@@ -130,7 +130,9 @@ std::optional<Depth> find_timer(Sender& sender, std::vector<Depth>& tried) {
         2 * std::ranges::count_if(depth.climbs, &Climb::proves_timer) > std::ssize(depth.climbs))
       return depth;
     for (const Depth& earlier : std::span(tried).first(tried.size() - 1)) {
-      if (confirms(depth, earlier, sender.full_rate)) return earlier.has_series ? earlier : depth;
+      if (!confirms(depth, earlier, sender.full_rate)) continue;
+      // Without a series, the shallower cut is timed better, since its bursts are closer together.
+      return depth.has_series && !earlier.has_series ? depth : earlier;
     }
   }
   // If no deeper cut could be read, nothing speaks against the only series.
