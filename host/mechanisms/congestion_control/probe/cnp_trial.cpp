@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -73,11 +74,19 @@ Trial::Trial(Sender& sender, const Options& options) : sender_(sender) {
 }
 
 void Trial::await_recovery() {
+  const double enough = 0.95 * sender_.full_rate;
   for (Duration rest = sender_.rest; rest < recovery_timeout; rest *= 2) {
     sender_.rig.loop().run_for(rest);
     open(Options().mtu);
+    // A long rest may itself cause a slow restart, which ends only while the sender is sending.
+    double rate = initial_rate_;
+    for (double before = 0; rest > 10ms && rate < enough && rate > 1.05 * before;) {
+      const Time until = sender_.rig.loop().now() + 700us;
+      stream_->watch_until(until);
+      before = std::exchange(rate, counted_rate(frames(), until - 100us, until));
+    }
     stream_.reset();
-    if (initial_rate_ > 0.95 * sender_.full_rate) return;
+    if (rate >= enough) return;
   }
   throw Unmeasurable(
       fmt::format("new QPs share the rate that earlier CNPs cut, and it did not recover within {}",
