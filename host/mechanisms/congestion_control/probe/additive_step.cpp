@@ -210,7 +210,8 @@ class StepFinder {
       if (late.margin < step.margin && late.mean < step.mean + step.margin) step = late;
     }
     Measurement found = measurement_of(step);
-    found.interval.low = Rate();
+    // Rounding errors repeat in trials at the same rate, so the margin understates them.
+    found.interval = {Rate(), with_magnitude(Rate(), std::round(2 * (step.mean + step.margin)))};
     return found;
   }
 

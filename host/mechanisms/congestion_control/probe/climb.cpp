@@ -51,7 +51,8 @@ Climb read_climb(const Sender& sender, const Trial& trial, Duration train, Durat
   if (!knows_cut) {
     const RateStep& fall = stairs.steps[lowest - 1];
     const Duration gap = run[1].at - run[0].at;
-    cut.latest = fall.latest.at;
+    // A shallow last cut may lie within the run's first gap.
+    cut.latest = std::max(fall.latest.at, run[1].at);
     cut.earliest = std::max(fall.earliest.at, run.front().at - 2 * gap - fall.width() / 8);
     cut.earliest = std::min(cut.earliest, cut.latest);
     cut.likely = fall.width() <= 3 * gap ? fall.likely : run.front().at - gap / 2;

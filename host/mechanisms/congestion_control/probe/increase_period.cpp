@@ -132,7 +132,13 @@ std::optional<Depth> find_timer(Sender& sender, std::vector<Depth>& tried) {
     for (const Depth& earlier : std::span(tried).first(tried.size() - 1)) {
       if (!confirms(depth, earlier, sender.full_rate)) continue;
       // Without a series, the shallower cut is timed better, since its bursts are closer together.
-      return depth.has_series && !earlier.has_series ? depth : earlier;
+      Depth chosen = depth.has_series && !earlier.has_series ? depth : earlier;
+      // A time that rests on first increases alone may have missed a last, shallow cut.
+      if (!chosen.has_series && chosen.agreed) {
+        const Duration burst = sender.time_of(sender.burst_bytes);
+        chosen.agreed->period.low -= scaled(burst, 2 * sender.full_rate / chosen.rate());
+      }
+      return chosen;
     }
   }
   // If no deeper cut could be read, nothing speaks against the only series.
