@@ -66,7 +66,8 @@ Climb read_climb(const Sender& sender, const Trial& trial, Duration train, Durat
     climb.events.push_back({step.earliest.at, step.likely, step.latest.at, step.after.rate(),
                             evidence_of(step.latest)});
   }
-  climb.find_series();
+  // Bursts blur the last of several cuts too much for it to start a series.
+  climb.find_series(/*includes_cut=*/knows_cut || sender.burst_frames == 1);
   return climb;
 }
 
@@ -82,9 +83,9 @@ bool narrow(Series& series, const Event& first, const Event& last, std::int64_t 
   return true;
 }
 
-void Climb::find_series() {
+void Climb::find_series(bool includes_cut) {
   const std::span early = std::span(events).first(std::min<std::size_t>(events.size(), 24));
-  for (std::size_t first = 0; first < early.size(); ++first) {
+  for (std::size_t first = includes_cut ? 0 : 1; first < early.size(); ++first) {
     for (std::size_t second = first + 1; second < early.size(); ++second) {
       const std::optional<Series> found = series_from(early, first, second);
       // Among the many increases of a byte counter, three may be evenly spaced by chance.

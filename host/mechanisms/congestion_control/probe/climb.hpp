@@ -40,7 +40,7 @@ struct Climb {
   Curve curve;
 
   /// Picks the longest series that leaves no period empty after the cut, and of those the fastest.
-  void find_series();
+  void find_series(bool includes_cut);
 
   /// Whether only a timer explains the increases: the series includes all of its time's increases,
   /// and the rate changed so much that equal amounts of bytes would have taken unequal times.
