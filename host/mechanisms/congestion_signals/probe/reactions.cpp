@@ -116,7 +116,11 @@ std::optional<Slowdown> slowdown_by_cnps(Rig& sender, const Baseline& baseline) 
     return slowdown(*at);
 
   const Time steady = peer.soon();
-  peer.send_cnps(steady, end_of_time, steady_cnp_gap);
+  // A sender that speeds up in each round trip without a CNP needs one in nearly all of them, and
+  // this cable's are short. The host's round trip bounds how densely it can send them.
+  constexpr Duration dense_time = 400us;
+  peer.send_cnps(steady, steady + dense_time, std::max<Duration>(250ns, sender.round_trip() / 16));
+  peer.send_cnps(steady + dense_time + steady_cnp_gap, end_of_time, steady_cnp_gap);
   if (const auto at = await_slow_stretch(peer, baseline, steady, steady + steady_cnp_time))
     return slowdown(*at);
   // A window may have been cut, and still be more than this cable needs.
