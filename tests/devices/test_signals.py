@@ -60,6 +60,16 @@ class Signals(DeviceCase):
                    packets_in_flight=64, pacing="bursts", burst="8192B"),
             SIGNALS, LIMIT, BURST)
 
+    def test_a_slow_restart_in_rare_bursts_is_no_window(self):
+        self.assert_right(
+            sender(congestion_control="none", restart_on_loss=True, restart_share=0.01,
+                   restart_time="8ms", pacing="bursts", burst="32768B"),
+            BURST)
+
+    def test_a_window_that_just_fills_a_round_trip_is_no_limited_rate(self):
+        self.assert_right(
+            nic(congestion_control="none", packets_in_flight=256, ack_request_interval=1), BURST)
+
 
 class Responses(DeviceCase):
     def test_another_seed_agrees_and_another_alpha_gain_differs(self):

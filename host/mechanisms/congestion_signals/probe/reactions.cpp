@@ -33,6 +33,28 @@ Limit limit_in(const Silence& silence, Duration usual_gap, const Baseline& basel
   return has_shrunk && silence.ends_idle(usual_gap) ? Limit::window : Limit::rate;
 }
 
+/// Resumes prompt ACKs, and returns the sender's longest pause in the next `length`.
+Duration longest_idle_with_acks(CongestionPeer& peer, Duration length) {
+  peer.resume_prompt_acks();
+  const Time resumed = peer.soon();
+  peer.watch_until(resumed + length);
+  return peer.longest_idle(resumed, resumed + length);
+}
+
+/// A timer may widen a window during the silence after a loss. The few packets that this lets out,
+/// long after most of the window, do not count as sending on.
+Limit limit_after_loss(Silence silence, Duration gap_with_acks, const Baseline& baseline) {
+  if (!silence.frames.empty()) {
+    const Duration most_sent = silence.frames[silence.frames.size() * 3 / 4];
+    const Duration rest = silence.frames.back() + silence.final_idle - most_sent;
+    if (rest > 4 * most_sent) {
+      silence.final_idle = rest;
+      silence.longest_gap = {};
+    }
+  }
+  return limit_in(silence, std::max(silence.longest_gap, gap_with_acks), baseline);
+}
+
 /// Waits for enough frames to hold two bursts, and returns when the first and the last of them
 /// came. If they do not come, the second time is that at which the wait ended.
 std::pair<Time, Time> await_two_bursts(CongestionPeer& peer, std::size_t frames) {
@@ -90,6 +112,7 @@ std::optional<LossReaction> reaction_at_one_mtu(Rig& sender, const Baseline& bas
   if (!silence.is_slower_than(baseline.silence)) return {};
   const Slowdown slowdown{loss.nak, peer->evidence_at(*loss.retransmission),
                           peer->evidence_at(silence.end)};
+  const Duration gap_with_acks = longest_idle_with_acks(*peer, baseline.silence_length);
   peer.reset();
 
   if (!silence.is_slower_than(
@@ -97,7 +120,7 @@ std::optional<LossReaction> reaction_at_one_mtu(Rig& sender, const Baseline& bas
     silence = silence_after_lone_nak(sender, baseline, *loss.retransmission - loss.nak.time);
     if (!silence.is_slower_than(baseline.silence)) return {};
   }
-  return LossReaction{slowdown, limit_in(silence, silence.longest_gap, baseline)};
+  return LossReaction{slowdown, limit_after_loss(silence, gap_with_acks, baseline)};
 }
 
 }  // namespace
@@ -137,11 +160,9 @@ Limit limit_under_cnps(Rig& sender, const Baseline& baseline) {
   peer.send_cnps(peer.soon(), end_of_time, steady_cnp_gap);
   peer.watch_until(peer.soon() + steady_cnp_time);
   Silence silence = watch_silence(peer, length);
-  peer.resume_prompt_acks();
-  const Time resumed = peer.soon();
-  peer.watch_until(resumed + length);
-  const Duration usual_gap = std::max(peer.longest_idle(silence.start - length, silence.start),
-                                      peer.longest_idle(resumed, resumed + length));
+  const Duration gap_after = longest_idle_with_acks(peer, length);
+  const Duration usual_gap =
+      std::max(peer.longest_idle(silence.start - length, silence.start), gap_after);
   // A free-running timer may let one more packet out in mid-silence.
   silence.final_idle = peer.longest_idle(silence.start, silence.end);
   return limit_in(silence, usual_gap, baseline);
@@ -156,8 +177,8 @@ std::optional<Slowdown> raise_delay_until_slower(CongestionPeer& peer, const Bas
   auto window = static_cast<double>(baseline.silence.flight);
   for (const Duration wanted : delays) {
     const Time from = peer.soon();
-    const Duration round_trip =
-        peer.delay_acks(from, wanted) + baseline.round_trip + CongestionPeer::unasked_ack_interval;
+    const Duration delay = peer.delay_acks(from, wanted);
+    const Duration round_trip = delay + baseline.round_trip + CongestionPeer::unasked_ack_interval;
     const Time end = from + 3 * round_trip;
     peer.watch_until(end);
     // A sender that slows down after a timeout does not react to the delay itself.
@@ -166,7 +187,8 @@ std::optional<Slowdown> raise_delay_until_slower(CongestionPeer& peer, const Bas
     const double allowed = std::min(window, std::floor(baseline.frames_in(round_trip)));
     if (sent < slow_share * allowed && !peer.idles_between_messages(end - round_trip, end))
       return Slowdown{peer.evidence_at(start), peer.evidence_at(end - round_trip)};
-    window = std::max(window, sent);
+    // The frames within one delay were surely all in flight at once, so the window is no smaller.
+    window = std::max(window, static_cast<double>(peer.count(end - delay, end)));
   }
   return {};
 }

@@ -53,6 +53,7 @@ class Throttle {
       : peer_(peer), baseline_(baseline), signal_(signal), deadline_(peer.soon() + 1s) {
     signals::warm_up(peer, baseline);
     if (signal == SlowingSignal::delay) signals::raise_delay_until_slower(peer, baseline);
+    first_frame_ = peer.frames().size();
   }
 
   /// Watches one more stretch of frames, and repeats the signal if they were fast. Returns false
@@ -72,7 +73,7 @@ class Throttle {
       peer_.resume_prompt_acks();
       peer_.await_frames(stretch, deadline_);
     }
-    return peer_.frames().size() < most_frames;
+    return peer_.frames().size() < first_frame_ + most_frames;
   }
 
   /// How many times as long the last stretch took as at the sender's full rate.
@@ -83,6 +84,7 @@ class Throttle {
   const Baseline& baseline_;
   SlowingSignal signal_;
   Time deadline_;
+  std::size_t first_frame_ = 0;
   Time cnps_until_;
   double slowness_ = 1;
 };
