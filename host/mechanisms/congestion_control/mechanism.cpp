@@ -153,6 +153,8 @@ const Declaration trait::sender_cnp_reaction{
     .reference = 3us,
     .range = {1us, 1ms},
     .range_includes_beyond = true,
+    // A smaller window slows the sender only once the window is full.
+    .hidden = {when(sender_congestion_limit, Choice{1})},
     .tolerance = stream_tolerance,
     .timed_by_host = true,
     .vendor_setting = "NVIDIA's rate_reduce_monitor_period"};

@@ -42,6 +42,20 @@ TEST(SenderModels, SendBurstsThatKeepTheMeanRate) {
   }
 }
 
+TEST(SenderModels, StopAtASmallerWindowOneReactionAfterACnp) {
+  const auto run = run_on(
+      Engine::model, R"(play = "receiver"
+      flow = [{messages = 1, message_size = "1MiB"}]
+      event = [{action = "cnp", packet = 300}])",
+      "link = {delay = '2us'}\nsender = {congestion_control = 'dctcp', cnp_reaction = '10us'}");
+  const auto packets = run.packets(PacketKind::data);
+  const auto last = std::ranges::adjacent_find(
+      packets, [](const auto& one, const auto& next) { return next.first - one.first > 1us; });
+  ASSERT_NE(last, packets.end());
+  // The tap is at the receiver, so the cable is crossed twice.
+  EXPECT_TRUE(near(last->first, run.packets(PacketKind::cnp).at(0).first + 14us, 200ns));
+}
+
 TEST(SenderModels, ShareALinkAndBoundItsQueue) {
   // Without congestion control, the queue grows until PFC holds it at 8 MB.
   for (const auto& [algorithm, deepest] :
