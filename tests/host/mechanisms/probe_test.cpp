@@ -1,7 +1,6 @@
 #include "mechanisms/congestion_control/traits.hpp"
 #include "mechanisms/receive_path/traits.hpp"
 #include "mechanisms/timeouts/traits.hpp"
-#include "support/misses.hpp"
 #include "truth.hpp"
 #include "workflows/diagnosis/verdict.hpp"
 
@@ -64,19 +63,10 @@ TEST_P(Probes, RecoverRandomTraits) {
   }
 }
 
-/// The known gap of docs/probes.md: the sender reached `min_rate` in too few cuts to be timed. The
-/// traits that are measured from those cuts then lack a value, for the same reason as `cut_period`.
-bool is_in_known_gap(const Measurement& found, const Fingerprint& fingerprint) {
-  const auto period = fingerprint.find(trait::sender_cut_period);
-  return period != fingerprint.end() && period->second.is_absent(Absence::unknown_behaviour) &&
-         !found.value && found.reason == period->second.reason;
-}
-
 /// Intervals are statistical, so they are judged by how often they miss.
 TEST_P(ProbesOnModel, HoldTheTruthDespiteJitterOnAnyLink) {
   const std::uint64_t runs = role() == Role::sender ? slow_seeds(20) : seeds(4);
   std::map<Trait, Words> misses;
-  Words untimed_senders;
   for (std::uint64_t seed = 1; seed <= runs; ++seed) {
     Random random(seed + 1000);
     const Personality truth = drawn_personality(role(), random);
@@ -87,10 +77,6 @@ TEST_P(ProbesOnModel, HoldTheTruthDespiteJitterOnAnyLink) {
     for (const auto& [trait, found] : fingerprint) {
       const std::string text = fmt::format("seed {}, {}: {}; {}", seed, to_text(bench.rate),
                                            describe(trait, found), describe(role(), truth));
-      if (is_in_known_gap(found, fingerprint)) {
-        if (trait == trait::sender_cut_period) untimed_senders.push_back(text);
-        continue;
-      }
       EXPECT_TRUE(found.value || found.absence == Absence::hidden ||
                   is_past_full_buffer(trait, found, truth))
           << text;
@@ -99,7 +85,6 @@ TEST_P(ProbesOnModel, HoldTheTruthDespiteJitterOnAnyLink) {
       if (found.value && !found.interval.holds(truth[trait])) misses[trait].push_back(text);
     }
   }
-  if (role() == Role::sender) expect_misses_within(0.01, untimed_senders, runs);
   for (const auto& [trait, texts] : misses) {
     fmt::print("{}: {} of {} intervals miss\n", name_of(trait), texts.size(), runs);
     EXPECT_LE(texts.size(), runs / 20) << join(texts, "\n");

@@ -15,7 +15,13 @@ Fingerprint measure_congestion_signals(Rig& sender) {
       measure_baseline(sender, sender.capabilities().jumbo_frames ? 4096 : 1024);
   const std::optional<Slowdown> by_delay = slowdown_by_delay(sender, baseline);
   const std::optional<LossReaction> to_loss = reaction_to_loss(sender, baseline);
-  const std::optional<Slowdown> by_cnps = slowdown_by_cnps(sender, baseline);
+  std::optional<Slowdown> by_cnps;
+  std::optional<Measurement> cnp_failure;
+  try {
+    by_cnps = slowdown_by_cnps(sender, baseline);
+  } catch (const Unmeasurable& why) {
+    cnp_failure = why.measurement();
+  }
 
   ChoiceSet found;
   std::vector<Evidence> evidence;
@@ -26,7 +32,7 @@ Fingerprint measure_congestion_signals(Rig& sender) {
   if (by_delay) add("delay", *by_delay);
   if (to_loss) add("loss", to_loss->slowdown);
   if (by_cnps) add("cnp", *by_cnps);
-  Measurement signals = Measurement::exactly(found, evidence);
+  Measurement signals = cnp_failure.value_or(Measurement::exactly(found, evidence));
   if (baseline.slows_by_itself && !by_delay) {
     signals = Measurement::failed(
         "the sender slows down even with prompt ACKs, so the cable's own round trip may be above "
@@ -38,6 +44,7 @@ Fingerprint measure_congestion_signals(Rig& sender) {
       {by_cnps.has_value(), by_delay.has_value(), to_loss.has_value(), baseline.has_window()});
 
   const Measurement limit = attempt([&] {
+    if (!by_cnps && !by_delay && !to_loss && cnp_failure) return *cnp_failure;
     if (!by_cnps && !by_delay && !to_loss)
       throw Unmeasurable("no signal slowed the sender down", Absence::hidden);
     Limit kind = to_loss ? to_loss->limit : Limit::rate;

@@ -134,9 +134,17 @@ std::optional<Slowdown> slowdown_by_cnps(Rig& sender, const Baseline& baseline) 
   const auto slowdown = [&](Time at) {
     return Slowdown{{true, "CNP", Psn(), first}, peer.evidence_at(at)};
   };
+  const auto require_no_retransmission = [&] {
+    if (!peer.first_retransmission(first)) return;
+    throw Unmeasurable(
+        "after a CNP the sender retransmits packets that were acknowledged, so its rate shows "
+        "no congestion control",
+        Absence::unknown_behaviour);
+  };
   peer.send_cnp(first);
-  if (const auto at = await_slow_stretch(peer, baseline, first, first + slowest_reaction))
-    return slowdown(*at);
+  std::optional<Time> slow_at = await_slow_stretch(peer, baseline, first, first + slowest_reaction);
+  require_no_retransmission();
+  if (slow_at) return slowdown(*slow_at);
 
   const Time steady = peer.soon();
   // A sender that speeds up in each round trip without a CNP needs one in nearly all of them, and
@@ -144,8 +152,9 @@ std::optional<Slowdown> slowdown_by_cnps(Rig& sender, const Baseline& baseline) 
   constexpr Duration dense_time = 400us;
   peer.send_cnps(steady, steady + dense_time, std::max<Duration>(250ns, sender.round_trip() / 16));
   peer.send_cnps(steady + dense_time + steady_cnp_gap, end_of_time, steady_cnp_gap);
-  if (const auto at = await_slow_stretch(peer, baseline, steady, steady + steady_cnp_time))
-    return slowdown(*at);
+  slow_at = await_slow_stretch(peer, baseline, steady, steady + steady_cnp_time);
+  require_no_retransmission();
+  if (slow_at) return slowdown(*slow_at);
   // A window may have been cut, and still be more than this cable needs.
   const Silence silence = watch_silence(peer, baseline.silence_length);
   if (silence.is_slower_than(baseline.silence)) return slowdown(silence.end);

@@ -52,7 +52,7 @@ Fingerprint measure_loss_stall(Rig& sender) {
   const Tolerance tolerance = sender.tolerance(trait);
   const std::uint32_t most = most_lossy_qps(sender.capabilities());
   const Duration frame_time = StallTrial::frame_time(sender);
-  const Duration all_gaps_time = (most - 1) * frame_time;
+  const Duration all_gaps_time = most * frame_time;
   const Measurement with_most = stall_with(sender, most, all_gaps_time);
   if (all_gaps_time < tolerance.at(std::get<Duration>(with_most.interval.low)) / 2)
     return {{trait, with_most}};
@@ -61,7 +61,7 @@ Fingerprint measure_loss_stall(Rig& sender) {
       std::clamp<std::int64_t>(tolerance.at(Duration()) / 2 / frame_time, 1, most));
   std::vector<Measurement> unstalled;
   for (std::uint32_t qps = (most - 1) % step + 1; qps <= most; qps += step) {
-    const Measurement found = stall_with(sender, qps, (std::min(step, qps) - 1) * frame_time);
+    const Measurement found = stall_with(sender, qps, std::min(step, qps) * frame_time);
     if (found.interval.low > Value(Duration())) return {{trait, found}};
     unstalled.push_back(found);
   }

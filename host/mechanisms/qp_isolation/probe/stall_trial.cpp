@@ -10,8 +10,10 @@ namespace {
 // Timeouts: twice the largest loss_stall and read_gap_reaction that a sender can have.
 constexpr Duration stall_timeout = 1s;
 constexpr Duration recovery_timeout = 200ms;
-// A READ request, or a response with one byte, takes at most this much of the wire with IPv6 and a
-// VLAN tag.
+// Some designs move only whole words.
+constexpr std::uint16_t small_read_bytes = 8;
+// A READ request, or a response with those bytes, takes at most this much of the wire with IPv6 and
+// a VLAN tag.
 constexpr std::size_t small_frame_bytes = 122;
 // Each such frame counts as two of the engine's commands.
 constexpr std::size_t commands_per_frame = 2;
@@ -34,8 +36,9 @@ StallTrial::StallTrial(Rig& sender, std::uint32_t lossy_qps)
       port_(sender.port(0)),
       trace_(sender, 0),
       // Each READ has two packets. Some senders notice a gap only from a later READ's response.
-      lossy_(sender, reads_of({sender.capabilities().mtu(256) + 1}, lossy_qps, /*depth=*/2)),
-      bystander_(sender, reads_of({1}, /*qps=*/1, /*depth=*/1)) {
+      lossy_(sender,
+             reads_of({sender.capabilities().mtu(256) + small_read_bytes}, lossy_qps, /*depth=*/2)),
+      bystander_(sender, reads_of({small_read_bytes}, /*qps=*/1, /*depth=*/1)) {
   sender.loop().run_until(port_.earliest(/*commands=*/0));
   bystander_.job().go(Time());
   await_request({});
@@ -92,20 +95,27 @@ Sample StallTrial::run() {
       2 * (most_delay_ - least_delay_) + sender_.lag().path + sender_.lag().receiving;
   const Duration lead =
       std::min<Duration>(least_delay_ - 2 * sender_.cable_delay() - error - 40ns, 2us);
-  const bool response_leads = lead > Duration::zero();
 
+  // The frames fill consecutive slots, which are counted back from the last gap's. The response
+  // takes the slot that gives it its lead, or else comes last.
+  const Duration slot = frame_time(sender_);
+  const std::int64_t response_slot = lead >= slot ? lead / slot : -1;
+  const auto gaps = static_cast<std::int64_t>(others + 1);
+  const std::int64_t gaps_after_response = std::clamp<std::int64_t>(response_slot, 0, gaps);
   trace_.clear();
   sender_.forget_lag();
-  Time at = port_.earliest(commands_per_frame * (others + 2));
-  const Duration others_time = static_cast<std::int64_t>(others) * frame_time(sender_);
-  for (std::size_t qp = 0; qp < others; ++qp) show_gap(qp, at);
-  at += others_time;
-  if (response_leads) answer_bystander(at);
-  show_gap(others, at + std::max(lead, Duration()));
-  if (!response_leads) answer_bystander(at);
+  const Time last_gap_time =
+      port_.earliest(commands_per_frame * (others + 2)) + std::max(gaps, response_slot) * slot;
+  std::size_t qp = 0;
+  for (std::int64_t left = gaps; left > gaps_after_response; --left)
+    show_gap(qp++, last_gap_time - (response_slot < 0 ? left - 1 : left) * slot);
+  const std::size_t response_index = qp;
+  answer_bystander(last_gap_time - response_slot * slot);
+  for (std::int64_t left = gaps_after_response; left > 0; --left)
+    show_gap(qp++, last_gap_time - (left - 1) * slot);
 
-  const TracedPacket response = await_sent(others + (response_leads ? 0 : 1));
-  const TracedPacket last_gap = await_sent(others + (response_leads ? 1 : 0));
+  const TracedPacket response = await_sent(response_index);
+  const TracedPacket last_gap = await_sent(response_slot < 0 ? others : others + 1);
   const TracedPacket request = await_request(response);
   const bool stalled = is_late(response, request);
   if (!stalled) {
@@ -115,7 +125,8 @@ Sample StallTrial::run() {
   const Time earliest_answer = last_gap.last_bit + 2 * sender_.cable_delay();
   Sample sample =
       delay_between(last_gap, {.first_bit = std::max(request.first_bit, earliest_answer)}, sender_);
-  if (!stalled) sample.low = {};
+  // The other QPs' requests may have held the wire when the stall ended.
+  sample.low = stalled ? sample.low - time_queued(request) : Duration();
   sample.evidence = {
       {true, "READ response past a gap", lossy_.qps().back().first_psn + (2 * reads_in_flight_ - 1),
        last_gap.first_bit},
@@ -159,6 +170,16 @@ bool StallTrial::is_late(const TracedPacket& response, const TracedPacket& reque
              ahead * frame_time(sender_);
 }
 
+Duration StallTrial::time_queued(const TracedPacket& request) const {
+  const std::vector<TracedPacket> others = lossy_requests();
+  Time start = request.first_bit;
+  for (auto other = others.rbegin(); other != others.rend(); ++other) {
+    if (other->first_bit < start && start - other->first_bit < 2 * frame_time(sender_))
+      start = other->first_bit;
+  }
+  return request.first_bit - start;
+}
+
 std::vector<TracedPacket> StallTrial::lossy_requests() const {
   std::vector<TracedPacket> requests = trace_.all(Direction::received);
   std::erase_if(requests, [&](const TracedPacket& request) {
@@ -173,7 +194,7 @@ void StallTrial::answer_bystander(Time at) {
   port_.send(bystander_.frame(qp, {.opcode = Opcode::read_response_only,
                                    .psn = bystander_psn_,
                                    .aeth = {Aeth::ack, msn},
-                                   .payload_bytes = 1}),
+                                   .payload_bytes = small_read_bytes}),
              at);
 }
 
@@ -182,7 +203,7 @@ void StallTrial::show_gap(std::size_t qp, Time at) {
   port_.send(lossy_.frame(lossy, {.opcode = Opcode::read_response_last,
                                   .psn = lossy.first_psn + (2 * reads_in_flight_ - 1),
                                   .aeth = {Aeth::ack, reads_in_flight_},
-                                  .payload_bytes = 1}),
+                                  .payload_bytes = small_read_bytes}),
              at);
 }
 

@@ -36,6 +36,8 @@ class StallTrial {
   TracedPacket await_request(const TracedPacket& response);
   bool is_late(const TracedPacket& response, const TracedPacket& request) const;
   std::optional<Sample> find_later_stall(const TracedPacket& last_gap);
+  /// Returns the length of the run of lossy QPs' requests that came directly before `request`.
+  Duration time_queued(const TracedPacket& request) const;
   /// Returns the requests of the lossy QPs since the trace was cleared.
   std::vector<TracedPacket> lossy_requests() const;
 
