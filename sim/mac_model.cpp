@@ -12,6 +12,9 @@ namespace {
 // How many bytes the MAC accepts ahead of the wire.
 constexpr std::size_t transmit_buffer_bytes = 256;
 
+// A byte of a tkeep signal whose eight bytes of data are all kept.
+constexpr std::byte all_kept{0xff};
+
 void require(bool condition, const char* violation) {
   if (!condition) throw BrokenMacRule(violation);
 }
@@ -19,19 +22,20 @@ void require(bool condition, const char* violation) {
 /// Sets the lowest `count` bits of a tkeep signal, and clears the others.
 void set_keep(std::span<std::byte> keep, std::size_t count) {
   std::ranges::fill(keep, std::byte{0});
-  std::ranges::fill(keep.first(count / 8), std::byte{0xff});
+  std::ranges::fill(keep.first(count / 8), all_kept);
   if (count % 8 != 0) keep[count / 8] = static_cast<std::byte>((1U << count % 8) - 1);
 }
 
 /// Returns how many bytes a tkeep signal keeps, or 0 if they do not run on from the lowest.
 std::size_t kept_bytes(std::span<const std::byte> keep) {
-  std::size_t count = 0;
-  for (std::size_t index = 0; index < keep.size(); ++index) {
-    const auto bits = static_cast<unsigned>(keep[index]);
-    if (bits != 0 && (count != 8 * index || !std::has_single_bit(bits + 1))) return 0;
-    count += static_cast<std::size_t>(std::countr_one(bits));
-  }
-  return count;
+  const auto partial = std::ranges::find_if(keep, [](std::byte bits) { return bits != all_kept; });
+  const auto whole_bytes = static_cast<std::size_t>(partial - keep.begin());
+  if (partial == keep.end()) return 8 * whole_bytes;
+  const auto bits = static_cast<unsigned>(*partial);
+  const bool is_contiguous =
+      (bits & (bits + 1)) == 0 &&
+      std::all_of(partial + 1, keep.end(), [](std::byte rest) { return rest == std::byte{0}; });
+  return is_contiguous ? 8 * whole_bytes + static_cast<std::size_t>(std::countr_one(bits)) : 0;
 }
 
 }  // namespace

@@ -120,6 +120,7 @@ MacModel& VendorDesign::plug(Cable::End& end) {
 
 /// Skips the idle cycles up to the present.
 void VendorDesign::catch_up() {
+  if (wake_cycle_ == cycle_) return;
   const Cycle target = std::min(clock_.first_from(world_.now()), wake_cycle_);
   if (target > cycle_) design_.skip(target - std::exchange(cycle_, target));
 }

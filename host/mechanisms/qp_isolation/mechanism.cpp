@@ -16,7 +16,7 @@ const Declaration trait::sender_work_conserving{
 const Declaration trait::sender_loss_stall{
     .role = Role::sender,
     .key = "loss_stall",
-    .meaning = "the stall of QPs with no loss while 12 or more others recover READs at once",
+    .meaning = "the stall of QPs with no loss while many others recover READs at once",
     .reference = 0ns,
     .range = {0ns, 500ms},
     .hidden = {when(sender_retry_count, Count{0})},
