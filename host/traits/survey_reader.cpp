@@ -5,6 +5,7 @@
 #include "common/error.hpp"
 #include "mechanisms/congestion_control/traits.hpp"
 #include "mechanisms/ecn/traits.hpp"
+#include "mechanisms/loss_recovery/traits.hpp"
 #include "traits/survey_json.hpp"
 
 namespace rocelab {
@@ -125,6 +126,17 @@ void upgrade_old_kmin(Measurement& kmin) {
   if (depth < trait::switch_ecn_kmin.range.high) kmin.value = kmin.interval.low = depth;
 }
 
+/// Release 0.1 knew selective repeat when it saw it, but had no value for it, and did not time it.
+void upgrade_old_selective_repeat(Trait trait, Measurement& measurement) {
+  if (!measurement.is_absent(Absence::unknown_behaviour) ||
+      !measurement.reason.ends_with("selective repeat"))
+    return;
+  measurement =
+      trait == trait::sender_recovery
+          ? Measurement::exactly(choice_named(trait, "selective-repeat"))
+          : Measurement::failed("release 0.1 did not time selective repeat", Absence::unreachable);
+}
+
 Measurement measurement_from(Trait trait, const Json& json) {
   if (!json.is_object() || !json.contains("value"))
     throw InputError("has no \"value\"; probe the device again");
@@ -134,6 +146,8 @@ Measurement measurement_from(Trait trait, const Json& json) {
   for (const Json& response : member(json, "responses"))
     measurement.responses.push_back(response_from(response));
   if (trait == trait::switch_ecn_kmin) upgrade_old_kmin(measurement);
+  if (trait == trait::sender_recovery || trait == trait::sender_nak_reaction)
+    upgrade_old_selective_repeat(trait, measurement);
   return measurement;
 }
 

@@ -68,8 +68,12 @@ class Puzzle:
 
     def restored(self, traits: Iterable[str]) -> "Puzzle":
         gone = set(traits)
-        return replace(self, faults={k: v for k, v in self.faults.items() if k not in gone},
-                       harmless={k: v for k, v in self.harmless.items() if k not in gone})
+        harmless = {k: v for k, v in self.harmless.items() if k not in gone}
+        faults = {k: v for k, v in self.faults.items() if k not in gone}
+        # Left unstated, an adaptive sender's floor would follow its timeout, and not the reference.
+        if "sender.min_timeout" in gone and "sender.timeout_rule" in faults | harmless:
+            harmless["sender.min_timeout"] = "8.192us"
+        return replace(self, faults=faults, harmless=harmless)
 
     def ideal(self) -> "Puzzle":
         return replace(self, faults={}, harmless={}, jitter={})

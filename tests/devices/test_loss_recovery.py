@@ -24,7 +24,7 @@ class Recovery(DeviceCase):
 
     def test_a_window_of_one_packet_leaves_selective_repeat_open(self):
         results = self.assert_right(nic(packets_in_flight=1), *AFTER_A_NAK)
-        self.assertEqual(results["sender.recovery"]["high"], "selective-repeat")
+        self.assertEqual(results["sender.recovery"]["low"], "selective-repeat")
 
     def test_a_window_that_collapses_at_a_loss_is_not_selective_repeat(self):
         for step in (1.0, 0.01):

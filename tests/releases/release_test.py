@@ -63,6 +63,10 @@ class Release01(unittest.TestCase):
 
     def test_a_baseline_of_unknown_behaviour_passes_the_same_sender(self) -> None:
         self.rocelab("qualify modern-sender.toml --engine model --baseline modern-sender.json")
+        (self.folder / "plain.toml").write_text("[sender]\n")
+        plain = self.rocelab("qualify plain.toml sender.recovery --engine model "
+                             "--baseline modern-sender.json", 1)
+        self.assertEqual(plain["causes"][0]["trait"], "sender.recovery")
 
     def test_a_profile_and_waivers_apply(self) -> None:
         self.rocelab("qualify slow-bench.toml receiver --engine model --profile profile.toml")

@@ -280,9 +280,17 @@ class Typical(Case):
                                       f"timeout_backoff = {backoff}\nretry_count = {count}\n")
                 self.assertEqual(result["verdict"], "healthy")
 
+    def test_a_connectx_passes_and_an_e810_fails_for_its_read_recovery(self) -> None:
+        for name, causes in (("connectx", []), ("irdma", ["sender.read_gap_reaction"])):
+            with self.subTest(name):
+                result = self.qualify(f"[sender]\nmodel = '{name}'\n[receiver]\nmodel = '{name}'\n")
+                self.assertEqual(causes_of(result), causes)
+                own = self.rocelab(f"qualify bench.toml --profile {name}")
+                self.assertEqual(own["verdict"], "healthy")
+
     def test_each_fault_profile_fails_or_is_named(self) -> None:
         profiles = self.rocelab("profiles")["profiles"]
-        for name in profiles.keys() - {"reference", "spec", "typical"}:
+        for name in profiles.keys() - {"reference", "spec", "typical", "connectx", "irdma"}:
             for role in {trait.split(".")[0] for trait in profiles[name]["traits"]}:
                 with self.subTest(name, role=role):
                     result = self.qualify(f"[{role}]\nmodel = '{name}'\n")

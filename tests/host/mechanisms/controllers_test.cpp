@@ -1,6 +1,7 @@
 // Worked examples of the congestion controllers other than DCQCN, and how traits choose among them.
 
 #include "mechanisms/congestion_signals/model/congestion_window.hpp"
+#include "mechanisms/loss_recovery/traits.hpp"
 #include "mechanisms/models.hpp"
 #include "mechanisms/send_window/traits.hpp"
 #include "support/checks.hpp"
@@ -142,14 +143,22 @@ TEST(Controllers, ImplyTheTraitsThatFollowFromThem) {
 
 TEST(Controllers, AreRefusedContradictoryKeys) {
   for (const auto& [settings, message] : std::vector<std::pair<std::string, std::string>>{
-           {"congestion_control = 'none'\ncnp_reaction = '5us'", "ignores them"},
+           {"congestion_control = 'timely'\ncnp_reaction = '5us'", "ignores them"},
            {"congestion_control = 'none'\ncongestion_signals = ['loss']", "is not empty"},
            {"congestion_signals = ['cnp']\ncnp_reaction = 'never'", "is never"},
            {"congestion_control = 'swift'\nack_request_interval = 'unlimited'", "too few ACKs"},
            {"timely_t_low = '1ms'", "make the first the smaller"},
-           {"selective_repeat = true\nrecovery = 'go-back-0'", "contradicts"},
            {"selective_repeat = false\nrecovery = 'selective-repeat'", "contradicts"}})
     EXPECT_THAT(error_of([text = settings] { sender_with(text); }), HasSubstr(message)) << settings;
+}
+
+TEST(Controllers, KeepThePrecedenceOfTheReleasedKeys) {
+  using namespace trait;
+  const Personality sender = sender_with(
+      "congestion_control = 'none'\ncnp_reaction = '5us'\nselective_repeat = true\n"
+      "recovery = 'go-back-0'");
+  EXPECT_FALSE(sender.get<Duration>(sender_cnp_reaction));
+  EXPECT_EQ(to_text(sender_recovery, sender[sender_recovery]), "selective-repeat");
 }
 
 TEST(Controllers, OfATwinFollowItsCnpReactionAndGetTheirAcks) {

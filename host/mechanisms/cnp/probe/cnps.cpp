@@ -87,11 +87,22 @@ Measurement dscp_after_loss(ReceiverLink& link) {
                              Absence::hidden);
 }
 
+/// Whether a switch on the path may be rewriting DSCPs: the ACKs so far do not have their
+/// requests'.
+bool path_may_rewrite_dscp(ReceiverLink& link) {
+  const std::vector<TracedPacket>& requests = link.trace().all(Direction::sent);
+  const std::vector<TracedPacket> acks =
+      link.trace().matching(Direction::received, &Packet::is_ack);
+  return !link.rig().capabilities().direct_cable && !requests.empty() && !acks.empty() &&
+         acks.back().packet.traffic_class >> 2 != requests.back().packet.traffic_class >> 2;
+}
+
 /// Measures what one QP can show, which is all but the limiter's scope.
 Fingerprint measure_cnps_of_one_qp(Rig& receiver) {
   using namespace trait;
   ReceiverLink link(receiver, {});
   link.warm_up();
+  const bool is_dscp_in_doubt = path_may_rewrite_dscp(link);
   std::optional<TimedCnp> first;
   for (int trial = 0; trial < 3 && !first; ++trial) first = mark_one_packet(link);
   Fingerprint measured;
@@ -104,6 +115,13 @@ Fingerprint measure_cnps_of_one_qp(Rig& receiver) {
     interval = Measurement::failed("no ECN-marked packet got a CNP");
     measured[receiver_cnp_delay] = Measurement::exactly(Beyond{});
     measured[receiver_cnp_dscp] = dscp_after_loss(link);
+  }
+  if (is_dscp_in_doubt && measured[receiver_cnp_dscp].value) {
+    measured[receiver_cnp_dscp] =
+        OutOfReach(
+            "ACKs arrive with another DSCP than their requests, so a switch between the "
+            "tester and the receiver may be rewriting it")
+            .measurement();
   }
   link.finish();
   return measured;

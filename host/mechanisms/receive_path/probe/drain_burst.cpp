@@ -1,5 +1,6 @@
 #include "mechanisms/receive_path/probe/drain_burst.hpp"
 
+#include <cmath>
 #include <limits>
 
 namespace rocelab {
@@ -47,6 +48,17 @@ Reading envelope_rate(std::span<const AckPoint> points, Duration clock_error) {
   return {1 / (slope + error), 1 / (slope - error), {}};
 }
 
+/// Returns how many packets of the burst that begins at `first` were sent before its first pause.
+std::int32_t packets_before_pause(const Trace& trace, Psn first, Duration usual_gap) {
+  const std::vector<TracedPacket>& sent = trace.all(Direction::sent);
+  const auto last =
+      std::ranges::adjacent_find(sent, [&](const TracedPacket& one, const TracedPacket& next) {
+        return one.packet.psn.distance_from(first) >= 0 &&
+               next.first_bit - one.first_bit > usual_gap + 500ns;
+      });
+  return (last != sent.end() ? *last : sent.back()).packet.psn.distance_from(first);
+}
+
 }  // namespace
 
 DrainBursts::DrainBursts(Rig& rig) : rig_(rig), payload_bytes_(rig.capabilities().mtu(1024)) {
@@ -68,7 +80,9 @@ DrainBurst DrainBursts::send(std::uint32_t packets, Rate rate) {
     const bool is_too_long = link_->has_failed() && payload_bytes_ > smallest_mtu;
     if (is_too_long) payload_bytes_ /= 2;
     if (burst.lost) open_fresh_qp();
-    if (!is_too_long) return burst;
+    if (is_too_long) continue;
+    const bool has_too_few_acks = burst.is_cut_short && std::isinf(burst.rate.high);
+    if (!has_too_few_acks || std::exchange(asks_for_every_ack_, true)) return burst;
   }
 }
 
@@ -78,7 +92,7 @@ DrainBurst DrainBursts::send_on_this_qp(std::uint32_t packets, Rate rate) {
   Train train = link.new_writes(0, packets);
   train.message_size = {payload_bytes_};
   train.ack_last = false;
-  train.ack_every = ack_every;
+  train.ack_every = asks_for_every_ack_ ? 1 : ack_every;
   if (rate < rig_.port(0).rate()) train.pace = rate;
   const std::uint64_t frame_bytes = link.shape_of(train).wire_bytes(/*position=*/0);
   const Duration sending_time = link.send({train}).first_bit - train.start;
@@ -94,10 +108,19 @@ DrainBurst DrainBursts::send_on_this_qp(std::uint32_t packets, Rate rate) {
   burst.delivered =
       static_cast<std::uint32_t>(link.first_unacknowledged().distance_from(train.first_psn));
 
+  // On a long cable, a receiver may run dry before its resume frame takes effect. Only the packets
+  // before the first pause then show its own rate.
+  const bool may_run_dry =
+      burst.paused && rig_.capabilities().direct_cable && rig_.cable_delay() > 1us;
+  burst.is_cut_short = burst.lost || may_run_dry;
+  const std::int32_t usable =
+      may_run_dry ? packets_before_pause(link.trace(), train.first_psn, rate.time_of(frame_bytes))
+                  : static_cast<std::int32_t>(packets);
+
   std::vector<AckPoint> points;
   for (const TracedPacket& ack : link.trace().all(Direction::received)) {
     const std::int32_t index = ack.packet.psn.distance_from(train.first_psn);
-    if (!ack.packet.is_ack() || index < 0 || index >= static_cast<std::int32_t>(packets)) continue;
+    if (!ack.packet.is_ack() || index < 0 || index >= usable) continue;
     const Bytes before{frame_bytes * static_cast<std::uint64_t>(index)};
     const AckPoint point{8 * static_cast<double>(before.count),
                          seconds_in(ack.first_bit - train.start)};

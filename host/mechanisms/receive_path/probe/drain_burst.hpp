@@ -14,6 +14,8 @@ struct DrainBurst {
   bool lost = false;
   /// The burst took longer to send than its rate allows, so the receiver paused it.
   bool paused = false;
+  /// `rate` is from only the start of the burst, before a loss or a pause over a long cable.
+  bool is_cut_short = false;
   /// The packets that were acknowledged before the first loss.
   std::uint32_t delivered = 0;
   /// The throughput from the first packet's departure to the last ACK. Delays on the path can only
@@ -29,7 +31,7 @@ struct DrainBurst {
 /// Sends bursts of one-packet WRITEs to one page.
 class DrainBursts {
  public:
-  /// One packet in this many requests an ACK.
+  /// One packet in this many requests an ACK, unless the receiver coalesces those into too few.
   static constexpr std::uint32_t ack_every = 8;
 
   explicit DrainBursts(Rig& rig);
@@ -49,6 +51,7 @@ class DrainBursts {
 
   Rig& rig_;
   std::uint32_t payload_bytes_;
+  bool asks_for_every_ack_ = false;
   std::unique_ptr<ReceiverLink> link_;
 };
 

@@ -83,12 +83,15 @@ Measurement measure_drain(DrainBursts& bursts) {
         return median_of(Rate(), {burst.rate});
       previous = burst.rate;
       // A smaller excess takes longer to overflow the buffer, which leaves more ACKs to time.
-      if (burst.lost && !is_precise)
+      if (burst.is_cut_short && !is_precise)
         offered = rate_from((3 * burst.rate.high + bits_per_second(offered)) / 4);
-      if (!burst.lost || !is_precise)
+      if (!burst.is_cut_short || !is_precise)
         size = std::max(size, std::min(Bytes{4 * size.count}, long_burst));
     } else if (burst.lost) {
       return drain_from_losses(bursts, burst);
+    } else if (burst.is_cut_short && std::isinf(burst.rate.high)) {
+      throw Unmeasurable("the receiver paused the tester before it had sent enough ACKs to time",
+                         Absence::unreachable);
     } else if (size < long_burst || offered < top) {
       size = std::max(size, long_burst);
       offered = top;
