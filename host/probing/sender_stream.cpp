@@ -5,6 +5,7 @@
 
 #include "common/error.hpp"
 #include "probing/experiment.hpp"
+#include "probing/validity.hpp"
 #include "wire/ethernet.hpp"
 
 namespace rocelab {
@@ -54,6 +55,7 @@ SenderStream::SenderStream(Rig& sender, const Options& options)
     connection.acknowledge = !options.stop_after;
     port_.connect(qp.local, connection);
   }
+  require_punctual_core(sender);
   // Let any earlier stream drain. A new QP that had to wait behind it would catch up on the lost
   // time after its first rate cut, and so distort the measurement.
   sender.loop().run_until(port_.earliest(/*commands=*/0) + 20us);

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "probing/experiment.hpp"
 #include "wire/pause.hpp"
 
 namespace rocelab {
@@ -39,6 +40,16 @@ std::optional<std::string> Interference::reason() const {
       delayed_frames_, dut_frames_);
 }
 
+void require_punctual_core(Rig& rig) {
+  constexpr Duration longest_harmless = 20us;
+  const Duration lateness = rig.max_lateness().value_or(Duration());
+  if (!rig.capabilities().precise_timestamps || lateness <= longest_harmless) return;
+  throw Unmeasurable(fmt::format(
+      "the tester's core was late by {}, which disturbs the sender's rate; keep other work off it, "
+      "or use a card",
+      to_text(lateness)));
+}
+
 // Any value but a count is rejected if a polling core's lateness may have moved it out of
 // tolerance. A time is also rejected if the timestamps' resolution is too coarse for the trait, or
 // if an operating system's noise has made the interval too wide to be of use.
@@ -72,7 +83,11 @@ Measurement reject_if_imprecise(Trait trait, Measurement measurement, const Test
                                            to_text(tester.resolution), to_text(allowed_error / 2)),
                                Absence::unreachable);
   }
-  if (core_error > allowed_error && may_be_wrong) return rejected();
+  // A time that is read from a slight change of rate magnifies the core's error many times over. An
+  // interval that is wider still is the device's own spread.
+  constexpr int max_magnification = 100;
+  if (may_be_wrong && (core_error > allowed_error || max_magnification * core_error > *high - *low))
+    return rejected();
   // The widest useful interval, as a multiple of the tolerance.
   constexpr int max_tolerances = 8;
   if (tester.through_os && *high - *low > max_tolerances * allowed_error) {

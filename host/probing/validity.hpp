@@ -47,4 +47,9 @@ struct TesterTiming {
 /// tolerance. The causes are coarse timestamps, a late polling core and operating system noise.
 Measurement reject_if_imprecise(Trait trait, Measurement measurement, const TesterTiming& tester);
 
+/// Throws Unmeasurable if a polling core has been away for so long that its late ACKs and
+/// timestamps would pass for changes in a sender's rate. Through an operating system no rate is
+/// timed, so there it never throws.
+void require_punctual_core(Rig& rig);
+
 }  // namespace rocelab

@@ -170,7 +170,7 @@ Fingerprint measure_cutting_sender(Sender& sender, const FirstCuts& first) {
   return found;
 }
 
-Fingerprint measure_rate_control(Rig& rig) {
+Fingerprint classify_and_measure(Rig& rig) {
   if (!rig.capabilities().precise_timestamps) {
     if (ignores_cnps(rig)) return {{sender_cnp_reaction, Measurement::exactly(Beyond{})}};
     throw OutOfReach(
@@ -190,6 +190,18 @@ Fingerprint measure_rate_control(Rig& rig) {
   if (!sender.keeps_state && watch_cut(sender, 0, cut->first_gap + 20us, /*with_cnp=*/false))
     return measure_other_sender(sender, self_moving);
   return measure_cutting_sender(sender, measure_first_cuts(sender, *cut));
+}
+
+Fingerprint measure_rate_control(Rig& rig) {
+  Fingerprint found = classify_and_measure(rig);
+  // A polling core blurs the small steps of rate that these fits rest on, so a failed fit there
+  // says nothing of the sender.
+  for (auto& [trait, measurement] : found) {
+    if (!rig.max_lateness() || !measurement.is_absent(Absence::unknown_behaviour)) continue;
+    measurement.absence = Absence::unreachable;
+    measurement.reason += ", or the tester's polling core is too imprecise to show it";
+  }
+  return found;
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 #include "mechanisms/congestion_signals/probe/responses.hpp"
 #include "mechanisms/congestion_signals/traits.hpp"
 #include "probing/experiment.hpp"
+#include "probing/validity.hpp"
 
 namespace rocelab {
 namespace {
@@ -39,6 +40,7 @@ Fingerprint measure_congestion_signals(Rig& sender) {
         "its delay target; use a shorter cable",
         Absence::unknown_behaviour);
   }
+  require_punctual_core(sender);
   signals.responses = record_responses(
       sender, baseline,
       {by_cnps.has_value(), by_delay.has_value(), to_loss.has_value(), baseline.has_window()});
@@ -53,6 +55,7 @@ Fingerprint measure_congestion_signals(Rig& sender) {
     return Measurement::exactly(
         choice_named(sender_congestion_limit, kind == Limit::rate ? "rate" : "window"), evidence);
   });
+  require_punctual_core(sender);
   return {{sender_congestion_signals, signals}, {sender_congestion_limit, limit}};
 }
 
