@@ -6,6 +6,12 @@
 #include "wire/pause.hpp"
 
 namespace rocelab {
+namespace {
+
+// A polling core that is later than this spoils the experiments that count on keeping up a stream.
+constexpr Duration longest_harmless_lateness = 20us;
+
+}  // namespace
 
 Interference::Interference(Rig& rig, std::size_t port_count) {
   for (std::size_t index = 0; index < port_count; ++index) {
@@ -41,13 +47,12 @@ std::optional<std::string> Interference::reason() const {
 }
 
 void require_punctual_core(Rig& rig) {
-  constexpr Duration longest_harmless = 20us;
   const Duration lateness = rig.max_lateness().value_or(Duration());
-  if (!rig.capabilities().precise_timestamps || lateness <= longest_harmless) return;
-  throw Unmeasurable(fmt::format(
-      "the tester's core was late by {}, which disturbs the sender's rate; keep other work off it, "
-      "or use a card",
-      to_text(lateness)));
+  if (!rig.capabilities().precise_timestamps || lateness <= longest_harmless_lateness) return;
+  throw Unmeasurable(
+      fmt::format("the tester's core was late by {}, which spoils this experiment; keep other work "
+                  "off it, or use a card",
+                  to_text(lateness)));
 }
 
 // Any value but a count is rejected if a polling core's lateness may have moved it out of
@@ -60,6 +65,11 @@ Measurement reject_if_imprecise(Trait trait, Measurement measurement, const Test
   const auto* const high = std::get_if<Duration>(&measurement.interval.high);
   const Tolerance tolerance = tolerance_of(trait, tester.through_os);
   const Duration core_error = tester.lateness ? *tester.lateness + 2 * tester.resolution : 0s;
+  if (measurement.is_absent(Absence::unknown_behaviour) && !tester.through_os &&
+      core_error > longest_harmless_lateness) {
+    return Measurement::failed(fmt::format("{}, but the tester's core was late by {}",
+                                           measurement.reason, to_text(core_error)));
+  }
   const auto is_far_from = [&](const Value& truth) {
     return magnitude(truth) && !tolerance.widen({truth, truth}).holds(*measurement.value);
   };

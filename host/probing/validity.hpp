@@ -47,9 +47,9 @@ struct TesterTiming {
 /// tolerance. The causes are coarse timestamps, a late polling core and operating system noise.
 Measurement reject_if_imprecise(Trait trait, Measurement measurement, const TesterTiming& tester);
 
-/// Throws Unmeasurable if a polling core has been away for so long that its late ACKs and
-/// timestamps would pass for changes in a sender's rate. Through an operating system no rate is
-/// timed, so there it never throws.
+/// Throws Unmeasurable if a polling core has been away for so long that the gaps in its frames
+/// would pass for the DUT's behaviour. It never throws where frames pass through an operating
+/// system, since the methods that are used there allow for such gaps.
 void require_punctual_core(Rig& rig);
 
 }  // namespace rocelab

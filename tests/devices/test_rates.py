@@ -37,7 +37,8 @@ class Dcqcn(DeviceCase):
 
     def test_the_papers_rules_with_quantised_rates_and_a_fixed_mtu(self):
         self.assert_right(dcqcn(alpha_rises_at_cut=True, alpha_period="55us", clamp="always",
-                                fast_steps=5, additive_steps=0, rate_quantum="1Mbps", mtu=4096), *ALL)
+                                fast_steps=5, additive_steps=0, rate_quantum="1Mbps", mtu=4096),
+                          *ALL)
 
     def test_a_byte_counter_that_outruns_the_timer(self):
         self.assert_right(dcqcn(byte_counter="2097088B", increase_period="700us"), *ALL)

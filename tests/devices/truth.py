@@ -1,7 +1,7 @@
 """What is true of an independent device, in the units of rocelab's JSON.
 
-Times are in nanoseconds, rates in bit/s and sizes in bytes. A set is a sorted list, and the values past
-a trait's range are "never" and "unlimited".
+Times are in nanoseconds, rates in bit/s and sizes in bytes. A set is a sorted list, and the
+values past a trait's range are "never" and "unlimited".
 """
 
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ class Truth:
 
     low: Any = None
     high: Any = None
-    # Why no tester could measure the trait from packets. It may then be null, but must not be wrong.
+    # Why no tester could measure the trait from packets. It may then be null, but not wrong.
     unobservable: str = ""
 
     @property
@@ -32,7 +32,7 @@ def between(low: float, high: float, unobservable: str = "") -> Truth:
 
 
 def absent(reason: str) -> Truth:
-    """For a quantity that the device does not have, such as DCQCN's step in TIMELY. Any value is wrong."""
+    """For a quantity that the device does not have, such as DCQCN's step in TIMELY."""
     return Truth(unobservable=reason)
 
 

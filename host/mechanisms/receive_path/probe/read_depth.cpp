@@ -3,6 +3,7 @@
 #include "mechanisms/receive_path/traits.hpp"
 #include "probing/capacity_search.hpp"
 #include "probing/receiver_link.hpp"
+#include "probing/validity.hpp"
 
 namespace rocelab {
 namespace {
@@ -38,6 +39,7 @@ class ReadTrials {
     open(link);
     const std::optional<std::uint32_t> accepted = send_reads(*link, reads);
     link->finish();
+    require_punctual_core(rig_);
     if (accepted) return *accepted;
     // This throws Wedged if the receiver ignores WRITEs too.
     link.reset();
