@@ -108,7 +108,6 @@ std::optional<Measurement> grid_cut_period(Sender& sender, std::vector<Cut> cuts
   // Other causes of a varying delay do not decide whether two CNPs merge into one cut.
   const int far = count_double_cuts(sender, rough * 3 / 2, 3 * rough);
   if (far < 5 || count_double_cuts(sender, rough / 5, 3 * rough) > far - 4) return {};
-  if (std::optional<Measurement> timed = time_cut_period(sender)) return timed;
 
   // The range of n samples falls short of the period by 2/n of it on average, and rarely by 9/n.
   const Tolerance tolerance = sender.rig.tolerance(trait::sender_cut_period);
@@ -122,8 +121,12 @@ std::optional<Measurement> grid_cut_period(Sender& sender, std::vector<Cut> cuts
   const Duration added = may_add_burst ? first.burst : Duration();
   const Duration likely = scaled(range, 1 + 2 / count) - (added > first.frame ? added : Duration());
   sender.max_delay += scaled(range, 1 + 2 / count) - rough;
-  return time_between(range - added - 2 * first.error, likely,
-                      scaled(range, 1 + 9 / count) + 4 * first.error, first.share.evidence);
+  const Measurement ranged =
+      time_between(range - added - 2 * first.error, likely,
+                   scaled(range, 1 + 9 / count) + 4 * first.error, first.share.evidence);
+  // Timing the cuts is finer, but a token bucket shifts each cut by another amount.
+  const std::optional<Measurement> timed = time_cut_period(sender);
+  return timed && timed->interval.overlaps(ranged.interval) ? *timed : ranged;
 }
 
 }  // namespace rocelab::dcqcn

@@ -258,6 +258,12 @@ FirstCuts measure_first_cuts(Sender& sender, const Cut& first) {
         width > 3 * first.burst / std::ssize(cuts) + 2 * first.frame)
       break;
   }
+  // The gap after a burst shows a rate by itself. The gap after a single frame does not.
+  if (2 * std::ranges::count_if(cuts, &Cut::is_steady) <= std::ssize(cuts) &&
+      first.burst < 2 * first.frame) {
+    throw Unmeasurable("a CNP slows the sender, but to no steady rate that could be read",
+                       Absence::unknown_behaviour);
+  }
   set_share(found);
 
   const std::vector<Sample> delays = delays_of(cuts);

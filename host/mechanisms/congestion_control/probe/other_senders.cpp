@@ -90,6 +90,16 @@ Fingerprint measure_other_sender(Sender& sender, const std::string& why) {
   // A window that CNPs have cut may still fill a short cable, but not a longer round trip.
   std::optional<LateAcks> late(std::in_place, sender.rig, curve ? 2us : 20us);
   if (!curve) curve = slowed_by_train(sender);
+  if (!curve) {
+    // A window of 512 large packets lasts for 170 us at 100 Gb/s.
+    late.emplace(sender.rig, 200us);
+    try {
+      curve = slowed_by_train(sender);
+    } catch (const Wedged&) {
+      // Its QP may give up on ACKs that are this late, which says nothing about CNPs.
+      curve.reset();
+    }
+  }
   if (!curve) return {{sender_cnp_reaction, Measurement::exactly(Beyond{})}};
 
   Fingerprint found;

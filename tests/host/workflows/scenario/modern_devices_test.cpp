@@ -39,8 +39,9 @@ TEST(ModernReceivers, ThatDropAreNamedAsAMismatchForSelectiveRepeat) {
 }
 
 TEST(ModernReceivers, CoalesceAcksUpToTheirLimit) {
-  const Tapped result = run_on(Engine::model, "[[flow]]\nmessages = 42\nmessage_size = '64B'\n",
-                               "[receiver]\nack_coalescing = 8\n");
+  const Tapped result =
+      run_on(Engine::model, "play = 'sender'\n[[flow]]\nmessages = 42\nmessage_size = '64B'\n",
+             "[receiver]\nack_coalescing = 8\n");
   EXPECT_EQ(result.outcome, Outcome::complete);
   EXPECT_EQ(result.totals.acks, 6U);
 }
