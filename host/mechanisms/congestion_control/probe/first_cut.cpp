@@ -258,9 +258,10 @@ FirstCuts measure_first_cuts(Sender& sender, const Cut& first) {
         width > 3 * first.burst / std::ssize(cuts) + 2 * first.frame)
       break;
   }
-  // The gap after a burst shows a rate by itself. The gap after a single frame does not.
+  // The gap after a burst shows a rate by itself. The gap after a single frame does not, and nor
+  // does one trial alone, which is all that a sender that keeps its state allows.
   if (2 * std::ranges::count_if(cuts, &Cut::is_steady) <= std::ssize(cuts) &&
-      first.burst < 2 * first.frame) {
+      (first.burst < 2 * first.frame || sender.keeps_state)) {
     throw Unmeasurable("a CNP slows the sender, but to no steady rate that could be read",
                        Absence::unknown_behaviour);
   }
