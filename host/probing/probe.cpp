@@ -49,7 +49,8 @@ Fingerprint perform_on(const Cabling& cabling, const Experiment& experiment, Tes
   }
   if (options.took) options.took(rig->loop().now().time_since_epoch());
   // The MTU that is tried only grows, so the repetitions come to an end.
-  if (const auto mtu = rig->other_mtu(); mtu > cabling.fixed_mtu) throw UsesOtherMtu(*mtu);
+  if (const auto mtu = rig->other_mtu(); mtu && *mtu > cabling.fixed_mtu.value_or(0))
+    throw UsesOtherMtu(*mtu);
   for (const auto& reason : {interference.reason(), rig->invalidity()}) {
     if (reason) measured = all_null(experiment, Measurement::failed(*reason));
   }

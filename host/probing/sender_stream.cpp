@@ -35,7 +35,9 @@ std::unique_ptr<Session> open_stream(Rig& sender, const SenderStream::Options& o
     try {
       return std::make_unique<Session>(sender, stream_workload(options, size), options.addresses);
     } catch (const Unreachable&) {
-      if (options.stop_after || size <= shortest_message) throw;
+      // A real host that cannot register the memory has a limit that its user should raise.
+      if (options.stop_after || size <= shortest_message || sender.capabilities().software_driven)
+        throw;
     }
   }
 }

@@ -96,8 +96,8 @@ Measurement reject_if_imprecise(Trait trait, Measurement measurement, const Test
   // A time that is read from a slight change of rate magnifies the core's error many times over. An
   // interval that is wider still is the device's own spread.
   constexpr int max_magnification = 100;
-  if (may_be_wrong && (core_error > allowed_error || max_magnification * core_error > *high - *low))
-    return rejected();
+  const bool is_magnified = !tester.through_os && max_magnification * core_error > *high - *low;
+  if (may_be_wrong && (core_error > allowed_error || is_magnified)) return rejected();
   // The widest useful interval, as a multiple of the tolerance.
   constexpr int max_tolerances = 8;
   if (tester.through_os && *high - *low > max_tolerances * allowed_error) {

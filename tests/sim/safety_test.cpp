@@ -124,9 +124,8 @@ TEST_F(LabSafety, ASenderThatIgnoresEcnFalseIsNoted) {
 }
 
 TEST_F(LabSafety, AFailedRegistrationLosesOnlyItsExperiment) {
-  // A stream tries messages of these three sizes in turn.
   const Words launch = ssh_behind(
-      R"(case "$*" in *"-s 4194304"*|*"-s 262144"*|*"-s 16384"*) echo "Couldn't allocate MR"; exit 1; esac; exec "$@")");
+      R"(case "$*" in *"-s 4194304"*) echo "Couldn't allocate MR"; exit 1; esac; exec "$@")");
   const json result = in_lab({"probe", bench("sender", launch), "sender.cnp_reaction",
                               "sender.loss_stall", "sender.recovery", "--json"})
                           .json();

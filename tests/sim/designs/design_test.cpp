@@ -68,10 +68,10 @@ TEST_F(AUsersDesign, AsASenderRunsItsWorkload) {
     EXPECT_EQ(result["totals"]["packets"], 20) << play;
     EXPECT_EQ(result["totals"]["messages"], 20) << play;
   }
-  const json declined = rocelab({"probe", bench("sender", "sender"), "sender.loss_stall",
+  const json declined = rocelab({"probe", bench("sender", "sender"), "sender.ack_request_interval",
                                  "--engine", "model", "--json"})
                             .json();
-  EXPECT_EQ(declined["traits"]["sender.loss_stall"]["why"], "unreachable");
+  EXPECT_EQ(declined["traits"]["sender.ack_request_interval"]["why"], "unreachable");
 }
 
 TEST_F(AUsersDesign, HasEventsAppliedToItsFramesWithNoTester) {

@@ -49,6 +49,7 @@ std::optional<Measurement> delay_to_next_tick(ReceiverLink& link, Duration inter
       4 * std::ranges::count_if(gaps, is_whole_periods) < 3 * std::ssize(gaps))
     return {};
   std::vector<Sample> delays;
+  delays.reserve(marks);
   for (std::size_t index = 0; index < marks; ++index)
     delays.push_back(delay_between(trial.marks[index], trial.cnps[index], link.rig()));
   // The shortest delay seen may exceed the shortest possible by the step between the marks' phases.

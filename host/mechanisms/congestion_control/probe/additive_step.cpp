@@ -74,15 +74,7 @@ class StepFinder {
         deadline_(sender.rig.loop().now() + (sender.keeps_state ? 40s : 6s)) {}
 
   Measurement measure() {
-    while (trials_.size() < 3 || (trials_.size() < 8 && can_go_on())) add_trial();
-    if (std::ranges::all_of(trials_, [&](const Recovery& trial) { return is_capped(trial); }))
-      throw unreadable();
-    if (quantum_ > 0) {
-      // A few round rates look quantised, until further halving steps fall between them.
-      increases_ = 3 * few_increases;
-      add_trial();
-    }
-    if (quantum_ > no_growth) increases_ = many_increases;
+    run_first_trials();
     // The most that an earlier increase may have raised the target, unseen.
     double overlooked = 0;
     for (std::size_t increase = 1; increase <= many_increases; ++increase) {
@@ -106,6 +98,19 @@ class StepFinder {
   }
 
  private:
+  /// Runs a few trials, and chooses from them how many increases the later ones watch.
+  void run_first_trials() {
+    while (trials_.size() < 3 || (trials_.size() < 8 && can_go_on())) add_trial();
+    if (std::ranges::all_of(trials_, [&](const Recovery& trial) { return is_capped(trial); }))
+      throw unreadable();
+    if (quantum_ > 0) {
+      // A few round rates look quantised, until further halving steps fall between them.
+      increases_ = 3 * few_increases;
+      add_trial();
+    }
+    if (quantum_ > no_growth) increases_ = many_increases;
+  }
+
   bool can_go_on() const {
     return trials_.size() < 600 && sender_.frames < frames_limit_ &&
            sender_.rig.loop().now() < deadline_;

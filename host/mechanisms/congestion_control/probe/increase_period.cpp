@@ -99,7 +99,7 @@ void set_timer(Increases& found, const Depth& depth, const Series& agreed) {
     if (!climb.series) continue;
     const Event& tick = climb.series->events[1];
     const Duration delay = tick.likely - climb.events[0].likely;
-    offsets.push_back(delay - std::llround(ratio(delay, agreed.likely)) * agreed.likely);
+    offsets.emplace_back(delay - std::llround(ratio(delay, agreed.likely)) * agreed.likely);
     blur = std::max(blur, std::min(tick.width(), agreed.likely / 8));
   }
   if (depth.has_series && !offsets.empty()) {
@@ -110,6 +110,18 @@ void set_timer(Increases& found, const Depth& depth, const Series& agreed) {
   if (found.runs_free) found.first_after = agreed.likely;
   found.period =
       time_between(agreed.period.low, agreed.likely, agreed.period.high, agreed.period.evidence);
+}
+
+/// Chooses between two depths of cut that confirm each other's time.
+Depth better_timed(const Sender& sender, const Depth& depth, const Depth& earlier) {
+  // Without a series, the shallower cut is timed better, since its bursts are closer together.
+  Depth chosen = depth.has_series && !earlier.has_series ? depth : earlier;
+  // A time that rests on first increases alone may have missed a last, shallow cut.
+  if (!chosen.has_series && chosen.agreed) {
+    const Duration burst = sender.time_of(sender.burst_bytes);
+    chosen.agreed->period.low -= scaled(burst, 2 * sender.full_rate / chosen.rate());
+  }
+  return chosen;
 }
 
 /// Tries ever deeper cuts, and returns the first depth whose time is certainly the timer's.
@@ -130,15 +142,7 @@ std::optional<Depth> find_timer(Sender& sender, std::vector<Depth>& tried) {
         2 * std::ranges::count_if(depth.climbs, &Climb::proves_timer) > std::ssize(depth.climbs))
       return depth;
     for (const Depth& earlier : std::span(tried).first(tried.size() - 1)) {
-      if (!confirms(depth, earlier, sender.full_rate)) continue;
-      // Without a series, the shallower cut is timed better, since its bursts are closer together.
-      Depth chosen = depth.has_series && !earlier.has_series ? depth : earlier;
-      // A time that rests on first increases alone may have missed a last, shallow cut.
-      if (!chosen.has_series && chosen.agreed) {
-        const Duration burst = sender.time_of(sender.burst_bytes);
-        chosen.agreed->period.low -= scaled(burst, 2 * sender.full_rate / chosen.rate());
-      }
-      return chosen;
+      if (confirms(depth, earlier, sender.full_rate)) return better_timed(sender, depth, earlier);
     }
   }
   // If no deeper cut could be read, nothing speaks against the only series.

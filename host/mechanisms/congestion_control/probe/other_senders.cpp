@@ -12,8 +12,9 @@ namespace rocelab::dcqcn {
 namespace {
 
 /// Whether continuous CNPs make the sender slower than it is without them. If they do, returns the
-/// curve of its rate.
-std::optional<Curve> slowed_by_train(Sender& sender) {
+/// curve of its rate. With `only_gross`, they must take a sender that is otherwise fast to a
+/// quarter of its rate, since a long round trip makes a delay-based sender slow and erratic.
+std::optional<Curve> slowed_by_train(Sender& sender, bool only_gross = false) {
   Curve curve;
   const auto late_rate = [&](bool with_cnps) {
     Trial trial(sender, {.at_full_rate = false});
@@ -27,7 +28,9 @@ std::optional<Curve> slowed_by_train(Sender& sender) {
   if (throttled > 0.97 * sender.full_rate) return {};
   // A sender that follows the round trip time may change its rate by itself.
   sender.rig.loop().run_for(100ms);
-  if (throttled > 0.85 * late_rate(/*with_cnps=*/false)) return {};
+  const double usual = late_rate(/*with_cnps=*/false);
+  if (throttled > 0.85 * usual) return {};
+  if (only_gross && (throttled > usual / 4 || usual < sender.full_rate / 5)) return {};
   return curve;
 }
 
@@ -39,7 +42,7 @@ std::optional<Measurement> floor_of_rate(Sender& sender) {
     const LateAcks late(sender.rig, ack_delay);
     return measure_min_rate(sender, 1ms, cnp_gap);
   };
-  const Measurement first = floor_with(4us);
+  Measurement first = floor_with(4us);
   const double rate = magnitude(first.interval.high).value_or(0);
   if (rate > sender.full_rate / 2) return {};
   const Measurement second = floor_with(12us + 2 * sender.rig.cable_delay());
@@ -94,7 +97,7 @@ Fingerprint measure_other_sender(Sender& sender, const std::string& why) {
     // A window of 512 large packets lasts for 170 us at 100 Gb/s.
     late.emplace(sender.rig, 200us);
     try {
-      curve = slowed_by_train(sender);
+      curve = slowed_by_train(sender, /*only_gross=*/true);
     } catch (const Wedged&) {
       // Its QP may give up on ACKs that are this late, which says nothing about CNPs.
       curve.reset();

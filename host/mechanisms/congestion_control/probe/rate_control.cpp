@@ -101,7 +101,7 @@ Measurement measure_dcqcn_min_rate(Sender& sender, const Increases& increases,
   // Cuts must come sooner than increases. A free-running timer also needs a few of its periods to
   // bring the target rate down.
   const Duration holding_gap = std::max((period - between_cuts) / 3, cnp_gap);
-  const Duration descent = std::max<Duration>(
+  const auto descent = std::max<Duration>(
       {1ms, 30 * std::min<Duration>(between_cuts, 200us), increases.runs_free ? 8 * period : 0ms});
   return measure_min_rate(sender, descent, holding_gap);
 }

@@ -7,6 +7,11 @@
 namespace rocelab {
 namespace {
 
+Measurement limit_measurement(signals::Limit limit, const std::vector<Evidence>& evidence) {
+  const char* const name = limit == signals::Limit::rate ? "rate" : "window";
+  return Measurement::exactly(choice_named(trait::sender_congestion_limit, name), evidence);
+}
+
 /// CNPs come last, because a rate limiter that all QPs share may be slow to recover from them.
 Fingerprint measure_congestion_signals(Rig& sender) {
   using namespace signals;
@@ -16,6 +21,7 @@ Fingerprint measure_congestion_signals(Rig& sender) {
       measure_baseline(sender, sender.capabilities().jumbo_frames ? 4096 : 1024);
   const std::optional<Slowdown> by_delay = slowdown_by_delay(sender, baseline);
   const std::optional<LossReaction> to_loss = reaction_to_loss(sender, baseline);
+  const bool is_loss_in_doubt = !to_loss && may_hide_loss_reaction(sender, baseline);
   std::optional<Slowdown> by_cnps;
   std::optional<Measurement> cnp_failure;
   try {
@@ -34,6 +40,10 @@ Fingerprint measure_congestion_signals(Rig& sender) {
   if (to_loss) add("loss", to_loss->slowdown);
   if (by_cnps) add("cnp", *by_cnps);
   Measurement signals = cnp_failure.value_or(Measurement::exactly(found, evidence));
+  if (signals.value && is_loss_in_doubt) {
+    found.add(choice_named(sender_congestion_signals, "loss"));
+    signals.interval.high = found;
+  }
   if (baseline.slows_by_itself && !by_delay) {
     signals = Measurement::failed(
         "the sender slows down even with prompt ACKs, so the cable's own round trip may be above "
@@ -46,14 +56,12 @@ Fingerprint measure_congestion_signals(Rig& sender) {
       {by_cnps.has_value(), by_delay.has_value(), to_loss.has_value(), baseline.has_window()});
 
   const Measurement limit = attempt([&] {
-    if (!by_cnps && !by_delay && !to_loss && cnp_failure) return *cnp_failure;
-    if (!by_cnps && !by_delay && !to_loss)
-      throw Unmeasurable("no signal slowed the sender down", Absence::hidden);
-    Limit kind = to_loss ? to_loss->limit : Limit::rate;
-    if (by_cnps || by_delay)
-      kind = by_cnps ? limit_under_cnps(sender, baseline) : limit_after_delay(sender, baseline);
-    return Measurement::exactly(
-        choice_named(sender_congestion_limit, kind == Limit::rate ? "rate" : "window"), evidence);
+    if (evidence.empty())
+      return cnp_failure.value_or(
+          Measurement::failed("no signal slowed the sender down", Absence::hidden));
+    if (by_cnps) return limit_measurement(limit_under_cnps(sender, baseline), evidence);
+    return limit_measurement(
+        to_loss && !by_delay ? to_loss->limit : limit_after_delay(sender, baseline), evidence);
   });
   require_punctual_core(sender);
   return {{sender_congestion_signals, signals}, {sender_congestion_limit, limit}};

@@ -254,4 +254,12 @@ std::optional<LossReaction> reaction_to_loss(Rig& sender, const Baseline& baseli
   return reaction_at_one_mtu(sender, measure_baseline(sender, smallest_mtu));
 }
 
+bool may_hide_loss_reaction(Rig& sender, const Baseline& baseline) {
+  if (!baseline.has_window()) return false;
+  CongestionPeer peer(sender, {.mtu = baseline.mtu});
+  warm_up(peer, baseline);
+  const Loss loss = lose_packet(peer);
+  return loss.retransmission && peer.frames()[peer.index_at(*loss.retransmission)].packet == 0;
+}
+
 }  // namespace rocelab::signals

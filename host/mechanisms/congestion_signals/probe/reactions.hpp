@@ -47,4 +47,8 @@ struct LossReaction {
 
 std::optional<LossReaction> reaction_to_loss(Rig& sender, const Baseline& baseline);
 
+/// Whether the sender has a window and restarts its message after a NAK. The window may then grow
+/// back while the message is repeated, so that a cut for the loss never shows.
+bool may_hide_loss_reaction(Rig& sender, const Baseline& baseline);
+
 }  // namespace rocelab::signals

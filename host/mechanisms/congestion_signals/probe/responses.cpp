@@ -59,8 +59,8 @@ std::vector<ResponseCurve::Point> bands_of(const std::vector<Spread>& spreads,
 
 class ResponseRecorder {
  public:
-  ResponseRecorder(Rig& sender, const Baseline& baseline)
-      : sender_(sender), long_frames_(baseline) {}
+  ResponseRecorder(Rig& sender, Baseline baseline)
+      : sender_(sender), long_frames_(std::move(baseline)) {}
 
   /// Three trials are enough if they agree. If a trial cannot be made, the curve's bands cover
   /// every value, and so it agrees with any other.

@@ -171,11 +171,12 @@ bool StallTrial::is_late(const TracedPacket& response, const TracedPacket& reque
 }
 
 Duration StallTrial::time_queued(const TracedPacket& request) const {
-  const std::vector<TracedPacket> others = lossy_requests();
+  std::vector<TracedPacket> newest_first = lossy_requests();
+  std::ranges::reverse(newest_first);
   Time start = request.first_bit;
-  for (auto other = others.rbegin(); other != others.rend(); ++other) {
-    if (other->first_bit < start && start - other->first_bit < 2 * frame_time(sender_))
-      start = other->first_bit;
+  for (const TracedPacket& other : newest_first) {
+    if (other.first_bit < start && start - other.first_bit < 2 * frame_time(sender_))
+      start = other.first_bit;
   }
   return request.first_bit - start;
 }

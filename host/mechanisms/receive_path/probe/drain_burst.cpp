@@ -2,9 +2,13 @@
 
 #include <cmath>
 #include <limits>
+#include <utility>
 
 namespace rocelab {
 namespace {
+
+/// A rate is read from no fewer ACKs than this.
+constexpr std::size_t fewest_acks = 8;
 
 /// An ACK: how many bits of the burst it covers, and when it came, in seconds.
 struct AckPoint {
@@ -110,12 +114,21 @@ DrainBurst DrainBursts::send_on_this_qp(std::uint32_t packets, Rate rate) {
 
   // On a long cable, a receiver may run dry before its resume frame takes effect. Only the packets
   // before the first pause then show its own rate.
-  const bool may_run_dry =
-      burst.paused && rig_.capabilities().direct_cable && rig_.cable_delay() > 1us;
-  burst.is_cut_short = burst.lost || may_run_dry;
-  const std::int32_t usable =
-      may_run_dry ? packets_before_pause(link.trace(), train.first_psn, rate.time_of(frame_bytes))
-                  : static_cast<std::int32_t>(packets);
+  // If even the ACKs of all those are too few, the receiver is so slow that its buffer lasts.
+  auto usable = static_cast<std::int32_t>(packets);
+  burst.is_cut_short = burst.lost;
+  if (burst.paused && rig_.capabilities().direct_cable && rig_.cable_delay() > 1us) {
+    const std::int32_t before_pause =
+        packets_before_pause(link.trace(), train.first_psn, rate.time_of(frame_bytes));
+    const auto acks =
+        std::ranges::count_if(link.trace().all(Direction::received), [&](const TracedPacket& ack) {
+          return ack.packet.psn.distance_from(train.first_psn) < before_pause;
+        });
+    if (!asks_for_every_ack_ || std::cmp_greater(acks, 2 * fewest_acks)) {
+      usable = before_pause;
+      burst.is_cut_short = true;
+    }
+  }
 
   std::vector<AckPoint> points;
   for (const TracedPacket& ack : link.trace().all(Direction::received)) {
@@ -133,7 +146,6 @@ DrainBurst DrainBursts::send_on_this_qp(std::uint32_t packets, Rate rate) {
   }
   // The first third of the ACKs may follow the tester's pace, until a backlog forms.
   const std::span<const AckPoint> steady = std::span(points).subspan(points.size() / 3);
-  constexpr std::size_t fewest_acks = 8;
   if (steady.size() >= fewest_acks) {
     const Reading fit = envelope_rate(steady, 2 * rig_.port(0).resolution() + rig_.lag().receiving);
     burst.rate.low = fit.low;

@@ -89,9 +89,6 @@ Measurement measure_drain(DrainBursts& bursts) {
         size = std::max(size, std::min(Bytes{4 * size.count}, long_burst));
     } else if (burst.lost) {
       return drain_from_losses(bursts, burst);
-    } else if (burst.is_cut_short && std::isinf(burst.rate.high)) {
-      throw Unmeasurable("the receiver paused the tester before it had sent enough ACKs to time",
-                         Absence::unreachable);
     } else if (size < long_burst || offered < top) {
       size = std::max(size, long_burst);
       offered = top;

@@ -36,9 +36,9 @@ class ReadTrials {
   /// receiver accepted.
   std::uint32_t offer(std::uint32_t reads) {
     std::optional<ReceiverLink> link;
-    open(link);
-    const std::optional<std::uint32_t> accepted = send_reads(*link, reads);
-    link->finish();
+    ReceiverLink& reading = open(link);
+    const std::optional<std::uint32_t> accepted = send_reads(reading, reads);
+    reading.finish();
     require_punctual_core(rig_);
     if (accepted) return *accepted;
     // This throws Wedged if the receiver ignores WRITEs too.
@@ -53,12 +53,12 @@ class ReadTrials {
 
  private:
   /// Opens a QP for READs, and makes the long READ shorter if the receiver declines it.
-  void open(std::optional<ReceiverLink>& link) {
+  ReceiverLink& open(std::optional<ReceiverLink>& link) {
     constexpr Bytes shortest{4096};
-    while (!link) {
+    while (true) {
       try {
-        link.emplace(rig_,
-                     Workload{.verb = Verb::read, .message_size = long_read_, .depth = max_depth_});
+        return link.emplace(
+            rig_, Workload{.verb = Verb::read, .message_size = long_read_, .depth = max_depth_});
       } catch (const Unreachable&) {
         if (long_read_ <= shortest) throw;
         long_read_ = std::max(shortest, in_whole_packets({long_read_.count / 4}));
