@@ -25,6 +25,19 @@ Relation relate_values(Trait trait, const Measurement& a, const Measurement& b) 
                                                                 : Relation::same;
 }
 
+/// Relates two measurements that have no value, and whose responses do not differ.
+Relation relate_absences(const Measurement& a, const Measurement& b) {
+  if (!a.responses.empty() && !b.responses.empty()) return Relation::same;
+  if (a.is_absent(Absence::unknown_behaviour) && b.is_absent(Absence::unknown_behaviour)) {
+    const CurveMatch match = match_curves(a, b);
+    return match == CurveMatch::agree    ? Relation::same
+           : match == CurveMatch::differ ? Relation::differs
+                                         : Relation::undecided;
+  }
+  const bool failed = a.absence == Absence::invalid || a.absence == Absence::wedged;
+  return a.absence == b.absence && !failed ? Relation::neither : Relation::undecided;
+}
+
 std::vector<Pair> pair_devices(const Survey& a, const Survey& b) {
   std::vector<Pair> pairs;
   for (const Role role : all_roles) {
@@ -126,18 +139,7 @@ Relation relate(Trait trait, const Measurement* a, const Measurement* b) {
   if (a == nullptr || b == nullptr) return a != nullptr ? Relation::only_a : Relation::only_b;
   if (response_difference(a->responses, b->responses)) return Relation::differs;
   if (a->value && b->value) return relate_values(trait, *a, *b);
-  if (!a->value && !b->value && !a->responses.empty() && !b->responses.empty())
-    return Relation::same;
-  if (a->is_absent(Absence::unknown_behaviour) && b->is_absent(Absence::unknown_behaviour)) {
-    const CurveMatch match = match_curves(*a, *b);
-    return match == CurveMatch::agree    ? Relation::same
-           : match == CurveMatch::differ ? Relation::differs
-                                         : Relation::undecided;
-  }
-  if (!a->value && !b->value) {
-    const bool failed = a->absence == Absence::invalid || a->absence == Absence::wedged;
-    return a->absence == b->absence && !failed ? Relation::neither : Relation::undecided;
-  }
+  if (!a->value && !b->value) return relate_absences(*a, *b);
   // Exactly one survey has a value. The other's reason for having none decides.
   switch ((a->value ? b : a)->absence) {
     case Absence::hidden:
