@@ -131,7 +131,7 @@ double Trial::lowest_rate(Time from, Time until, Duration stretch) {
       return 2 * (next.bytes - one.bytes) > sender_.burst_bytes;
     });
     if (whole != starts.end()) starts.erase(starts.begin(), whole);
-    const Frames late = frames_between(starts, /*from=*/until, /*until=*/end_of_time);
+    const Frames late = Frames(starts).subspan(frames_between(starts, Time(), until).size());
     if (!late.empty() && late.back().at - late.front().at >= stretch) {
       const Frames spare = frames_between(late, late.front().at + stretch, end_of_time).subspan(1);
       starts.resize(starts.size() - spare.size());
