@@ -94,8 +94,11 @@ Fingerprint measure_other_sender(Sender& sender, const std::string& why) {
   std::optional<LateAcks> late(std::in_place, sender.rig, curve ? 2us : 20us);
   if (!curve) curve = slowed_by_train(sender);
   if (!curve) {
-    // A window of 512 large packets lasts for 170 us at 100 Gb/s.
-    late.emplace(sender.rig, 200us);
+    // A window of 512 large packets lasts for 170 us at 100 Gb/s. The engine must also have room
+    // to hold back an ACK for every packet.
+    const auto held_bytes =
+        static_cast<std::int64_t>(Port::max_answers * 3 / 4 * sender.rig.capabilities().mtu(1024));
+    late.emplace(sender.rig, std::min<Duration>(200us, sender.time_of(held_bytes)));
     try {
       curve = slowed_by_train(sender, /*only_gross=*/true);
     } catch (const Wedged&) {
