@@ -136,11 +136,6 @@ Plot response_chart(const ResponseCurve& response, const std::optional<DeviceId>
   for (const ResponseCurve& other : others) {
     if (other.stimulus == response.stimulus) add_series(other, others_name, "dashed");
   }
-  // Times that span more than two decades need a logarithmic axis.
-  const auto& points = response.points;
-  plot.x.logarithmic =
-      !points.empty() && points.front().x > 0 && points.back().x > 100 * points.front().x;
-  plot.x.from_zero = !plot.x.logarithmic;
   return plot;
 }
 
