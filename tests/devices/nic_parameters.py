@@ -1,4 +1,4 @@
-"""The independent NIC's parameters: their defaults, as in nic/settings.hpp, and their units."""
+"""The independent NIC's habits: their defaults, as in nic/settings.hpp, and their units."""
 
 import re
 from types import SimpleNamespace
@@ -11,7 +11,7 @@ DEFAULTS: Parameters = dict(
     clock_period="3.2ns", bus_bits=512, stall_chance=0.0, stall_time="20ns", jitter="0ns",
     tail_chance=0.0, tail_scale="500ns", pfc="design", obeys_pause=True, pause_reaction="1us",
     mtu=0, declines_other_mtus=True, qps=4096, states_capabilities=True, migreq=True,
-    work_conserving=True,
+    work_conserving=True, numbers_qps_by_mac=False,
     # The rate limiter.
     pacing="even", burst="16384B", rate_quantum="0Mbps", rate_scope="qp", restart_on_loss=False,
     restart_after_idle="0ns", restart_share=0.25, restart_time="1ms",

@@ -38,7 +38,7 @@ class FlowControl {
   /// Lets the pauses and resumes whose reaction time is over take effect.
   void catch_up() {
     for (; next_event() <= context_->now; changes_.pop_front())
-      paused_until_[changes_.front().priority] = changes_.front().until;
+      paused_until_[changes_.front().priority] = end_of(changes_.front());
   }
   Time next_event() const { return changes_.empty() ? never : changes_.front().at; }
   Time paused_until(std::size_t priority) const { return paused_until_[priority]; }
@@ -69,6 +69,14 @@ class FlowControl {
     std::size_t priority;
     Time until;
   };
+
+  /// When a priority may send again. `resume_delay` follows a pause, and not a needless resume.
+  Time end_of(const Change& change) const {
+    const Time delay = context_->settings.send_errata.resume_delay;
+    if (delay == 0 || std::max(change.until, paused_until_[change.priority]) <= change.at)
+      return change.until;
+    return std::max(change.until, change.at) + delay;
+  }
 
   /// A quantum is 512 bit times.
   Time length(std::int32_t quanta) const {

@@ -8,7 +8,12 @@ namespace {
 
 using rocelab::design::Progress;
 
-constexpr std::uint32_t first_qp_number = 0x120;
+std::uint32_t first_qp_number(const PortSettings& settings, std::uint64_t mac) {
+  constexpr std::uint32_t lowest = 0x120;
+  constexpr std::uint64_t blocks = 251;
+  return lowest +
+         (settings.numbers_qps_by_mac ? static_cast<std::uint32_t>(mac % blocks) << 12 : 0);
+}
 
 }  // namespace
 
@@ -17,6 +22,7 @@ Nic::Nic(const Settings& settings, std::uint64_t seed)
       port_(static_cast<std::size_t>(settings.port.bus_bits / 8)),
       flow_control_(context_),
       pipeline_(context_),
+      errata_(context_, pipeline_),
       cnp_generator_(context_),
       transmitter_(context_, port_, flow_control_) {}
 
@@ -26,13 +32,13 @@ std::uint64_t Nic::idle_cycles() const {
 }
 
 QueuePair* Nic::find(std::uint32_t number) const {
-  const std::uint32_t index = number - first_qp_number;
+  const std::uint32_t index = number - first_qp_number_;
   return index < pairs_.size() ? pairs_[index].get() : nullptr;
 }
 
 /// A small number that the QPs of one scope have in common.
 std::uint32_t Nic::group_of(const Qp& qp, Scope scope) {
-  if (scope == Scope::qp) return qp.own.number - first_qp_number;
+  if (scope == Scope::qp) return qp.own.number - first_qp_number_;
   if (scope == Scope::port) return 0;
   return peers_.try_emplace(qp.peer.ip, static_cast<std::uint32_t>(peers_.size())).first->second;
 }
@@ -42,11 +48,13 @@ bool Nic::open(Qp& qp) {
   if (open_qps_ >= settings.qps) return false;
   if (qp.mtu < 256 || qp.mtu > 4096 || !std::has_single_bit(qp.mtu)) return false;
   if (settings.mtu != 0 && qp.mtu != settings.mtu && settings.declines_other_mtus) return false;
-  qp.own.number = first_qp_number + static_cast<std::uint32_t>(pairs_.size());
+  if (pairs_.empty()) first_qp_number_ = first_qp_number(settings, qp.own.mac);
+  qp.own.number = first_qp_number_ + static_cast<std::uint32_t>(pairs_.size());
   qp.own.rkey = qp.own.number << 8 | 0x5a;
   // Each QP has a region of its own, which starts on a page of any size.
   qp.own.address = std::uint64_t{qp.own.number} << 36;
   pairs_.push_back(std::make_unique<QueuePair>());
+  pairs_.back()->index = std::ssize(pairs_) - 1;
   pairs_.back()->attributes.receive_buffers = 1;
   ++open_qps_;
   return true;
@@ -93,7 +101,7 @@ void Nic::close(const Qp& qp) {
   pair->requester.reset();
   recount(*pair);
   transmitter_.forget(*pair);
-  pairs_[qp.own.number - first_qp_number].reset();
+  pairs_[qp.own.number - first_qp_number_].reset();
   --open_qps_;
   wake_at_ = context_.now;
 }
@@ -114,9 +122,9 @@ void Nic::work() {
   while (context_.events.next() <= context_.now) on_event(context_.events.pop());
   flow_control_.catch_up();
   pipeline_.drain();
-  const Time transmit_at = transmitter_.run(pipeline_.pause_requests());
-  wake_at_ = std::min(
-      {transmit_at, context_.events.next(), flow_control_.next_event(), pipeline_.next_event()});
+  const Time transmit_at = transmitter_.run(pause_requests());
+  wake_at_ = std::min({transmit_at, context_.events.next(), flow_control_.next_event(),
+                       pipeline_.next_event(), errata_.next_event()});
 }
 
 void Nic::on_frame(std::span<const std::uint8_t> frame) {
@@ -144,6 +152,7 @@ void Nic::on_packet(QueuePair& pair, const Packet& packet) {
   if (packet.is_marked() && operation != Operation::acknowledge)
     cnp_generator_.on_marked_packet(packet.destination_qp, packet.traffic_class >> 2);
   if (operation != Operation::acknowledge && operation != Operation::response) {
+    if (errata_.loses_request(packet)) return;
     pair.responder->on_request(packet);
     if (operation == Operation::read) transmitter_.schedule(pair);
     return;

@@ -11,6 +11,7 @@
 #include "context.hpp"
 #include "flow_control.hpp"
 #include "queue_pair.hpp"
+#include "receive_errata.hpp"
 #include "receive_pipeline.hpp"
 #include "stream_port.hpp"
 #include "transmitter.hpp"
@@ -49,7 +50,9 @@ class Nic {
   rocelab::design::Progress progress(const Qp& qp) const;
 
   void set_paused(std::uint8_t paused);
-  std::uint8_t pause_requests() const { return pipeline_.pause_requests(); }
+  std::uint8_t pause_requests() const {
+    return pipeline_.pause_requests() | errata_.pause_requests();
+  }
 
  private:
   QueuePair* find(std::uint32_t number) const;
@@ -67,10 +70,12 @@ class Nic {
   StreamPort port_;
   FlowControl flow_control_;
   ReceivePipeline pipeline_;
+  ReceiveErrata errata_;
   CnpGenerator cnp_generator_;
   Transmitter transmitter_;
   /// By QP number. Numbers are not reused, so the events of a closed QP find nothing.
   std::vector<std::unique_ptr<QueuePair>> pairs_;
+  std::uint32_t first_qp_number_ = 0;
   std::int64_t open_qps_ = 0;
   std::map<std::array<std::uint8_t, 16>, std::uint32_t> peers_;
   /// A limiter that QPs share outlives them.

@@ -12,6 +12,8 @@ namespace independent_nic {
 
 /// One open QP. It has a responder once it is connected, and a requester once it is started.
 struct QueuePair {
+  /// How many QPs the NIC opened before this one.
+  std::int64_t index = 0;
   Qp qp;
   QpAttributes attributes;
   std::shared_ptr<Limiter> limiter;

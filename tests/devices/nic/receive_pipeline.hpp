@@ -22,11 +22,15 @@ class ReceivePipeline {
         cache_(*settings_),
         miss_engines_(static_cast<std::size_t>(settings_->parallel_misses)) {}
 
+  bool has_room_for(const Packet& packet) {
+    drain();
+    return buffered_ + stored_bytes(packet) <= settings_->receive_buffer;
+  }
+
   /// Returns when the request is served, or nothing if the buffer is full and drops it.
   std::optional<Time> admit(const Packet& packet, std::optional<std::uint64_t> write_address) {
-    drain();
-    const std::int64_t bytes = packet.frame_bytes + 4;
-    if (buffered_ + bytes > settings_->receive_buffer) return {};
+    if (!has_room_for(packet)) return {};
+    const std::int64_t bytes = stored_bytes(packet);
     Time served_at = std::max(context_->now, busy_until_);
     if (write_address && !cache_.look_up(*write_address, context_->random))
       served_at = after_miss(served_at);
@@ -53,6 +57,10 @@ class ReceivePipeline {
     if (buffered_ <= settings_->receive_buffer * 3 / 8) pause_requests_ = 0;
   }
 
+  /// The engine serves nobody for this long, once it has served the requests that it has.
+  void stall(Time time) {
+    if (time > 0) busy_until_ = std::max(busy_until_, context_->now) + time;
+  }
   /// The engine looks for a receive buffer that is not there, and serves nobody meanwhile.
   void stall_for_rnr() { busy_until_ += settings_->rnr_stall; }
   /// Tells it of a change in the number of QPs that have received a packet with MigReq 0.
@@ -67,6 +75,8 @@ class ReceivePipeline {
     Time leaves_at;
     std::int64_t bytes;
   };
+
+  static std::int64_t stored_bytes(const Packet& packet) { return packet.frame_bytes + 4; }
 
   /// A lone miss engine blocks the pipeline. Several fetch ahead, as soon as a packet arrives.
   Time after_miss(Time turn) {

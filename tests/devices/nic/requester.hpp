@@ -19,6 +19,8 @@ class Requester {
   Progress progress() const { return progress_; }
   /// True from a gap in a READ's responses until the missing response arrives.
   bool is_recovering_read() const { return is_recovering_read_; }
+  /// Whether the next packet has been sent before.
+  bool is_retransmitting() const { return resend_ != none || next_ < unsent_; }
   void hold_until(Time time) { held_until_ = std::max(held_until_, time); }
 
   /// When it may have a packet to send. It is `never` while only an answer or an event can help.

@@ -199,7 +199,9 @@ void Responder::send_nak(std::uint8_t code) {
                          .syndrome = code,
                          .msn = msn_,
                          .received = expected_});
-  if (code == syndrome::sequence_error && context_->settings.cnp.cnp_on_loss)
+  if (code != syndrome::sequence_error) return;
+  pipeline_->stall(context_->settings.receive_errata.nak_stall);
+  if (context_->settings.cnp.cnp_on_loss)
     context_->events.push({.at = at,
                            .kind = Event::Kind::mark,
                            .qp = qp_->own.number,
@@ -231,6 +233,7 @@ Packet Responder::next_response() {
   packet.msn = read.msn;
   read.bytes_left -= packet.payload;
   read.has_begun = true;
+  next_response_at_ = context_->now + context_->settings.receive_errata.response_gap;
   if (is_last) reads_.pop_front();
   return packet;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <deque>
 #include <optional>
@@ -27,7 +28,9 @@ class Responder {
   std::optional<Packet> answer_of(const Event& event);
 
   /// When the next READ response is ready.
-  Time ready_at() const { return reads_.empty() ? never : reads_.front().ready_at; }
+  Time ready_at() const {
+    return reads_.empty() ? never : std::max(reads_.front().ready_at, next_response_at_);
+  }
   Packet next_response();
 
  private:
@@ -78,6 +81,7 @@ class Responder {
   std::vector<std::optional<Packet>> kept_;
   std::int64_t kept_count_ = 0;
   std::deque<Read> reads_;
+  Time next_response_at_ = 0;
 
   /// The coalesced ACK: how many requests it covers so far, up to where, and when it must leave.
   std::int64_t acks_owed_ = 0;

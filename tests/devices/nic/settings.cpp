@@ -95,6 +95,7 @@ void read(const Reader& in, PortSettings& s) {
   in.flag("states_capabilities", s.states_capabilities);
   in.flag("migreq", s.migreq);
   in.flag("work_conserving", s.work_conserving);
+  in.flag("numbers_qps_by_mac", s.numbers_qps_by_mac);
 }
 
 void read(const Reader& in, LimiterSettings& s) {
@@ -226,6 +227,39 @@ void read(const Reader& in, PipelineSettings& s) {
   in.count("migreq0_qps", s.migreq0_qps, 1);
 }
 
+void read(const Reader& in, SendErrataSettings& s) {
+  in.count("cached_contexts", s.cached_contexts, 1);
+  in.time("context_miss_time", s.context_miss_time);
+  in.size("slow_size_min", s.slow_size_min);
+  in.size("slow_size_max", s.slow_size_max);
+  require(s.slow_size_min <= s.slow_size_max, "slow_size_max", "slow_size_min or more");
+  in.time("slow_size_time", s.slow_size_time);
+  in.time("read_request_time", s.read_request_time);
+  in.count("slow_qp", s.slow_qp, 0);
+  in.time("slow_qp_gap", s.slow_qp_gap);
+  in.count("housekeeping_every", s.housekeeping_every, 0);
+  in.time("housekeeping_time", s.housekeeping_time);
+  in.count("bad_icrc_every", s.bad_icrc_every, 0);
+  in.time("retransmission_gap", s.retransmission_gap);
+  in.time("resume_delay", s.resume_delay);
+  s.has_any = s != SendErrataSettings{};
+}
+
+void read(const Reader& in, ReceiveErrataSettings& s) {
+  in.time("receive_wqe_time", s.receive_wqe_time);
+  in.time("partial_line_time", s.partial_line_time);
+  in.time("response_gap", s.response_gap);
+  in.count("discard_every", s.discard_every, 0);
+  in.count("phantom_mark_every", s.phantom_mark_every, 0);
+  in.count("stray_pause_every", s.stray_pause_every, 0);
+  in.time("stray_pause_time", s.stray_pause_time);
+  in.time("nak_stall", s.nak_stall);
+  in.flag("discards_marked", s.discards_marked);
+  in.count("mark_echoes", s.mark_echoes, 0, 1024);
+  in.period("mark_echo_gap", s.mark_echo_gap);
+  s.has_any = s != ReceiveErrataSettings{};
+}
+
 }  // namespace
 
 Settings read_settings(Parameters& parameters) {
@@ -239,6 +273,8 @@ Settings read_settings(Parameters& parameters) {
   read(in, settings.responder);
   read(in, settings.cnp);
   read(in, settings.pipeline);
+  read(in, settings.send_errata);
+  read(in, settings.receive_errata);
   return settings;
 }
 

@@ -7,7 +7,8 @@
 #include "clock.hpp"
 
 // The NIC's parameters, under the names that a bench gives them. README.md explains each one, and
-// ../nic_parameters.py repeats the defaults. Rates are in bit/s and sizes in bytes.
+// ../nic_parameters.py repeats the defaults of all but the errata. Rates are in bit/s and sizes in
+// bytes.
 namespace independent_nic {
 
 using Qp = rocelab::design::Qp;
@@ -44,6 +45,7 @@ struct PortSettings {
   bool states_capabilities = true;
   bool migreq = true;
   bool work_conserving = true;
+  bool numbers_qps_by_mac = false;
 };
 
 struct LimiterSettings {
@@ -174,6 +176,49 @@ struct PipelineSettings {
   std::int64_t migreq0_qps = 1;
 };
 
+struct SendErrataSettings {
+  std::int64_t cached_contexts = 16;
+  Time context_miss_time = 0;
+  std::int64_t slow_size_min = 0;
+  std::int64_t slow_size_max = 0;
+  Time slow_size_time = 0;
+  Time read_request_time = 0;
+  std::int64_t slow_qp = 1;
+  Time slow_qp_gap = 0;
+  std::int64_t housekeeping_every = 0;
+  Time housekeeping_time = 0;
+  std::int64_t bad_icrc_every = 0;
+  Time retransmission_gap = 0;
+  Time resume_delay = 0;
+  /// Not a parameter: whether any of the others differs from its default.
+  bool has_any = false;
+
+  bool operator==(const SendErrataSettings&) const = default;
+};
+
+struct ReceiveErrataSettings {
+  Time receive_wqe_time = 0;
+  Time partial_line_time = 0;
+  Time response_gap = 0;
+  std::int64_t discard_every = 0;
+  std::int64_t phantom_mark_every = 0;
+  std::int64_t stray_pause_every = 0;
+  Time stray_pause_time = 0;
+  Time nak_stall = 0;
+  bool discards_marked = false;
+  std::int64_t mark_echoes = 0;
+  Time mark_echo_gap = 10 * microsecond;
+  /// Not a parameter: whether any of the others differs from its default.
+  bool has_any = false;
+
+  bool operator==(const ReceiveErrataSettings&) const = default;
+};
+
+/// Whether a bug that strikes at every `interval`th packet does so now. An interval of 0 is off.
+inline bool is_multiple(std::int64_t count, std::int64_t interval) {
+  return interval != 0 && count % interval == 0;
+}
+
 struct Settings {
   PortSettings port;
   LimiterSettings limiter;
@@ -183,6 +228,8 @@ struct Settings {
   ResponderSettings responder;
   CnpSettings cnp;
   PipelineSettings pipeline;
+  SendErrataSettings send_errata;
+  ReceiveErrataSettings receive_errata;
 };
 
 /// Throws std::invalid_argument for a value that the NIC cannot have.

@@ -82,6 +82,7 @@ std::size_t Transmitter::build_control_frame() {
 }
 
 std::size_t Transmitter::build_data_frame() {
+  if (!is_due(errata_.busy_until())) return 0;
   for (std::size_t left = rotation_.size(); left > 0; --left) {
     if (turn_ >= rotation_.size()) turn_ = 0;
     QueuePair& pair = *rotation_[turn_];
@@ -100,7 +101,7 @@ std::size_t Transmitter::build_data_frame() {
     if (pair.responder && is_due(std::max(class_at, response_at)))
       return build_data_frame(pair, pair.responder->next_response());
     if (pair.requester && is_due(std::max(class_at, request_at)))
-      return build_data_frame(pair, pair.requester->next_packet());
+      return build_request_frame(pair, pair.requester->next_packet());
   }
   return 0;
 }
@@ -112,6 +113,14 @@ std::size_t Transmitter::build_data_frame(QueuePair& pair, Packet packet) {
   pair.limiter->on_sent(wire_bytes(length), packet.payload);
   if (!context_->settings.port.work_conserving)
     class_pacers_[priority_of(packet.traffic_class)].charge(context_->now, wire_bytes(length), 0);
+  return length;
+}
+
+std::size_t Transmitter::build_request_frame(QueuePair& pair, const Packet& packet) {
+  const std::size_t length = build_data_frame(pair, packet);
+  // Ethernet pads a frame by two bytes at most, so this byte is always in the ICRC.
+  if (errata_.on_request(pair, packet, std::ssize(rotation_)))
+    port_->frame_buffer()[length - 3] ^= 1;
   return length;
 }
 

@@ -9,6 +9,7 @@
 #include "flow_control.hpp"
 #include "pacer.hpp"
 #include "queue_pair.hpp"
+#include "send_errata.hpp"
 #include "stream_port.hpp"
 
 namespace independent_nic {
@@ -19,7 +20,7 @@ namespace independent_nic {
 class Transmitter {
  public:
   Transmitter(Context& context, StreamPort& port, FlowControl& flow_control)
-      : context_(&context), port_(&port), flow_control_(&flow_control) {}
+      : context_(&context), port_(&port), flow_control_(&flow_control), errata_(context) {}
 
   void set_source_mac(std::uint64_t mac) { source_mac_ = mac; }
   /// Puts a QP that may have data into the rotation. It drops out by itself when it has none.
@@ -45,11 +46,13 @@ class Transmitter {
   std::size_t build_control_frame();
   std::size_t build_data_frame();
   std::size_t build_data_frame(QueuePair& pair, Packet packet);
+  std::size_t build_request_frame(QueuePair& pair, const Packet& packet);
   bool is_due(Time time);
 
   Context* context_;
   StreamPort* port_;
   FlowControl* flow_control_;
+  SendErrata errata_;
   std::uint64_t source_mac_ = 0;
   std::array<std::deque<Control>, priorities> control_;
   std::size_t control_count_ = 0;

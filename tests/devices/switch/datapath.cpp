@@ -48,18 +48,24 @@ Cycle Datapath::idle_cycles() const {
   return next_event_ == never ? never : next_event_ - core_.now;
 }
 
+void Datapath::enqueue_ready_frames(FrameQueue& frames) {
+  while (!frames.empty() && frames.front().ready <= core_.now) {
+    Frame& frame = frames.pop();
+    ports_[frame.egress].transmitter.enqueue(frame);
+  }
+}
+
 void Datapath::run_events() {
   core_.buffer.advance(core_.now);
   for (Port& port : ports_) {
     port.transmitter.run_timers();
-    while (!port.pipeline.empty() && port.pipeline.front().ready <= core_.now) {
-      Frame& frame = port.pipeline.pop();
-      ports_[frame.egress].transmitter.enqueue(frame);
-    }
+    enqueue_ready_frames(port.pipeline);
   }
+  enqueue_ready_frames(recirculating_);
   for (Port& port : ports_) port.transmitter.start_frame(port.bus);
 
   next_event_ = core_.buffer.next_event();
+  if (!recirculating_.empty()) next_event_ = std::min(next_event_, recirculating_.front().ready);
   for (const Port& port : ports_) {
     next_event_ = std::min(next_event_, port.transmitter.next_event());
     if (!port.pipeline.empty()) next_event_ = std::min(next_event_, port.pipeline.front().ready);
@@ -137,12 +143,16 @@ void Datapath::forward(Port& port, Frame& frame, const Headers& headers, std::si
   if ((rules.mtu_counts_frame ? length + fcs_bytes : headers.ip_length) > rules.mtu) return;
 
   const bool is_ip = headers.ip_offset != 0;
+  frame.length = length;
   frame.ip_offset = headers.ip_offset;
   frame.ingress = port.index;
   frame.egress = egress;
   frame.priority = is_ip ? rules.priority_of_dscp[headers.dscp] : headers.pcp;
   frame.cost = core_.buffer.cost_of(length);
-  if (!core_.buffer.admit(frame)) return;
+  using Fate = IngressErrata::Fate;
+  const Settings::Errata& errata = core_.settings.errata;
+  const Fate fate = errata.harms_frames() ? port.errata.apply(errata, frame) : Fate::forward;
+  if (fate == Fate::drop || !core_.buffer.admit(frame)) return;
   if (is_ip && rules.outgoing_dscp[headers.dscp] != headers.dscp)
     set_dscp(frame, rules.outgoing_dscp[headers.dscp]);
 
@@ -150,8 +160,9 @@ void Datapath::forward(Port& port, Frame& frame, const Headers& headers, std::si
   const Settings::Pipeline& pipeline = core_.settings.pipeline;
   frame.ready = core_.now + pipeline.latency + core_.random.up_to(pipeline.jitter);
   if (core_.random.chance(pipeline.stall_chance)) frame.ready += pipeline.stall;
+  if (fate == Fate::recirculate) frame.ready += errata.recirculation_time;
   ++frame.references;
-  port.pipeline.push(frame);
+  (fate == Fate::recirculate ? recirculating_ : port.pipeline).push(frame);
   next_event_ = std::min({next_event_, frame.ready, port.transmitter.next_event()});
 }
 

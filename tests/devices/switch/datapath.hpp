@@ -9,6 +9,7 @@
 
 #include "bus.hpp"
 #include "egress_queues.hpp"
+#include "errata.hpp"
 #include "headers.hpp"
 #include "transmitter.hpp"
 
@@ -46,6 +47,7 @@ class Datapath {
     /// Whether cut-through has already dealt with the arriving frame.
     bool is_cut_through = false;
     FrameQueue pipeline;
+    IngressErrata errata;
     Transmitter transmitter;
     Bus bus;
   };
@@ -59,10 +61,13 @@ class Datapath {
   PortMask look_up(const Port& port, const Headers& headers);
   void forward(Port& port, Frame& frame, const Headers& headers, std::size_t length,
                std::size_t egress);
+  void enqueue_ready_frames(FrameQueue& frames);
   void run_events();
 
   Core core_;
   std::vector<Port> ports_;
+  /// Frames on a second pass through the pipeline, which later frames overtake.
+  FrameQueue recirculating_;
   std::unordered_map<std::uint64_t, std::size_t> port_of_mac_;
   /// How many bytes of a frame must have arrived before it is cut through.
   std::size_t cut_through_bytes_;

@@ -17,6 +17,8 @@ struct Frame {
   /// A frame that is cut through is forwarded while its end is still arriving.
   bool is_complete = false;
   bool has_bad_fcs = false;
+  /// The size of `bytes` once the frame is complete.
+  std::size_t length = 0;
   /// 0 if the frame is not IP.
   std::size_t ip_offset = 0;
   std::size_t ingress = 0;

@@ -85,6 +85,8 @@ Headers parse_headers(const Frame& frame) {
   return headers;
 }
 
+bool is_ipv6(const Frame& frame) { return frame.ip_offset != 0 && is_ipv6(frame, frame.ip_offset); }
+
 bool is_ecn_capable(const Frame& frame) {
   return frame.ip_offset != 0 && (traffic_class(frame, frame.ip_offset) & ecn_bits) != 0;
 }

@@ -30,6 +30,7 @@ struct Pause {
 
 Headers parse_headers(const Frame& frame);
 
+bool is_ipv6(const Frame& frame);
 bool is_ecn_capable(const Frame& frame);
 /// These two need an IP frame, and keep the IPv4 checksum correct.
 void mark_congestion(Frame& frame);

@@ -181,6 +181,26 @@ Settings::Forwarding read_forwarding(const Reader& in) {
   return forwarding;
 }
 
+Settings::Errata read_errata(const Reader& in) {
+  constexpr int longest_interval = 1 << 20;
+  const Settings::Errata errata{
+      .min_length = in.table->bytes("min_length", 0),
+      .max_length = in.table->bytes("max_length", 65535),
+      .drop_every = in.count("drop_every", 0, 0, longest_interval),
+      .corrupt_every = in.count("corrupt_every", 0, 0, longest_interval),
+      .mark_every = in.count("mark_every", 0, 0, longest_interval),
+      .recirculate_every = in.count("recirculate_every", 0, 0, longest_interval),
+      .recirculation_time = in.cycles("recirculation_time", 1000 * ns),
+      .shaped_port = in.count("shaped_port", 0, 0, 31),
+      .shaper_rate = in.table->bits_per_second("shaper_rate", 0),
+      .ipv6_gap = in.cycles("ipv6_gap", 0),
+      .scrub_every = in.count("scrub_every", 0, 0, longest_interval),
+      .scrub_time = in.cycles("scrub_time", 0),
+      .resume_delay = in.cycles("resume_delay", 0)};
+  require(errata.min_length <= errata.max_length, "min_length must not exceed max_length");
+  return errata;
+}
+
 }  // namespace
 
 Settings Settings::read(Parameters& parameters) {
@@ -197,7 +217,8 @@ Settings Settings::read(Parameters& parameters) {
           .ecn = read_ecn(in),
           .pfc = read_pfc(in),
           .watchdog = read_watchdog(in),
-          .forwarding = read_forwarding(in)};
+          .forwarding = read_forwarding(in),
+          .errata = read_errata(in)};
 }
 
 Settings Settings::defaults() {

@@ -92,6 +92,28 @@ struct Settings {
     std::array<std::uint8_t, dscp_count> outgoing_dscp{};
   };
 
+  struct Errata {
+    /// The next four intervals count only frames of these lengths, with their FCS.
+    std::size_t min_length = 0;
+    std::size_t max_length = 0;
+    std::size_t drop_every = 0;
+    std::size_t corrupt_every = 0;
+    std::size_t mark_every = 0;
+    std::size_t recirculate_every = 0;
+    Cycle recirculation_time = 0;
+    std::size_t shaped_port = 0;
+    std::uint64_t shaper_rate = 0;
+    Cycle ipv6_gap = 0;
+    std::size_t scrub_every = 0;
+    Cycle scrub_time = 0;
+    Cycle resume_delay = 0;
+
+    bool harms_frames() const {
+      return (drop_every | corrupt_every | mark_every | recirculate_every) != 0;
+    }
+    bool spaces_frames() const { return (shaper_rate | ipv6_gap | scrub_every) != 0; }
+  };
+
   /// Throws std::invalid_argument for a value that it cannot use.
   static Settings read(rocelab::design::ConfigurableDesign::Parameters& parameters);
   static Settings defaults();
@@ -105,6 +127,7 @@ struct Settings {
   Pfc pfc;
   Watchdog watchdog;
   Forwarding forwarding;
+  Errata errata;
 };
 
 }  // namespace independent_switch

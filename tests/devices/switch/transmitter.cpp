@@ -10,7 +10,8 @@ Transmitter::Transmitter(Core& core, std::size_t port, Cycle poll_phase)
       port_(port),
       pause_sender_(core.settings.pfc),
       pause_receiver_(core.settings, poll_phase),
-      queues_(core) {
+      queues_(core),
+      errata_(core.settings, port) {
   // A host that does not report the link's rate has 100G ports.
   link_up(100'000'000'000);
 }
@@ -48,7 +49,9 @@ bool Transmitter::continue_frame(Bus& bus) {
 
 void Transmitter::run_timers() {
   if (core_->now < pause_receiver_.next_event()) return;
+  const PriorityMask blocked = pause_receiver_.blocked();
   pause_receiver_.advance(core_->now);
+  if ((blocked & ~pause_receiver_.blocked()) != 0) errata_.on_resume(core_->now);
   queues_.set_dropping(pause_receiver_.dropping());
 }
 
@@ -57,8 +60,10 @@ void Transmitter::start_frame(Bus& bus) {
   if (const auto pause = pause_sender_.poll(core_->buffer.congested(port_), quantum_, core_->now)) {
     frame_ = &core_->pool.acquire();
     build_pause(*frame_, port_, *pause);
-  } else {
+  } else if (core_->now >= errata_.held_until()) {
     frame_ = queues_.pop(pause_receiver_.blocked());
+    if (is_sending() && core_->settings.errata.spaces_frames())
+      errata_.on_frame_start(*frame_, core_->now);
   }
   if (is_sending()) offered_ = bus.offer(*frame_, 0);
 }
@@ -66,7 +71,8 @@ void Transmitter::start_frame(Bus& bus) {
 Cycle Transmitter::next_event() const {
   const Cycle pause_due =
       is_sending() ? never : pause_sender_.next_event(core_->buffer.congested(port_));
-  return std::min(pause_due, pause_receiver_.next_event());
+  const Cycle hold_ends = errata_.held_until() > core_->now ? errata_.held_until() : never;
+  return std::min({pause_due, hold_ends, pause_receiver_.next_event()});
 }
 
 }  // namespace independent_switch

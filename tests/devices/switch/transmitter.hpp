@@ -5,6 +5,7 @@
 
 #include "bus.hpp"
 #include "egress_queues.hpp"
+#include "errata.hpp"
 #include "headers.hpp"
 #include "pause_receiver.hpp"
 #include "pause_sender.hpp"
@@ -47,6 +48,7 @@ class Transmitter {
   PauseSender pause_sender_;
   PauseReceiver pause_receiver_;
   EgressQueues queues_;
+  EgressErrata errata_;
 };
 
 }  // namespace independent_switch
