@@ -36,7 +36,8 @@ def selected_traits(device: Device, names: Sequence[str] = ()) -> list[str]:
     return [trait for trait in device.truth if _is_selected(trait, names)]
 
 
-def _execute(command: Sequence[str], timeout: float) -> Run:
+def execute(command: Sequence[str], timeout: float) -> Run:
+    """Runs a command that prints one JSON document, and kills it after `timeout` seconds."""
     with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
         process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=output, stderr=errors)
         timed_out = threading.Event()
@@ -87,7 +88,7 @@ class Runner:
     @functools.cached_property
     def declarations(self) -> dict[str, Any]:
         """The traits that the program knows, with their tolerances and choices."""
-        run = _execute([str(self.rocelab), "traits", "--json"], self.timeout)
+        run = execute([str(self.rocelab), "traits", "--json"], self.timeout)
         if run.error:
             raise RuntimeError(f"{self.rocelab} traits: {run.error}")
         return run.document["declarations"]
@@ -129,7 +130,7 @@ class Runner:
             bench = folder / f"{label}.toml"
             bench.write_text(self.bench(device))
             arguments = [command, str(bench), *known, "--engine", self.engine, "--json", *flags]
-            run = _execute([str(self.rocelab), *arguments], self.timeout)
+            run = execute([str(self.rocelab), *arguments], self.timeout)
             (folder / f"{label}.json").write_text(json.dumps(run.document, indent=2) + "\n")
         return run
 
