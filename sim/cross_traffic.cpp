@@ -23,12 +23,14 @@ Frame background_frame(std::uint16_t payload_bytes) {
 
 }  // namespace
 
-CrossTraffic::CrossTraffic(World& world, Rate rate, double load, Random random, Enqueue enqueue)
+CrossTraffic::CrossTraffic(World& world, Rate rate, double load, Random random, Enqueue enqueue,
+                           std::function<bool()> is_busy)
     : world_(world),
       rate_(rate),
       load_(load),
       random_(random),
       enqueue_(std::move(enqueue)),
+      is_busy_(std::move(is_busy)),
       frame_(background_frame(full_payload_bytes)),
       frame_time_(rate.time_of(ethernet::wire_bytes(frame_.size()))),
       timer_(world, [this] { arrive(); }) {}
@@ -41,7 +43,7 @@ Duration CrossTraffic::next_gap() {
 }
 
 void CrossTraffic::arrive() {
-  if (world_.now() > awake_until_) return;
+  if (world_.now() > awake_until_ && !is_busy_()) return;
   enqueue_(frame_);
   timer_.set(world_.now() + next_gap());
 }

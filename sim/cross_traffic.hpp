@@ -15,7 +15,9 @@ class CrossTraffic {
  public:
   using Enqueue = std::function<void(Frame)>;
 
-  CrossTraffic(World& world, Rate rate, double load, Random random, Enqueue enqueue);
+  /// `is_busy` says whether the port still has frames to send.
+  CrossTraffic(World& world, Rate rate, double load, Random random, Enqueue enqueue,
+               std::function<bool()> is_busy);
 
   /// Call this before queuing one of the bench's own frames. After an idle period, it first queues
   /// the backlog that the background traffic would have built up.
@@ -30,10 +32,11 @@ class CrossTraffic {
   double load_;
   Random random_;
   Enqueue enqueue_;
+  std::function<bool()> is_busy_;
   /// The frame that every arrival copies, and its time on the wire.
   Frame frame_;
   Duration frame_time_;
-  /// Arrivals stop after this time, until the next `wake`.
+  /// Arrivals stop when the port is idle after this time, until the next `wake`.
   Time awake_until_;
   Timer timer_;
 };

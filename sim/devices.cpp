@@ -21,7 +21,7 @@ SimulatedHost::SimulatedHost(Cable::End& end, const DeviceModel& model, std::uin
              .rate = end.rate(),
              .bounded = false,
              .numbering = number},
-            Jitter(model.jitter, random.fork()), behaviour_.port_hooks),
+            Jitter(model.jitter, behaviour_.spreads, random.fork()), behaviour_.port_hooks),
       endpoint_(port_, {.personality = model.personality,
                         .answering = Answering::host,
                         .random = random.fork(),

@@ -18,8 +18,14 @@ class NetworkSwitch::SwitchPort {
         timer_(owner.world_, [this] { transmit(); }) {
     link_.on_arrival([this](const Arrival& arrival) { owner_.receive(*this, arrival); });
     if (owner.load_ > 0) {
-      background_.emplace(owner.world_, end.rate(), owner.load_, owner.random_.fork(),
-                          [this](Frame frame) { admit(std::move(frame), nullptr); });
+      background_.emplace(
+          owner.world_, end.rate(), owner.load_, owner.random_.fork(),
+          [this](Frame frame) { admit(std::move(frame), nullptr); },
+          [this] {
+            return std::ranges::any_of(classes_, [this](const ClassState& state) {
+              return !state.queue.empty() && state.paused_until <= now();
+            });
+          });
     }
   }
 
@@ -41,8 +47,8 @@ class NetworkSwitch::SwitchPort {
   }
 
  private:
-  /// Queues a frame or drops it. Background frames have no ingress port, so the capacity applies to
-  /// the depth of their egress queue.
+  /// Queues a frame or drops it. Background frames stand for many ingress ports, and so are
+  /// dropped only while their egress queue is both paused and deeper than the capacity of one.
   void admit(Frame frame, SwitchPort* ingress) {
     const std::uint8_t traffic_class = traffic_class_of(frame).value_or(0);
     // Each priority has a lossy class and then a lossless one. `lossless` is a set of DSCPs.
@@ -50,8 +56,9 @@ class NetworkSwitch::SwitchPort {
         2 * priority_of(traffic_class) + (behaviour_.lossless.has(traffic_class >> 2) ? 1 : 0);
     ClassState& state = classes_[class_index];
     const std::uint64_t bytes = frame.size() + ethernet::fcs;
-    const std::uint64_t buffered =
-        ingress != nullptr ? ingress->classes_[class_index].ingress_bytes : state.depth;
+    const std::uint64_t buffered = ingress != nullptr ? ingress->classes_[class_index].ingress_bytes
+                                   : state.paused_until > now() ? state.depth
+                                                                : 0;
     if (in_storm(state) || buffered + bytes > behaviour_.capacity.count) {
       owner_.counts_.dropped += ingress != nullptr ? 1 : 0;
       if (ingress == nullptr || in_storm(state)) return;
@@ -219,7 +226,7 @@ NetworkSwitch::NetworkSwitch(World& world, const DeviceModel& model, Random rand
       behaviour_(behaviour_of(model.personality).network_switch),
       load_(model.load),
       random_(random),
-      jitter_(model.jitter, random_.fork()),
+      jitter_(model.jitter, behaviour_.spreads, random_.fork()),
       timer_(world, [this] { forward(); }) {
   if (model.hang_after) hangs_at_ = Time(*model.hang_after);
 }
@@ -243,7 +250,7 @@ void NetworkSwitch::receive(SwitchPort& ingress, const Arrival& arrival) {
     ++counts_.dropped;
     return;
   }
-  pipeline_.push_back({arrival.last_bit + jitter_.on(*behaviour_.latency),
+  pipeline_.push_back({arrival.last_bit + jitter_.on(*behaviour_.latency, Delay::forwarding),
                        Frame(frame.begin(), frame.end()), &ingress});
   if (!timer_.is_set()) timer_.set(head_time(pipeline_));
 }

@@ -4,6 +4,15 @@
 
 namespace rocelab::sim {
 
+NicModel NicModel::physical(Duration resolution) {
+  NicModel model{.poll_period = 300ns, .is_imprecise = true};
+  model.facts.kind = NicFacts::Kind::physical;
+  model.facts.has_tx_scheduling = true;
+  model.timing = Timing::of(model.facts, Pacing::scheduled, /*may_fill=*/false);
+  model.timing.resolution = resolution;
+  return model;
+}
+
 RingNics::RingNics(Loop& loop, const std::vector<Cable::End*>& cables,
                    std::vector<PortSetup> setups, NicModel model)
     : loop_(loop), model_(std::move(model)) {
@@ -12,7 +21,7 @@ RingNics::RingNics(Loop& loop, const std::vector<Cable::End*>& cables,
     SimulatedNic& nic =
         nics_.emplace_back(*cable, open_ring(model_.facts, [this] { return now(); }));
     nic.link.on_arrival([this, &nic](const Arrival& arrival) {
-      nic.ring->offer(arrival.frame, arrival.first_bit, arrival.bad_fcs);
+      nic.ring->offer(arrival.frame, stamp_of(arrival.first_bit), arrival.bad_fcs);
       schedule_poll(now());
     });
     PortSetup& setup = setups.at(ports.size());
@@ -24,6 +33,17 @@ RingNics::RingNics(Loop& loop, const std::vector<Cable::End*>& cables,
       [this](bool host_waits) { host_waits ? poll() : schedule_poll(now()); });
   for (std::size_t index = 0; index < nics_.size(); ++index)
     engine_->poller(index).nic_clock().assume_picoseconds();
+}
+
+/// An imprecise NIC reads a clock that ticks once in each resolution, a quarter of a tick late.
+Time RingNics::stamp_of(Time arrival) const {
+  if (!model_.is_imprecise) return arrival;
+  const Duration tick = model_.timing.resolution;
+  return Time((arrival.time_since_epoch() + tick / 4) / tick * tick);
+}
+
+Duration RingNics::transmit_error() {
+  return Duration(model_.is_imprecise ? random_.between(0, model_.timing.resolution.count()) : 0);
 }
 
 Time RingNics::first_poll_from(Time time) const {
@@ -57,8 +77,9 @@ void RingNics::poll() {
     poller.poll();
     Cable::End& cable = nics_[index].cable;
     nics_[index].ring->collect([&](Octets frame, std::optional<Time> held_until) {
+      const Time due = std::max(now(), held_until.value_or(Time())) + transmit_error();
       cable.send(std::make_shared<WireFrame>(WireFrame{Frame(frame.begin(), frame.end())}),
-                 std::max({now(), cable.free_at(), held_until.value_or(Time())}));
+                 std::max(due, cable.free_at()));
     });
   }
   // A core that polls periodically cannot poll twice at the same instant.

@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "common/random.hpp"
 #include "engine/dpdk/dpdk_engine.hpp"
 #include "sim/cable.hpp"
 
@@ -19,6 +20,11 @@ struct NicModel {
   Duration absence{};
   /// Send zeros instead of the test pattern, as in PortSetup.
   bool blank_payloads = false;
+  /// Whether frames really leave, and are stamped, up to `timing.resolution` from their times.
+  bool is_imprecise = false;
+
+  /// A physical port that schedules and stamps frames itself, to this resolution.
+  static NicModel physical(Duration resolution);
 };
 
 /// Runs the `dpdk` engine in simulated time. Its frames pass through DPDK's `net_ring` ports, and
@@ -47,9 +53,12 @@ class RingNics final : private CoreClock {
   /// Ensures that the core polls at its first chance at or after `time`.
   void schedule_poll(Time time);
   void poll();
+  Time stamp_of(Time arrival) const;
+  Duration transmit_error();
 
   Loop& loop_;
   NicModel model_;
+  Random random_{1};
   std::deque<SimulatedNic> nics_;
   std::unique_ptr<DpdkEngine> engine_;
   Timer timer_{loop_, [this] { poll(); }};

@@ -69,6 +69,8 @@ struct DpdkSettings {
   /// The CPU cores that poll the devices.
   Cores cores;
   std::optional<Pacing> pacing;
+  /// With simulated devices: the timestamp resolution of the physical port that is simulated.
+  std::optional<Duration> resolution;
 };
 
 /// The contents of a bench file: the devices under test, how the tester reaches them, and what is

@@ -46,6 +46,11 @@ void read_dpdk(const Setting& table, DpdkSettings& dpdk) {
     cores->refuse("must name one core, or one for each of two ports");
   if (const auto pacing = table.find("pacing"))
     dpdk.pacing = static_cast<Pacing>(pacing->choice(pacing_names()));
+  if (const auto resolution = table.find("resolution")) {
+    dpdk.resolution = resolution->duration(100ns, 5us);
+    if (table.find("device") || table.find("interface"))
+      resolution->refuse("is for a simulated port, and a real one has its own; remove it");
+  }
 }
 
 std::vector<IpAddress> read_addresses(const Setting& table, const char* key) {
@@ -80,16 +85,16 @@ void read_limits(const Setting& table, Bench& bench) {
 }
 
 SharedSettings read_tester(const Setting& table, const std::string& folder, Bench& bench) {
-  table.allow_only({"engine",       "interface",   "arms",   "address", "gateway",
-                    "control",      "timeout",     "vlan",   "dscp",    "max_rate",
-                    "allow_stalls", "in_place",    "card",   "image",   "port",
-                    "fec",          "calibration", "device", "cores",   "pacing"});
+  table.allow_only({"engine",  "interface", "arms",      "address",  "gateway",      "control",
+                    "timeout", "vlan",      "dscp",      "max_rate", "allow_stalls", "in_place",
+                    "card",    "image",     "port",      "fec",      "calibration",  "device",
+                    "cores",   "pacing",    "resolution"});
   read_dpdk(table, bench.dpdk);
   read_card(table, folder, bench.card);
   read_limits(table, bench);
   if (const auto engine = table.find("engine"))
     bench.engine = static_cast<Engine>(engine->choice(engine_names()));
-  else if (!bench.dpdk.devices.empty() && !table.find("interface"))
+  else if (bench.dpdk.resolution || (!bench.dpdk.devices.empty() && !table.find("interface")))
     bench.engine = Engine::dpdk;
   for (const Setting& name : table.all("interface")) bench.interfaces.push_back(name.text());
   bench.arms = std::max({bench.interfaces.size(), bench.dpdk.devices.size(), std::size_t{1}});

@@ -219,6 +219,8 @@ class BenchRig final : public Rig {
         Tester::make(bench_, ports_, options, {real_devices_, first_arm, forwards, tap_sink()});
     // Whether a NIC passes pause frames on is known only once it is open.
     network_.pause_frames = network_.pause_frames && tester_->hears_pauses();
+    // A NIC's timestamps are taken to have a constant offset of at most half their resolution.
+    if (bench_.engine == Engine::dpdk) network_.random_stamp_error = port(0).resolution() / 2;
   }
 
   /// Cables the tester's two ports to a switch under test.

@@ -194,6 +194,11 @@ void BenchTestbed::check_engine(const Cabling& cabling) const {
     check_dpdk(cabling);
     return;
   }
+  if (bench_.dpdk.resolution) {
+    throw InputError(
+        "{}: tester.resolution simulates a DPDK port; use --engine dpdk, or remove the key",
+        bench_.place);
+  }
   if (bench_.engine != Engine::xrt) {
     if (bench_.has_real_switch() && bench_.interfaces.size() != 2) {
       throw InputError(

@@ -113,7 +113,11 @@ Timing dpdk_timing(const Nic& nic, const Bench& bench) {
 
 std::unique_ptr<Tester> make_dpdk_tester(const Bench& bench, const std::vector<TesterPort>& ports,
                                          const TesterOptions& options, const TesterSetup& setup) {
-  if (!setup.live) return std::make_unique<SimulatedTester>(ports, options.nic);
+  if (!setup.live) {
+    const std::optional<Duration> resolution = bench.dpdk.resolution;
+    return std::make_unique<SimulatedTester>(
+        ports, resolution ? sim::NicModel::physical(*resolution) : options.nic);
+  }
   const std::vector<Nic*> nics = open_nics(dpdk_devices(bench));
   const Cores cores = dpdk_cores(bench, nics.size());
   std::vector<DpdkPortSetup> setups;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "probing/experiment.hpp"
+#include "probing/receiver_link.hpp"
 #include "probing/trace.hpp"
 #include "testbed/session.hpp"
 
@@ -58,13 +59,43 @@ std::vector<Duration> round_trips(Rig& rig, Role device) {
   return times;
 }
 
+/// Returns the quickest round trip to a receiver's NAK or CNP, if any is quicker than `limit`.
+Duration quickest_other_answer(Rig& rig, Duration limit) {
+  constexpr int trials = 16;
+  ReceiverLink link(rig, {});
+  link.warm_up();
+  const auto time_answer = [&](const PacketTest& is_answer) {
+    // No answer to an earlier packet may be mistaken for a quick one.
+    link.idle(2 * ReceiverLink::idle_time);
+    const TracedPacket stimulus = link.send({link.new_writes()});
+    if (const auto answer = link.trace().await(Direction::received, is_answer, limit))
+      limit = std::min(limit, answer->first_bit - stimulus.last_bit);
+  };
+  for (int trial = 0; trial < trials; ++trial) {
+    link.skip_psn();
+    time_answer(&Packet::is_sequence_nak);
+    link.recover_losses();
+  }
+  link.mark_all();
+  for (int trial = 0; trial < trials; ++trial) time_answer(&Packet::is_cnp);
+  rig.port(0).clear_rules();
+  link.idle(2 * ReceiverLink::idle_time);
+  return limit;
+}
+
 }  // namespace
 
 Lag measure_path(Rig& rig, Role device) {
   const auto [fastest, slowest] = std::ranges::minmax(round_trips(rig, device));
+  // An ACK that comes sooner than this bounds the path well enough. Through an operating system no
+  // answer is much quicker than another.
+  constexpr Duration prompt_ack = 10us;
+  const bool tries_others = device == Role::receiver && rig.capabilities().precise_timestamps &&
+                            fastest - 2 * rig.cable_delay() > prompt_ack;
+  const Duration quickest = tries_others ? quickest_other_answer(rig, fastest) : fastest;
   return {.sending = slowest - fastest,
           .receiving = slowest - fastest,
-          .path = std::max(fastest - 2 * rig.cable_delay(), Duration())};
+          .path = std::max(quickest - 2 * rig.cable_delay(), Duration())};
 }
 
 }  // namespace rocelab

@@ -51,16 +51,18 @@ Fingerprint perform_on(const Cabling& cabling, const Experiment& experiment, Tes
   // The MTU that is tried only grows, so the repetitions come to an end.
   if (const auto mtu = rig->other_mtu(); mtu && *mtu > cabling.fixed_mtu.value_or(0))
     throw UsesOtherMtu(*mtu);
-  for (const auto& reason : {interference.reason(), rig->invalidity()}) {
-    if (reason) measured = all_null(experiment, Measurement::failed(*reason));
-  }
+  if (const auto reason = rig->invalidity())
+    return all_null(experiment, Measurement::failed(*reason));
   const TesterTiming timing{rig->port(0).resolution(), !bench.precise_timestamps,
                             rig->max_lateness()};
   for (const Trait trait : experiment.traits) {
+    Measurement& measurement = measured[trait];
+    if (const auto reason = interference.reason_against(trait, measurement))
+      measurement = Measurement::failed(*reason);
     // A response curve's bands already allow for the tester's timing.
-    std::vector<ResponseCurve> responses = std::move(measured[trait].responses);
-    measured[trait] = reject_if_imprecise(trait, measured[trait], timing);
-    measured[trait].responses = std::move(responses);
+    std::vector<ResponseCurve> responses = std::move(measurement.responses);
+    measurement = allow_for_timing(trait, std::move(measurement), timing);
+    measurement.responses = std::move(responses);
   }
   return measured;
 }

@@ -34,6 +34,23 @@ bool is_tight(const std::vector<Reading>& readings, Tolerance tolerance) {
          tolerance.at(median(middles)) / 2;
 }
 
+/// Returns the half-width of the uniform noise that has the same 90th percentile as these delays.
+/// Only the upper half is used, since a delay cannot be negative. The tester's errors do not count.
+Duration spread_of(const std::vector<Reading>& delays) {
+  const double upper = sorted(delays, &Reading::low)[delays.size() * 9 / 10];
+  const double middle = median(sorted(delays, &Reading::high));
+  return std::chrono::floor<std::chrono::nanoseconds>(
+      Duration(std::llround(std::max(upper - middle, 0.0) / 0.8)));
+}
+
+void drop_random_margins(std::vector<Reading>& readings) {
+  for (Reading& reading : readings) {
+    // A lower bound of zero may have been raised to that, and has no margin left.
+    if (reading.low > 0) reading.low += reading.random_error;
+    reading.high = std::max(reading.high - reading.random_error, reading.low);
+  }
+}
+
 std::vector<Reading> readings_of(std::vector<Sample> samples) {
   std::vector<Reading> readings;
   readings.reserve(samples.size());
@@ -45,7 +62,7 @@ std::vector<Reading> readings_of(std::vector<Sample> samples) {
 
 Reading reading_of(Sample sample) {
   return {static_cast<double>(sample.low.count()), static_cast<double>(sample.high.count()),
-          std::move(sample.evidence)};
+          std::move(sample.evidence), static_cast<double>(sample.random_error.count())};
 }
 
 Sample delay_between(const TracedPacket& stimulus, const TracedPacket& answer, Rig& rig) {
@@ -60,10 +77,17 @@ Sample delay_between(const TracedPacket& stimulus, const TracedPacket& answer, R
   return {
       std::max(recorded - lag.path - lag.sending - lag.receiving - clock_error, Duration::zero()),
       std::max(recorded + clock_error, Duration::zero()),
-      {evidence_of(stimulus), evidence_of(answer)}};
+      {evidence_of(stimulus), evidence_of(answer)},
+      2 * rig.capabilities().random_stamp_error};
 }
 
 Measurement median_of(const Value& prototype, std::vector<Reading> readings) {
+  constexpr std::size_t fewest_for_confidence = 11;
+  Duration spread{};
+  if (readings.size() >= fewest_for_confidence) {
+    if (std::holds_alternative<Duration>(prototype)) spread = spread_of(readings);
+    drop_random_margins(readings);
+  }
   const std::size_t skipped = count_outside_interval(readings.size());
   const double low = sorted(readings, &Reading::low)[skipped];
   const double high = sorted(readings, &Reading::high)[readings.size() - 1 - skipped];
@@ -78,6 +102,7 @@ Measurement median_of(const Value& prototype, std::vector<Reading> readings) {
   };
   return {.value = rounded(middle_reading.middle(), std::round),
           .interval = {rounded(low, std::floor), rounded(high, std::ceil)},
+          .spread = spread,
           .evidence = std::move(middle_reading.evidence)};
 }
 

@@ -10,6 +10,8 @@ struct Sample {
   Duration low{};
   Duration high{};
   std::vector<Evidence> evidence;
+  /// How much of the margin at each end is for errors that are random, with a median of zero.
+  Duration random_error{};
 
   Duration middle() const { return low + (high - low) / 2; }
 };
@@ -20,7 +22,8 @@ struct Sample {
 Sample delay_between(const TracedPacket& stimulus, const TracedPacket& answer, Rig& rig);
 
 /// Returns the median, with a distribution-free 99.9% confidence interval if there are at least 11
-/// samples. The interval is rounded outwards to whole nanoseconds.
+/// samples. That interval covers the random errors by itself, so it does not need their margins,
+/// and the result also has the samples' spread. It is rounded outwards to whole nanoseconds.
 Measurement median_of(std::vector<Sample> samples);
 
 /// Returns the median of as many samples as it takes. It collects 16 from `take_more`, and doubles
@@ -34,6 +37,7 @@ struct Reading {
   double low = 0;
   double high = 0;
   std::vector<Evidence> evidence;
+  double random_error = 0;
 
   double middle() const { return (low + high) / 2; }
 };

@@ -11,6 +11,15 @@ namespace {
 // A polling core that is later than this spoils the experiments that count on keeping up a stream.
 constexpr Duration longest_harmless_lateness = 20us;
 
+/// Whether the value would be out of tolerance if the truth lay at either end of its interval.
+bool may_be_out_of_tolerance(const Measurement& measurement, const Tolerance& tolerance) {
+  const auto is_far_from = [&](const Value& truth) {
+    return magnitude(truth) && measurement.value &&
+           !tolerance.widen({truth, truth}).holds(*measurement.value);
+  };
+  return is_far_from(measurement.interval.low) || is_far_from(measurement.interval.high);
+}
+
 }  // namespace
 
 Interference::Interference(Rig& rig, std::size_t port_count) {
@@ -24,19 +33,28 @@ Interference::Interference(Rig& rig, std::size_t port_count) {
 void Interference::on_record(PortState& state, const Record& record) {
   if (record.connection) state.own_qps.insert(*record.connection);
   if (record.sent() || record.copy || is_mac_control(record.bytes)) return;
-  if (!record.connection) {
-    if (!record.packet || !state.own_qps.contains(record.packet->destination_qp))
-      state.foreign_until = record.last_bit;
-    return;
-  }
   // A frame that follows a foreign frame this closely may have been queued behind it.
   constexpr Duration max_queued_gap = 100ns;
+  const bool is_queued =
+      state.foreign_until && record.first_bit - *state.foreign_until < max_queued_gap;
+  if (!record.connection) {
+    if (record.packet && state.own_qps.contains(record.packet->destination_qp)) return;
+    if (!is_queued) state.foreign_from = record.first_bit;
+    state.foreign_until = record.last_bit;
+    return;
+  }
   ++dut_frames_;
-  if (const auto foreign = std::exchange(state.foreign_until, std::nullopt))
-    delayed_frames_ += record.first_bit - *foreign < max_queued_gap ? 1 : 0;
+  state.foreign_until.reset();
+  if (!is_queued) return;
+  ++delayed_frames_;
+  longest_delay_ = std::max(longest_delay_, record.first_bit - state.foreign_from);
 }
 
-std::optional<std::string> Interference::reason() const {
+std::optional<std::string> Interference::reason_against(Trait trait,
+                                                        const Measurement& measurement) const {
+  // A long time, such as a timeout, is not moved out of its tolerance by a few short frames.
+  const auto* const time = measurement.value ? std::get_if<Duration>(&*measurement.value) : nullptr;
+  if (time != nullptr && 10 * longest_delay_ < declaration(trait).tolerance.at(*time)) return {};
   // A median is not moved by under four delayed frames (such as those behind ARP), or by under 5%
   // of all frames.
   if (delayed_frames_ < 4 || delayed_frames_ * 20 < dut_frames_) return {};
@@ -55,56 +73,45 @@ void require_punctual_core(Rig& rig) {
                   to_text(lateness)));
 }
 
-// Any value but a count is rejected if a polling core's lateness may have moved it out of
-// tolerance. A time is also rejected if the timestamps' resolution is too coarse for the trait, or
-// if an operating system's noise has made the interval too wide to be of use.
-Measurement reject_if_imprecise(Trait trait, Measurement measurement, const TesterTiming& tester) {
+Measurement allow_for_timing(Trait trait, Measurement measurement, const TesterTiming& tester) {
   measurement.through_os = tester.through_os;
-  const auto* const time = measurement.value ? std::get_if<Duration>(&*measurement.value) : nullptr;
+  const Duration lateness = tester.lateness.value_or(Duration());
+  const bool was_very_late = lateness > longest_harmless_lateness;
+  if (measurement.is_absent(Absence::unknown_behaviour) && !tester.through_os && was_very_late) {
+    return Measurement::failed(fmt::format("{}, but the tester's core was late by {}",
+                                           measurement.reason, to_text(lateness)));
+  }
+  if (!measurement.value || has_type<Count>(trait)) return measurement;
+
+  const Tolerance tolerance = tolerance_of(trait, tester.through_os);
+  const auto* const time = std::get_if<Duration>(&*measurement.value);
+  if (time != nullptr && 2 * tester.resolution > tolerance.at(*time)) {
+    // No number of samples removes the constant part of the two timestamps' errors.
+    Range& interval = measurement.interval;
+    interval.low = std::min(interval.low, Value(std::max(*time - tester.resolution, Duration())));
+    interval.high = std::max(interval.high, Value(*time + tester.resolution));
+    measurement.coarse_clock = true;
+  }
+  if (!may_be_out_of_tolerance(measurement, tolerance)) return measurement;
+
   const auto* const low = std::get_if<Duration>(&measurement.interval.low);
   const auto* const high = std::get_if<Duration>(&measurement.interval.high);
-  const Tolerance tolerance = tolerance_of(trait, tester.through_os);
-  const Duration core_error = tester.lateness ? *tester.lateness + 2 * tester.resolution : 0s;
-  if (measurement.is_absent(Absence::unknown_behaviour) && !tester.through_os &&
-      core_error > longest_harmless_lateness) {
-    return Measurement::failed(fmt::format("{}, but the tester's core was late by {}",
-                                           measurement.reason, to_text(core_error)));
-  }
-  const auto is_far_from = [&](const Value& truth) {
-    return magnitude(truth) && !tolerance.widen({truth, truth}).holds(*measurement.value);
-  };
-  // Whether the value would be out of tolerance if the truth lay at either end of its interval.
-  const bool may_be_wrong = measurement.value && (is_far_from(measurement.interval.low) ||
-                                                  is_far_from(measurement.interval.high));
-  const auto rejected = [&] {
-    return Measurement::failed(
-        fmt::format("the tester's timing error of {} leaves the value between {} and {}; keep "
-                    "other work off its core, or use a card",
-                    to_text(core_error), to_text(trait, measurement.interval.low),
-                    to_text(trait, measurement.interval.high)));
-  };
-  if (time == nullptr || low == nullptr || high == nullptr)
-    return core_error > 0s && may_be_wrong && !has_type<Count>(trait) ? rejected() : measurement;
-
-  const Duration allowed_error = tolerance.at(*time);
-  if (2 * tester.resolution > allowed_error) {
-    return Measurement::failed(fmt::format("too coarse a clock: timestamps have a resolution of "
-                                           "{}, and this trait needs {} or better",
-                                           to_text(tester.resolution), to_text(allowed_error / 2)),
-                               Absence::unreachable);
-  }
-  // A time that is read from a slight change of rate magnifies the core's error many times over. An
-  // interval that is wider still is the device's own spread.
-  constexpr int max_magnification = 100;
-  const bool is_magnified = !tester.through_os && max_magnification * core_error > *high - *low;
-  if (may_be_wrong && (core_error > allowed_error || is_magnified)) return rejected();
-  // The widest useful interval, as a multiple of the tolerance.
-  constexpr int max_tolerances = 8;
-  if (tester.through_os && *high - *low > max_tolerances * allowed_error) {
+  if (tester.through_os && time != nullptr && low != nullptr && high != nullptr) {
+    // The widest useful interval, as a multiple of the tolerance.
+    constexpr int max_tolerances = 8;
+    if (*high - *low <= max_tolerances * tolerance.at(*time)) return measurement;
     return Measurement::failed(
         fmt::format("the tester or the device ran late by up to {}; try again on a quieter machine",
                     to_text(*high - *low)));
   }
+  if (was_very_late) {
+    return Measurement::failed(
+        fmt::format("the tester's timing error of {} leaves the value between {} and {}; keep "
+                    "other work off its core, or use a card",
+                    to_text(lateness), to_text(trait, measurement.interval.low),
+                    to_text(trait, measurement.interval.high)));
+  }
+  measurement.coarse_clock = measurement.coarse_clock || (tester.lateness && !tester.through_os);
   return measurement;
 }
 

@@ -14,12 +14,15 @@ class Interference {
   /// Watches the tester's first `port_count` ports, which may be none.
   Interference(Rig& rig, std::size_t port_count);
 
-  /// Returns a reason to distrust the timestamps so far, if too many frames may have been delayed.
-  std::optional<std::string> reason() const;
+  /// Returns a reason to distrust a measurement, if too many frames may have been delayed, and by
+  /// enough to matter to it.
+  std::optional<std::string> reason_against(Trait trait, const Measurement& measurement) const;
 
  private:
   struct PortState {
-    /// The end of the latest foreign frame, if none of the DUT's frames has come since.
+    /// The start and the end of the latest run of foreign frames that came back to back, if none of
+    /// the DUT's frames has come since.
+    Time foreign_from;
     std::optional<Time> foreign_until;
     /// Every QP seen so far, so that late frames for a closed QP do not count as foreign.
     std::unordered_set<Qpn> own_qps;
@@ -31,6 +34,7 @@ class Interference {
   std::deque<PortState> ports_;
   std::uint64_t dut_frames_ = 0;
   std::uint64_t delayed_frames_ = 0;
+  Duration longest_delay_{};
 };
 
 /// How accurate the tester's own timing was during an experiment.
@@ -43,9 +47,9 @@ struct TesterTiming {
   std::optional<Duration> lateness;
 };
 
-/// Returns `measurement`, or a null result if the tester's timing was too poor for the trait's
-/// tolerance. The causes are coarse timestamps, a late polling core and operating system noise.
-Measurement reject_if_imprecise(Trait trait, Measurement measurement, const TesterTiming& tester);
+/// Allows for the tester's timing in `measurement`. A coarse clock widens its interval. It becomes
+/// null if a polling core was very late, or if an operating system's noise has made it useless.
+Measurement allow_for_timing(Trait trait, Measurement measurement, const TesterTiming& tester);
 
 /// Throws Unmeasurable if a polling core has been away for so long that the gaps in its frames
 /// would pass for the DUT's behaviour. It never throws where frames pass through an operating

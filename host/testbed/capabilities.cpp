@@ -27,6 +27,12 @@ Requirement requirement_of(Need need, const Capabilities& bench) {
       return {bench.jumbo_frames,
               "a Linux interface may itself refuse the largest frames; use a card, or a NIC that "
               "DPDK drives"};
+    case Need::full_rate_sender:
+      return {bench.direct_cable || (bench.precise_timestamps && bench.may_stall &&
+                                     bench.max_rate.value_or(bench.rate) >= bench.rate),
+              "the sender would stream at its line rate through the shared switch; cable it "
+              "straight to the tester, or use a card or DPDK with allow_stalls = true and max_rate "
+              "= \"unlimited\""};
     case Need::stalls:
       return {bench.may_stall,
               "the experiment can make a real port pause; if that is safe, add allow_stalls = true "

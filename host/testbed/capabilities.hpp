@@ -36,6 +36,9 @@ struct Capabilities : TesterLimits {
   /// Frames leave on schedule, and are timestamped at the wire. It is false where they pass through
   /// an operating system, which adds up to milliseconds of noise.
   bool precise_timestamps = true;
+  /// A part of the Port's resolution that varies at random from one frame to the next, and so drops
+  /// out of the median of many samples. The rest may be a constant offset.
+  Duration random_stamp_error{};
   /// The tester's port shows the pause frames that it receives, and sends its own on time.
   bool pause_frames = true;
   /// The tester's port is known to pass the largest RoCE frames, those of a 4,096-byte path MTU.
@@ -65,13 +68,16 @@ struct Capabilities : TesterLimits {
 };
 
 /// What an experiment can require of the bench. `any_dscp` needs `dscp` to be empty, and `stalls`
-/// needs `may_stall`. The others need the capability of the same name.
+/// needs `may_stall`. `full_rate_sender` needs a direct cable, or else precise timestamps and leave
+/// to load the shared switch: `may_stall`, and no `max_rate` below the link's. The others need the
+/// capability of the same name.
 enum class Need : std::uint8_t {
   any_dscp,
   direct_cable,
   precise_timestamps,
   pause_frames,
   jumbo_frames,
+  full_rate_sender,
   stalls
 };
 

@@ -46,7 +46,8 @@ struct Curve {
 };
 
 /// How a device responded to a standard stimulus. No model is fitted to it, so it also describes a
-/// behaviour that has no name. The same stimulus gives the same `x` values on every device.
+/// behaviour that has no name. The same stimulus gives the same `x` values on every device, though
+/// a curve may end early.
 struct ResponseCurve {
   /// At `x`, repeated trials gave responses from `low` to `high`.
   struct Point {
@@ -75,6 +76,11 @@ struct Measurement {
   std::string reason;
   /// Whether the timestamps were taken through an operating system, which widens the tolerance.
   bool through_os = false;
+  /// Whether the tester's clock is too coarse for the trait's tolerance, so that the interval is
+  /// wider than that. The truth is then only known to lie within the interval.
+  bool coarse_clock = false;
+  /// For a delay: by how much the device's own answers vary around `value`, in either direction.
+  Duration spread{};
   std::vector<Evidence> evidence;
   Curve curve;
   /// The responses from which the value was classified. They are kept even if there is no value.

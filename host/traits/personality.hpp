@@ -18,6 +18,13 @@ class Personality {
   /// Whether the trait has been set, even if to its reference value.
   bool is_set(Trait trait) const { return stated_.contains(trait); }
 
+  /// By how much a delay varies around its value, in either direction. Only twins have a spread.
+  Duration spread(Trait trait) const {
+    const auto found = spreads_.find(trait);
+    return found == spreads_.end() ? Duration() : found->second;
+  }
+  void set_spread(Trait trait, Duration spread) { spreads_[trait] = spread; }
+
   /// Returns a trait's value, or nothing if that is `never` or `unlimited`.
   template <typename Kind>
   std::optional<Kind> get(Trait trait) const {
@@ -60,6 +67,7 @@ class Personality {
  private:
   /// Only the traits that were set.
   std::map<Trait, Value> stated_;
+  std::map<Trait, Duration> spreads_;
   std::map<std::type_index, std::any> parameters_;
 };
 

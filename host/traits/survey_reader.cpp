@@ -74,7 +74,10 @@ Measurement measured_value_from(Trait trait, const Json& json) {
   };
   Measurement measurement{.value = value,
                           .interval = {bound("low"), bound("high")},
-                          .through_os = member(json, "through_os") == true};
+                          .through_os = member(json, "through_os") == true,
+                          .coarse_clock = member(json, "coarse_clock") == true};
+  if (const Json& spread = member(json, "spread_ns"); !spread.is_null())
+    measurement.spread = duration_from(spread);
   if (!measurement.interval.holds(value))
     throw InputError(R"("value" is not between "low" and "high"; correct them or leave them out)");
   for (const Json& frame : member(json, "evidence")) {

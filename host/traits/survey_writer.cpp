@@ -84,6 +84,8 @@ Json json_of(Trait trait, const Measurement& measurement) {
     json.update(json_of(trait, measurement.interval));
     if (const char* const unit = unit_of(trait)) json["unit"] = unit;
     if (measurement.through_os) json["through_os"] = true;
+    if (measurement.coarse_clock) json["coarse_clock"] = true;
+    if (measurement.spread > Duration::zero()) json["spread_ns"] = nanoseconds(measurement.spread);
   } else {
     json["reason"] = measurement.reason;
     json["hidden"] = measurement.absence == Absence::hidden;

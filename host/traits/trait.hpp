@@ -93,6 +93,9 @@ struct Declaration {
   /// For a queue depth: if the named trait is set below its reference, this trait's default shrinks
   /// in the same proportion. For example, halving `pfc_xoff` halves the default `pfc_xon`.
   std::optional<Trait> scales_with;
+  /// The trait whose response curves also show this behaviour. Against a baseline, those curves
+  /// decide if this trait's own measurement cannot.
+  std::optional<Trait> responses_in;
   /// Whether `qualify --quick` measures the trait. Set it only if the experiment is short on every
   /// engine.
   bool quick = false;

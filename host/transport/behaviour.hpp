@@ -7,6 +7,7 @@
 #include "engine/soft/link.hpp"
 #include "engine/soft/port_hooks.hpp"
 #include "transport/congestion_control.hpp"
+#include "wire/jitter.hpp"
 
 // The requester, the responder and the switch know nothing of traits. They run on the parameters
 // and hooks below, which the model of each mechanism fills in. Any hook may be empty.
@@ -122,7 +123,8 @@ struct NicBehaviour {
   /// How many READs one QP serves at once. Empty means unlimited.
   std::optional<std::uint32_t> read_depth;
 
-  /// Only a simulated NIC uses `port_hooks` and `make_receive_stage`.
+  /// Only a simulated NIC uses `spreads`, `port_hooks` and `make_receive_stage`.
+  DelaySpreads spreads;
   PortHooks port_hooks;
   std::function<std::unique_ptr<ReceiveStage>(ReceiveStage::Connections)> make_receive_stage;
 };
@@ -130,6 +132,8 @@ struct NicBehaviour {
 struct SwitchBehaviour {
   /// The forwarding latency. It is empty if the switch forwards nothing.
   std::optional<Duration> latency;
+  /// Only a simulated switch uses this.
+  DelaySpreads spreads;
   std::optional<Marking> marking;
   std::optional<Pausing> pausing;
   /// The most bytes that the switch buffers for one ingress port.

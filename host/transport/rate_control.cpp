@@ -33,7 +33,7 @@ void RateControl::on_record(const Record& record, const Packet& packet) {
     algorithm_->on_sent(time_, packet, {ethernet::wire_bytes(record.length)});
     publish();
   } else if (reaction_ && algorithm_->reacts_to(packet)) {
-    answers_.emplace_back(record.last_bit + jitter_.on(*reaction_), packet);
+    answers_.emplace_back(record.last_bit + jitter_.on(*reaction_, Delay::cnp_reaction), packet);
     timer_.set(next_step() - lead_);
   }
 }

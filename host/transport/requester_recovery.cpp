@@ -47,7 +47,8 @@ void Requester::Qp::on_sequence_nak(Time time, bool progress) {
     ack_timer_.clear();
     return;
   }
-  const Time at = std::max(time + owner_.jitter_.on(*reaction), time + port_.round_trip());
+  const Time at =
+      std::max(time + owner_.jitter_.on(*reaction, Delay::nak_reaction), time + port_.round_trip());
   if (behaviour().selective_repeat) {
     retransmit_one(at);
   } else {
@@ -65,7 +66,7 @@ void Requester::Qp::set_recovering(bool recovering) {
 void Requester::Qp::request_again(Time time, Duration reaction) {
   const bool starts_recovery = !recovering_;
   set_recovering(true);
-  schedule_resume(time + owner_.jitter_.on(reaction));
+  schedule_resume(time + owner_.jitter_.on(reaction, Delay::read_gap_reaction));
   if (starts_recovery) owner_.stall_other_qps(time);
 }
 

@@ -86,10 +86,12 @@ void Responder::on_request(Qpn qpn, Qp& qp, const Record& record, const Packet& 
       reply && reply->aeth.is_rnr_nak() ? std::optional(reply->aeth.rnr_wait()) : std::nullopt;
   if (fatal && qp.answering == Answering::reflex) set_reflexes(qpn, false, false);
   if (reply && (fatal || qp.answering == Answering::host)) {
+    const bool is_ack = reply->aeth.is_ack();
     const std::optional<Duration> delay =
-        (reply->aeth.is_ack() ? behaviour_.ack_delay : behaviour_.nak_delay).wanted;
+        (is_ack ? behaviour_.ack_delay : behaviour_.nak_delay).wanted;
     reply->connection = qpn;
-    reply->start = record.last_bit + jitter_.on(delay.value_or(Duration()));
+    reply->start =
+        record.last_bit + jitter_.on(delay.value_or(Duration()), is_ack ? Delay::ack : Delay::nak);
     if (delay) coalescer_.send(std::move(*reply));
   }
   if (rnr_wait) not_ready_.notify(*rnr_wait);

@@ -69,7 +69,8 @@ void SoftEngine::receive_slow(const Arrival& arrival) {
   std::optional<Pause> pause_frame = well_formed ? parse_pause(frame) : std::nullopt;
   if (pause_frame && has_room(pauses_.waiting(), Port::max_waiting)) {
     pause_frame->priorities &= reflexes_.pausable;
-    pauses_.add(record.last_bit + jitter_.on(reflexes_.pause_delay), *pause_frame);
+    pauses_.add(record.last_bit + jitter_.on(reflexes_.pause_delay, Delay::pause_reaction),
+                *pause_frame);
   }
   if (record.forwarded) {
     forward(record, frame);
@@ -196,7 +197,8 @@ void SoftEngine::answer_request(Record& record, Qpn qp, const Packet& request) {
     const Duration delay = kind == PacketKind::ack   ? reflexes_.ack_delay
                            : kind == PacketKind::nak ? reflexes_.nak_delay
                                                      : reflexes_.read_delay;
-    const Departure answer{time + jitter_.on(delay), qp, config.priority(), *response.answer};
+    const Time due = time + jitter_.on(delay, kind == PacketKind::nak ? Delay::nak : Delay::ack);
+    const Departure answer{due, qp, config.priority(), *response.answer};
     if (!config.serve_reads) {
       queue(kind == PacketKind::ack ? acks : naks, answer);
     } else if (has_room(reads_.waiting(), Port::max_answers)) {
@@ -205,7 +207,7 @@ void SoftEngine::answer_request(Record& record, Qpn qp, const Packet& request) {
     }
   }
   if (response.cnp)
-    queue(cnps, cnp_for(qp, config.peer_qp, time + jitter_.on(reflexes_.cnp_delay)));
+    queue(cnps, cnp_for(qp, config.peer_qp, time + jitter_.on(reflexes_.cnp_delay, Delay::cnp)));
 }
 
 Time* SoftEngine::shared_cnp_limit(const Connection& config) {
@@ -223,8 +225,9 @@ void SoftEngine::apply_feedback(TrainId train, const Packet& answer, Time time) 
   const auto packet =
       nak ? trains_.rewind_point(train, answer.psn, reflexes_.recovery) : std::nullopt;
   if (packet && has_room(nak_rewinds_.size(), Port::max_trains)) {
-    nak_rewinds_.push_back(
-        {TrainChange::Kind::rewind, train, time + jitter_.on(reflexes_.rewind_delay), *packet});
+    nak_rewinds_.push_back({TrainChange::Kind::rewind, train,
+                            time + jitter_.on(reflexes_.rewind_delay, Delay::nak_reaction),
+                            *packet});
   }
 }
 

@@ -3,6 +3,7 @@
 #include "mechanisms/congestion_control/parameters.hpp"
 #include "mechanisms/congestion_control/traits.hpp"
 #include "mechanisms/congestion_signals/controller_kind.hpp"
+#include "mechanisms/congestion_signals/traits.hpp"
 #include "traits/personality_file.hpp"
 
 namespace rocelab {
@@ -156,8 +157,11 @@ const Declaration trait::sender_cnp_reaction{
     // A smaller window slows the sender only once the window is full.
     .hidden = {when(sender_congestion_limit, Choice{1})},
     .tolerance = stream_tolerance,
+    .responses_in = sender_congestion_signals,
     .timed_by_host = true,
-    .vendor_setting = "NVIDIA's rate_reduce_monitor_period"};
+    .vendor_setting =
+        "NVIDIA's roce_rp/enable for the flow's priority, and the firmware's "
+        "ROCE_CC_PRIO_MASK"};
 
 const Declaration trait::sender_first_cut{
     .role = Role::sender,
@@ -167,6 +171,7 @@ const Declaration trait::sender_first_cut{
     .range = {Share{0.1}, Share{0.95}},
     .hidden = without_cnp_rate(),
     .tolerance = share_tolerance,
+    .responses_in = sender_congestion_signals,
     .vendor_setting =
         "NVIDIA's rpg_gd, initial_alpha_value, rpg_min_dec_fac and rate_to_set_on_first_cnp"};
 
@@ -178,6 +183,7 @@ const Declaration trait::sender_cut_period{
     .range = {2us, 200us},
     .hidden = without_cnp_rate(),
     .tolerance = stream_tolerance,
+    .responses_in = sender_congestion_signals,
     .alias = {{"rate_reduce_monitor_period", "us"}},
     .vendor_setting = "NVIDIA's rate_reduce_monitor_period"};
 
@@ -189,6 +195,7 @@ const Declaration trait::sender_increase_period{
     .range = {50us, 5ms},
     .hidden = without_cnp_rate(),
     .tolerance = stream_tolerance,
+    .responses_in = sender_congestion_signals,
     .alias = {{"rpg_time_reset", "us"}},
     .vendor_setting = "NVIDIA's rpg_time_reset"};
 
@@ -200,6 +207,7 @@ const Declaration trait::sender_additive_step{
     .range = {mbps(5), mbps(500)},
     .hidden = without_cnp_rate(),
     .tolerance = rate_tolerance,
+    .responses_in = sender_congestion_signals,
     .alias = {{"rpg_ai_rate", "Mbps"}},
     .vendor_setting = "NVIDIA's rpg_ai_rate"};
 
@@ -210,6 +218,7 @@ const Declaration trait::sender_min_rate{.role = Role::sender,
                                          .range = {mbps(1), gbps(10)},
                                          .hidden = without_cnp_rate(rises_between_cuts()),
                                          .tolerance = rate_tolerance,
+                                         .responses_in = sender_congestion_signals,
                                          .alias = {{"rpg_min_rate", "Mbps"}},
                                          .vendor_setting = "NVIDIA's rpg_min_rate"};
 

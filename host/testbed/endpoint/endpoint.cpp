@@ -177,7 +177,8 @@ Endpoint::Endpoint(Port& port, EndpointOptions options)
 }
 
 Jitter Endpoint::fork_jitter() {
-  return options_.random ? Jitter(options_.jitter, options_.random->fork()) : Jitter();
+  return options_.random ? Jitter(options_.jitter, behaviour_.spreads, options_.random->fork())
+                         : Jitter();
 }
 
 bool Endpoint::needs_host(const Workload& workload, const EndpointOptions& options) {

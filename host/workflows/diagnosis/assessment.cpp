@@ -57,6 +57,15 @@ bool judge_responses(Trait trait, const Measurement& current, const Fingerprint&
   return true;
 }
 
+/// Whether the response curves that also show this trait agree with the baseline's.
+bool responds_as_baseline(Trait trait, const Fingerprint& current, const Fingerprint& baseline) {
+  const std::optional<Trait> holder = declaration(trait).responses_in;
+  if (!holder || !current.contains(*holder) || !baseline.contains(*holder)) return false;
+  const std::vector<ResponseCurve>& now = current.at(*holder).responses;
+  const std::vector<ResponseCurve>& before = baseline.at(*holder).responses;
+  return !now.empty() && !before.empty() && !response_difference(now, before);
+}
+
 /// Whether the report should point out an accepted value: it exceeds the allowance's `above`, or,
 /// if there is none, it differs from the reference value.
 bool is_worth_naming(Trait trait, const Measurement& measurement, const Allowance& allowance) {
@@ -107,6 +116,11 @@ std::vector<Finding> judge_traits(const DeviceRecord& device, const Requirements
                !(judge_responses(trait, measurement, *baseline, finding) ||
                  judge_unknown_behaviour(trait, measurement, *baseline, finding))) {
       finding.detail += measurement.value ? ", and nothing is expected of it" : "";
+    }
+    if (finding.standing == Standing::undecided && baseline != nullptr &&
+        responds_as_baseline(trait, device.traits, *baseline)) {
+      finding.standing = Standing::unjudged;
+      finding.detail += "; the response curves decide instead, and agree with the baseline's";
     }
 
     const auto allowance = allowances.find(trait);

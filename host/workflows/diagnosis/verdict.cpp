@@ -73,9 +73,13 @@ Standing judge(Trait trait, const Measurement& measurement, const Expectation& e
   // The interval may extend past a bound, but by no more than the tolerance.
   Range wider = widened(tolerance_between(trait, measurement, expectation), acceptable);
   if (expectation.measured) wider = widened_by_half_of(*expectation.measured, wider);
-  const bool within =
-      wider.holds(measurement.interval.low) && wider.holds(measurement.interval.high);
-  return within ? Standing::acceptable : Standing::undecided;
+  // The median of a delay that varies is known only to a fraction of its spread: the most samples
+  // that a probe takes leave about a tenth of it on each side, and their median is off by as much.
+  if (measurement.spread > Duration::zero()) wider = widened({0, measurement.spread / 3}, wider);
+  if (wider.holds(measurement.interval.low) && wider.holds(measurement.interval.high))
+    return Standing::acceptable;
+  // This bench could not have told more closely, whatever the device.
+  return measurement.coarse_clock ? Standing::unjudged : Standing::undecided;
 }
 
 TraitList Diagnosis::traits_that_are(Standing standing) const {

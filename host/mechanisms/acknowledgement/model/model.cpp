@@ -17,6 +17,8 @@ void acknowledgement_model(const Personality& personality, Behaviour& behaviour)
       static_cast<std::uint32_t>(personality.at<Count>(trait::receiver_ack_coalescing).number);
   if (!personality.at<Flag>(trait::receiver_checks_icrc).set)
     nic.port_hooks.on_arrival = [](Record& record) { record.bad_icrc = false; };
+  behaviour.nic.spreads[Delay::ack] = personality.spread(trait::receiver_ack_delay);
+  behaviour.nic.spreads[Delay::nak] = personality.spread(trait::receiver_nak_delay);
 }
 
 }  // namespace rocelab

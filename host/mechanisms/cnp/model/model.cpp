@@ -19,6 +19,7 @@ void cnp_model(const Personality& personality, Behaviour& behaviour) {
       {{"qp", nullptr}, {"source", std::identity()}, {"port", one_key_for_all}});
   if (personality.at<Flag>(trait::receiver_cnp_on_loss).set)
     hooks.is_followed_by_cnp = &Packet::is_sequence_nak;
+  behaviour.nic.spreads[Delay::cnp] = personality.spread(trait::receiver_cnp_delay);
 }
 
 }  // namespace rocelab

@@ -20,6 +20,7 @@ void congestion_control_model(const Personality& personality, Behaviour& behavio
   nic.shares_cnps = personality.chosen<decltype(nic.shares_cnps)>(
       trait::sender_rate_scope,
       {{"qp", nullptr}, {"destination", std::equal_to()}, {"port", same_port}});
+  behaviour.nic.spreads[Delay::cnp_reaction] = personality.spread(trait::sender_cnp_reaction);
 }
 
 }  // namespace rocelab

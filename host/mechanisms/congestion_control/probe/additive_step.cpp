@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include <boost/math/distributions/students_t.hpp>
 
@@ -32,6 +33,19 @@ struct Growth {
   bool is_erratic = false;
 };
 
+/// Whether nearly all the rates that were read closely enough to tell are whole numbers of Mb/s.
+bool are_whole_megabits(const std::vector<Level>& levels) {
+  constexpr double megabit = 1e6;
+  int precise = 0;
+  int whole = 0;
+  for (const Level& level : levels) {
+    if (level.error > megabit / 30) continue;
+    ++precise;
+    whole += std::abs(std::remainder(level.rate, megabit)) < megabit / 10 ? 1 : 0;
+  }
+  return precise >= 4 && 10 * whole >= 9 * precise;
+}
+
 /// Returns the largest step, in bit/s, of which all the differences between the rates may be
 /// multiples. A rate limiter with such a resolution would hide smaller changes.
 double rate_quantum(const std::vector<Recovery>& trials) {
@@ -47,8 +61,8 @@ double rate_quantum(const std::vector<Recovery>& trials) {
   });
   levels.erase(repeats.begin(), repeats.end());
   // The gap between any two neighbours may be the quantum. A few misread rates must not rule it
-  // out.
-  double quantum = 0;
+  // out. No two rates need be neighbours, so the commonest quantum is also tried for itself.
+  double quantum = are_whole_megabits(levels) ? 1e6 : 0;
   for (std::size_t index = 1; index < levels.size(); ++index) {
     const Level& base = levels[index];
     const double gap = base.rate - levels[index - 1].rate;
@@ -147,6 +161,8 @@ class StepFinder {
     double sum = 0;
     double squares = 0;
     double errors = 0;
+    // The number of trials that start from each target, in quanta.
+    std::map<std::int64_t, double> starts;
     for (const Recovery& trial : trials_) {
       const std::optional<Level> from = target(trial, first - 1);
       const std::optional<Level> to = target(trial, first - 1 + count);
@@ -154,10 +170,13 @@ class StepFinder {
       ++trials;
       sum += to->rate - from->rate;
       squares += std::pow(to->rate - from->rate, 2);
-      // Rounding three rates to a quantum adds a variance of 14/12 of its square.
-      errors += std::pow(from->error, 2) + std::pow(to->error, 2) + quantum_ * quantum_ * 14 / 12;
+      errors += std::pow(from->error, 2) + std::pow(to->error, 2);
+      if (quantum_ > 0) ++starts[std::llround(from->rate / quantum_)];
     }
     if (trials < 3) return {};
+    // Rounding three rates to a quantum adds a variance of 14/12 of its square. Trials from one
+    // target repeat the same rounding, so their errors add up, and do not average out.
+    for (const auto& [start, repeats] : starts) errors += std::pow(repeats * quantum_, 2) * 14 / 12;
     const double scatter = std::max(squares - sum * sum / trials, 0.0) / (trials - 1);
     const double expected = errors / trials;
     // The errors are known beforehand, but the scatter is itself an estimate.

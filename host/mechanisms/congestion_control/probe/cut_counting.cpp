@@ -27,6 +27,8 @@ struct Bracket {
   /// The early CNPs come every `gap` for `span`.
   Duration span{};
   Duration gap{};
+  /// For shallow cuts: how much longer than usual the early CNPs wait after the very first.
+  Duration wait{};
 };
 
 /// The delays between which the depth jumps, and the size of that jump.
@@ -38,6 +40,14 @@ struct Jump {
 
   Duration middle() const { return (low + high) / 2; }
 };
+
+/// The second and third periods end in jumps too. Their cuts are deeper if alpha is rising, but not
+/// three times as deep.
+bool is_later_period(const Jump& later, const Jump& first) {
+  const double periods = ratio(later.middle(), first.middle());
+  return periods < 3.5 && std::abs(periods - std::round(periods)) < 0.1 &&
+         later.size < 3 * first.size;
+}
 
 class CutCounter {
  public:
@@ -65,6 +75,7 @@ class CutCounter {
         if (const std::optional<Jump> later = scan(gap * 21 / 10, gap)) jump = later;
       }
     }
+    if (shallow_ && moves_with_first_cnp(*jump)) return {};
     const Duration margin = tolerance_.at(jump->low) / 4;
     return CutPeriod{
         time_between(jump->low - margin, jump->middle(), jump->high + margin, evidence_),
@@ -78,7 +89,7 @@ class CutCounter {
     Time start = trial.start();
     if (shallow_) {
       trial.send_cnps(start);
-      start += std::max<Duration>(increases_.first_after * 11 / 10 + 50us, 400us);
+      start += std::max<Duration>(increases_.first_after * 11 / 10 + 50us, 400us) + bracket.wait;
     }
     trial.send_cnps(start, bracket.span, bracket.gap);
     if (last) trial.send_cnps(start + *last);
@@ -126,9 +137,7 @@ class CutCounter {
       const Bracket bracket{from, from * 23 / 10, span, std::min(gap, span)};
       const std::optional<Jump> jump = bisect(bracket, found ? 2 * found->size : least_jump_);
       if (!jump) continue;
-      // The second and third periods end in jumps too.
-      const double periods = found ? ratio(jump->middle(), found->middle()) : 0;
-      if (!found || periods > 3.5 || std::abs(periods - std::round(periods)) > 0.1) found = jump;
+      if (!found || !is_later_period(*jump, *found)) found = jump;
       if (shallow_ || jump->size > first_depth_ * 0.3) break;
     }
     return found;
@@ -174,6 +183,17 @@ class CutCounter {
       }
     }
     return true;
+  }
+
+  /// Some senders cut at the ticks of a timer that a QP's very first CNP starts. After the wait for
+  /// shallow cuts, the jump is then at the next tick, and not a period after the early CNPs.
+  bool moves_with_first_cnp(const Jump& jump) {
+    return std::ranges::any_of(std::array{0.13, 0.31}, [&](double share) {
+      Bracket shifted = jump.bracket;
+      shifted.wait = scaled(jump.middle(), share) + (jump.high - jump.low);
+      const Duration margin = tolerance_.at(jump.low) / 2;
+      return depth(shifted, jump.high + margin) - depth(shifted, jump.low - margin) < jump.size / 3;
+    });
   }
 
   /// Whether the early CNPs cause a second cut, although they all come within the period.

@@ -109,9 +109,10 @@ std::optional<Measurement> grid_cut_period(Sender& sender, std::vector<Cut> cuts
   const int far = count_double_cuts(sender, rough * 3 / 2, 3 * rough);
   if (far < 5 || count_double_cuts(sender, rough / 5, 3 * rough) > far - 4) return {};
 
-  // The range of n samples falls short of the period by 2/n of it on average, and rarely by 9/n.
+  // The range of n samples falls short of the period by 2/n of it on average, and by 14/n once in
+  // 100,000 times.
   const Tolerance tolerance = sender.rig.tolerance(trait::sender_cut_period);
-  const auto wanted = static_cast<std::size_t>(6 * ratio(rough, tolerance.at(rough)));
+  const auto wanted = static_cast<std::size_t>(8 * ratio(rough, tolerance.at(rough)));
   for (std::size_t index = cuts.size(); index < wanted; ++index) {
     if (const auto cut = watch_cut(sender, spread_fraction(index), 2 * sender.max_delay + 20us))
       cuts.push_back(*cut);
@@ -123,7 +124,7 @@ std::optional<Measurement> grid_cut_period(Sender& sender, std::vector<Cut> cuts
   sender.max_delay += scaled(range, 1 + 2 / count) - rough;
   const Measurement ranged =
       time_between(range - added - 2 * first.error, likely,
-                   scaled(range, 1 + 9 / count) + 4 * first.error, first.share.evidence);
+                   scaled(range, 1 + 14 / count) + 4 * first.error, first.share.evidence);
   // Timing the cuts is finer, but a token bucket shifts each cut by another amount.
   const std::optional<Measurement> timed = time_cut_period(sender);
   return timed && timed->interval.overlaps(ranged.interval) ? *timed : ranged;

@@ -31,13 +31,15 @@ class Throttle {
     sender_.rig.loop().run_until(next_ - 50us - 2 * sender_.rig.round_trip());
   }
 
-  /// Returns the rate over at least 200 us and one whole burst, while a CNP comes every `gap`.
+  /// Returns the rate while a CNP comes every `gap`. It is read over at least one whole burst, and
+  /// for so long that the timestamps' noise moves it by under half a percent.
   Reading read(Duration gap) {
+    const Duration least_span = std::max<Duration>(200us, 400 * sender_.noise);
     const Time from = next_ + sender_.max_delay;
     for (;;) {
       send(std::max<Duration>(200us, (next_ - from) / 8), gap);
       const std::vector<StreamFrame> bursts = trial_.bursts(from);
-      if (bursts.size() < 2 || bursts.back().at - bursts.front().at < 200us) continue;
+      if (bursts.size() < 2 || bursts.back().at - bursts.front().at < least_span) continue;
       const RateFit fit(bursts);
       const double error =
           fit.worst_error(std::max(sender_.noise, fit.jitter())) + fit.rate() / 1000;

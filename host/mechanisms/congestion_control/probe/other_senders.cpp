@@ -34,6 +34,30 @@ std::optional<Curve> slowed_by_train(Sender& sender, bool only_gross = false) {
   return curve;
 }
 
+/// Like `slowed_by_train`, with longer round trips if need be. `late` is left with the last of
+/// them.
+std::optional<Curve> slowed_at_any_round_trip(Sender& sender, std::optional<LateAcks>& late) {
+  std::optional<Curve> curve = slowed_by_train(sender);
+  sender.keeps_state = false;
+  // A window that CNPs have cut may still fill a short cable, but not a longer round trip.
+  late.emplace(sender.rig, curve ? 2us : 20us);
+  if (!curve) curve = slowed_by_train(sender);
+  if (!curve) {
+    // A window of 512 large packets lasts for 170 us at 100 Gb/s. The engine must also have room
+    // to hold back an ACK for every packet.
+    const auto held_bytes =
+        static_cast<std::int64_t>(Port::max_answers * 3 / 4 * sender.rig.capabilities().mtu(1024));
+    late.emplace(sender.rig, std::min<Duration>(200us, sender.time_of(held_bytes)));
+    try {
+      curve = slowed_by_train(sender, /*only_gross=*/true);
+    } catch (const Wedged&) {
+      // Its QP may give up on ACKs that are this late, which says nothing about CNPs.
+      curve.reset();
+    }
+  }
+  return curve;
+}
+
 /// The minimum rate of a sender that may act once a round trip, or limit a window. Late ACKs put
 /// several CNPs in each round trip, and a window shows as a rate that depends on their lateness.
 /// Returns nothing for a window.
@@ -86,26 +110,15 @@ bool cuts_a_window(Sender& sender, const Cut& cut) {
   return true;
 }
 
+bool is_slowed_by_cnps(Sender& sender) {
+  std::optional<LateAcks> late;
+  return slowed_at_any_round_trip(sender, late).has_value();
+}
+
 Fingerprint measure_other_sender(Sender& sender, const std::string& why) {
   using namespace trait;
-  std::optional<Curve> curve = slowed_by_train(sender);
-  sender.keeps_state = false;
-  // A window that CNPs have cut may still fill a short cable, but not a longer round trip.
-  std::optional<LateAcks> late(std::in_place, sender.rig, curve ? 2us : 20us);
-  if (!curve) curve = slowed_by_train(sender);
-  if (!curve) {
-    // A window of 512 large packets lasts for 170 us at 100 Gb/s. The engine must also have room
-    // to hold back an ACK for every packet.
-    const auto held_bytes =
-        static_cast<std::int64_t>(Port::max_answers * 3 / 4 * sender.rig.capabilities().mtu(1024));
-    late.emplace(sender.rig, std::min<Duration>(200us, sender.time_of(held_bytes)));
-    try {
-      curve = slowed_by_train(sender, /*only_gross=*/true);
-    } catch (const Wedged&) {
-      // Its QP may give up on ACKs that are this late, which says nothing about CNPs.
-      curve.reset();
-    }
-  }
+  std::optional<LateAcks> late;
+  const std::optional<Curve> curve = slowed_at_any_round_trip(sender, late);
   if (!curve) return {{sender_cnp_reaction, Measurement::exactly(Beyond{})}};
 
   Fingerprint found;

@@ -79,7 +79,12 @@ CutPeriod measure_cut_period(Sender& sender, const FirstCuts& first, const Incre
   // A lone first cut does not show whether cuts wait for a timer, which would defeat counting.
   const std::optional<Measurement> timed =
       sender.keeps_state ? time_cut_period(sender) : std::nullopt;
-  const std::optional<CutPeriod> counted = count_cut_period(sender, increases);
+  std::optional<CutPeriod> counted = count_cut_period(sender, increases);
+  // If the rate rises between cuts, they are counted from mean rates. Bursts blur those too much
+  // for a sender whose trials do not start alike.
+  if (counted && sender.keeps_state && sender.burst_frames > 1 &&
+      time_of(counted->period) > increases.first_after)
+    counted.reset();
   if (counted && (!timed || (counted->period.interval.low <= timed->interval.high &&
                              timed->interval.low <= counted->period.interval.high)))
     return *counted;
@@ -176,6 +181,7 @@ Fingerprint classify_and_measure(Rig& rig) {
     throw OutOfReach(
         "too coarse a clock: CNPs slow the sender, but operating system noise hides the steps");
   }
+  if (!rig.capabilities().direct_cable) return measure_through_switch(rig);
   Sender sender{.rig = rig};
   measure_full_rate(sender);
   choose_timing_mtu(sender);
@@ -226,7 +232,7 @@ std::vector<Experiment> congestion_control_experiments() {
                       trait::sender_increase_period, trait::sender_additive_step,
                       trait::sender_min_rate, trait::sender_rate_scope},
            .perform = dcqcn::measure_rate_control,
-           .needs = {Need::direct_cable},
+           .needs = {Need::full_rate_sender},
            .traffic = "The sender streams at its line rate, and the tester sends it CNPs."}};
 }
 

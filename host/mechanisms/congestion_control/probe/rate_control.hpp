@@ -101,10 +101,15 @@ Measurement measure_min_rate(Sender& sender, Duration descent, Duration holding_
 /// Whether the gaps that a lone CNP causes grow with the round trip. A smaller window stops the
 /// sender for a part of each round trip, while a lower rate spaces its frames alike at any.
 bool cuts_a_window(Sender& sender, const Cut& cut);
+/// Whether continuous CNPs slow the sender at all, on this cable or with a longer round trip.
+bool is_slowed_by_cnps(Sender& sender);
 /// Measures a sender that is not DCQCN on a rate, for the reason `why`. It may ignore CNPs.
 Fingerprint measure_other_sender(Sender& sender, const std::string& why);
 /// Like `measure_min_rate`, for a sender whose increases follow no known rule.
 Measurement measure_other_min_rate(Sender& sender);
+
+/// The whole experiment, for a sender behind a shared switch.
+Fingerprint measure_through_switch(Rig& rig);
 
 /// Returns the value of a measured time, if it has one.
 std::optional<Duration> time_of(const Measurement& measurement);

@@ -78,6 +78,10 @@ class CongestionPeer : private boost::noncopyable {
   /// Sends a CNP at `from`, and then one every `gap` until `until`. Calls must be in time order.
   void send_cnps(Time from, Time until, Duration gap);
   void send_cnp(Time at) { send_cnps(at, at, 1us); }
+  void stop_cnps() {
+    cnps_.clear();
+    cnp_timer_.clear();
+  }
 
  private:
   struct PendingAck {

@@ -25,6 +25,33 @@ std::optional<Time> await_slow_stretch(CongestionPeer& peer, const Baseline& bas
   return {};
 }
 
+/// Returns when CNPs have slowed the sender, if they do. One CNP is tried first, because a rate
+/// limiter that all QPs share recovers from it soonest.
+std::optional<Time> send_cnps_until_slow(Rig& sender, CongestionPeer& peer,
+                                         const Baseline& baseline) {
+  const Time first = peer.soon();
+  peer.send_cnp(first);
+  if (const auto slow_at = await_slow_stretch(peer, baseline, first, first + slowest_reaction))
+    return slow_at;
+
+  const Time steady = peer.soon();
+  // A sender that speeds up in each round trip without a CNP needs one in nearly all of them, and
+  // this cable's are short. The host's round trip bounds how densely it can send them.
+  constexpr Duration dense_time = 400us;
+  peer.send_cnps(steady, steady + dense_time, std::max<Duration>(250ns, sender.round_trip() / 16));
+  peer.send_cnps(steady + dense_time + steady_cnp_gap, end_of_time, steady_cnp_gap);
+  return await_slow_stretch(peer, baseline, steady, steady + steady_cnp_time);
+}
+
+/// Whether a sender that has slowed down goes on with new packets once the CNPs stop, and has
+/// retransmitted none since `from`. Otherwise it has stalled, which is no congestion control.
+bool keeps_sending(CongestionPeer& peer, Time from) {
+  // Up to 5 ms may pass before the rate rises, and a burst may be in debt to a very low rate.
+  constexpr Duration timeout = 10 * answer_timeout;
+  peer.stop_cnps();
+  return peer.await_frames(/*more=*/2, peer.soon() + timeout) && !peer.first_retransmission(from);
+}
+
 /// A window has been cut if the sender stopped in a silence, with less in flight than at first. A
 /// sender that limits its rate goes on, until it fills any fixed window that it also has.
 Limit limit_in(const Silence& silence, Duration usual_gap, const Baseline& baseline) {
@@ -70,13 +97,15 @@ std::int64_t frames_in_two_bursts(const Baseline& baseline) {
   return static_cast<std::int64_t>(2 * largest_burst.count / baseline.mtu);
 }
 
-/// Withholds ACKs, and NAKs the first packet that is left unacknowledged.
+/// Withholds ACKs, and NAKs an early packet that is left unacknowledged.
 Loss send_nak(CongestionPeer& peer) {
   const Time start = peer.soon();
   peer.withhold_acks(start);
-  peer.watch_until(start + 3 * peer.frame_time());
-  const std::size_t lost = std::min(peer.index_at(start), peer.frames().size() - 1);
-  const Psn psn = peer.evidence_at(start).psn;
+  // The ACK of a short frame just after `start` may still get out, and its NAK would be ignored.
+  const Time unacknowledged = start + 100ns;
+  peer.watch_until(unacknowledged + 3 * peer.frame_time());
+  const std::size_t lost = std::min(peer.index_at(unacknowledged), peer.frames().size() - 1);
+  const Psn psn = peer.evidence_at(unacknowledged).psn;
   return {.start = start, .nak = {true, "NAK", psn, peer.nak(peer.frames()[lost].packet)}};
 }
 
@@ -125,40 +154,27 @@ std::optional<LossReaction> reaction_at_one_mtu(Rig& sender, const Baseline& bas
 
 }  // namespace
 
-/// One CNP is tried first, because a rate limiter that all QPs share recovers from it soonest.
+/// A sender may stall for a reason of its own, so a trial that it spoils is repeated on a new QP.
 std::optional<Slowdown> slowdown_by_cnps(Rig& sender, const Baseline& baseline) {
-  CongestionPeer peer(sender, {.mtu = baseline.mtu});
-  if (!warm_up(peer, baseline))
-    throw Unmeasurable("the sender's rate varied from one QP to the next, without any CNP");
-  const Time first = peer.soon();
-  const auto slowdown = [&](Time at) {
-    return Slowdown{{true, "CNP", Psn(), first}, peer.evidence_at(at)};
-  };
-  const auto require_no_retransmission = [&] {
-    if (!peer.first_retransmission(first)) return;
-    throw Unmeasurable(
-        "after a CNP the sender retransmits packets that were acknowledged, so its rate shows "
-        "no congestion control",
-        Absence::unknown_behaviour);
-  };
-  peer.send_cnp(first);
-  std::optional<Time> slow_at = await_slow_stretch(peer, baseline, first, first + slowest_reaction);
-  require_no_retransmission();
-  if (slow_at) return slowdown(*slow_at);
-
-  const Time steady = peer.soon();
-  // A sender that speeds up in each round trip without a CNP needs one in nearly all of them, and
-  // this cable's are short. The host's round trip bounds how densely it can send them.
-  constexpr Duration dense_time = 400us;
-  peer.send_cnps(steady, steady + dense_time, std::max<Duration>(250ns, sender.round_trip() / 16));
-  peer.send_cnps(steady + dense_time + steady_cnp_gap, end_of_time, steady_cnp_gap);
-  slow_at = await_slow_stretch(peer, baseline, steady, steady + steady_cnp_time);
-  require_no_retransmission();
-  if (slow_at) return slowdown(*slow_at);
-  // A window may have been cut, and still be more than this cable needs.
-  const Silence silence = watch_silence(peer, baseline.silence_length);
-  if (silence.is_slower_than(baseline.silence)) return slowdown(silence.end);
-  return {};
+  for (int tries = 0; tries < 3; ++tries) {
+    CongestionPeer peer(sender, {.mtu = baseline.mtu});
+    if (!warm_up(peer, baseline))
+      throw Unmeasurable("the sender's rate varied from one QP to the next, without any CNP");
+    const Time first_cnp = peer.soon();
+    if (const std::optional<Time> slow_at = send_cnps_until_slow(sender, peer, baseline)) {
+      if (!keeps_sending(peer, first_cnp)) continue;
+      return Slowdown{{true, "CNP", Psn(), first_cnp}, peer.evidence_at(*slow_at)};
+    }
+    if (peer.first_retransmission(first_cnp)) continue;
+    // A window may have been cut, and still be more than this cable needs.
+    const Silence silence = watch_silence(peer, baseline.silence_length);
+    if (!silence.is_slower_than(baseline.silence)) return {};
+    return Slowdown{{true, "CNP", Psn(), first_cnp}, peer.evidence_at(silence.end)};
+  }
+  throw Unmeasurable(
+      "after a CNP the sender stops, or retransmits packets that were acknowledged, so its rate "
+      "shows no congestion control",
+      Absence::unknown_behaviour);
 }
 
 /// The CNPs go on throughout, so that no timer raises the limit. A window then lets the sender send

@@ -15,6 +15,7 @@ void forwarding_model(const Personality& personality, Behaviour& behaviour) {
       return frame.size() - ethernet::header_of(frame) > mtu;
     };
   }
+  behaviour.network_switch.spreads[Delay::forwarding] = personality.spread(trait::switch_latency);
 }
 
 }  // namespace rocelab

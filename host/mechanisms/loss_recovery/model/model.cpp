@@ -14,6 +14,9 @@ void loss_recovery_model(const Personality& personality, Behaviour& behaviour) {
   nic.read_gap_reaction = host_delay(personality, trait::sender_read_gap_reaction);
   nic.selective_repeat = personality.at<Choice>(trait::sender_recovery) ==
                          choice_named(trait::sender_recovery, "selective-repeat");
+  behaviour.nic.spreads[Delay::nak_reaction] = personality.spread(trait::sender_nak_reaction);
+  behaviour.nic.spreads[Delay::read_gap_reaction] =
+      personality.spread(trait::sender_read_gap_reaction);
 }
 
 }  // namespace rocelab

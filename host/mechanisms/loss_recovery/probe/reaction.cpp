@@ -13,6 +13,10 @@ namespace {
 
 constexpr std::size_t trials_per_batch = 16;
 
+/// The raw result for a sender that leaves every loss to its timeout. It has no reaction time, so a
+/// baseline compares this instead.
+Curve no_reactions() { return {"losses", "reactions", {{trials_per_batch, 0}}}; }
+
 class ReactionTimer {
  public:
   ReactionTimer(Rig& sender, const ReactionTrials& trials) : sender_(sender), trials_(trials) {}
@@ -32,7 +36,7 @@ class ReactionTimer {
       if (samples.empty() && silent > 1) {
         throw Unmeasurable(fmt::format("the sender did not retransmit within {} of {}",
                                        to_text(trials_.wait), trials_.stimulus),
-                           Absence::unknown_behaviour);
+                           Absence::unknown_behaviour, no_reactions());
       }
       if (2 * silent > trials_per_batch) {
         throw Unmeasurable(
@@ -101,7 +105,7 @@ Measurement time_reaction(Rig& sender, const ReactionTrials& trials) {
     throw Unmeasurable(fmt::format("the sender does not react to {} before its timeout, which "
                                    "recovers the loss after {}",
                                    trials.stimulus, to_text(first.front().middle())),
-                       Absence::unknown_behaviour);
+                       Absence::unknown_behaviour, no_reactions());
   }
   // The lag is a part of every sample's bounds, which more samples cannot narrow.
   const Lag lag = sender.lag();

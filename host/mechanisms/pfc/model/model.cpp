@@ -32,6 +32,7 @@ void pfc_model(const Personality& personality, Behaviour& behaviour) {
     };
   }
   device.capacity.count += personality.at<Bytes>(switch_pfc_headroom).count;
+  behaviour.nic.spreads[Delay::pause_reaction] = personality.spread(trait::sender_pfc_reaction);
 }
 
 }  // namespace rocelab
