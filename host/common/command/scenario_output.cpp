@@ -1,5 +1,7 @@
 #include "common/command/scenario_output.hpp"
 
+#include <filesystem>
+
 #include "common/digest.hpp"
 
 namespace rocelab::cli {
@@ -24,6 +26,20 @@ std::string ScenarioOutput::save(const std::string& scenario) {
   file_.write(text);
   file_.commit();
   return text;
+}
+
+bool save_generated_scenario(const std::string& path, const std::string& scenario) {
+  constexpr std::size_t max_mib = 4;
+  try {
+    if (std::filesystem::exists(path) && !is_unedited_scenario(peek_text_file(path, max_mib)))
+      return false;
+  } catch (const InputError&) {
+    return false;
+  }
+  OutputFile file(path);
+  file.write(with_checksum(scenario));
+  file.commit();
+  return true;
 }
 
 bool is_unedited_scenario(const std::string& text) {

@@ -22,6 +22,10 @@ class ScenarioOutput {
   OutputFile file_;
 };
 
+/// Writes a scenario with a checksum, as ScenarioOutput does under `--out`. Returns false, and
+/// writes nothing, if the path holds any other file than such a scenario.
+bool save_generated_scenario(const std::string& path, const std::string& scenario);
+
 /// Whether the text ends with the checksum that ScenarioOutput would give it.
 bool is_unedited_scenario(const std::string& text);
 

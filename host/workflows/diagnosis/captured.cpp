@@ -34,6 +34,7 @@ void make_inconclusive(Explanation& explanation, std::string why, std::string ne
   explanation.reason = std::move(why);
   explanation.next = std::move(next_step);
   explanation.causes.clear();
+  explanation.misbehaviours.clear();
   using enum DeviceResult::Status;
   for (DeviceResult& device : explanation.devices) {
     if (device.status == cleared || device.status == blamed) device.status = undetermined;
@@ -44,7 +45,7 @@ void make_inconclusive(Explanation& explanation, std::string why, std::string ne
 
 Explanation explain_capture(Incident incident, const analysis::Analysis& capture,
                             const reproduce::Reproduction& reproduction,
-                            const MakeTwins& make_twins) {
+                            const MakeLineup& make_lineup) {
   const std::string manual_advice =
       "Write the scenario with rocelab reproduce, add what the capture cannot show, and give it as "
       "--scenario.";
@@ -65,8 +66,9 @@ Explanation explain_capture(Incident incident, const analysis::Analysis& capture
   };
   const bool has_outage = std::ranges::any_of(scenario.events, is_outage);
   if (has_outage) incident.metrics = {counters_to_judge(capture)};
-  explanation = explain(incident, make_twins);
-  if (has_outage && std::ranges::any_of(explanation.causes, only_shifts_traffic)) {
+  explanation = explain(incident, make_lineup);
+  if (has_outage && (!explanation.misbehaviours.empty() ||
+                     std::ranges::any_of(explanation.causes, only_shifts_traffic))) {
     make_inconclusive(explanation,
                       "the responder stops answering, and the capture does not show why",
                       manual_advice);
@@ -78,7 +80,7 @@ Explanation explain_capture(Incident incident, const analysis::Analysis& capture
     const auto captured = static_cast<double>(reproduction.captured_goodput.bits_per_second);
     return symptom.metric.name() == "goodput" && captured >= 0.9 * symptom.expected.value_or(0);
   };
-  if (capture.findings.empty() && !explanation.causes.empty() &&
+  if (capture.findings.empty() && explanation.verdict != Verdict::inconclusive &&
       std::ranges::any_of(explanation.symptoms, is_not_in_capture)) {
     make_inconclusive(explanation, "the scenario loses goodput that the captured traffic did not",
                       manual_advice);

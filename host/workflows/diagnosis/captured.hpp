@@ -10,6 +10,6 @@ namespace rocelab {
 /// finding.
 Explanation explain_capture(Incident incident, const analysis::Analysis& capture,
                             const reproduce::Reproduction& reproduction,
-                            const MakeTwins& make_twins);
+                            const MakeLineup& make_lineup);
 
 }  // namespace rocelab

@@ -106,7 +106,7 @@ Relation relate(const ScenarioRecord* a, const ScenarioRecord* b) {
              : Relation::same;
 }
 
-std::string to_text(const ScenarioRecord* record) {
+std::string scenario_text(const ScenarioRecord* record) {
   if (record == nullptr) return "";
   if (!record->answer.empty()) return record->answer;
   return ending_names()[static_cast<std::size_t>(record->ending)] +
@@ -128,7 +128,7 @@ void compare_scenarios(const std::array<const Survey*, 2>& surveys, const Pair& 
   for (const auto& [name, sides] : records) {
     comparison.rows.push_back({.name = name,
                                .device = is_user ? std::nullopt : std::optional(id_of(devices)),
-                               .texts = {to_text(sides[0]), to_text(sides[1])},
+                               .texts = {scenario_text(sides[0]), scenario_text(sides[1])},
                                .relation = relate(sides[0], sides[1])});
   }
 }

@@ -1,140 +1,63 @@
 #include "workflows/diagnosis/explanation.hpp"
 
 #include <algorithm>
-#include <cmath>
-#include <set>
 
-#include "mechanisms/pfc/traits.hpp"
-#include "workflows/diagnosis/fix_search.hpp"
 #include "workflows/diagnosis/host_behaviour.hpp"
+#include "workflows/diagnosis/symptom_groups.hpp"
+#include "workflows/diagnosis/twin_proof.hpp"
 
 namespace rocelab {
 namespace {
 
-/// The mean QP goodput, in bit/s, of each DUT that has this role in some flow, by the DUT's index.
-std::map<std::size_t, double> goodputs_of(const Incident& incident, Role role) {
-  std::map<std::size_t, double> goodputs;
-  for (std::size_t index = 0; index < incident.duts.size(); ++index) {
-    std::vector<double> rates;
-    for (const RunResult& run : incident.bench_runs) {
-      for (const QpResult& qp : run.qps) {
-        if (incident.dut_of(qp, role) == index)
-          rates.push_back(
-              static_cast<double>(qp.steady_goodput.value_or(qp.goodput).bits_per_second));
-      }
-    }
-    for (const double rate : rates) goodputs[index] += rate / static_cast<double>(rates.size());
-  }
-  return goodputs;
-}
+/// The outcome of tracing one group of symptoms, with one list of changes.
+struct Attempt {
+  Explanation explanation;
+  /// The devices that substitution blames, and for which no trait was found.
+  std::vector<std::pair<Culprit, std::string>> unexplained;
+  /// It made the substitution, and can play the culprits again.
+  std::shared_ptr<LineupPlayer> player;
+  bool expected_devices_too = false;
 
-/// The lists of changes to search, the best justified first: restoring the traits that deviate,
-/// then also copying traits from a peer that performs better, then also using reference values.
-std::vector<std::vector<Change>> candidate_changes(const Incident& incident) {
-  std::vector<std::vector<Change>> lists{restorations(incident.duts)};
-  // Each further list starts with the restorations too.
-  const auto add = [&](std::vector<Change> more) {
-    if (more.empty()) return;
-    more.insert(more.begin(), lists.front().begin(), lists.front().end());
-    lists.push_back(std::move(more));
-  };
-  for (const Role role : {Role::sender, Role::receiver}) {
-    const std::map<std::size_t, double> goodputs = goodputs_of(incident, role);
-    if (goodputs.empty()) continue;
-    const auto [worse, better] =
-        std::ranges::minmax_element(goodputs, {}, [](const auto& entry) { return entry.second; });
-    if (worse->second < 0.9 * better->second)
-      add(peer_changes(incident.duts, worse->first, better->first));
+  void give_up(std::string why, std::string next) {
+    explanation.verdict = Verdict::inconclusive;
+    explanation.reason = std::move(why);
+    explanation.next = std::move(next);
   }
-  add(reference_changes(incident.duts));
-  return lists;
-}
-
-/// The flows whose DSCP is lossless on the switch. Empty if the scenario has events, since those
-/// could cause the losses.
-std::vector<std::size_t> lossless_flows(const Incident& incident) {
-  std::vector<std::size_t> flows;
-  const Scenario& scenario = incident.scenario;
-  for (const DeviceUnderTest& dut : incident.duts) {
-    if (dut.id.role != Role::network_switch || !scenario.events.empty()) continue;
-    const auto lossless = twin_of(dut).at<Dscps>(trait::switch_lossless_dscp);
-    for (std::size_t flow = 0; flow < scenario.flows.size(); ++flow) {
-      if (lossless.has(scenario.flows[flow].dscp.value_or(default_traffic_class >> 2)))
-        flows.push_back(flow);
-    }
+  bool blames(std::size_t dut) const {
+    return std::ranges::any_of(explanation.causes,
+                               [&](const Cause& cause) { return cause.change.dut == dut; }) ||
+           std::ranges::any_of(unexplained, [&](const auto& entry) {
+             return std::ranges::binary_search(entry.first.devices, dut);
+           });
   }
-  return flows;
-}
-
-/// Groups of metrics in which to look for symptoms, the most direct first. Waste (retransmissions,
-/// drops and pauses) is judged only against stated expectations, because nearly every real device
-/// differs from the reference in it.
-std::vector<MetricList> metric_groups(const Incident& incident, bool with_waste) {
-  const Scenario& scenario = incident.scenario;
-  const bool is_captured = !incident.metrics.empty();
-  std::vector<MetricList> groups =
-      is_captured ? incident.metrics
-                  : std::vector(1, SymptomMetric::all_of(scenario, incident.bench_runs.front()));
-  groups.push_back({SymptomMetric::of_lossless_drops(lossless_flows(incident))});
-  groups.push_back({SymptomMetric::of_failed_qps(scenario)});
-  if (is_captured) return groups;
-  if (scenario.assertions.empty()) {
-    groups.push_back(SymptomMetric::of_each_flow(scenario));
-    if (with_waste) groups.push_back(SymptomMetric::of_waste());
-  }
-  // Last, try each assertion as a rare symptom: one that counts even if a single seed violates it.
-  // The first group starts with the assertions, in order.
-  for (std::size_t index = 0; index < scenario.assertions.size(); ++index)
-    groups.push_back({groups.front()[index].on_any_seed()});
-  return groups;
-}
-
-/// For drops in a lossless class: if some fix stops the drops while the switch still sends pauses,
-/// discards the fixes under which it sends none. Those only avoid the need for PFC, and so hide its
-/// failure.
-void prefer_fixes_that_pause(const FixSearch& search, std::vector<Subset>& fixes) {
-  const auto still_pauses = [&](const Subset& fix) {
-    return search.value_of(SymptomMetric::of_count("switch_pauses"), search.with(fix)) > 0;
-  };
-  if (std::ranges::any_of(fixes, still_pauses)) std::erase_if(fixes, std::not_fn(still_pauses));
-}
+  bool blames_any() const { return !explanation.causes.empty() || !unexplained.empty(); }
+};
 
 /// Localizes one incident. For each list of candidate trait changes and each group of metrics, it
-/// finds the symptoms on the bench, and checks that the twins show them too. It then searches for
-/// fixes: the smallest sets of changes that remove the symptoms. Their traits are the causes.
+/// finds the bench's symptoms. Substitution then says which devices bring them, and twins say which
+/// of those devices' traits do.
 class Localizer {
  public:
-  Localizer(const Incident& incident, const MakeTwins& make_twins)
+  Localizer(const Incident& incident, const MakeLineup& make_lineup)
       : incident_(incident),
         scenario_(for_twins(incident.scenario, incident.bench_runs.front(), incident.network)),
-        make_twins_(make_twins),
+        make_lineup_(make_lineup),
         host_behaviour_(incident),
-        runner_(scenario_, host_behaviour_.applied_to(make_twins), incident.first_seed) {
-    for (const DeviceUnderTest& dut : incident.duts) twins_.push_back(twin_of(dut));
+        runner_(scenario_, twins_from(make_lineup), incident.first_seed) {
+    for (const DeviceUnderTest& dut : incident.duts) plain_twins_.push_back(twin_of(dut));
+    twins_ = host_behaviour_.applied_to(plain_twins_);
   }
 
   Explanation localize() {
-    const auto invalid_run = std::ranges::find_if(incident_.bench_runs, [](const RunResult& run) {
-      return run.outcome == Outcome::invalid || run.outcome == Outcome::not_met;
-    });
-    if (invalid_run != incident_.bench_runs.end()) {
-      give_up("the scenario was not played as it is written: " + join(invalid_run->problems, "; "),
-              "Fix that until rocelab run plays it, and localize again.");
-    } else {
-      // A shortage of receive buffers wastes packets by itself, so it is checked separately below.
-      // Waste is judged only with the first list of changes, which restores stated expectations.
-      bool with_waste = !host_behaviour_.any_shortage();
-      for (std::vector<Change>& changes : candidate_changes(incident_)) {
-        if (try_changes({runner_, twins_, std::move(changes)}, std::exchange(with_waste, false)))
-          break;
-      }
-      if (result_.causes.empty() && host_behaviour_.any_shortage()) check_buffer_shortage();
-    }
-    judge_devices();
-    result_.twin_runs += runner_.run_count();
-    result_.time_limit = scenario_.duration;
-    result_.flow_count = scenario_.flows.size();
-    return std::move(result_);
+    Attempt attempt = best_attempt();
+    judge_devices(attempt);
+    Explanation& result = attempt.explanation;
+    for (const auto& [culprit, remark] : attempt.unexplained)
+      result.misbehaviours.push_back(describe_misbehaviour(*attempt.player, culprit, remark));
+    result.twin_runs = runner_.run_count();
+    result.time_limit = scenario_.duration;
+    result.flow_count = scenario_.flows.size();
+    return std::move(result);
   }
 
  private:
@@ -142,211 +65,257 @@ class Localizer {
     return [this](std::size_t seed) -> const RunResult& { return incident_.bench_runs.at(seed); };
   }
 
-  void give_up(std::string why, std::string next) {
-    result_.verdict = Verdict::inconclusive;
-    result_.reason = std::move(why);
-    result_.next = std::move(next);
+  /// Through an operating system, no twin predicts how fast a sound host is.
+  bool has_no_yardstick(const MetricList& symptoms) const {
+    return !incident_.network.precise_timestamps &&
+           std::ranges::none_of(symptoms, [&](const SymptomMetric& metric) {
+             return metric.assertion() != nullptr || !metric.value_in(incident_.bench_runs.front());
+           });
   }
 
-  /// How the search for the cause of one group's symptoms ended. `settled` means that a cause was
-  /// found, or that the twins do not match the bench.
-  enum class TraceResult : std::uint8_t { settled, no_fix, expected_devices_too };
-
-  /// Searches one list of changes. Returns true if no further list needs to be tried.
-  bool try_changes(const FixSearch& search, bool with_waste) {
-    // The result of the first group that shows a symptom. It stands unless a later group finds a
-    // cause.
-    std::optional<Explanation> first_result;
-    for (const MetricList& metrics : metric_groups(incident_, with_waste)) {
-      const MetricList on_bench = search.symptoms_in(bench(), metrics);
-      if (on_bench.empty()) continue;
-      const TraceResult result = trace_cause(search, on_bench);
-      if (result == TraceResult::settled && (!first_result || !result_.causes.empty())) return true;
-      if (!first_result) first_result = result_;
-      // If the expected devices have this symptom too, go on to the next group: it may show one
-      // that a device does cause.
-      if (result != TraceResult::expected_devices_too) break;
+  Attempt best_attempt() {
+    const auto invalid_run = std::ranges::find_if(incident_.bench_runs, [](const RunResult& run) {
+      return run.outcome == Outcome::invalid || run.outcome == Outcome::not_met;
+    });
+    if (invalid_run != incident_.bench_runs.end()) {
+      Attempt attempt;
+      attempt.give_up(
+          "the scenario was not played as it is written: " + join(invalid_run->problems, "; "),
+          "Fix that until rocelab run plays it, and localize again.");
+      return attempt;
     }
-    if (first_result) result_ = std::move(*first_result);
-    return false;
+    Attempt attempt = search_lists();
+    if (!attempt.blames_any() && host_behaviour_.any_shortage()) check_buffer_shortage(attempt);
+    MetricList symptoms;
+    for (const Symptom& symptom : attempt.explanation.symptoms) symptoms.push_back(symptom.metric);
+    if (!attempt.blames_any() && !symptoms.empty() && has_no_yardstick(symptoms))
+      return compare_with_other_hosts();
+    return attempt;
   }
 
-  TraceResult trace_cause(const FixSearch& base_search, const MetricList& on_bench) {
-    FixSearch search = base_search;
-    const bool is_rare = on_bench.front().is_rare();
-    const bool enough_seeds_show_it = !is_rare || search.add_seeds_for(on_bench.front());
-    const Runs twins = search.with({});
-    note_symptoms(on_bench, base_search, search, twins);
+  /// Returns the first attempt that finds a cause. An earlier blame without a cause stands, unless
+  /// that attempt blames the same devices.
+  Attempt search_lists() {
+    std::optional<Attempt> best;
+    // A shortage of receive buffers wastes packets by itself, so it is checked separately. Waste is
+    // judged only with the first list of changes, which restores stated expectations.
+    bool with_waste = !host_behaviour_.any_shortage();
+    for (std::vector<Change>& changes : candidate_changes(incident_)) {
+      const FixSearch search(runner_, twins_, std::move(changes));
+      for (const MetricList& metrics : metric_groups(incident_, std::exchange(with_waste, false))) {
+        const MetricList symptoms = search.symptoms_in(bench(), metrics);
+        if (symptoms.empty()) continue;
+        const bool has_blame = best && best->blames_any();
+        Attempt attempt = trace_cause(search, symptoms, /*needs_cause=*/has_blame);
+        if (!attempt.explanation.causes.empty() && (!has_blame || blame_alike(attempt, *best)))
+          return attempt;
+        // If the expected devices have this symptom too, go on to the next group: it may show one
+        // that a device does cause.
+        const bool tries_next_group = attempt.expected_devices_too;
+        if (!best || (!has_blame &&
+                      (attempt.blames_any() || (best->expected_devices_too && !tries_next_group))))
+          best = std::move(attempt);
+        if (!tries_next_group) break;
+      }
+    }
+    return std::move(best).value_or(Attempt());
+  }
 
-    // The twins must show the symptom about as strongly as the bench. Otherwise the cause of their
-    // milder problem could be blamed for a different problem of the bench.
-    const auto twins_match = [&](const SymptomMetric& metric) {
-      if (is_rare) return enough_seeds_show_it;
-      // An excess is a log ratio. The twins may differ from the bench by about 10%, or by a third
-      // of the bench's excess over the expected devices if that is more.
-      const double bench_excess = std::abs(median_excess(metric, bench(), search.expected()));
-      return std::abs(median_excess(metric, bench(), twins)) <= std::max(0.1, bench_excess / 3);
-    };
-    const MetricList symptoms = search.symptoms_in(twins, on_bench);
-    if (symptoms.empty() || !std::ranges::all_of(on_bench, twins_match)) {
-      give_up(symptoms.empty() ? "the twins do not show the symptom"
-                               : "the twins do not show the symptom as the bench does",
-              advice_on_twin_mismatch(twins(0)));
-      return TraceResult::settled;
+  bool blame_alike(const Attempt& one, const Attempt& other) const {
+    for (std::size_t dut = 0; dut < incident_.duts.size(); ++dut) {
+      if (one.blames(dut) != other.blames(dut)) return false;
     }
+    return true;
+  }
 
-    // If the expected devices also fail on some seeds, a change that passes them all is just lucky.
-    const bool expected_show_it = !search.symptoms_in(search.expected(), symptoms).empty();
-    std::vector<Subset> fixes;
-    if (!is_rare || !expected_show_it) fixes = search.smallest_fixes(symptoms);
-    if (symptoms.front().name() == SymptomMetric::lossless_drops)
-      prefer_fixes_that_pause(search, fixes);
-    if (!fixes.empty()) {
-      blame(search, fixes, symptoms);
-      return TraceResult::settled;
+  /// With `needs_cause`, the devices are not played again unless the twins have a fix.
+  Attempt trace_cause(const FixSearch& search, const MetricList& symptoms, bool needs_cause) {
+    TwinProof proof(search, bench(), symptoms);
+    Attempt attempt{.explanation = {.symptoms = proof.symptoms()}};
+    Explanation& result = attempt.explanation;
+    attempt.expected_devices_too = !proof.has_fix() && proof.expected_devices_show_it();
+    const bool is_traceable = proof.has_fix() || (!attempt.expected_devices_too && !needs_cause);
+    if (is_traceable && !has_no_yardstick(symptoms)) {
+      attempt.player = std::make_shared<LineupPlayer>(incident_, make_lineup_, proof.sound_twins());
+      result.substitution = substitute(*attempt.player, symptoms);
     }
-    if (expected_show_it) {
-      give_up("the expected devices have the symptom too",
-              "Check that the scenario can complete and meet its asserts; or probe a device that "
-              "does, and give that fingerprint as the bench's expect.baseline.");
-      return TraceResult::expected_devices_too;
+    // A twin may only refine what substitution has found.
+    const Substitution& substitution = result.substitution;
+    if (!substitution.culprits.empty())
+      proof.keep_fixes_of([&](std::size_t dut) { return substitution.blames(dut); });
+    result.causes = proof.causes(incident_.duts);
+    bool is_interaction = proof.is_interaction();
+    for (const Culprit& culprit : substitution.culprits) {
+      if (std::ranges::any_of(culprit.devices,
+                              [&](std::size_t dut) { return attempt.blames(dut); }))
+        continue;
+      explain_culprit(culprit, search, attempt);
+      is_interaction = substitution.culprits.size() == 1 && culprit.devices.size() > 1;
     }
-    give_up(fmt::format("the expected devices are free of the symptom, but no {} traits or fewer "
-                        "reliably remove it",
-                        FixSearch::max_fix_size),
-            "Make the symptom clearer, with a longer scenario or an assert well clear of both "
-            "sides; or fix the largest deviations, and localize again.");
-    return TraceResult::no_fix;
+    if (attempt.blames_any())
+      result.verdict = is_interaction ? Verdict::interaction : Verdict::fault;
+    else
+      explain_failure(proof, attempt);
+    return attempt;
+  }
+
+  /// Looks for the causes of what a culprit does among stand-ins, where the other devices' twins
+  /// cannot spoil the proof. Without any, the culprit is blamed only for a clear symptom.
+  void explain_culprit(const Culprit& culprit, const FixSearch& whole, Attempt& attempt) {
+    LineupPlayer& player = *attempt.player;
+    const LineupTrial& trial = culprit.trial;
+    bool twin_shows_it = false;
+    // A real host alone plays another scenario than its twin would.
+    if (!player.has_real_host(culprit.lineup) || culprit.lineup == player.whole_bench()) {
+      TwinSet twins = player.stand_ins();
+      std::vector<Change> changes;
+      for (const std::size_t dut : culprit.devices) {
+        twins[dut] = twins_[dut];
+        std::ranges::copy_if(whole.changes(), std::back_inserter(changes),
+                             [&](const Change& change) { return change.dut == dut; });
+      }
+      const TwinProof proof({runner_, twins, changes}, player.runs(culprit.lineup), {trial.metric});
+      std::vector<Cause>& causes = attempt.explanation.causes;
+      const std::size_t earlier = causes.size();
+      for (Cause& cause : proof.causes(incident_.duts)) {
+        for (std::size_t& other : cause.together_with) other += earlier;
+        causes.push_back(std::move(cause));
+      }
+      if (proof.has_fix()) return;
+      twin_shows_it = proof.twins_show_it();
+    }
+    // Beside a far worse fault, a difference from a twin may be no more than the twin's error.
+    const LineupTrial& worst = attempt.explanation.substitution.culprits.front().trial;
+    if (trial.metric.assertion() != nullptr ||
+        (trial.metric.severity_of(trial.excess) >= 1 && trial.excess >= worst.excess / 2))
+      attempt.unexplained.emplace_back(culprit, why_no_trait(culprit, twin_shows_it));
+  }
+
+  std::string why_no_trait(const Culprit& culprit, bool twin_shows_it) const {
+    if (twin_shows_it)
+      return "Its twin has a like symptom, but no few traits were shown to account for it.";
+    Words unmeasured;
+    for (const std::size_t dut : culprit.devices) {
+      for (const Trait trait : assumed_traits(incident_.duts[dut]))
+        unmeasured.push_back(name_of(trait));
+    }
+    if (unmeasured.empty())
+      return "The cause is a behaviour that no trait describes, since a twin with all its traits "
+             "has no such symptom.";
+    return fmt::format("No measured trait explains it. It may be one that was not measured: {}.",
+                       join(unmeasured, ", "));
+  }
+
+  static void explain_failure(const TwinProof& proof, Attempt& attempt) {
+    const Substitution& substitution = attempt.explanation.substitution;
+    if (attempt.expected_devices_too) {
+      attempt.give_up(
+          "the expected devices have the symptom too",
+          "Check that the scenario can complete and meet its asserts; or probe a device that does, "
+          "and give that fingerprint as the bench's expect.baseline.");
+    } else if (substitution.culprits.empty() && !substitution.obstacle.empty()) {
+      attempt.give_up(
+          substitution.obstacle,
+          "Mend what kept a trial from being played. Otherwise make the symptom come in "
+          "every run, with a longer scenario; or try the hosts on direct cables.");
+    } else {
+      attempt.give_up(
+          proof.twins_match()
+              ? "the symptom is slight, and no few traits reliably remove it"
+              : "the bench is a little worse than its twins, and a twin may be off by that much",
+          "Add an [[assert]] with the bound that you need. A device that breaks it among stand-ins "
+          "is then blamed, whatever its twin does.");
+    }
   }
 
   /// The expected twins inherit the bench's shortage of receive buffers, which hides its harm. So
   /// compare the bench with twins that have enough buffers.
-  void check_buffer_shortage() {
-    TwinRunner with_buffers(scenario_, make_twins_, incident_.first_seed);
-    const FixSearch search(with_buffers, twins_, restorations(incident_.duts));
-    MetricList on_bench;
+  void check_buffer_shortage(Attempt& attempt) {
+    const FixSearch search(runner_, plain_twins_, restorations(incident_.duts));
+    MetricList symptoms;
     for (const MetricList& metrics : metric_groups(incident_, false)) {
-      if (on_bench.empty()) on_bench = search.symptoms_in(bench(), metrics);
+      if (symptoms.empty()) symptoms = search.symptoms_in(bench(), metrics);
     }
-    if (!on_bench.empty() && search.symptoms_in(search.expected(), on_bench).empty()) {
-      note_symptoms(on_bench, search, search, FixSearch(runner_, twins_, {}).with({}));
-      give_up("the receiver ran out of receive buffers, and no trait describes that",
-              "Have its application post more receive buffers, or post them sooner, until rocelab "
-              "run counts no rnr_naks; then localize again.");
-    }
-    result_.twin_runs = with_buffers.run_count();
-  }
-
-  /// Resets `result_`, and lists in it each metric's value on the bench, the twins and the expected
-  /// devices. `base_search` uses only the seeds that the bench ran, while `search` may use more.
-  void note_symptoms(const MetricList& metrics, const FixSearch& base_search,
-                     const FixSearch& search, const Runs& twins) {
-    result_ = {};
-    for (const SymptomMetric& metric : metrics) {
-      Symptom& symptom = result_.symptoms.emplace_back(
-          Symptom{metric, base_search.value_of(metric, bench()), search.value_of(metric, twins),
-                  search.value_of(metric, search.expected())});
-      if (metric.is_rare()) symptom.affected_seeds = base_search.count_affected(metric, bench());
+    if (symptoms.empty() || has_no_yardstick(symptoms) ||
+        !search.symptoms_in(search.expected(), symptoms).empty())
+      return;
+    attempt = trace_cause(search, symptoms, /*needs_cause=*/false);
+    for (auto& [culprit, remark] : attempt.unexplained) {
+      if (std::ranges::any_of(culprit.devices,
+                              [&](std::size_t dut) { return host_behaviour_.has_shortage(dut); }))
+        remark =
+            "It ran out of receive buffers, which no trait describes. Have its application post "
+            "more of them, or post them sooner, until rocelab run counts no rnr_naks.";
     }
   }
 
-  std::string advice_on_twin_mismatch(const RunResult& twins) const {
-    Words unmeasured;
-    for (const DeviceUnderTest& dut : incident_.duts) {
-      for (const Trait trait : assumed_traits(dut)) unmeasured.push_back(name_of(trait));
-    }
-    Words differences;
-    for (const auto& [name, member] : traffic_fields()) {
-      const std::uint64_t on_bench = incident_.bench_runs.front().totals.*member;
-      const std::uint64_t on_twins = twins.totals.*member;
-      if (std::max(on_bench, on_twins) > 2 * std::min(on_bench, on_twins))
-        differences.push_back(fmt::format("{} {} against {}", name, on_bench, on_twins));
-    }
-    const std::string hint =
-        differences.empty()
-            ? ""
-            : fmt::format(" The bench differs from its twins in: {}.", join(differences, ", "));
-    if (!unmeasured.empty())
-      return fmt::format(
-          "Measure what the twins had to assume: {}. The reason beside each says what that "
-          "takes.{}",
-          join(unmeasured, ", "), hint);
-    return "The cause is a behaviour that no trait describes. Play the scenario against each "
-           "device alone, with the tester in the other role and --tap, and compare the frames with "
-           "a reference device's." +
-           hint;
-  }
-
-  /// Records every change in the fixes as a cause. The verdict is an interaction if several devices
-  /// are blamed, and none of them produces the symptom alone.
-  void blame(const FixSearch& search, const std::vector<Subset>& fixes,
-             const MetricList& symptoms) {
-    // Indices into the changes. Each becomes a cause, so its position in this set is its cause's
-    // index.
-    std::set<std::size_t> blamed;
-    for (const Subset& fix : fixes) blamed.insert(fix.begin(), fix.end());
-    std::set<std::size_t> blamed_duts;
-    for (const std::size_t index : blamed) {
-      const Change& change = search.changes()[index];
-      blamed_duts.insert(change.dut);
-      const Subset& fix = *std::ranges::find_if(
-          fixes, [&](const Subset& one) { return std::ranges::count(one, index) > 0; });
-      const Subset rest = without(fix, index);
-      Cause& cause = result_.causes.emplace_back(Cause{incident_.duts[change.dut].id, change});
-      for (const std::size_t other : rest)
-        cause.together_with.push_back(std::distance(blamed.begin(), blamed.find(other)));
-      for (const SymptomMetric& metric : symptoms)
-        cause.gains.push_back({metric, search.value_of(metric, search.with(rest)),
-                               search.value_of(metric, search.with(fix))});
-    }
-    // Whether the symptoms are gone when every other device is fixed, and this one is left as it
-    // is.
-    const auto is_harmless_alone = [&](std::size_t dut) {
-      const auto own = [&](const Change& change) { return change.dut == dut; };
-      return search.symptoms_in(search.with_all_but(own), symptoms).empty();
+  Attempt compare_with_other_hosts() {
+    Attempt attempt{.player = std::make_shared<LineupPlayer>(incident_, make_lineup_, twins_)};
+    const Substitution& hosts = attempt.explanation.substitution = compare_hosts(*attempt.player);
+    for (const Culprit& culprit : hosts.culprits)
+      attempt.unexplained.emplace_back(culprit, why_no_trait(culprit, /*twin_shows_it=*/false));
+    const std::string advice =
+        "Add an [[assert]] with the goodput or the completion time that you need.";
+    // In line, both hosts and the tester's forwarding take their time from each other.
+    constexpr double in_line_slowdown = 4;
+    const double goodput = SymptomMetric::of_halved_goodput().value_in(bench()(0)).value_or(0);
+    const auto is_far_faster = [&](const LineupTrial& trial) {
+      return trial.value > in_line_slowdown * goodput;
     };
-    const bool interaction =
-        blamed_duts.size() > 1 && std::ranges::all_of(blamed_duts, is_harmless_alone);
-    result_.verdict = interaction ? Verdict::interaction : Verdict::fault;
+    if (attempt.blames_any()) {
+      attempt.explanation.verdict = Verdict::fault;
+    } else if (!hosts.obstacle.empty()) {
+      attempt.give_up("nothing says how fast these hosts should be: " + hosts.obstacle, advice);
+    } else if (std::ranges::all_of(hosts.trials, is_far_faster)) {
+      attempt.give_up("the hosts are far slower together than each is alone", advice);
+    }
+    return attempt;
   }
 
-  void judge_devices() {
+  void judge_devices(Attempt& attempt) const {
     using enum DeviceResult::Status;
+    Explanation& result = attempt.explanation;
     for (const Role role : all_roles) {
-      const std::size_t earlier_count = result_.devices.size();
-      for (const DeviceUnderTest& dut : incident_.duts) {
+      const std::size_t earlier_count = result.devices.size();
+      for (std::size_t index = 0; index < incident_.duts.size(); ++index) {
+        const DeviceUnderTest& dut = incident_.duts[index];
         if (dut.id.role != role) continue;
         DeviceResult& one =
-            result_.devices.emplace_back(DeviceResult{dut.id, undetermined, assumed_traits(dut)});
-        if (std::ranges::count(result_.causes, dut.id, &Cause::device) > 0) {
+            result.devices.emplace_back(DeviceResult{dut.id, undetermined, assumed_traits(dut)});
+        const bool is_decided = result.verdict != Verdict::inconclusive;
+        if (attempt.blames(index)) {
           one.status = blamed;
+        } else if (is_decided && std::ranges::binary_search(result.substitution.cleared, index)) {
+          one.status = cleared;
         } else if (!one.assumed.empty()) {
           one.status = assumed;
-        } else if (result_.verdict != Verdict::inconclusive) {
+        } else if (is_decided && attempt.unexplained.empty() &&
+                   !result.substitution.blames(index)) {
           one.status = cleared;
         }
       }
       // A role for which the bench has no device gets one entry, marked as assumed.
-      if (result_.devices.size() == earlier_count)
-        result_.devices.push_back({DeviceId::of(role, ""), assumed});
+      if (result.devices.size() == earlier_count)
+        result.devices.push_back({DeviceId::of(role, ""), assumed});
     }
   }
 
   const Incident& incident_;
   Scenario scenario_;
-  const MakeTwins& make_twins_;
+  const MakeLineup& make_lineup_;
   HostBehaviour host_behaviour_;
   TwinRunner runner_;
+  /// The twins by their traits alone, and with the behaviour that their hosts showed on the bench.
+  TwinSet plain_twins_;
   TwinSet twins_;
-  Explanation result_;
 };
 
 }  // namespace
 
 bool Explanation::is_advice() const {
-  return !causes.empty() && std::ranges::all_of(causes, [](const Cause& cause) {
-    return cause.change.basis == Basis::reference;
-  });
+  return !causes.empty() && misbehaviours.empty() &&
+         std::ranges::all_of(
+             causes, [](const Cause& cause) { return cause.change.basis == Basis::reference; });
 }
 
 bool Explanation::blames(const DeviceId& device, Trait trait) const {
@@ -355,8 +324,8 @@ bool Explanation::blames(const DeviceId& device, Trait trait) const {
   });
 }
 
-Explanation explain(const Incident& incident, const MakeTwins& make_twins) {
-  return Localizer(incident, make_twins).localize();
+Explanation explain(const Incident& incident, const MakeLineup& make_lineup) {
+  return Localizer(incident, make_lineup).localize();
 }
 
 }  // namespace rocelab

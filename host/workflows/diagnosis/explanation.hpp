@@ -1,7 +1,6 @@
 #pragma once
 
-#include "workflows/diagnosis/incident.hpp"
-#include "workflows/diagnosis/twin_runner.hpp"
+#include "workflows/diagnosis/misbehaviour.hpp"
 
 namespace rocelab {
 
@@ -42,7 +41,7 @@ struct DeviceResult {
   DeviceId device;
   Status status = Status::undetermined;
   /// The traits that were not measured well enough, so that the twin had to assume them. A device
-  /// with any such trait is never cleared.
+  /// with any such trait is cleared only by substitution.
   TraitList assumed;
 };
 
@@ -51,6 +50,9 @@ struct Explanation {
   Verdict verdict = Verdict::healthy;
   std::vector<Symptom> symptoms;
   std::vector<Cause> causes;
+  Substitution substitution;
+  /// One for each device, or group of them, that is blamed without a cause.
+  std::vector<Misbehaviour> misbehaviours;
   std::vector<DeviceResult> devices;
   /// For an inconclusive verdict, the reason.
   std::string reason;
@@ -67,8 +69,9 @@ struct Explanation {
   bool blames(const DeviceId& device, Trait trait) const;
 };
 
-/// Checks that the devices' twins reproduce the bench's symptoms, and finds the smallest sets of
-/// traits that remove the symptoms when restored to their expected values.
-Explanation explain(const Incident& incident, const MakeTwins& make_twins);
+/// Finds the devices that bring the bench's symptoms, by substitution. For those it finds the
+/// smallest sets of traits that remove the symptoms from their twins, or else describes what they
+/// do.
+Explanation explain(const Incident& incident, const MakeLineup& make_lineup);
 
 }  // namespace rocelab

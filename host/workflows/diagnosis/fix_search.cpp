@@ -57,12 +57,17 @@ Subset without(Subset subset, std::size_t change) {
   return subset;
 }
 
-Runs FixSearch::with(const Subset& subset) const {
+TwinSet FixSearch::twins_with(const Subset& subset) const {
   std::vector<Change> chosen;
   chosen.reserve(subset.size());
   for (const std::size_t change : subset) chosen.push_back(changes_[change]);
-  return [&runner = runner_, twins = with_changes(twins_, chosen)](
-             std::size_t seed) -> const RunResult& { return runner.run(twins, seed); };
+  return with_changes(twins_, chosen);
+}
+
+Runs FixSearch::with(const Subset& subset) const {
+  return [&runner = runner_, twins = twins_with(subset)](std::size_t seed) -> const RunResult& {
+    return runner.run(twins, seed);
+  };
 }
 
 Runs FixSearch::with_all_but(const std::function<bool(const Change&)>& is_skipped) const {

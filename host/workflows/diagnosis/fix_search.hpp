@@ -31,7 +31,8 @@ class FixSearch {
       : runner_(runner), twins_(std::move(twins)), changes_(std::move(changes)) {}
 
   const std::vector<Change>& changes() const { return changes_; }
-  /// The runs of the twins with these changes applied.
+  /// The twins with these changes applied, and their runs.
+  TwinSet twins_with(const Subset& subset) const;
   Runs with(const Subset& subset) const;
   /// The runs with every change applied, except those for which `is_skipped` is true.
   Runs with_all_but(const std::function<bool(const Change&)>& is_skipped) const;

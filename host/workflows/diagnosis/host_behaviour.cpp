@@ -37,12 +37,10 @@ bool HostBehaviour::any_shortage() const {
       hosts_, [](const ReceivePathParameters& host) { return host.receive_buffers.has_value(); });
 }
 
-MakeTwins HostBehaviour::applied_to(MakeTwins make) const {
-  return [make = std::move(make), hosts = hosts_](TwinSet twins, std::uint64_t seed) {
-    for (std::size_t index = 0; index < twins.size(); ++index)
-      twins[index].edit<ReceivePathParameters>() = hosts[index];
-    return make(twins, seed);
-  };
+TwinSet HostBehaviour::applied_to(TwinSet twins) const {
+  for (std::size_t index = 0; index < twins.size(); ++index)
+    twins[index].edit<ReceivePathParameters>() = hosts_[index];
+  return twins;
 }
 
 }  // namespace rocelab

@@ -2,7 +2,6 @@
 
 #include "mechanisms/receive_path/parameters.hpp"
 #include "workflows/diagnosis/incident.hpp"
-#include "workflows/diagnosis/twin_runner.hpp"
 
 namespace rocelab {
 
@@ -15,8 +14,8 @@ class HostBehaviour {
 
   /// Whether any receiver ran out of receive buffers.
   bool any_shortage() const;
-  /// Wraps `make`, so that its twins have this behaviour whatever their traits.
-  MakeTwins applied_to(MakeTwins make) const;
+  bool has_shortage(std::size_t dut) const { return hosts_[dut].receive_buffers.has_value(); }
+  TwinSet applied_to(TwinSet twins) const;
 
  private:
   /// One for each DUT.

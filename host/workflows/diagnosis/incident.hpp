@@ -8,6 +8,8 @@ namespace rocelab {
 /// The input to localization: a scenario, its runs on a bench, and the bench's measured devices.
 struct Incident {
   Scenario scenario;
+  /// The file from which `scenario` was read.
+  std::string scenario_text;
   /// The bench's `seeds_per_comparison` runs, with consecutive seeds from `first_seed`. The twins
   /// use the same seeds.
   std::vector<RunResult> bench_runs;

@@ -93,6 +93,10 @@ MetricList SymptomMetric::of_captured_flows(const Scenario& scenario) {
   return metrics;
 }
 
+SymptomMetric SymptomMetric::of_halved_goodput() {
+  return {Assertion::on("goodput"), true, std::numbers::ln2};
+}
+
 SymptomMetric SymptomMetric::of_count(std::string_view metric) {
   return {Assertion::on(metric), false, std::numbers::ln2};
 }
@@ -165,6 +169,13 @@ double SymptomMetric::excess(const RunResult& run, const RunResult& other) const
   const double offset = unit() == Assertion::Unit::share ? 0 : 1;
   const double ln_ratio = std::log((*own + offset) / (*theirs + offset));
   return std::clamp(more_is_better_ ? -ln_ratio : ln_ratio, 2 - missing_excess, missing_excess - 2);
+}
+
+double SymptomMetric::severity_of(double excess) const {
+  // A whole run's speed is predicted best. Tails, shares and counts swing with small differences in
+  // congestion control, and counts by far the most.
+  if (name_ == "goodput" || name_ == "completion") return excess / std::log(1.5);
+  return excess / std::log(unit() == Assertion::Unit::count ? 30.0 : 3.0);
 }
 
 bool SymptomMetric::is_worse(const RunResult& run, const RunResult& expected) const {

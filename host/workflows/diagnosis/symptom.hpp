@@ -41,6 +41,8 @@ class SymptomMetric {
   /// names. The thresholds are wider than the usual 10%, since the scenario only approximates the
   /// capture.
   static MetricList of_captured_flows(const Scenario& scenario);
+  /// The run's goodput, which is a symptom when it falls by more than half.
+  static SymptomMetric of_halved_goodput();
   /// A counter that is a symptom when it more than doubles.
   static SymptomMetric of_count(std::string_view metric);
   /// Retransmissions, drops and pauses, which harm other users of the network. Each is a symptom if
@@ -61,6 +63,11 @@ class SymptomMetric {
   /// Whether a single seed is enough to make this a symptom.
   bool is_rare() const { return quorum_ == Quorum::any_seed; }
   bool is_completion_time() const { return bounds_.metric_name() == "completion"; }
+  /// Whether the metric is about particular flows or QPs, or compares them.
+  bool needs_every_qp() const {
+    return !traffic().empty() || unit() == Assertion::Unit::share ||
+           name_.starts_with("goodput of");
+  }
   Assertion::Unit unit() const { return bounds_.unit(); }
   std::string traffic() const { return bounds_.traffic(); }
   std::optional<double> value_in(const RunResult& run) const;
@@ -71,6 +78,9 @@ class SymptomMetric {
   /// The natural logarithm of the factor by which `run` is worse than `other`. Negative if it is
   /// better.
   double excess(const RunResult& run, const RunResult& other) const;
+  /// Scales an excess so that those of different metrics can be compared. From 1 on, it is more
+  /// than a sound device differs from its twin by.
+  double severity_of(double excess) const;
   /// For a metric with bounds: whether the run violates them.
   bool is_out_of_bounds(const RunResult& run) const;
   /// For a metric without bounds: whether `run` is worse than `expected` by more than is allowed.

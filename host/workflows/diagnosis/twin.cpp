@@ -52,6 +52,16 @@ bool follows_others(const DeviceUnderTest& dut, Trait trait) {
   return measurement_of(dut, trait) == nullptr || follows_from_others(trait, dut.traits);
 }
 
+/// A wide spread may be a part of a delay's fault. So a restored delay gets only the least spread
+/// of any, which is that of the device's ordinary jitter. A lone spread is not taken for that.
+Duration least_spread(const Personality& twin) {
+  std::vector<Duration> spreads;
+  for (const Trait trait : all_traits()) {
+    if (twin.spread(trait) > Duration::zero()) spreads.push_back(twin.spread(trait));
+  }
+  return spreads.size() < 2 ? Duration() : std::ranges::min(spreads);
+}
+
 /// Lets each mechanism mend the traits that contradict each other after a change.
 void reconcile(Personality& twin) {
   for (const Mechanism& mechanism : mechanisms()) {
@@ -60,26 +70,34 @@ void reconcile(Personality& twin) {
 }
 
 /// Whether the trait has no expectation, or has only a limit, which it does not violate although
-/// its value is above the range that is common in devices (`ordinary_up_to`).
-bool is_unconstrained(const DeviceUnderTest& dut, Trait trait, const Measurement& measurement) {
+/// its value is above the range that is common in devices (`ordinary_up_to`), or `with_ordinary` is
+/// set.
+bool is_unconstrained(const DeviceUnderTest& dut, Trait trait, const Measurement& measurement,
+                      bool with_ordinary) {
   const auto found = dut.expected.find(trait);
   if (found == dut.expected.end()) return true;
   const Expectation& expected = found->second;
-  return expected.limit_source && measurement.value > expected.ordinary_up_to &&
+  return expected.limit_source && (with_ordinary || measurement.value > expected.ordinary_up_to) &&
          judge(trait, measurement, expected) != Standing::deviates;
 }
 
 /// Calls `visit` with each unconstrained trait that has a measured value.
 template <typename Visit>
-void each_unconstrained_trait(const DeviceUnderTest& dut, Visit visit) {
+void each_unconstrained_trait(const DeviceUnderTest& dut, bool with_ordinary, Visit visit) {
   for (const auto& [trait, measurement] : dut.traits) {
-    if (measurement.value && is_unconstrained(dut, trait, measurement) &&
+    if (measurement.value && is_unconstrained(dut, trait, measurement, with_ordinary) &&
         !follows_others(dut, trait))
       visit(trait, measurement);
   }
 }
 
 }  // namespace
+
+std::string titles_of(std::span<const DeviceId> devices) {
+  Words titles;
+  for (const DeviceId& device : devices) titles.push_back("the " + device.title());
+  return join(titles, " and ");
+}
 
 Value restored_value(Trait trait, const Profile& expected) {
   const Value& reference = declaration(trait).reference;
@@ -102,6 +120,7 @@ Personality twin_of(const DeviceUnderTest& dut) {
                             judge(trait, *found, expectation->second) == Standing::deviates;
       if (deviates || !is_consistent(trait, *found, value))
         value = value_for_model(trait, *found, value);
+      twin.set_spread(trait, found->spread);
     }
     twin.set(trait, std::max(value, declared.range.low));
   }
@@ -125,7 +144,11 @@ TraitList assumed_traits(const DeviceUnderTest& dut) {
 }
 
 TwinSet with_changes(TwinSet twins, std::span<const Change> changes) {
-  for (const Change& change : changes) twins[change.dut].set(change.trait, change.to);
+  for (const Change& change : changes) {
+    Personality& twin = twins[change.dut];
+    twin.set(change.trait, change.to);
+    twin.set_spread(change.trait, least_spread(twin));
+  }
   for (Personality& personality : twins) reconcile(personality);
   return twins;
 }
@@ -149,27 +172,29 @@ std::vector<Change> peer_changes(std::span<const DeviceUnderTest> duts, std::siz
   const Personality worse_twin = twin_of(duts[worse]);
   const Personality better_twin = twin_of(duts[better]);
   std::vector<Change> changes;
-  each_unconstrained_trait(duts[worse], [&](Trait trait, const Measurement& measurement) {
-    if (measurement_of(duts[better], trait) == nullptr ||
-        is_consistent(trait, measurement, better_twin[trait]))
-      return;
-    if (worse_twin[trait] == declaration(trait).reference) {
-      changes.push_back({better, trait, worse_twin[trait], Basis::peer});
-    } else {
-      changes.push_back({worse, trait, better_twin[trait], Basis::peer});
-    }
-  });
+  each_unconstrained_trait(duts[worse], /*with_ordinary=*/false,
+                           [&](Trait trait, const Measurement& measurement) {
+                             if (measurement_of(duts[better], trait) == nullptr ||
+                                 is_consistent(trait, measurement, better_twin[trait]))
+                               return;
+                             if (worse_twin[trait] == declaration(trait).reference) {
+                               changes.push_back({better, trait, worse_twin[trait], Basis::peer});
+                             } else {
+                               changes.push_back({worse, trait, better_twin[trait], Basis::peer});
+                             }
+                           });
   return changes;
 }
 
-std::vector<Change> reference_changes(std::span<const DeviceUnderTest> duts) {
+std::vector<Change> reference_changes(std::span<const DeviceUnderTest> duts, bool with_ordinary) {
   std::vector<Change> changes;
   for (std::size_t index = 0; index < duts.size(); ++index) {
-    each_unconstrained_trait(duts[index], [&](Trait trait, const Measurement& measurement) {
-      const Value& reference = declaration(trait).reference;
-      if (!is_consistent(trait, measurement, reference))
-        changes.push_back({index, trait, reference, Basis::reference});
-    });
+    each_unconstrained_trait(duts[index], with_ordinary,
+                             [&](Trait trait, const Measurement& measurement) {
+                               const Value& reference = declaration(trait).reference;
+                               if (!is_consistent(trait, measurement, reference))
+                                 changes.push_back({index, trait, reference, Basis::reference});
+                             });
   }
   return changes;
 }

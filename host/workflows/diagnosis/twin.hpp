@@ -11,7 +11,12 @@ struct DeviceUnderTest {
   std::size_t index = 0;
   Fingerprint traits;
   Profile expected;
+  /// Whether it is a host outside the simulation.
+  bool is_real = false;
 };
+
+/// Returns, for example, "the sender and the switch".
+std::string titles_of(std::span<const DeviceId> devices);
 
 /// The justification for changing a trait.
 enum class Basis : std::uint8_t {
@@ -39,8 +44,9 @@ using TwinSet = std::vector<Personality>;
 /// the nearest bound of the expected range.
 Value restored_value(Trait trait, const Profile& expected);
 
-/// A DUT's twin: a simulated device with its measured traits. The expected value is used for a
-/// trait that was not measured, or whose measurement cannot be told from that value.
+/// A DUT's twin: a simulated device with its measured traits and the spreads of its delays. The
+/// expected value is used for a trait that was not measured, or whose measurement cannot be told
+/// from that value.
 Personality twin_of(const DeviceUnderTest& dut);
 /// The traits that were not measured well enough, so that the DUT's twin has to assume them.
 TraitList assumed_traits(const DeviceUnderTest& dut);
@@ -55,7 +61,8 @@ std::vector<Change> restorations(std::span<const DeviceUnderTest> duts);
 /// that value, the better one keeps its own.
 std::vector<Change> peer_changes(std::span<const DeviceUnderTest> duts, std::size_t worse,
                                  std::size_t better);
-/// Changes that give the reference value to each trait that has no expectation.
-std::vector<Change> reference_changes(std::span<const DeviceUnderTest> duts);
+/// Changes that give the reference value to each trait that has no expectation, or only a limit.
+/// Values that are common in devices are changed only `with_ordinary`.
+std::vector<Change> reference_changes(std::span<const DeviceUnderTest> duts, bool with_ordinary);
 
 }  // namespace rocelab

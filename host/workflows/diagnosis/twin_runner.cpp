@@ -1,5 +1,6 @@
 #include "workflows/diagnosis/twin_runner.hpp"
 
+#include "mechanisms/receive_path/parameters.hpp"
 #include "workflows/scenario/run.hpp"
 
 namespace rocelab {
@@ -11,6 +12,9 @@ const RunResult& TwinRunner::run(const TwinSet& twins, std::size_t seed_index) {
       values.push_back(personality.is_set(declared) ? std::optional(personality[declared])
                                                     : std::nullopt);
     }
+    const auto host = personality.parameters<ReceivePathParameters>();
+    values.emplace_back(Flag{host.sends_migreq0});
+    values.emplace_back(Flag{host.receive_buffers.has_value()});
   }
   auto key = std::pair{std::move(values), seed_index};
   if (const auto known = runs_.find(key); known != runs_.end()) return known->second;

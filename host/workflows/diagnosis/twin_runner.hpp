@@ -22,7 +22,8 @@ class TwinRunner {
   Scenario scenario_;
   MakeTwins make_twins_;
   std::uint64_t first_seed_;
-  /// The cache. A key is every trait of every twin, empty where unset, and the seed's index.
+  /// The cache. A key has each twin's traits, empty where unset, and whether it has its host's
+  /// behaviour. The seed's index follows.
   std::map<std::pair<std::vector<std::optional<Value>>, std::size_t>, RunResult> runs_;
 };
 

@@ -9,15 +9,19 @@ Wiring::Wiring(Rig& rig, const Plan& plan, std::vector<QpPair> qp_pairs,
     : rig_(rig),
       play_(plan.cabling.play),
       qp_pairs_(std::move(qp_pairs)),
-      listener_(std::move(listener)) {
+      listener_(std::move(listener)),
+      by_seat_(plan.cabling.seats.size()) {
   for (std::size_t index = 0; index < qp_pairs_.size(); ++index) {
-    by_sender_[qp_pairs_[index].sender.qp] = index;
-    by_receiver_[qp_pairs_[index].receiver.qp] = index;
+    const auto& [stream, sender, receiver] = qp_pairs_[index];
+    by_sender_[sender.qp] = index;
+    by_receiver_[receiver.qp] = index;
+    if (stream->sender) by_seat_[*stream->sender][sender.qp] = index;
+    if (stream->receiver) by_seat_[*stream->receiver][receiver.qp] = index;
   }
   if (play_ == Play::sender || play_ == Play::receiver) {
     subscriptions_.push_back(rig.port(0).listen([this](const Record& record) {
-      Observation observed =
-          observe_at_end(play_ == Play::sender ? Role::sender : Role::receiver, record);
+      Observation observed = observe_at_end(play_ == Play::sender ? Role::sender : Role::receiver,
+                                            std::nullopt, record);
       observed.port = &rig_.port(0);
       observed.sender_view = play_ == Play::sender || !rig_.capabilities().device_tap;
       listener_(observed);
@@ -28,9 +32,9 @@ Wiring::Wiring(Rig& rig, const Plan& plan, std::vector<QpPair> qp_pairs,
     if (const Line line = rig.line(seat);
         line.upstream != nullptr && watched.insert(line.upstream).second)
       watch_line(line);
-    subscriptions_.push_back(
-        rig.host(seat).watch([this, role = plan.cabling.seats[seat].role](const Record& record) {
-          Observation observed = observe_at_end(role, record);
+    subscriptions_.push_back(rig.host(seat).watch(
+        [this, seat, role = plan.cabling.seats[seat].role](const Record& record) {
+          Observation observed = observe_at_end(role, seat, record);
           observed.sender_view = role == Role::sender;
           observed.receiver_view = role == Role::receiver;
           listener_(observed);
@@ -44,10 +48,17 @@ std::optional<std::size_t> Wiring::find(Role end, Qpn qp) const {
   return found == table.end() ? std::nullopt : std::optional(found->second);
 }
 
-Observation Wiring::observe_at_end(Role end, const Record& record) const {
-  return {.record = record,
-          .qp = record.connection && record.packet ? find(end, *record.connection) : std::nullopt,
-          .forward = record.sent() == (end == Role::sender)};
+Observation Wiring::observe_at_end(Role end, std::optional<std::size_t> seat,
+                                   const Record& record) const {
+  Observation observed{.record = record, .forward = record.sent() == (end == Role::sender)};
+  if (!record.connection || !record.packet) return observed;
+  if (!seat) {
+    observed.qp = find(end, *record.connection);
+  } else if (const auto found = by_seat_[*seat].find(*record.connection);
+             found != by_seat_[*seat].end()) {
+    observed.qp = found->second;
+  }
+  return observed;
 }
 
 void Wiring::watch_line(Line line) {

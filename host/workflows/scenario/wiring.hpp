@@ -58,7 +58,8 @@ class Wiring {
  private:
   /// The run-wide number of the QP that has this QPN at that end of its connection.
   std::optional<std::size_t> find(Role end, Qpn qp) const;
-  Observation observe_at_end(Role end, const Record& record) const;
+  /// `seat` is that of the host whose record it is, or empty for the tester.
+  Observation observe_at_end(Role end, std::optional<std::size_t> seat, const Record& record) const;
   /// Listens to the ports at which the tester forwards frames.
   void watch_line(Line line);
   /// `forward` is the direction of the frames that enter `port`. Empty if both directions do.
@@ -71,6 +72,8 @@ class Wiring {
   /// Indices into `qp_pairs_`, keyed by the QPN at the sender and at the receiver.
   std::unordered_map<Qpn, std::size_t> by_sender_;
   std::unordered_map<Qpn, std::size_t> by_receiver_;
+  /// The same for the QPs of each seat, since two hosts may use the same QPN.
+  std::vector<std::unordered_map<Qpn, std::size_t>> by_seat_;
   std::vector<Subscription> subscriptions_;
 };
 

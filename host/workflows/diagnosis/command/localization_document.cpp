@@ -23,7 +23,11 @@ std::string explanation_headline(const Explanation& explanation) {
     if (one.status == DeviceResult::Status::blamed) culprits.push_back("the " + one.device.title());
   }
   switch (explanation.verdict) {
-    case Verdict::healthy: return "Verdict: healthy. The scenario shows no symptom.";
+    case Verdict::healthy:
+      return explanation.substitution.trials.empty()
+                 ? "Verdict: healthy. The scenario shows no symptom."
+                 : "Verdict: healthy. The scenario completes, and no host has under half the "
+                   "goodput of another in its role.";
     case Verdict::inconclusive:
       return fmt::format("Verdict: inconclusive, because {}.", explanation.reason);
     case Verdict::interaction:
@@ -88,6 +92,11 @@ Bars twins_chart(const Symptom& symptom, const Explanation& explanation) {
         bars.add_row(cause_title(cause) + " restored", or_null(gain.after), Tone::good);
     }
   }
+  for (const LineupTrial& trial : explanation.substitution.trials) {
+    if (trial.symptom && trial.metric.name() == metric)
+      bars.add_row("only " + titles_of(trial.devices), or_null(trial.value),
+                   *trial.symptom ? Tone::bad : Tone::good);
+  }
   bars.add_row("all as expected", or_null(symptom.expected), Tone::plain);
   return bars;
 }
@@ -121,7 +130,7 @@ void add_cause(Document& document, const Cause& cause, const Explanation& explan
 }
 
 void add_assumption(Document& document, const DeviceResult& result) {
-  if (result.assumed.empty() && result.status != DeviceResult::Status::assumed) return;
+  if (result.status != DeviceResult::Status::assumed) return;
   Words keys;
   for (const Trait trait : result.assumed) keys.emplace_back(declaration(trait).key);
   const bool all_assumed = keys.empty() || keys.size() == trait_keys(result.device.role).size();
@@ -130,7 +139,7 @@ void add_assumption(Document& document, const DeviceResult& result) {
       all_assumed ? "it was not measured, and is assumed" : "its twin assumes " + join(keys, ", "));
 }
 
-Document explanation_document(const Explanation& explanation, const Assessment& assessment) {
+Document explanation_document(const Explanation& explanation, const Localization& assessment) {
   Document document{.headline = explanation_headline(explanation),
                     .tone = tone_of(explanation.verdict)};
   add_coverage(document, coverage_of(assessment, &explanation));
@@ -139,8 +148,11 @@ Document explanation_document(const Explanation& explanation, const Assessment& 
     document.list({symptom_text(symptom, explanation)});
     document.charts.emplace_back(twins_chart(symptom, explanation));
   }
+  add_trials(document, explanation.substitution);
   for (const Cause& cause : explanation.causes)
     add_cause(document.section(), cause, explanation, assessment.survey);
+  for (std::size_t index = 0; index < explanation.misbehaviours.size(); ++index)
+    add_misbehaviour(document, explanation.misbehaviours[index], assessment.evidence[index]);
   if (!explanation.next.empty()) document.section().item("Next: {}", explanation.next);
 
   document.section();
@@ -160,12 +172,6 @@ void add_capture(Document& document, const ReproducedCapture& capture) {
   document.section("Its scenario, played on the bench:").table(capture_against_run(capture));
   add_warnings(document, capture.analysis);
   document.charts.insert(document.charts.end(), capture.charts.begin(), capture.charts.end());
-}
-
-Json device_json(const DeviceId& device, const Survey& survey) {
-  Json json{{"role", name_of(device.role)}};
-  if (survey.has_names()) json["device"] = device.name;
-  return json;
 }
 
 Json device_json(const DeviceId& device, Trait trait, const Survey& survey) {
@@ -194,7 +200,7 @@ Json cure_json(const Cause& cause, const Explanation& explanation, const Survey&
 /// Replaces the verdict, the causes and the other deviations in `json`, and adds the twins'
 /// results.
 void add_explanation_json(Json& json, const Explanation& explanation,
-                          const Assessment& assessment) {
+                          const Localization& assessment) {
   const Survey& survey = assessment.survey;
   json["verdict"] = name_of(explanation.verdict);
   json["coverage"] = json_of(coverage_of(assessment, &explanation));
@@ -222,10 +228,48 @@ void add_explanation_json(Json& json, const Explanation& explanation,
     for (const Trait trait : assumed) role["assumed"].push_back(name_of(trait));
   }
 
+  add_trials_json(json, explanation.substitution, survey);
+  json["behaviours"] = Json::array();
+  for (std::size_t index = 0; index < explanation.misbehaviours.size(); ++index)
+    json["behaviours"].push_back(
+        json_of(explanation.misbehaviours[index], assessment.evidence[index], survey));
   json["advice"] = explanation.is_advice();
   json["reason"] = unless_empty(explanation.reason);
   json["next"] = unless_empty(explanation.next);
   json["twin_runs"] = explanation.twin_runs;
+}
+
+void add_impacts(Document& document, Json& json, const Localization& localization) {
+  document.section("What each deviation costs, on twins under the standard workloads:");
+  json["impacts"] = Json::array();
+  for (const auto& [device, trait, harm] : localization.impacts) {
+    const std::string title = title_of(name_of(trait), device);
+    Json& entry = json["impacts"].emplace_back(device_json(device, trait, localization.survey));
+    entry["workload"] = harm ? Json(harm->workload) : Json();
+    if (!harm) {
+      document.item("{} hurts none of them.", title);
+      continue;
+    }
+    const auto& [metric, deviating, expected] = harm->gain;
+    document.item("{} hurts {}: {} is {}, and would be {}.", title, harm->traffic, metric.name(),
+                  metric.text_of(deviating), metric.text_of(expected));
+    entry.update({{"metric", metric.name()},
+                  {"twins", or_null(deviating)},
+                  {"expected", or_null(expected)}});
+  }
+}
+
+/// Returns the assessment with the blamed devices first, as their tables and charts should be.
+Assessment with_blamed_first(const Localization& localization) {
+  Assessment assessment = static_cast<const Assessment&>(localization);
+  const std::optional<Explanation>& explanation = localization.explanation;
+  std::ranges::stable_partition(assessment.survey.devices, [&](const DeviceRecord& device) {
+    return explanation && device.id.named() &&
+           std::ranges::any_of(explanation->devices, [&](const DeviceResult& one) {
+             return one.device == device.id && one.status == DeviceResult::Status::blamed;
+           });
+  });
+  return assessment;
 }
 
 }  // namespace
@@ -239,13 +283,14 @@ Document document_of(const Localization& localization, std::uint64_t seed) {
   } else {
     add_coverage(document, coverage_of(localization));
     add_problems(document, localization);
+    add_impacts(document, json, localization);
   }
   add_accepted(document, localization);
   if (const std::optional<ReproducedCapture>& capture = localization.capture) {
     add_capture(document, *capture);
     json["capture"] = reproduction_json(*capture, seed);
   }
-  add_judged_traits(document, localization);
+  add_judged_traits(document, with_blamed_first(localization));
   for (const Role role : all_roles) {
     if (!localization.explanation && localization.survey.names(role).empty())
       document.item("The {} is not on the bench, and was not tested.", name_of(role));

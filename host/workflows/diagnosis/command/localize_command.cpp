@@ -1,8 +1,9 @@
 #include <algorithm>
 
-#include "bench/twins.hpp"
+#include "bench/lineups.hpp"
 #include "common/command/scenario_output.hpp"
 #include "common/command/terminal.hpp"
+#include "common/interrupt.hpp"
 #include "workflows/commands.hpp"
 #include "workflows/diagnosis/captured.hpp"
 #include "workflows/diagnosis/command/localization_document.hpp"
@@ -18,8 +19,8 @@ void show_step(const std::string& step) {
   if (shows_progress()) fmt::print(stderr, "{}\n", step);
 }
 
-Scenario read_symptom_scenario(const std::string& path) {
-  Scenario scenario = read_scenario(Setting::read(path));
+Scenario read_symptom_scenario(const std::string& text, const std::string& path) {
+  Scenario scenario = read_scenario(Setting::parse(text, path));
   if (const Flow& flow = scenario.flows.front(); flow.rping)
     throw InputError("{}: a twin runs no rping; use write, send or read", flow.place);
   return scenario;
@@ -44,6 +45,11 @@ Status dry_run_localize(Campaign campaign, const std::optional<Scenario>& scenar
     campaign.tests.push_back({.name = "the scenario", .content = *scenario});
     notes.push_back(fmt::format("The scenario is played {} times, before the experiments.",
                                 seeds_per_comparison));
+    notes.emplace_back(
+        "If it shows a symptom, it is then played on each device alone, with the tester in the "
+        "other "
+        "roles. A host may also be given the other host's role, and simpler forms of the "
+        "scenario.");
   } else if (tester.invocation().flag("capture")) {
     notes.emplace_back(
         "First, scenarios with the capture's flows and events are played until one fits it.");
@@ -75,25 +81,31 @@ std::vector<DeviceUnderTest> duts_of(const Bench& bench, const Survey& survey) {
     const DeviceId id = bench.id_of(seat);
     const DeviceRecord* const record = survey.find(id);
     duts.push_back({id, seat.device, record != nullptr ? record->traits : Fingerprint(),
-                    bench.expected(seat)});
+                    bench.expected(seat), bench.device(seat).real()});
   }
   return duts;
 }
 
-void explain_into(Localization& localization, Incident incident, const Bench& bench) {
-  show_step("replaying it on the twins\n");
+void explain_into(Localization& localization, Incident incident, const Bench& bench,
+                  TesterContext& tester) {
+  show_step("trying each device alone, and then the twins\n");
   incident.duts = duts_of(bench, localization.survey);
+  const MakeLineup lineups = lineups_of(bench, tester.testbed_options());
   Explanation& explanation = localization.explanation.emplace();
-  if (localization.survey.interruption) {
+  // A host that has failed the probes can still be blamed by substitution.
+  if (!is_interrupted()) {
+    const std::optional<ReproducedCapture>& capture = localization.capture;
+    explanation = capture
+                      ? explain_capture(incident, capture->analysis, capture->reproduction, lineups)
+                      : explain(incident, lineups);
+  }
+  const bool blames =
+      explanation.verdict == Verdict::fault || explanation.verdict == Verdict::interaction;
+  if (localization.survey.interruption && !blames) {
     explanation = {
         .verdict = Verdict::inconclusive,
         .reason = "the run was cut short before the twins could be made",
         .next = "Repeat the command; with --out and --resume it keeps what it has measured."};
-  } else if (const std::optional<ReproducedCapture>& capture = localization.capture) {
-    explanation = explain_capture(incident, capture->analysis, capture->reproduction,
-                                  twins_of(bench, incident.duts));
-  } else {
-    explanation = explain(incident, twins_of(bench, incident.duts));
   }
   for (Finding& finding : localization.findings) {
     finding.unblamed = finding.standing == Standing::deviates && finding.device && finding.trait &&
@@ -113,8 +125,11 @@ Status run_localize(Invocation& invocation) {
   if (invocation.flag("play") && captures.empty())
     throw InputError("--play goes with --capture; add that, or remove this");
   std::optional<Scenario> scenario;
-  if (const std::optional<std::string> path = invocation.flag("scenario"))
-    scenario = read_symptom_scenario(*path);
+  std::string scenario_text;
+  if (const std::optional<std::string> path = invocation.flag("scenario")) {
+    scenario_text = read_text_file(*path);
+    scenario = read_symptom_scenario(scenario_text, *path);
+  }
   BenchTestbed testbed = tester.testbed(bench);
   SurveyRunner runner(campaign, testbed, tester);
   if (invocation.flag("dry-run")) return dry_run_localize(campaign, scenario, testbed, tester);
@@ -122,10 +137,14 @@ Status run_localize(Invocation& invocation) {
   Localization localization;
   if (!captures.empty()) {
     localization.capture = reproduce_on(bench, captures, tester);
-    scenario = reproduce::scenario_of(localization.capture->reproduction.text);
+    scenario_text = localization.capture->reproduction.text;
+    scenario = reproduce::scenario_of(scenario_text);
   }
   std::optional<Incident> incident;
-  if (scenario) incident = play_on_bench(std::move(*scenario), testbed, tester);
+  if (scenario) {
+    incident = play_on_bench(std::move(*scenario), testbed, tester);
+    incident->scenario_text = scenario_text;
+  }
 
   localization.survey = runner.survey();
   require_some_value(localization.survey);
@@ -134,7 +153,13 @@ Status run_localize(Invocation& invocation) {
   // A device that has stopped working is at fault whatever the scenario, and has no twin.
   if (incident &&
       std::ranges::count(localization.findings, Standing::wedged, &Finding::standing) == 0)
-    explain_into(localization, std::move(*incident), testbed.bench());
+    explain_into(localization, std::move(*incident), testbed.bench(), tester);
+  if (!incident && !is_interrupted()) {
+    localization.impacts = impacts_of(duts_of(bench, localization.survey),
+                                      twins_from(lineups_of(bench, {})), invocation.seed());
+  }
+  if (localization.explanation)
+    localization.evidence = save_evidence(localization.explanation->misbehaviours, invocation);
   return runner.publish(document_of(localization, invocation.seed()), localization.survey);
 }
 

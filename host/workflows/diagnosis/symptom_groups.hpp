@@ -1,0 +1,17 @@
+#pragma once
+
+#include "workflows/diagnosis/incident.hpp"
+
+// The order in which localization looks for symptoms, and for the changes that remove them.
+namespace rocelab {
+
+/// Groups of metrics in which to look for symptoms, the most direct first. Waste (retransmissions,
+/// drops and pauses) is judged only against stated expectations, because nearly every real device
+/// differs from the reference in it.
+std::vector<MetricList> metric_groups(const Incident& incident, bool with_waste);
+
+/// The lists of changes to search, the best justified first: restoring the traits that deviate,
+/// then also copying traits from a peer that performs better, then also using reference values.
+std::vector<std::vector<Change>> candidate_changes(const Incident& incident);
+
+}  // namespace rocelab
