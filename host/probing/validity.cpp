@@ -90,7 +90,7 @@ Measurement allow_for_timing(Trait trait, Measurement measurement, const TesterT
     Range& interval = measurement.interval;
     interval.low = std::min(interval.low, Value(std::max(*time - tester.resolution, Duration())));
     interval.high = std::max(interval.high, Value(*time + tester.resolution));
-    measurement.coarse_clock = true;
+    measurement.blurred = true;
   }
   if (!may_be_out_of_tolerance(measurement, tolerance)) return measurement;
 
@@ -111,7 +111,7 @@ Measurement allow_for_timing(Trait trait, Measurement measurement, const TesterT
                     to_text(lateness), to_text(trait, measurement.interval.low),
                     to_text(trait, measurement.interval.high)));
   }
-  measurement.coarse_clock = measurement.coarse_clock || (tester.lateness && !tester.through_os);
+  measurement.blurred = measurement.blurred || (tester.lateness && !tester.through_os);
   return measurement;
 }
 

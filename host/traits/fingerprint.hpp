@@ -76,9 +76,9 @@ struct Measurement {
   std::string reason;
   /// Whether the timestamps were taken through an operating system, which widens the tolerance.
   bool through_os = false;
-  /// Whether the tester's clock is too coarse for the trait's tolerance, so that the interval is
-  /// wider than that. The truth is then only known to lie within the interval.
-  bool coarse_clock = false;
+  /// Whether the tester's clock or the device's own jitter keeps the interval wider than the
+  /// trait's tolerance. The truth is then only known to lie within the interval.
+  bool blurred = false;
   /// For a delay: by how much the device's own answers vary around `value`, in either direction.
   Duration spread{};
   std::vector<Evidence> evidence;

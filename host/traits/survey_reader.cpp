@@ -75,7 +75,7 @@ Measurement measured_value_from(Trait trait, const Json& json) {
   Measurement measurement{.value = value,
                           .interval = {bound("low"), bound("high")},
                           .through_os = member(json, "through_os") == true,
-                          .coarse_clock = member(json, "coarse_clock") == true};
+                          .blurred = member(json, "blurred") == true};
   if (const Json& spread = member(json, "spread_ns"); !spread.is_null())
     measurement.spread = duration_from(spread);
   if (!measurement.interval.holds(value))

@@ -84,7 +84,7 @@ Json json_of(Trait trait, const Measurement& measurement) {
     json.update(json_of(trait, measurement.interval));
     if (const char* const unit = unit_of(trait)) json["unit"] = unit;
     if (measurement.through_os) json["through_os"] = true;
-    if (measurement.coarse_clock) json["coarse_clock"] = true;
+    if (measurement.blurred) json["blurred"] = true;
     if (measurement.spread > Duration::zero()) json["spread_ns"] = nanoseconds(measurement.spread);
   } else {
     json["reason"] = measurement.reason;

@@ -27,6 +27,9 @@ ATTEMPTS = 200
 # Not every fault has a partner, so after this many attempts it is planted alone.
 ATTEMPTS_AT_A_PAIR = 12
 
+# The least and the most jitter of a device, in nanoseconds.
+Jitter = tuple[int, int]
+
 
 @dataclass(frozen=True)
 class Result:
@@ -66,7 +69,7 @@ def first_fault(kinds: list[Kind], seed: int, number: int) -> str | None:
     return order[(number - number // 5) % len(order)]
 
 
-def draw_puzzle(random: Random, kind: Kind, planted: list[str]) -> Puzzle:
+def draw_puzzle(random: Random, kind: Kind, planted: list[str], jitter: Jitter) -> Puzzle:
     stage = kind.draw(random)
     roles = tuple(sorted({*stage.roles, *map(role_of, planted)}))
     others = [trait for trait in TRAITS if role_of(trait) in roles and trait not in planted]
@@ -74,11 +77,11 @@ def draw_puzzle(random: Random, kind: Kind, planted: list[str]) -> Puzzle:
                   faults={trait: kind.faults[trait](random) for trait in planted},
                   harmless={trait: BYSTANDERS[trait](random)
                             for trait in random.sample(others, random.randint(1, 3))},
-                  jitter={f"{role}.jitter": between(10, 150, "ns")(random) for role in roles})
+                  jitter={f"{role}.jitter": between(*jitter, "ns")(random) for role in roles})
 
 
-def draw_clear_puzzle(referee: Referee, kinds: list[Kind], seed: int,
-                      number: int) -> tuple[Kind, Puzzle, Answer]:
+def draw_clear_puzzle(referee: Referee, kinds: list[Kind], seed: int, number: int,
+                      jitter: Jitter) -> tuple[Kind, Puzzle, Answer]:
     random = Random(f"{seed}/{number}")
     first = first_fault(kinds, seed, number)
     kinds = [kind for kind in kinds if first is None or first in kind.faults]
@@ -90,7 +93,7 @@ def draw_clear_puzzle(referee: Referee, kinds: list[Kind], seed: int,
         partners = [trait for trait in kind.faults if trait != first]
         if planted and partners and wants_pair and attempt < ATTEMPTS_AT_A_PAIR:
             planted.append(random.choice(partners))
-        puzzle = draw_puzzle(random, kind, planted)
+        puzzle = draw_puzzle(random, kind, planted, jitter)
         if hides_one(puzzle.faults):
             continue
         try:
@@ -107,7 +110,8 @@ def examine(options: argparse.Namespace, number: int) -> Result:
     referee = Referee(options.program, folder)
     # A capture does not carry its scenario's assert, so the truth must not rest on one.
     kinds = [kind for kind in KINDS if not options.captures or kind.draw(Random(0)).watch is None]
-    kind, puzzle, truth = draw_clear_puzzle(referee, kinds, options.seed, number)
+    jitter = (options.jitter[0], options.jitter[1])
+    kind, puzzle, truth = draw_clear_puzzle(referee, kinds, options.seed, number, jitter)
     referee.write(puzzle)
     symptom = ("--scenario", referee.scenario)
     if options.captures:
@@ -185,6 +189,8 @@ def parse_options() -> argparse.Namespace:
                         help="benches at a time; one for each core by default")
     parser.add_argument("--captures", action="store_true",
                         help="give localize only the tap of each scenario")
+    parser.add_argument("--jitter", type=at_least_one, nargs=2, default=(10, 150), metavar="NS",
+                        help="the least and the most jitter of a device; 10 150 by default")
     parser.add_argument("--only", type=int, nargs="+", metavar="NUMBER", help="just these benches")
     parser.add_argument("--out", type=Path, help="for the files of misses; a new folder by default")
     return parser.parse_args()

@@ -41,6 +41,7 @@ def make_parser() -> argparse.ArgumentParser:
     add("--seeds", type=parse_seeds, default="1-20", help="such as 1-20,35; 1-20 by default")
     add("--jobs", type=int, default=1, metavar="N", help="benches at once; 1 by default")
     add("--timeout", type=float, default=600, metavar="SECONDS", help="of a run; 600 by default")
+    add("--engine", default="model", help="of localize; model by default")
     add("--healthy", action="store_true", help="plant no fault")
     add("--in-place", action="store_true", help="use rocelab's own switch, with other traffic")
     add("--faults", nargs="+", default=[], choices=FAULTS, metavar="NAME", help="plant only these")
@@ -48,7 +49,6 @@ def make_parser() -> argparse.ArgumentParser:
         help="a string for the bench's [tester] table, for localize only; may be repeated")
     add("--keep", type=Path, metavar="FOLDER", help="keep each bench here, and reuse those it has")
     add("--draw-only", action="store_true", help="do not run localize")
-    add("--resume", action="store_true", help="let localize go on from its results under --keep")
     add("--verbose", action="store_true", help="also print rejected draws, and details of misses")
     return parser
 
@@ -59,8 +59,6 @@ def check_options(parser: argparse.ArgumentParser, options: argparse.Namespace) 
             parser.error(f"{path} does not exist; build it first")
     if options.jobs < 1:
         parser.error("--jobs must be 1 or more")
-    if options.resume and not options.keep:
-        parser.error("--resume needs --keep")
     style = style_of(options)
     for name in options.faults:
         if not style.allows(FAULTS[name]):
@@ -112,13 +110,11 @@ def localize(runner: Runner, options: argparse.Namespace, puzzle: Puzzle, folder
         bench = folder / "localized-bench.toml"
         bench.write_text(text)
     command = [str(runner.rocelab), "localize", str(bench), "--scenario",
-               str(folder / SCENARIO_FILE), "--engine", runner.engine, "--json"]
+               str(folder / SCENARIO_FILE), "--engine", options.engine, "--json"]
     if options.keep:
         result = folder / "result"
         command += ["--out", str(result)]
-        if result.exists() and options.resume:
-            command.append("--resume")
-        elif result.exists():
+        if result.exists():
             shutil.rmtree(result)
     return execute(command, runner.timeout)
 

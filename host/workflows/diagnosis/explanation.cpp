@@ -200,8 +200,8 @@ class Localizer {
         unmeasured.push_back(name_of(trait));
     }
     if (unmeasured.empty())
-      return "The cause is a behaviour that no trait describes, since a twin with all its traits "
-             "has no such symptom.";
+      return "A twin with all its traits has no such symptom, so this takes a behaviour that no "
+             "trait describes.";
     return fmt::format("No measured trait explains it. It may be one that was not measured: {}.",
                        join(unmeasured, ", "));
   }

@@ -160,14 +160,18 @@ std::string SymptomMetric::text_of(std::optional<double> value) const {
   return is_completion_time() ? "never" : "no value";
 }
 
+double SymptomMetric::log_ratio(double value, double other) const {
+  // Add 1 to both values, so that a count of zero can be compared. The only share, fairness, is
+  // never zero, and adding 1 would distort it.
+  const double offset = unit() == Assertion::Unit::share ? 0 : 1;
+  return std::log((value + offset) / (other + offset));
+}
+
 double SymptomMetric::excess(const RunResult& run, const RunResult& other) const {
   const std::optional<double> own = value_in(run);
   const std::optional<double> theirs = value_in(other);
   if (!own || !theirs) return own ? -missing_excess : theirs ? missing_excess : 0;
-  // Add 1 to both values, so that a count of zero can be compared. The only share, fairness, is
-  // never zero, and adding 1 would distort it.
-  const double offset = unit() == Assertion::Unit::share ? 0 : 1;
-  const double ln_ratio = std::log((*own + offset) / (*theirs + offset));
+  const double ln_ratio = log_ratio(*own, *theirs);
   return std::clamp(more_is_better_ ? -ln_ratio : ln_ratio, 2 - missing_excess, missing_excess - 2);
 }
 
@@ -186,6 +190,13 @@ bool SymptomMetric::is_worse(const RunResult& run, const RunResult& expected) co
   const double expected_count = value_in(expected).value_or(0);
   return expected_count == 0 ||
          value_in(run).value_or(0) - expected_count > static_cast<double>(run.totals.packets) / 10;
+}
+
+double SymptomMetric::violation(const RunResult& run) const {
+  const std::optional<double> value = value_in(run);
+  if (!value || bounds_.allows(*value)) return 0;
+  const double bound = std::clamp(*value, bounds_.min.value_or(0), bounds_.max.value_or(HUGE_VAL));
+  return std::abs(log_ratio(*value, bound));
 }
 
 bool SymptomMetric::is_out_of_bounds(const RunResult& run) const {

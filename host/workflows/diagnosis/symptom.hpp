@@ -83,6 +83,8 @@ class SymptomMetric {
   double severity_of(double excess) const;
   /// For a metric with bounds: whether the run violates them.
   bool is_out_of_bounds(const RunResult& run) const;
+  /// The natural logarithm of the factor by which the run violates the bounds, or else 0.
+  double violation(const RunResult& run) const;
   /// For a metric without bounds: whether `run` is worse than `expected` by more than is allowed.
   bool is_worse(const RunResult& run, const RunResult& expected) const;
 
@@ -95,6 +97,8 @@ class SymptomMetric {
   static MetricList standard_metrics(std::optional<std::size_t> flow);
   /// A count that is a symptom if it is above zero on any seed.
   static SymptomMetric of_failures(std::string name, Reader count);
+
+  double log_ratio(double value, double other) const;
 
   /// Reads the value and holds the bounds. If `reader_` is set, it supplies the value instead.
   Assertion bounds_;

@@ -35,7 +35,8 @@ TwinProof::TwinProof(const FixSearch& search, const Runs& observed, const Metric
   // The twins must show a symptom about as strongly as it was observed. Otherwise the cause of
   // their milder problem could be blamed for a different problem of the bench.
   const auto excess_of = [&](const SymptomMetric& metric) {
-    return std::abs(median_excess(metric, observed, search_.expected()));
+    return std::max(std::abs(median_excess(metric, observed, search_.expected())),
+                    metric.violation(observed(0)));
   };
   const auto is_as_observed = [&](const SymptomMetric& metric) {
     if (is_rare) return enough_seeds_show_it;

@@ -78,8 +78,8 @@ Standing judge(Trait trait, const Measurement& measurement, const Expectation& e
   if (measurement.spread > Duration::zero()) wider = widened({0, measurement.spread / 3}, wider);
   if (wider.holds(measurement.interval.low) && wider.holds(measurement.interval.high))
     return Standing::acceptable;
-  // This bench could not have told more closely, whatever the device.
-  return measurement.coarse_clock ? Standing::unjudged : Standing::undecided;
+  // No further measurement on this bench could tell more closely.
+  return measurement.blurred ? Standing::unjudged : Standing::undecided;
 }
 
 TraitList Diagnosis::traits_that_are(Standing standing) const {

@@ -27,7 +27,9 @@ struct Slowdown {
 /// `uncut_share`. A block is longer than the largest burst, so it holds a gap between bursts.
 std::optional<Slowdown> await_slowdown(const Sender& sender, Trial& trial, std::size_t next,
                                        Time deadline) {
-  const Duration block = std::max<Duration>(12us, sender.time_of(128'000));
+  // A coarse clock needs a longer block, in which the least cut adds up to more than its error.
+  const auto block =
+      std::max<Duration>({12us, sender.time_of(128'000), 100 * sender.rig.port(0).resolution()});
   for (std::size_t first = 0;;) {
     const Frames frames = trial.frames();
     for (; next < frames.size(); ++next) {
@@ -135,7 +137,8 @@ std::optional<Cut> read_cut(Sender& sender, Trial& trial, Slowdown slowdown,
   cut.first_gap = frames[resumed - 1].at + cut.frame - cnp.first_bit;
   cut.share.evidence = {evidence_of(cnp), evidence_of(frames[resumed])};
 
-  const Staircase stairs = staircase_of(bursts, assumed_noise, Time(), /*cuts_are_over=*/true);
+  const Duration noise = std::max(assumed_noise, 2 * sender.rig.port(0).resolution());
+  const Staircase stairs = staircase_of(bursts, noise, Time(), /*cuts_are_over=*/true);
   if (!stairs.runs.empty()) {
     Frames run = stairs.runs.front();
     // The last few bursts may be past an increase that is too recent to be recognised.

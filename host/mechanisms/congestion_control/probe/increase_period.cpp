@@ -181,6 +181,12 @@ Increases measure_increases(Sender& sender) {
     if (!delays.empty()) found.first_after = std::min(found.first_after, median(delays));
   }
   if (timed && timed->agreed) set_timer(found, *timed, *timed->agreed);
+  // A coarse clock misplaces the small steps near the full rate, by far more than its resolution.
+  if (found.timer && found.are_halving && sender.rig.port(0).resolution() > 200ns) {
+    found.period = increase_period_from_averages(sender);
+    found.timer = time_of(found.period).value_or(*found.timer);
+    found.offset = {};
+  }
   if (found.timer) found.first_after = std::min(found.first_after, *found.timer);
   if (found.timer && found.are_halving) return found;
   found.period = Measurement::failed(

@@ -74,8 +74,10 @@ bool keeps_state(Sender& sender, const Cut& first) {
   return !watch_cut(sender, 0, reaction_timeout) && !watch_cut(sender, 0, reaction_timeout);
 }
 
-CutPeriod measure_cut_period(Sender& sender, const FirstCuts& first, const Increases& increases) {
-  if (const std::optional<Measurement> grid = grid_cut_period(sender, first.cuts)) return {*grid};
+std::optional<CutPeriod> fit_cut_period(Sender& sender, const FirstCuts& first,
+                                        const Increases& increases) {
+  if (const std::optional<Measurement> grid = grid_cut_period(sender, first.cuts))
+    return CutPeriod{*grid};
   // A lone first cut does not show whether cuts wait for a timer, which would defeat counting.
   const std::optional<Measurement> timed =
       sender.keeps_state ? time_cut_period(sender) : std::nullopt;
@@ -87,9 +89,25 @@ CutPeriod measure_cut_period(Sender& sender, const FirstCuts& first, const Incre
     counted.reset();
   if (counted && (!timed || (counted->period.interval.low <= timed->interval.high &&
                              timed->interval.low <= counted->period.interval.high)))
-    return *counted;
-  if (timed) return {*timed};
-  if (const std::optional<Measurement> late = time_cut_period(sender)) return {*late};
+    return counted;
+  if (timed) return CutPeriod{*timed};
+  if (const std::optional<Measurement> late = time_cut_period(sender)) return CutPeriod{*late};
+  return {};
+}
+
+/// Whether the time from a CNP to its cut varies by more than a frame or two.
+bool has_jitter(const Sender& sender) { return sender.max_delay - sender.min_delay > 500ns; }
+
+/// Fits the period, and then tests it on a stimulus that no fit has used.
+CutPeriod measure_cut_period(Sender& sender, const FirstCuts& first, const Increases& increases) {
+  std::optional<CutPeriod> fitted = fit_cut_period(sender, first, increases);
+  const Duration shortest = fitted ? std::get<Duration>(fitted->period.interval.low) : Duration();
+  if (fitted && shortest < 240us && !cuts_more_often_than(sender, shortest)) {
+    fitted->period.blurred = has_jitter(sender);
+    return *fitted;
+  }
+  if (const auto bound = has_jitter(sender) ? bound_cut_period(sender) : std::nullopt)
+    return {*bound};
   throw Unmeasurable(
       "no least time between cuts was found from 1.5us to 240us: each CNP may cause a cut, or "
       "further cuts may be too shallow to see",
@@ -142,6 +160,7 @@ void check_first_cut(Fingerprint& found, const Sender& sender, const FirstCuts& 
 
 Fingerprint measure_cutting_sender(Sender& sender, const FirstCuts& first) {
   Fingerprint found{{sender_cnp_reaction, first.reaction}, {sender_first_cut, first.share}};
+  found[sender_cnp_reaction].blurred = has_jitter(sender);
   Increases increases;
   found[sender_increase_period] = attempt([&] {
     increases = measure_increases(sender);

@@ -87,6 +87,11 @@ std::optional<Measurement> time_cut_period(Sender& sender);
 /// `cuts` are first cuts on new QPs.
 std::optional<Measurement> grid_cut_period(Sender& sender, std::vector<Cut> cuts);
 
+/// Whether a train of CNPs cuts deeper than it could if `period` were the cut period.
+bool cuts_more_often_than(Sender& sender, Duration period);
+/// For a sender whose jitter hides its cut period: returns an upper bound on that, if there is one.
+std::optional<Measurement> bound_cut_period(Sender& sender);
+
 /// Lowers the sender's target rate, and measures the target's first growth after fast recovery.
 Measurement measure_additive_step(Sender& sender, const Increases& increases,
                                   const CutPeriod& cuts);
@@ -108,6 +113,8 @@ Fingerprint measure_other_sender(Sender& sender, const std::string& why);
 /// Like `measure_min_rate`, for a sender whose increases follow no known rule.
 Measurement measure_other_min_rate(Sender& sender);
 
+/// Times the increases by average rates, which timestamps that are off by microseconds still show.
+Measurement increase_period_from_averages(Sender& sender);
 /// The whole experiment, for a sender behind a shared switch.
 Fingerprint measure_through_switch(Rig& rig);
 

@@ -236,6 +236,9 @@ class CurveSearch {
     found.value = std::min(found.value + slope() * (0.5 + blur().bias), 1.0);
     found.low = std::min(found.low, found.value);
     found.high = std::clamp(found.high, found.value, 1.0);
+    // If jitter hides much of the ramp, the slope of what is left says little of its top.
+    const double hidden_depths = last_on_ramp_ + blur().deeper - base.depth;
+    if (blur().deeper >= 1 && 2 * hidden_depths > base.depth - foot().first_mark()) found.high = 1;
     return found;
   }
 

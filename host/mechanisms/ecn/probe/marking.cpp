@@ -129,6 +129,14 @@ Fingerprint measure_by_holding(SwitchPath& path) {
         "the deepest queue that the tester's core could hold did not mark every frame; use a card",
         Absence::unreachable, curve);
   }
+  // A blur of more than this is the tester's, and leaves no useful interval.
+  constexpr double widest_blur_bytes = 500e3;
+  if (rig.max_lateness() &&
+      (bounds.kmax.high - bounds.kmax.low) * steady.size() > widest_blur_bytes) {
+    found[switch_ecn_kmin] = found[switch_ecn_kmax] = found[switch_ecn_pmax] = Measurement::failed(
+        "the tester's core could not hold the queue at a steady depth; use a card",
+        Absence::unreachable, curve);
+  }
   found[switch_ecn_point] = point_of(point);
   for (auto& [trait, measurement] : found) {
     if (measurement.value) measurement.evidence = steady.evidence();

@@ -177,6 +177,9 @@ Measurement burst_under(Rig& sender, const Baseline& baseline, SlowingSignal sig
 Fingerprint measure_pacing_burst(Rig& sender) {
   using enum signals::Limit;
   const Baseline baseline = signals::measure_baseline(sender, burst_mtu);
+  if (2 * sender.port(0).resolution() > baseline.gap)
+    throw OutOfReach(
+        "too coarse a clock: the timestamps do not show which frames came back to back");
   const auto has_window = [] {
     return Unmeasurable("the sender limits a window, and not a rate", Absence::hidden);
   };
@@ -188,7 +191,11 @@ Fingerprint measure_pacing_burst(Rig& sender) {
     return {{trait::sender_pacing_burst, burst}};
   }
   if (signals::slowdown_by_delay(sender, baseline)) {
-    if (signals::limit_after_delay(sender, baseline) == window) throw has_window();
+    // A window of under one packet is paced, and may pass for a rate at one of the MTUs.
+    if (signals::limit_after_delay(sender, baseline) == window ||
+        (sender.capabilities().jumbo_frames &&
+         signals::limit_after_delay(sender, signals::measure_baseline(sender, 4096)) == window))
+      throw has_window();
     return {{trait::sender_pacing_burst, burst_under(sender, baseline, SlowingSignal::delay)}};
   }
   const auto to_loss = signals::reaction_to_loss(sender, baseline);

@@ -1,6 +1,6 @@
-// Measures a sender's response to CNPs through a shared switch.
+// Measures a sender's response to CNPs through a shared switch, or with a coarse clock.
 //
-// The switch's queue blurs every frame's time by microseconds, and its other traffic caps the
+// Either blurs every frame's time by microseconds, and a switch's other traffic also caps the
 // sender's rate. So nothing here reads the gap between two frames. It compares average rates over
 // long times, well below that cap.
 
@@ -101,7 +101,9 @@ class IncreaseTimer {
         rate = run_round(trial, rate.value_or(0));
     }
     if (std::optional<Measurement> period = agreed_period()) return *period;
-    throw OutOfReach("the switch in between hides the steps by which the sender's rate recovers");
+    throw OutOfReach(
+        "average rates do not show the steps by which the sender's rate recovers; use a card on a "
+        "direct cable");
   }
 
  private:
@@ -185,6 +187,10 @@ double capped_rate(Rig& rig, std::uint32_t mtu) {
 
 }  // namespace
 
+Measurement increase_period_from_averages(Sender& sender) {
+  return attempt([&] { return IncreaseTimer(sender).measure(); });
+}
+
 Fingerprint measure_through_switch(Rig& rig) {
   using namespace trait;
   Sender sender{.rig = rig, .noise = rig.lag().receiving + 1us};
@@ -203,7 +209,7 @@ Fingerprint measure_through_switch(Rig& rig) {
     return found;
   }
   found[sender_cnp_reaction] = *reaction;
-  const Measurement period = attempt([&] { return IncreaseTimer(sender).measure(); });
+  const Measurement period = increase_period_from_averages(sender);
   Measurement floor = attempt([&] { return measure_other_min_rate(sender); });
   // Without a steady lowest rate, what CNPs cut may be a window, which has neither trait.
   if (!floor.value) return found;
