@@ -23,7 +23,9 @@ LEAST_RIGHT = 0.95
 # The campaign fails if its count shows, with this confidence, that the aim is missed.
 AIM_FROM_CAPTURES = 0.9
 CONFIDENCE = 0.99
-ATTEMPTS = 200
+# A fault may have no clear case, as under much jitter. After this many attempts another is planted.
+ATTEMPTS = 30
+FAULTS_TRIED = 6
 # Not every fault has a partner, so after this many attempts it is planted alone.
 ATTEMPTS_AT_A_PAIR = 12
 
@@ -83,7 +85,17 @@ def draw_puzzle(random: Random, kind: Kind, planted: list[str], jitter: Jitter) 
 def draw_clear_puzzle(referee: Referee, kinds: list[Kind], seed: int, number: int,
                       jitter: Jitter) -> tuple[Kind, Puzzle, Answer]:
     random = Random(f"{seed}/{number}")
-    first = first_fault(kinds, seed, number)
+    for step in range(FAULTS_TRIED):
+        first = first_fault(kinds, seed, number + 5 * step)
+        try:
+            return draw_with_fault(referee, kinds, random, first, jitter)
+        except Unclear as reason:
+            print(f"bench {number}: {reason}", file=sys.stderr)
+    raise Unclear(f"bench {number}: no fault had a clear case")
+
+
+def draw_with_fault(referee: Referee, kinds: list[Kind], random: Random, first: str | None,
+                    jitter: Jitter) -> tuple[Kind, Puzzle, Answer]:
     kinds = [kind for kind in kinds if first is None or first in kind.faults]
     wants_pair = random.random() < 0.5
     reasons: Counter[str] = Counter()
@@ -101,7 +113,7 @@ def draw_clear_puzzle(referee: Referee, kinds: list[Kind], seed: int, number: in
             return kind, puzzle, referee.answer(puzzle)
         except Unclear as reason:
             reasons[str(reason)] += 1
-    raise Unclear(f"bench {number}: no clear case of {first}: {reasons.most_common(3)}")
+    raise Unclear(f"no clear case of {first}: {reasons.most_common(3)}")
 
 
 def examine(options: argparse.Namespace, number: int) -> Result:

@@ -76,7 +76,7 @@ class Puzzle:
         return replace(self, faults=faults, harmless=harmless)
 
     def ideal(self) -> "Puzzle":
-        return replace(self, faults={}, harmless={}, jitter={})
+        return replace(self, faults={}, harmless={})
 
     def bench_text(self) -> str:
         stage = self.stage

@@ -95,8 +95,7 @@ def lost_tail_at_a_short_timeout(random: Random) -> Stage:
 def late_answer_to_the_last_retry(random: Random) -> Stage:
     events = [event("drop", packet=0, round=round_) for round_ in range(1, 8)]
     events.append(event("delay", packet=0, round=8, delay=f"{random.randint(45, 55)}ms"))
-    return Stage({"flow": [flow(messages=1, message_size="1KiB")], "event": events}, HOSTS,
-                 Watch("messages", "min"))
+    return Stage({"flow": [flow(messages=1, message_size="1KiB")], "event": events}, HOSTS)
 
 
 @suffers_from({"sender.ack_request_interval": one_of(1024, "unlimited")})
@@ -244,8 +243,7 @@ def incast(random: Random) -> Stage:
 
 @suffers_from({"switch.mtu": one_of("1500B", "2200B", "4096B")})
 def jumbo_frames(random: Random) -> Stage:
-    return Stage({"flow": [flow(messages=random.randint(4, 8))]}, ("switch",),
-                 Watch("switch_dropped"))
+    return Stage({"flow": [flow(messages=random.randint(4, 8))]}, ("switch",))
 
 
 @suffers_from({"switch.ecn_kmin": kilobytes(20, 200)})

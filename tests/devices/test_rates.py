@@ -1,5 +1,6 @@
 """The probes of a sender's response to CNPs, on independent NICs."""
 
+import random_nic
 from case import DeviceCase, nic
 
 CUTS = ("sender.cnp_reaction", "sender.first_cut", "sender.cut_period")
@@ -48,6 +49,22 @@ class Dcqcn(DeviceCase):
 
     def test_one_qp_is_enough_for_all_but_the_scope(self):
         self.assert_right(dcqcn(qps=1, states_capabilities=False), *ALL)
+
+
+class MisleadingJumps(DeviceCase):
+    """Drawn devices whose rates jump or repeat for another reason than the trait's."""
+
+    def test_a_cut_timer_that_the_first_cnp_starts(self):
+        self.assert_right(random_nic.draw(3070), "sender.cut_period")
+
+    def test_an_alpha_period_of_half_the_cut_period(self):
+        self.assert_right(random_nic.draw(3131), "sender.cut_period")
+
+    def test_bursts_that_widen_the_delays_of_a_free_running_cut_timer(self):
+        self.assert_not_wrong(random_nic.draw(4070), "sender.cut_period")
+
+    def test_rates_that_are_rounded_alike_in_every_trial(self):
+        self.assert_not_wrong(random_nic.draw(3076), "sender.additive_step")
 
 
 class OtherSenders(DeviceCase):

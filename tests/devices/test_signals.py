@@ -3,6 +3,7 @@
 The links are slow, because a simulation's cost grows with the bytes sent.
 """
 
+import random_nic
 from case import DeviceCase, nic
 
 SIGNALS = "sender.congestion_signals"
@@ -96,3 +97,8 @@ class Pacing(DeviceCase):
     def test_a_token_bucket_shows_after_a_rest(self):
         burst = self.assert_right(sender(pacing="token-bucket", burst="16384B"), BURST)[BURST]
         self.assertAlmostEqual(burst["value"], 16384, delta=2 * 1086)
+
+
+class ShortFrames(DeviceCase):
+    def test_a_nak_is_for_a_packet_whose_ack_did_not_get_out(self):
+        self.assert_right(random_nic.draw(3177), "sender.congestion_signals")

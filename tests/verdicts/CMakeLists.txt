@@ -1,3 +1,3 @@
-foreach(suite IN ITEMS Symptoms Bounds Baselines Typical)
+foreach(suite IN ITEMS Symptoms Bounds Noise Baselines Typical)
   rocelab_python_test(Verdicts.${suite} verdicts_test.py $<TARGET_FILE:rocelab> ${suite})
 endforeach()

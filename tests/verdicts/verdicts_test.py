@@ -12,6 +12,12 @@ from typing import Any
 PROGRAM = Path(sys.argv.pop(1)).resolve()
 HERE = Path(__file__).resolve().parent
 ALL_ROLES = "[sender]\n[switch]\n[receiver]\n"
+IN_PLACE = "[tester]\nin_place = true\n[switch]\nload = 0.5\n"
+
+
+def with_jitter(jitter: str, **keys: str) -> str:
+    return "".join(f"[{role}]\njitter = '{jitter}'\n{keys.get(role, '')}\n"
+                   for role in ("sender", "switch", "receiver"))
 
 
 def causes_of(result: Any) -> list[str]:
@@ -211,6 +217,61 @@ class Bounds(Case):
             "fabric deploy zcube:2,2 --profile probed/result.json -o site"))
 
 
+class Noise(Case):
+    def localize(self, bench: str, scenario: str) -> Any:
+        self.write("bench.toml", bench)
+        self.write("scenario.toml", f"play = 'none'\n{scenario}")
+        return self.rocelab("localize bench.toml --scenario scenario.toml")
+
+    def test_a_sound_bench_with_jitter_is_healthy(self) -> None:
+        for jitter in ("1us", "5us"):
+            with self.subTest(jitter):
+                self.write("bench.toml", with_jitter(jitter))
+                result = self.rocelab("localize bench.toml")
+                self.assertEqual(result["verdict"], "healthy")
+                cut_period = result["traits"]["sender.cut_period"]
+                self.assertTrue(cut_period["low"] <= 4000 <= cut_period["high"], cut_period)
+
+    def test_a_twin_has_the_jitter_of_its_device(self) -> None:
+        result = self.localize(with_jitter("2us", sender="messages_in_flight = 4"),
+                               "flow = [{messages = 1000, message_size = '1KiB'}]")
+        self.assertEqual(causes_of(result), ["sender.messages_in_flight"])
+        self.assertAlmostEqual(result["traits"]["receiver.nak_delay"]["spread_ns"], 2000, delta=300)
+        goodput = result["symptoms"][0]
+        self.assertAlmostEqual(goodput["twins"] / goodput["bench"], 1, delta=0.05)
+
+    def test_jitter_that_hides_most_of_a_marking_ramp_leaves_pmax_open(self) -> None:
+        pmax = self.trait("[switch]\njitter = '2us'\necn_kmin = '20KB'\necn_kmax = '40KB'\n"
+                          "ecn_pmax = 1\n", "switch.ecn_pmax")
+        self.assertEqual(pmax["high"], 1)
+
+    def test_the_blamed_one_of_several_senders_comes_first(self) -> None:
+        bench = ("[[sender]]\nname = 'a'\n[[sender]]\nname = 'b'\ncnp_reaction = 'never'\n"
+                 "[switch]\n")
+        self.localize(bench, "duration = '3ms'\n" + "".join(
+            f"[[flow]]\nfrom = '{name}'\nmessages = 'unlimited'\nmtu = 4096\n" for name in "ab"))
+        text = self.text("localize bench.toml --scenario scenario.toml")
+        self.assertIn("fault in the sender b.", text)
+        self.assertIn("roce_rp/enable", text)
+        self.assertNotIn("not cleared: its twin", text)
+        self.assertLess(text.index("The sender b:"), text.index("The sender a:"))
+
+    def test_a_quick_nak_bounds_the_path_for_a_slow_ack(self) -> None:
+        delay = self.trait(IN_PLACE + "[receiver]\nack_delay = '260us'\n", "receiver.ack_delay")
+        self.assertTrue(250_000 < delay["low"] <= 260_000 <= delay["high"] < 270_000, delay)
+
+    def test_the_increase_period_shows_through_a_loaded_switch(self) -> None:
+        period = self.trait(IN_PLACE + "[sender]\njitter = '3us'\nincrease_period = '900us'\n",
+                            "sender.increase_period")
+        self.assertTrue(800_000 < period["low"] <= 900_000 <= period["high"] < 1_000_000, period)
+
+    def test_jitter_does_not_lift_a_flow_above_what_the_load_leaves(self) -> None:
+        self.write("bench.toml", with_jitter("3us", switch="load = 0.6"))
+        self.write("bulk.toml", "play = 'none'\nflow = [{messages = 300, mtu = 4096}]\n")
+        goodput = self.rocelab("run bulk.toml --bench bench.toml")["totals"]["goodput_bps"]
+        self.assertTrue(30e9 < goodput < 42e9, goodput)
+
+
 class Baselines(Case):
     def test_a_regression_behind_an_unknown_behaviour(self) -> None:
         self.use("regression-passes")
@@ -243,7 +304,8 @@ class Baselines(Case):
         line = "qualify bad.toml --baseline good/result.json"
         result = self.rocelab(line)
         first_lines = self.text(line).split("\n\n")[0]
-        for trait in ("sender.first_cut", "sender.increase_period", "switch.lossless_dscp"):
+        self.assertEqual(causes_of(result), ["sender.increase_period"])
+        for trait in ("sender.first_cut", "switch.lossless_dscp"):
             self.assertIn(trait, result["coverage"]["not_judged"])
             self.assertIn(trait, first_lines)
         self.assertEqual(sum(map(len, result["coverage"].values())), len(result["checks"]))

@@ -35,6 +35,8 @@ class ConditionFinder {
   }
 
   Conditions find() {
+    // A device can break an assert and yet be little worse than its control.
+    if (has_symptom(result_.scenario) != true) return std::move(result_);
     // A metric of one flow or QP, or the fairness among them, keeps its meaning only while they all
     // stay.
     const bool may_remove_qps = !metric_.needs_every_qp();

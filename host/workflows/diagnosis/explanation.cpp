@@ -149,8 +149,8 @@ class Localizer {
       if (std::ranges::any_of(culprit.devices,
                               [&](std::size_t dut) { return attempt.blames(dut); }))
         continue;
-      explain_culprit(culprit, search, attempt);
-      is_interaction = substitution.culprits.size() == 1 && culprit.devices.size() > 1;
+      const std::size_t blamed = explain_culprit(culprit, search, attempt);
+      is_interaction = substitution.culprits.size() == 1 && blamed > 1;
     }
     if (attempt.blames_any())
       result.verdict = is_interaction ? Verdict::interaction : Verdict::fault;
@@ -160,8 +160,9 @@ class Localizer {
   }
 
   /// Looks for the causes of what a culprit does among stand-ins, where the other devices' twins
-  /// cannot spoil the proof. Without any, the culprit is blamed only for a clear symptom.
-  void explain_culprit(const Culprit& culprit, const FixSearch& whole, Attempt& attempt) {
+  /// cannot spoil the proof. Without any, the culprit is blamed only for a clear symptom. Returns
+  /// how many devices it has blamed.
+  std::size_t explain_culprit(const Culprit& culprit, const FixSearch& whole, Attempt& attempt) {
     LineupPlayer& player = *attempt.player;
     const LineupTrial& trial = culprit.trial;
     bool twin_shows_it = false;
@@ -181,14 +182,20 @@ class Localizer {
         for (std::size_t& other : cause.together_with) other += earlier;
         causes.push_back(std::move(cause));
       }
-      if (proof.has_fix()) return;
+      if (proof.has_fix())
+        return std::ranges::count_if(culprit.devices,
+                                     [&](std::size_t dut) { return attempt.blames(dut); });
       twin_shows_it = proof.twins_show_it();
     }
     // Beside a far worse fault, a difference from a twin may be no more than the twin's error.
-    const LineupTrial& worst = attempt.explanation.substitution.culprits.front().trial;
-    if (trial.metric.assertion() != nullptr ||
-        (trial.metric.severity_of(trial.excess) >= 1 && trial.excess >= worst.excess / 2))
-      attempt.unexplained.emplace_back(culprit, why_no_trait(culprit, twin_shows_it));
+    const Substitution& substitution = attempt.explanation.substitution;
+    if (trial.metric.assertion() == nullptr &&
+        (trial.metric.severity_of(trial.excess) < 1 ||
+         trial.excess < substitution.culprits.front().trial.excess / 2))
+      return 0;
+    const Culprit blamed = source_within(culprit, substitution, player);
+    attempt.unexplained.emplace_back(blamed, why_no_trait(blamed, twin_shows_it));
+    return blamed.devices.size();
   }
 
   std::string why_no_trait(const Culprit& culprit, bool twin_shows_it) const {

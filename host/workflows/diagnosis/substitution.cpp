@@ -48,15 +48,17 @@ Lineup apart_from(const Lineup& lineup, const Lineup& left_out) {
 }
 
 /// Whether a run shows a symptom that larger lineups showed with the excess `whole`, which is 0 if
-/// there are none. A part of the bench must have most of that excess, unless it breaks an assert.
+/// there are none. Without an assert, it must have half of that excess. With one, it must break the
+/// assert, or be so nearly as bad that the other devices only tip it over the bound.
 bool is_ill(const SymptomMetric& metric, const RunResult& run, const RunResult& control,
             double whole) {
   // A switch without counters, for example, gives some metrics no value in a sound run.
   if (!metric.value_in(run) && run.outcome != Outcome::incomplete) return false;
   const double excess = metric.excess(run, control);
   if (metric.assertion() == nullptr) return metric.is_worse(run, control) && excess >= whole / 2;
-  constexpr double least_excess = 0.25;
-  return metric.is_out_of_bounds(run) || (whole > least_excess && excess >= 0.75 * whole);
+  constexpr double nearly = 0.2;
+  return metric.is_out_of_bounds(run) ||
+         (whole > nearly && excess >= whole - std::min(whole / 4, nearly));
 }
 
 class Substituter {
@@ -122,6 +124,8 @@ class Substituter {
   /// Adds runs to both sides until the test decides, or there have been too many.
   void run_trial(const Lineup& lineup, double whole, LineupTrial& trial) {
     const SymptomMetric& metric = trial.metric;
+    // Each real lineup has a control of its own, so their excesses cannot be compared.
+    if (metric.assertion() != nullptr && player_.has_real_host(lineup)) whole = 0;
     const Runs runs = player_.runs(lineup);
     const Runs controls = player_.runs(lineup, trial.control);
     const RunResult& control =
@@ -263,6 +267,20 @@ bool Substitution::blames(std::size_t dut) const {
 
 Substitution substitute(LineupPlayer& player, const MetricList& symptoms) {
   return Substituter(player, Control::stand_ins).trace(symptoms);
+}
+
+Culprit source_within(const Culprit& group, const Substitution& substitution,
+                      const LineupPlayer& player) {
+  if (group.devices.size() == 1 || player.has_real_host(group.devices)) return group;
+  std::vector<Culprit> worse_alone;
+  for (const std::size_t dut : group.devices) {
+    const auto alone =
+        std::ranges::find(substitution.trials, player.ids_of({dut}), &LineupTrial::devices);
+    if (alone != substitution.trials.end() && alone->metric.severity_of(alone->excess) >= 1)
+      worse_alone.push_back(
+          {{dut}, joined({dut}, apart_from(group.lineup, group.devices)), *alone});
+  }
+  return worse_alone.size() == 1 ? worse_alone.front() : group;
 }
 
 Substitution compare_hosts(LineupPlayer& player) {

@@ -56,6 +56,11 @@ struct Substitution {
 /// Traces the bench's `symptoms` to its devices. The player's stand-ins must be free of them.
 Substitution substitute(LineupPlayer& player, const MetricList& symptoms);
 
+/// If just one device of a group is clearly worse alone than the stand-ins, returns that device.
+/// The others then only make its fault cost more. Otherwise this returns the group.
+Culprit source_within(const Culprit& group, const Substitution& substitution,
+                      const LineupPlayer& player);
+
 /// For real hosts whose goodput nothing predicts: compares each host alone with another host in the
 /// same role.
 Substitution compare_hosts(LineupPlayer& player);

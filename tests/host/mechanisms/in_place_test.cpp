@@ -59,21 +59,23 @@ TEST(Validity, OtherTrafficTakesTheValueAway) {
   EXPECT_THAT(latency.reason, HasSubstr("interfering traffic"));
 }
 
-TEST(Validity, ACoarseClockTimesOnlyWhatIsLong) {
+TEST(Validity, ACoarseClockWidensTheIntervalOfAShortTime) {
   const auto with_stamps_of_1us = [](Duration time) {
-    return reject_if_imprecise(trait::receiver_ack_delay, Measurement::exactly(time),
-                               {.resolution = 1us});
+    return allow_for_timing(trait::receiver_ack_delay, Measurement::exactly(time),
+                            {.resolution = 1us});
   };
-  EXPECT_THAT(with_stamps_of_1us(5us).reason, HasSubstr("too coarse a clock"));
-  EXPECT_EQ(with_stamps_of_1us(5us).value, std::nullopt);
-  EXPECT_EQ(with_stamps_of_1us(500us).value, Value(Duration(500us)));
+  const Measurement brief = with_stamps_of_1us(5us);
+  EXPECT_EQ(brief.interval.low, Value(Duration(4us)));
+  EXPECT_EQ(brief.interval.high, Value(Duration(6us)));
+  EXPECT_TRUE(brief.blurred);
+  EXPECT_FALSE(with_stamps_of_1us(500us).blurred);
 }
 
 TEST(Validity, ALateTesterGivesNoNumber) {
   const auto lagging_by = [](Duration lag) {
-    return reject_if_imprecise(trait::receiver_ack_delay,
-                               {.value = lag / 2, .interval = {Duration(), lag}},
-                               {.through_os = true});
+    return allow_for_timing(trait::receiver_ack_delay,
+                            {.value = lag / 2, .interval = {Duration(), lag}},
+                            {.through_os = true});
   };
   EXPECT_TRUE(lagging_by(3ms).value);
   EXPECT_TRUE(lagging_by(1s).is_absent(Absence::invalid));

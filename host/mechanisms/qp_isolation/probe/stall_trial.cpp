@@ -217,10 +217,12 @@ TracedPacket StallTrial::await_sent(std::size_t index) {
 TracedPacket StallTrial::await_request(const TracedPacket& response) {
   const std::vector<TracedPacket>& received = trace_.all(Direction::received);
   std::size_t next = 0;
+  // A coarse clock may stamp a quick request before the response that let it go.
+  const Time earliest = response.last_bit - 2 * port_.resolution();
   // After a stall, the request may repeat the one that was answered, so any PSN counts.
   const auto has_arrived = [&] {
     while (next < received.size() && (received[next].connection != bystander_.qps().front().local ||
-                                      received[next].first_bit < response.last_bit))
+                                      received[next].first_bit < earliest))
       ++next;
     return next < received.size();
   };

@@ -56,12 +56,34 @@ TEST_P(LateCore, GivesRightValuesOrNone) {
       ++values;
       if (is_past_full_buffer(trait, found, truth) || is_ambiguous_rule(trait, found, truth))
         continue;
-      EXPECT_TRUE(
-          tolerance_of(trait, false).widen({truth[trait], truth[trait]}).holds(*found.value))
+      const Range near_truth = tolerance_of(trait, false).widen({truth[trait], truth[trait]});
+      EXPECT_TRUE(near_truth.holds(*found.value) ||
+                  (found.blurred && found.interval.holds(truth[trait])))
           << describe(trait, found);
     }
   }
   EXPECT_TRUE(values > 0 || !flaws.usable);
+}
+
+TEST(CoarseClock, GivesIntervalsThatHoldTheTruthAndShrinkWithRepetition) {
+  const Personality truth;
+  std::size_t intervals = 0;
+  for (const Role role : {Role::sender, Role::receiver}) {
+    Bench bench = bench_of(role, truth, Engine::dpdk);
+    bench.dpdk.resolution = 2us;
+    BenchTestbed testbed(bench, {});
+    for (const auto& [trait, found] : probe(testbed, traits_of(testbed))) {
+      EXPECT_TRUE(found.value ? tolerance_of(trait, false).widen(found.interval).holds(truth[trait])
+                              : found.absence == Absence::unreachable)
+          << describe(trait, found);
+      intervals += found.value ? 1 : 0;
+      // One sample is good only to twice the resolution.
+      if (name_of(trait) == "receiver.nak_delay") {
+        EXPECT_LT(found.interval.high, Value(truth.at<Duration>(trait) + 3us));
+      }
+    }
+  }
+  EXPECT_GE(intervals, 35U);
 }
 
 }  // namespace

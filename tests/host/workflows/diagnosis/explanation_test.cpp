@@ -1,4 +1,4 @@
-#include "support/qualifying.hpp"
+#include "explaining.hpp"
 #include "workflows/probe/survey_document.hpp"
 
 namespace rocelab::test {
@@ -8,41 +8,6 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::UnorderedElementsAre;
-
-constexpr const char* lossless = "play = 'none'\n[[flow]]\nmessages = 128\nmtu = 4096\n";
-const std::string lossy = std::string(lossless) + "[[event]]\naction = 'drop'\nevery = 500\n";
-
-std::string gallery(const std::string& file) {
-  return contents_of(source_path("examples/gallery/" + file + ".toml"));
-}
-
-class Explaining : public Qualifying {
- protected:
-  nlohmann::json localize(const std::string& bench, const std::string& scenario, int status,
-                          Words flags = {}) const {
-    flags.insert(flags.end(), {"--scenario", scratch.write("scenario.toml", scenario)});
-    const Finished finished = on_bench("localize", bench, flags);
-    EXPECT_EQ(finished.status, status)
-        << finished.err << finished.json().value("reason", nlohmann::json());
-    return finished.json();
-  }
-
-  /// With "DEVICE:" before each, where the bench has names.
-  static Words traits_in(const nlohmann::json& list) {
-    Words names;
-    for (const nlohmann::json& one : list) {
-      names.push_back((one.contains("device") ? one["device"].get<std::string>() + ":" : "") +
-                      one["trait"].get<std::string>());
-    }
-    return names;
-  }
-
-  static Words statuses(const nlohmann::json& report) {
-    Words all;
-    for (const nlohmann::json& role : report["roles"]) all.push_back(role["status"]);
-    return all;
-  }
-};
 
 TEST_F(Explaining, BlamesASlowResendOnlyUnderLoss) {
   const std::string bench = "[sender]\nnak_reaction = '200us'\n[receiver]\ncnp_dscp = 46";
@@ -116,28 +81,18 @@ TEST_F(Explaining, TakesAKnownGoodFingerprintAsTheExpectedDevice) {
   EXPECT_NEAR(report["cures"][0]["restored"].get<double>(), 200'000, 5000);
 }
 
-TEST_F(Explaining, BlamesNoBystanderForAShortageOfReceiveBuffers) {
+TEST_F(Explaining, BlamesTheReceiverAndNoTraitForAShortageOfReceiveBuffers) {
   const std::string bench = "[receiver]\nreceive_buffers = 2\nnak_delay = '9us'\ncnp_dscp = 10";
   const std::string sends = "play = 'sender'\n[[flow]]\nverb = 'send'\nmessages = 16\n";
   for (const char* check : {"", "[[assert]]\nmetric = 'goodput'\nmin = '50Gbps'"}) {
-    const nlohmann::json report = localize(bench, sends + check, 3);
-    EXPECT_EQ(report["verdict"], "inconclusive");
+    const nlohmann::json report = localize(bench, sends + check, 1);
+    EXPECT_EQ(report["verdict"], "fault");
     EXPECT_THAT(report["causes"], IsEmpty());
-    EXPECT_THAT(report["reason"].get<std::string>(), HasSubstr("receive buffers"));
+    EXPECT_THAT(report["behaviours"][0]["remark"].get<std::string>(), HasSubstr("receive buffers"));
     EXPECT_THAT(traits_in(report["other_deviations"]),
                 ElementsAre("receiver.nak_delay", "receiver.cnp_dscp"));
-    EXPECT_THAT(statuses(report), testing::Not(testing::Contains("cleared")));
+    EXPECT_THAT(statuses(report), ElementsAre("assumed", "assumed", "blamed"));
   }
-}
-
-TEST_F(Explaining, BlamesNoBystanderForWhatItsTwinsDoNotShow) {
-  // A sender that gives up after one RNR NAK; no trait holds that count.
-  const nlohmann::json report =
-      localize("[sender]\nrnr_retry = 0\nnak_reaction = '20us'\n[receiver]\nack_delay = '2us'",
-               std::string(lossless) + "[[event]]\naction = 'rnr'\npacket = 16", 3);
-  EXPECT_THAT(report["causes"], IsEmpty());
-  EXPECT_THAT(report["reason"].get<std::string>(), HasSubstr("the twins do not show the symptom"));
-  EXPECT_THAT(report["next"].get<std::string>(), HasSubstr("no trait describes"));
 }
 
 TEST_F(Explaining, TeachesTwinsTheHabitsThatATraitAnswersTo) {
@@ -150,16 +105,27 @@ TEST_F(Explaining, TeachesTwinsTheHabitsThatATraitAnswersTo) {
   }
 }
 
-TEST_F(Explaining, NeverClearsADeviceThatWasNotProbed) {
+TEST_F(Explaining, ClearsADeviceThatWasNotProbedOnlyBySubstitution) {
   const std::string bench =
       "[[sender]]\nname = 'a'\nnak_reaction = '200us'\n[[receiver]]\nname = 'b'\nack_delay = '2us'";
-  const nlohmann::json unseen = localize(bench, lossy, 3, {"--device", "b"});
+  const nlohmann::json unseen = localize(bench, lossy, 1, {"--device", "b"});
   EXPECT_THAT(unseen["causes"], IsEmpty());
-  EXPECT_THAT(statuses(unseen), ElementsAre("assumed", "assumed", "open"));
-  EXPECT_THAT(unseen["next"].get<std::string>(), HasSubstr("sender.nak_reaction"));
+  EXPECT_THAT(statuses(unseen), ElementsAre("blamed", "assumed", "cleared"));
+  EXPECT_THAT(unseen["behaviours"][0]["remark"].get<std::string>(),
+              testing::AllOf(HasSubstr("not measured"), HasSubstr("sender.nak_reaction")));
 
-  EXPECT_THAT(statuses(localize(bench, lossy, 1, {"--device", "a"})),
-              ElementsAre("blamed", "assumed", "assumed"));
+  EXPECT_THAT(statuses(localize(bench, lossless, 0, {"--device", "a"})),
+              ElementsAre("cleared", "assumed", "assumed"));
+}
+
+TEST_F(Explaining, SaysWhichWorkloadEachDeviationHurts) {
+  const nlohmann::json impacts =
+      on_bench("localize", "[receiver]\nnak_delay = '200us'\ncnp_dscp = 50").json()["impacts"];
+  ASSERT_THAT(traits_in(impacts), ElementsAre("receiver.nak_delay", "receiver.cnp_dscp"));
+  EXPECT_EQ(impacts[0]["workload"], "loss");
+  EXPECT_EQ(impacts[0]["metric"], "goodput");
+  EXPECT_LT(impacts[0]["twins"].get<double>(), impacts[0]["expected"].get<double>() / 2);
+  EXPECT_EQ(impacts[1]["workload"], nullptr);
 }
 
 TEST_F(Explaining, BlamesNothingForAnAssertThatNoDeviceCouldMeet) {
