@@ -18,20 +18,27 @@ TEST_F(SoftRoceSubstitution, NamesTheGuestThatLosesLongFrames) {
   const Subscription from_a = through_tester("a", "192.0.2.2");
   const Subscription from_b = through_tester("b", "192.0.2.1");
   // A token bucket drops every frame that is longer than the bucket.
-  guest_says("/opt/bin/tc qdisc add dev eth0 root tbf rate 1gbit burst 900 limit 3000000");
-  const Subscription shaper{
-      nullptr, [](void* /*nothing*/) { guest_says("/opt/bin/tc qdisc del dev eth0 root"); }};
+  const auto shape = [](const Words& change) {
+    Words command{"ip", "netns", "exec", lab_namespace(), "tc", "qdisc"};
+    command.insert(command.end(), change.begin(), change.end());
+    return execute(command).status;
+  };
+  ASSERT_EQ(shape({"add", "dev", "tap-b", "root", "tbf", "rate", "1gbit", "burst", "900", "limit",
+                   "3mb"}),
+            0);
+  const Subscription shaper{nullptr,
+                            [&](void* /*nothing*/) { shape({"del", "dev", "tap-b", "root"}); }};
 
   const std::string scenario = scratch.write(
       "s.toml",
       "play = 'switch'\nduration = '2s'\nflow = [{messages = 5, message_size = '1100B'}]");
-  // Substitution needs no trait, so only the sound guest is probed, which is the quicker.
+  // Substitution needs no trait, so only the sound guest is probed.
   const Finished finished = in_lab({"localize", bench_path, "--scenario", scenario, "--device",
-                                    "receiver", "--engine", "model", "--json"});
+                                    "sender", "--engine", "model", "--json"});
   ASSERT_EQ(finished.status, 1) << finished.out << finished.err;
   const json report = finished.json();
-  EXPECT_EQ(report["roles"][0]["status"], "blamed");
-  EXPECT_EQ(report["roles"][2]["status"], "cleared");
+  EXPECT_EQ(report["roles"][0]["status"], "cleared");
+  EXPECT_EQ(report["roles"][2]["status"], "blamed");
 }
 
 }  // namespace

@@ -68,6 +68,16 @@ Duration range_of_crossings(const std::vector<Cut>& cuts) {
   return most > least ? most - least : Duration();
 }
 
+/// Returns the range of the middle half of those delays.
+Duration interquartile_range(const std::vector<Cut>& cuts) {
+  std::vector<Duration> delays;
+  for (const Cut& cut : cuts) {
+    if (cut.is_steady) delays.push_back(cut.crossing);
+  }
+  std::ranges::sort(delays);
+  return delays[delays.size() * 3 / 4] - delays[delays.size() / 4];
+}
+
 }  // namespace
 
 std::optional<Measurement> time_cut_period(Sender& sender) {
@@ -122,8 +132,12 @@ std::optional<Measurement> grid_cut_period(Sender& sender, std::vector<Cut> cuts
   const Duration added = may_add_burst ? first.burst : Duration();
   const Duration likely = scaled(range, 1 + 2 / count) - (added > first.frame ? added : Duration());
   sender.max_delay += scaled(range, 1 + 2 / count) - rough;
+  // The middle half of evenly spread delays fills half of their range. If it fills much less, some
+  // other delay or a few misread cuts have widened that range.
+  const Duration middle = interquartile_range(cuts);
+  const bool is_even = 5 * middle > 2 * range;
   const Measurement ranged =
-      time_between(range - added - 2 * first.error, likely,
+      time_between(is_even ? range - added - 2 * first.error : middle, likely,
                    scaled(range, 1 + 14 / count) + 4 * first.error, first.share.evidence);
   // Timing the cuts is finer, but a token bucket shifts each cut by another amount.
   const std::optional<Measurement> timed = time_cut_period(sender);

@@ -114,7 +114,8 @@ TEST_F(Explaining, ClearsADeviceThatWasNotProbedOnlyBySubstitution) {
   EXPECT_THAT(unseen["behaviours"][0]["remark"].get<std::string>(),
               testing::AllOf(HasSubstr("not measured"), HasSubstr("sender.nak_reaction")));
 
-  EXPECT_THAT(statuses(localize(bench, lossless, 0, {"--device", "a"})),
+  EXPECT_THAT(statuses(localize("[[sender]]\nname = 'a'\n[[receiver]]\nname = 'b'", lossless, 0,
+                                {"--device", "a"})),
               ElementsAre("cleared", "assumed", "assumed"));
 }
 
