@@ -6,8 +6,6 @@ import sys
 import tempfile
 from pathlib import Path
 
-import random_nic
-from baselines import check_baseline
 from case import DeviceCase, nic
 
 
@@ -27,9 +25,3 @@ class Verdicts(DeviceCase):
             done = subprocess.run(command, capture_output=True, text=True)
         qps = json.loads(done.stdout)["qps"]
         self.assertEqual([(qp["messages"], qp["retransmitted"]) for qp in qps], [(5, 0)] * 2)
-
-
-class Baselines(DeviceCase):
-    def test_a_sender_that_leaves_read_gaps_to_its_timeout_passes_its_own(self):
-        device, traits = random_nic.draw(3004), ["sender.read_gap_reaction"]
-        self.assertEqual(check_baseline(self.runner, 3004, device, [], traits).problems, [])

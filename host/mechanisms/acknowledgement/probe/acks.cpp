@@ -2,6 +2,7 @@
 #include "mechanisms/acknowledgement/traits.hpp"
 #include "mechanisms/cnp/traits.hpp"
 #include "probing/experiment.hpp"
+#include "probing/lone_response.hpp"
 #include "probing/psn_gaps.hpp"
 #include "probing/samples.hpp"
 
@@ -96,6 +97,22 @@ Measurement measure_nak_delay(ReceiverLink& link) {
   return delay;
 }
 
+/// Leaves a gap open while packets keep coming, and counts the NAKs. Most receivers send one, and
+/// some repeat it on a timer.
+ResponseCurve naks_for_open_gap(ReceiverLink& link) {
+  constexpr std::uint32_t packets = 250;
+  link.idle(ReceiverLink::idle_time);
+  link.skip_psn();
+  Train train = link.new_writes(0, packets);
+  train.pace = std::max<Duration>(40us, link.light_load_gap());
+  link.send({train});
+  link.wait(ReceiverLink::idle_time);
+  const auto naks = static_cast<double>(
+      link.trace().matching(Direction::received, &Packet::is_sequence_nak).size());
+  link.recover_losses();
+  return lone_response("a gap that stays open for 10 ms", "naks", naks - 0.4, naks + 0.4);
+}
+
 /// Draws a NAK without any ECN mark, and reports whether the receiver sends a CNP.
 Measurement measure_cnp_on_loss(ReceiverLink& link) {
   const LossAnswers answers = answers_to_loss(link);
@@ -121,6 +138,11 @@ Fingerprint measure_naks(Rig& receiver) {
   Fingerprint measured{
       {trait::receiver_nak_delay, attempt([&] { return measure_nak_delay(link); })},
       {trait::receiver_cnp_on_loss, attempt([&] { return measure_cnp_on_loss(link); })}};
+  const Capabilities& bench = receiver.capabilities();
+  if (Measurement& delay = measured[trait::receiver_nak_delay];
+      delay.value && delay.value != Value(Beyond{}) && bench.direct_cable &&
+      bench.precise_timestamps)
+    delay.responses = {naks_for_open_gap(link)};
   link.finish();
   return measured;
 }

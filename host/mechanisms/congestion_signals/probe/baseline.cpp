@@ -59,14 +59,16 @@ bool Silence::is_slower_than(const Silence& control) const {
   };
   const bool has_shrunk = !ends_with_message && is_less(flight, control.flight);
   if (frames.empty()) return has_shrunk;
-  // Fewer frames than this may be one burst, or be held up by one stall.
+  // Fewer frames than this, or a shorter time, may be one burst, or be held up by one stall.
   constexpr std::int64_t fewest_frames = 32;
+  constexpr Duration shortest_time = 1500ns;
   const Duration span = frames.back() + (ends_with_message ? Duration() : final_idle);
   const std::int64_t comparable =
       std::min(std::ssize(control.frames), control.flight - first_flight);
   for (std::int64_t expected = fewest_frames; expected <= comparable; expected += expected / 8) {
     const Duration time = control.frames[static_cast<std::size_t>(expected - 1)];
     if (time > span) break;
+    if (time < shortest_time) continue;
     if (is_less(std::ranges::upper_bound(frames, time) - frames.begin(), expected)) return true;
   }
   return has_shrunk && ends_idle(longest_gap);

@@ -3,6 +3,7 @@
 #include "mechanisms/qp_isolation/probe/experiments.hpp"
 #include "mechanisms/qp_isolation/probe/stall_trial.hpp"
 #include "mechanisms/qp_isolation/traits.hpp"
+#include "probing/lone_response.hpp"
 
 namespace rocelab {
 namespace {
@@ -38,6 +39,19 @@ Measurement stall_with(Rig& sender, std::uint32_t qps, Duration head_start) {
   return sample_until_tight([&] { return std::vector{trial()}; }, tolerance);
 }
 
+/// Adds the fewest QPs whose losses bring the stall, which `most` are known to.
+Measurement with_threshold(Rig& sender, Measurement stall, std::uint32_t most) {
+  if (sender.capabilities().software_driven) return stall;
+  const Duration least_stall = std::get<Duration>(stall.interval.low) / 2;
+  std::uint32_t too_few = 0;
+  while (most - too_few > 1) {
+    const std::uint32_t qps = (too_few + most) / 2;
+    (StallTrial(sender, qps).run().low > least_stall ? most : too_few) = qps;
+  }
+  stall.responses = {lone_response("losses on more and more QPs", "qps_that_stall", most, most)};
+  return stall;
+}
+
 }  // namespace
 
 /// Measures how long a QP without losses stalls while others recover from lost READ responses.
@@ -55,14 +69,15 @@ Fingerprint measure_loss_stall(Rig& sender) {
   const Duration all_gaps_time = most * frame_time;
   const Measurement with_most = stall_with(sender, most, all_gaps_time);
   if (all_gaps_time < tolerance.at(std::get<Duration>(with_most.interval.low)) / 2)
-    return {{trait, with_most}};
+    return {{trait, with_threshold(sender, with_most, most)}};
 
   const auto step = static_cast<std::uint32_t>(
       std::clamp<std::int64_t>(tolerance.at(Duration()) / 2 / frame_time, 1, most));
   std::vector<Measurement> unstalled;
   for (std::uint32_t qps = (most - 1) % step + 1; qps <= most; qps += step) {
     const Measurement found = stall_with(sender, qps, std::min(step, qps) * frame_time);
-    if (found.interval.low > Value(Duration())) return {{trait, found}};
+    if (found.interval.low > Value(Duration()))
+      return {{trait, with_threshold(sender, found, qps)}};
     unstalled.push_back(found);
   }
   // The median leaves out a trial that was slow by chance.

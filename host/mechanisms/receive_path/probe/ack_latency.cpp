@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "probing/experiment.hpp"
+#include "probing/lone_response.hpp"
 #include "wire/ethernet.hpp"
 #include "wire/frame.hpp"
 
@@ -99,7 +100,11 @@ Measurement is_slower_than_control(
     const bool is_slower = least > margin;
     if (!is_slower && most >= 2 * (shows_no_excess ? coarse_margin : margin)) continue;
     std::ranges::copy(control.evidence, std::back_inserter(suspect.evidence));
-    return Measurement::exactly(Flag{is_slower}, suspect.evidence);
+    Measurement found = Measurement::exactly(Flag{is_slower}, suspect.evidence);
+    if (is_slower && link.rig().capabilities().direct_cable)
+      found.responses = {lone_response("the trigger of the slowdown", "added_latency_ns",
+                                       least / (1.0 * 1ns), most / (1.0 * 1ns))};
+    return found;
   }
   throw Unmeasurable("the ACKs' times vary too much to show whether the receiver slows down",
                      if_device_is_cause(link.rig(), Absence::invalid));

@@ -38,7 +38,8 @@ class WriteBurst {
 /// Returns a Flag that says whether the median latency of `trial(true)`, the suspect, exceeds that
 /// of `trial(false)`, the control. The two alternate until the confidence intervals show an excess
 /// of more than a margin (true), or of less than twice that margin (false). The margin is 1.5 us,
-/// or 15 us through a shared switch. Throws Unmeasurable if the latencies are too noisy to decide.
+/// or 15 us through a shared switch. The excess is kept as a response. Throws Unmeasurable if the
+/// latencies are too noisy to decide.
 Measurement is_slower_than_control(ReceiverLink& link,
                                    const std::function<std::optional<Sample>(bool suspect)>& trial);
 

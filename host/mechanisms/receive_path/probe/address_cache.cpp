@@ -5,6 +5,7 @@
 #include "mechanisms/receive_path/probe/experiments.hpp"
 #include "mechanisms/receive_path/probe/page_writer.hpp"
 #include "mechanisms/receive_path/traits.hpp"
+#include "probing/lone_response.hpp"
 
 // The experiment writes to a span of addresses that only ever grows, so that the receiver's cache
 // holds nothing from outside it. Once WRITEs to random pages of the span start to miss, the share
@@ -126,8 +127,14 @@ class CacheSearch {
       lowest = std::min(fit->low, lowest.value_or(fit->low));
       if (fit->low > static_cast<double>(largest_cache_pages()))
         return Measurement::exactly(Beyond{}, writer_.evidence());
-      if (fit->is_exceeded && fit->low > 0 && test->low <= fit->high && fit->low <= test->high)
-        return result_of(*lowest, round > 0 ? *test : *fit);
+      if (fit->is_exceeded && fit->low > 0 && test->low <= fit->high && fit->low <= test->high) {
+        Measurement size = result_of(*lowest, round > 0 ? *test : *fit);
+        // Most WRITEs to the whole region miss.
+        size.responses = {lone_response("a miss", "added_latency_ns",
+                                        region.quantile(0.6) - hits.quantile(0.6),
+                                        region.quantile(0.7) - hits.quantile(0.5))};
+        return size;
+      }
       narrower = std::move(wider);
     }
     give_up("WRITEs slow down over a wide span, but not as they would with a cache of one size");

@@ -117,9 +117,10 @@ DrainBurst DrainBursts::send_on_this_qp(std::uint32_t packets, Rate rate) {
   // If even the ACKs of all those are too few, the receiver is so slow that its buffer lasts.
   auto usable = static_cast<std::int32_t>(packets);
   burst.is_cut_short = burst.lost;
+  const std::int32_t before_pause =
+      packets_before_pause(link.trace(), train.first_psn, rate.time_of(frame_bytes));
+  if (burst.paused) burst.before_pause = static_cast<std::uint32_t>(before_pause);
   if (burst.paused && rig_.capabilities().direct_cable && rig_.cable_delay() > 1us) {
-    const std::int32_t before_pause =
-        packets_before_pause(link.trace(), train.first_psn, rate.time_of(frame_bytes));
     const auto acks =
         std::ranges::count_if(link.trace().all(Direction::received), [&](const TracedPacket& ack) {
           return ack.packet.psn.distance_from(train.first_psn) < before_pause;

@@ -18,6 +18,8 @@ struct DrainBurst {
   bool is_cut_short = false;
   /// The packets that were acknowledged before the first loss.
   std::uint32_t delivered = 0;
+  /// The packets that were sent before the first pause, if there was one.
+  std::optional<std::uint32_t> before_pause;
   /// The throughput from the first packet's departure to the last ACK. Delays on the path can only
   /// lower this, so it is a safe lower bound.
   Rate overall;
@@ -40,6 +42,8 @@ class DrainBursts {
   Rate max_rate() const { return link_->max_send_rate(); }
   /// How many packets carry this much payload.
   std::uint32_t packets_for(Bytes bytes) const { return packets_in(bytes, payload_bytes_); }
+
+  std::uint32_t payload_bytes() const { return payload_bytes_; }
 
   DrainBurst send(std::uint32_t packets, Rate rate);
   void finish() { link_->finish(); }

@@ -3,6 +3,7 @@
 #include "mechanisms/receive_path/probe/drain_burst.hpp"
 #include "mechanisms/receive_path/probe/experiments.hpp"
 #include "mechanisms/receive_path/traits.hpp"
+#include "probing/lone_response.hpp"
 
 namespace rocelab {
 namespace {
@@ -104,12 +105,33 @@ Measurement measure_drain(DrainBursts& bursts) {
                      Absence::unknown_behaviour);
 }
 
+/// Overloads a receiver that drains at `drain`, and returns its backlog when it first paused the
+/// tester or lost a packet.
+std::vector<ResponseCurve> backlog_response(DrainBursts& bursts, Rate drain) {
+  constexpr double largest_backlog = 12U << 20;
+  const double excess_share = 1 - bits_per_second(drain) / bits_per_second(bursts.max_rate());
+  // The drain rate's own error would outweigh a smaller excess.
+  if (excess_share < 0.05) return {};
+  const Bytes size =
+      std::min(longest_burst, Bytes{static_cast<std::uint64_t>(largest_backlog / excess_share)});
+  const DrainBurst burst = bursts.send(bursts.packets_for(size), bursts.max_rate());
+  if (!burst.lost && !burst.before_pause) return {};
+  const double backlog =
+      excess_share * burst.before_pause.value_or(burst.delivered) * bursts.payload_bytes();
+  const double error = 2.0 * DrainBursts::ack_every * bursts.payload_bytes();
+  return {lone_response("overload", "backlog_bytes", backlog - error, backlog + error)};
+}
+
 }  // namespace
 
 Fingerprint measure_drain_rate(Rig& receiver) {
   DrainBursts bursts(receiver);
-  const Measurement rate =
+  Measurement rate =
       receiver.capabilities().direct_cable ? measure_drain(bursts) : bound_through_switch(bursts);
+  // A polling core's own lateness would pass for a pause.
+  if (const auto* const drain = rate.value ? std::get_if<Rate>(&*rate.value) : nullptr;
+      drain != nullptr && !rate.is_bound() && !receiver.max_lateness())
+    rate.responses = backlog_response(bursts, *drain);
   bursts.finish();
   return {{trait::receiver_drain_rate, rate}};
 }
