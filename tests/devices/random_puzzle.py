@@ -84,6 +84,10 @@ class Drawing:
     def _attempt(self, dice: Dice, fault: Fault, has_assert: bool) -> Puzzle:
         link_rate = "100Gbps" if fault.is_bulky else dice.pick(LINK_RATES)
         change, workload = fault.plan(dice, value_of(link_rate))
+        reads = {flow.verb == "read" for flow in workload.flows}
+        if len(reads) > 1 and any("qp" not in event and "packet" not in event
+                                  for event in workload.events):
+            raise Rejected("an event cannot apply to READs and to other verbs at once")
         load: Optional[float] = round(dice.uniform(0.1, 0.6), 2) if self.style.is_in_place else None
         sound = draw_bench(dice, link_rate, workload, load)
         metrics = dice.sample(workload.metrics, len(workload.metrics))

@@ -93,21 +93,22 @@ class Localizer {
     return attempt;
   }
 
-  /// Returns the first attempt that finds a cause. An earlier blame without a cause stands, unless
-  /// that attempt blames the same devices.
+  /// Returns the first attempt that finds a cause, and that no earlier blame speaks against.
   Attempt search_lists() {
     std::optional<Attempt> best;
     // A shortage of receive buffers wastes packets by itself, so it is checked separately. Waste is
     // judged only with the first list of changes, which restores stated expectations.
     bool with_waste = !host_behaviour_.any_shortage();
-    for (std::vector<Change>& changes : candidate_changes(incident_)) {
+    for (auto& [changes, least_severity] : candidate_changes(incident_)) {
       const FixSearch search(runner_, twins_, std::move(changes));
       for (const MetricList& metrics : metric_groups(incident_, std::exchange(with_waste, false))) {
-        const MetricList symptoms = search.symptoms_in(bench(), metrics);
+        const MetricList symptoms = severe_symptoms(search, metrics, least_severity);
         if (symptoms.empty()) continue;
         const bool has_blame = best && best->blames_any();
-        Attempt attempt = trace_cause(search, symptoms, /*needs_cause=*/has_blame);
-        if (!attempt.explanation.causes.empty() && (!has_blame || blame_alike(attempt, *best)))
+        // Without an assert, each list compares the bench with better devices than the last.
+        const bool needs_cause = has_blame && symptoms.front().assertion() != nullptr;
+        Attempt attempt = trace_cause(search, symptoms, needs_cause);
+        if (!attempt.explanation.causes.empty() && (!has_blame || supersedes(attempt, *best)))
           return attempt;
         // If the expected devices have this symptom too, go on to the next group: it may show one
         // that a device does cause.
@@ -121,9 +122,24 @@ class Localizer {
     return std::move(best).value_or(Attempt());
   }
 
-  bool blame_alike(const Attempt& one, const Attempt& other) const {
+  MetricList severe_symptoms(const FixSearch& search, const MetricList& metrics,
+                             double least_severity) const {
+    MetricList symptoms = search.symptoms_in(bench(), metrics);
+    std::erase_if(symptoms, [&](const SymptomMetric& metric) {
+      return least_severity > 0 && metric.assertion() == nullptr &&
+             metric.severity_of(median_excess(metric, bench(), search.expected())) < least_severity;
+    });
+    return symptoms;
+  }
+
+  /// Whether `later` accounts for each device that `earlier` blamed without a cause. It may find
+  /// the cause, or clear the device among better stand-ins. The earlier symptom then came from the
+  /// way in which that device meets another's fault.
+  bool supersedes(const Attempt& later, const Attempt& earlier) const {
+    const Lineup& cleared = later.explanation.substitution.cleared;
     for (std::size_t dut = 0; dut < incident_.duts.size(); ++dut) {
-      if (one.blames(dut) != other.blames(dut)) return false;
+      if (earlier.blames(dut) && !later.blames(dut) && !std::ranges::binary_search(cleared, dut))
+        return false;
     }
     return true;
   }
@@ -146,7 +162,8 @@ class Localizer {
     result.causes = proof.causes(incident_.duts);
     bool is_interaction = proof.is_interaction();
     for (const Culprit& culprit : substitution.culprits) {
-      if (std::ranges::any_of(culprit.devices,
+      if (substitution.is_latent(culprit) ||
+          std::ranges::any_of(culprit.devices,
                               [&](std::size_t dut) { return attempt.blames(dut); }))
         continue;
       const std::size_t blamed = explain_culprit(culprit, search, attempt);
@@ -191,7 +208,7 @@ class Localizer {
     const Substitution& substitution = attempt.explanation.substitution;
     if (trial.metric.assertion() == nullptr &&
         (trial.metric.severity_of(trial.excess) < 1 ||
-         trial.excess < substitution.culprits.front().trial.excess / 2))
+         trial.excess < substitution.bench.value_or(trial).excess / 2))
       return 0;
     const Culprit blamed = source_within(culprit, substitution, player);
     attempt.unexplained.emplace_back(blamed, why_no_trait(blamed, twin_shows_it));

@@ -78,6 +78,7 @@ class Substituter {
     while (!rest.empty()) {
       const std::optional<LineupTrial> ill = worst_symptom(rest, symptoms);
       if (!ill) break;
+      if (!result_.bench) result_.bench = ill;
       std::optional<Culprit> culprit = find_culprit(rest, *ill);
       if (!culprit) break;
       rest = apart_from(rest, culprit->devices);
@@ -263,6 +264,21 @@ bool Substitution::blames(std::size_t dut) const {
   return std::ranges::any_of(culprits, [&](const Culprit& culprit) {
     return std::ranges::binary_search(culprit.devices, dut);
   });
+}
+
+bool Substitution::is_latent(const Culprit& culprit) const {
+  if (!bench || !bench->value) return false;
+  // Real lineups have controls of their own, and their excesses cannot be compared with the
+  // bench's.
+  const auto beyond_bench = [&](const Culprit& one) {
+    const bool is_comparable = one.trial.metric.name() == bench->metric.name() &&
+                               one.trial.control_value == bench->control_value;
+    return is_comparable ? one.trial.excess - bench->excess : std::nan("");
+  };
+  return beyond_bench(culprit) > std::log(1.5) &&
+         std::ranges::any_of(culprits, [&](const Culprit& other) {
+           return std::abs(beyond_bench(other)) < bench->excess / 4;
+         });
 }
 
 Substitution substitute(LineupPlayer& player, const MetricList& symptoms) {

@@ -43,6 +43,8 @@ struct Culprit {
 struct Substitution {
   /// The trial of each device alone, followed by those of several.
   std::vector<LineupTrial> trials;
+  /// The trial of the whole bench, for its worst symptom.
+  std::optional<LineupTrial> bench;
   /// The worst comes first.
   std::vector<Culprit> culprits;
   /// The devices that show no symptom together, once the culprits have been replaced.
@@ -51,6 +53,9 @@ struct Substitution {
   std::string obstacle;
 
   bool blames(std::size_t dut) const;
+  /// Whether a culprit is far worse among stand-ins than the whole bench was, while another gives
+  /// just the bench's symptom. The stand-ins have then exposed a weakness that the bench did not.
+  bool is_latent(const Culprit& culprit) const;
 };
 
 /// Traces the bench's `symptoms` to its devices. The player's stand-ins must be free of them.

@@ -62,13 +62,13 @@ std::vector<MetricList> metric_groups(const Incident& incident, bool with_waste)
   return groups;
 }
 
-std::vector<std::vector<Change>> candidate_changes(const Incident& incident) {
-  std::vector<std::vector<Change>> lists{restorations(incident.duts)};
+std::vector<ChangeList> candidate_changes(const Incident& incident) {
+  std::vector<ChangeList> lists{{restorations(incident.duts)}};
   // Each further list starts with the restorations too.
-  const auto add = [&](std::vector<Change> more) {
+  const auto add = [&](std::vector<Change> more, double least_severity = 0) {
     if (more.empty()) return;
-    more.insert(more.begin(), lists.front().begin(), lists.front().end());
-    lists.push_back(std::move(more));
+    more.insert(more.begin(), lists.front().changes.begin(), lists.front().changes.end());
+    lists.push_back({std::move(more), least_severity});
   };
   for (const Role role : {Role::sender, Role::receiver}) {
     const std::map<std::size_t, double> goodputs = goodputs_of(incident, role);
@@ -78,13 +78,12 @@ std::vector<std::vector<Change>> candidate_changes(const Incident& incident) {
     if (worse->second < 0.9 * better->second)
       add(peer_changes(incident.duts, worse->first, better->first));
   }
-  add(reference_changes(incident.duts, /*with_ordinary=*/false));
-  // An assert may ask for more than a device with ordinary values can do.
-  if (!incident.scenario.assertions.empty()) {
-    std::vector<Change> all = reference_changes(incident.duts, /*with_ordinary=*/true);
-    if (all.size() > reference_changes(incident.duts, /*with_ordinary=*/false).size())
-      add(std::move(all));
-  }
+  const std::vector<Change> unusual = reference_changes(incident.duts, /*with_ordinary=*/false);
+  add(unusual);
+  // Values that are common in devices are worth advice only if they break an assert, or cost much.
+  constexpr double costly = 2.5;
+  std::vector<Change> all = reference_changes(incident.duts, /*with_ordinary=*/true);
+  if (all.size() > unusual.size()) add(std::move(all), costly);
   return lists;
 }
 

@@ -10,8 +10,14 @@ namespace rocelab {
 /// differs from the reference in it.
 std::vector<MetricList> metric_groups(const Incident& incident, bool with_waste);
 
+struct ChangeList {
+  std::vector<Change> changes;
+  /// A symptom that breaks no assert counts only from this severity (SymptomMetric::severity_of).
+  double least_severity = 0;
+};
+
 /// The lists of changes to search, the best justified first: restoring the traits that deviate,
 /// then also copying traits from a peer that performs better, then also using reference values.
-std::vector<std::vector<Change>> candidate_changes(const Incident& incident);
+std::vector<ChangeList> candidate_changes(const Incident& incident);
 
 }  // namespace rocelab

@@ -17,6 +17,20 @@ void prefer_fixes_that_pause(const FixSearch& search, std::vector<Subset>& fixes
   if (std::ranges::any_of(fixes, still_pauses)) std::erase_if(fixes, std::not_fn(still_pauses));
 }
 
+/// The last few percent of the way to the reference may take a second trait, which is no cause of a
+/// symptom that is many times larger.
+Subset without_minor_advice(const FixSearch& search, const Subset& fix,
+                            const SymptomMetric& metric) {
+  const double whole_gain = median_excess(metric, search.with({}), search.with(fix));
+  Subset major = fix;
+  std::erase_if(major, [&](std::size_t change) {
+    return search.changes()[change].basis == Basis::reference &&
+           median_excess(metric, search.with(without(fix, change)), search.with(fix)) <
+               whole_gain / 6;
+  });
+  return major.empty() ? fix : major;
+}
+
 }  // namespace
 
 TwinProof::TwinProof(const FixSearch& search, const Runs& observed, const MetricList& symptoms)
@@ -57,6 +71,9 @@ TwinProof::TwinProof(const FixSearch& search, const Runs& observed, const Metric
   std::erase_if(shared_, std::not_fn(is_as_observed));
   fixes_ = search_.smallest_fixes(shared_);
   if (main.name() == SymptomMetric::lossless_drops) prefer_fixes_that_pause(search_, fixes_);
+  for (Subset& fix : fixes_) {
+    if (main.assertion() == nullptr) fix = without_minor_advice(search_, fix, main);
+  }
 }
 
 void TwinProof::keep_fixes_of(const std::function<bool(std::size_t)>& is_suspect) {

@@ -11,6 +11,21 @@ namespace {
 /// Steady CNPs last this long, so that even shallow and rare cuts add up.
 constexpr Duration steady_cnp_time = 4ms;
 
+/// If a stretch was slow only for one pause, after which the sender is as fast as ever, returns
+/// when that pause ended. Congestion control would have left it slower for a while.
+std::optional<Time> end_of_lone_stall(CongestionPeer& peer, const Baseline& baseline, Time from,
+                                      Duration stretch) {
+  const Time end = from + stretch;
+  const Duration lost_time = stretch - peer.count(from, end) * baseline.gap;
+  if (peer.longest_idle(from, end) < lost_time * 4 / 5) return {};
+  const auto has_resumed = [&] { return peer.frames().back().at >= end; };
+  if (!peer.watch_until(end + 2 * slowest_reaction, has_resumed)) return {};
+  const Time resumed = peer.frames()[peer.index_at(end)].at;
+  peer.watch_until(resumed + stretch);
+  const auto sent = static_cast<double>(peer.count(resumed, resumed + stretch));
+  return sent > 0.97 * baseline.frames_in(stretch) ? std::optional(resumed) : std::nullopt;
+}
+
 /// Returns the end of the first stretch, from `from` to `until`, in which the sender is slow.
 std::optional<Time> await_slow_stretch(CongestionPeer& peer, const Baseline& baseline, Time from,
                                        Time until) {
@@ -18,9 +33,12 @@ std::optional<Time> await_slow_stretch(CongestionPeer& peer, const Baseline& bas
   const Duration stretch = std::max({Duration(100us), 64 * baseline.gap, 16 * baseline.round_trip});
   for (; from < until; from += stretch / 2) {
     peer.watch_until(from + stretch);
-    if (static_cast<double>(peer.count(from, from + stretch)) <
+    if (static_cast<double>(peer.count(from, from + stretch)) >=
         slow_share * baseline.frames_in(stretch))
-      return from + stretch;
+      continue;
+    const std::optional<Time> resumed = end_of_lone_stall(peer, baseline, from, stretch);
+    if (!resumed) return from + stretch;
+    from = *resumed;
   }
   return {};
 }

@@ -86,6 +86,15 @@ std::vector<DeviceUnderTest> duts_of(const Bench& bench, const Survey& survey) {
   return duts;
 }
 
+bool misses_a_wedged_device(const Explanation& explanation, const std::vector<Finding>& findings) {
+  return std::ranges::any_of(findings, [&](const Finding& finding) {
+    const auto result =
+        std::ranges::find(explanation.devices, finding.device, &DeviceResult::device);
+    return finding.standing == Standing::wedged &&
+           (result == explanation.devices.end() || result->status != DeviceResult::Status::blamed);
+  });
+}
+
 void explain_into(Localization& localization, Incident incident, const Bench& bench,
                   TesterContext& tester) {
   show_step("trying each device alone, and then the twins\n");
@@ -106,6 +115,11 @@ void explain_into(Localization& localization, Incident incident, const Bench& be
         .verdict = Verdict::inconclusive,
         .reason = "the run was cut short before the twins could be made",
         .next = "Repeat the command; with --out and --resume it keeps what it has measured."};
+  }
+  // A device that has stopped working is at fault whatever the scenario shows.
+  if (misses_a_wedged_device(explanation, localization.findings)) {
+    localization.explanation.reset();
+    return;
   }
   for (Finding& finding : localization.findings) {
     finding.unblamed = finding.standing == Standing::deviates && finding.device && finding.trait &&
@@ -150,10 +164,7 @@ Status run_localize(Invocation& invocation) {
   require_some_value(localization.survey);
   localization.findings = judge_subjects(campaign.subjects, localization.survey, bench);
   localization.left_out = left_out_of(localization.findings, bench);
-  // A device that has stopped working is at fault whatever the scenario, and has no twin.
-  if (incident &&
-      std::ranges::count(localization.findings, Standing::wedged, &Finding::standing) == 0)
-    explain_into(localization, std::move(*incident), testbed.bench(), tester);
+  if (incident) explain_into(localization, std::move(*incident), testbed.bench(), tester);
   if (!incident && !is_interrupted()) {
     localization.impacts = impacts_of(duts_of(bench, localization.survey),
                                       twins_from(lineups_of(bench, {})), invocation.seed());
