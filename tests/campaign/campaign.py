@@ -121,7 +121,9 @@ def examine(options: argparse.Namespace, number: int) -> Result:
     folder.mkdir(exist_ok=True)
     referee = Referee(options.program, folder)
     # A capture does not carry its scenario's assert, so the truth must not rest on one.
-    kinds = [kind for kind in KINDS if not options.captures or kind.draw(Random(0)).watch is None]
+    stages = [(kind, kind.draw(Random(0))) for kind in KINDS]
+    kinds = [kind for kind, stage in stages
+             if not options.captures or (stage.watch is None and stage.reaches_tap)]
     jitter = (options.jitter[0], options.jitter[1])
     kind, puzzle, truth = draw_clear_puzzle(referee, kinds, options.seed, number, jitter)
     referee.write(puzzle)

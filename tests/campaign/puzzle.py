@@ -52,6 +52,8 @@ class Stage:
     expected: Settings = field(default_factory=dict)
     # What the hosts' applications do, which is no trait.
     usage: Settings = field(default_factory=dict)
+    # Whether any of the traffic gets as far as the receiver's cable, where a capture is taken.
+    reaches_tap: bool = True
 
 
 @dataclass(frozen=True)

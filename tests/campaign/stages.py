@@ -243,7 +243,7 @@ def incast(random: Random) -> Stage:
 
 @suffers_from({"switch.mtu": one_of("1500B", "2200B", "4096B")})
 def jumbo_frames(random: Random) -> Stage:
-    return Stage({"flow": [flow(messages=random.randint(4, 8))]}, ("switch",))
+    return Stage({"flow": [flow(messages=random.randint(4, 8))]}, ("switch",), reaches_tap=False)
 
 
 @suffers_from({"switch.ecn_kmin": kilobytes(20, 200)})

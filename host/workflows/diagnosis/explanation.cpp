@@ -204,11 +204,14 @@ class Localizer {
                                      [&](std::size_t dut) { return attempt.blames(dut); });
       twin_shows_it = proof.twins_show_it();
     }
-    // Beside a far worse fault, a difference from a twin may be no more than the twin's error.
+    // A slight difference from a stand-in may be no more than the twin's error. So may one that is
+    // small beside the bench's symptom. To break an assert, either test is enough.
     const Substitution& substitution = attempt.explanation.substitution;
-    if (trial.metric.assertion() == nullptr &&
-        (trial.metric.severity_of(trial.excess) < 1 ||
-         trial.excess < substitution.bench.value_or(trial).excess / 2))
+    const bool is_clear = trial.metric.severity_of(trial.excess) >= 1;
+    const bool is_major = trial.excess >= substitution.bench.value_or(trial).excess / 2;
+    const bool is_only = substitution.culprits.size() == 1;
+    if (trial.metric.assertion() != nullptr ? !(is_clear || is_major || is_only)
+                                            : !(is_clear && is_major))
       return 0;
     const Culprit blamed = source_within(culprit, substitution, player);
     attempt.unexplained.emplace_back(blamed, why_no_trait(blamed, twin_shows_it));
