@@ -7,6 +7,7 @@
 namespace rocelab {
 namespace {
 
+// An empty WRITE is legal, but hangs some stacks.
 constexpr Bytes small_write_size{8};
 
 }  // namespace
@@ -81,12 +82,6 @@ Train ReceiverLink::new_writes(std::size_t qp, std::uint32_t packets) {
   return train;
 }
 
-Train ReceiverLink::new_shortest_writes(std::size_t qp, std::uint32_t packets) {
-  Train train = new_writes(qp, packets);
-  train.message_size = shortest_write_;
-  return train;
-}
-
 Packet ReceiverLink::new_packet(std::size_t qp, std::uint64_t offset) {
   const QpKey& peer = session_.qps()[qp].peer;
   return {.opcode = Opcode::write_only,
@@ -102,10 +97,8 @@ TrainShape ReceiverLink::shape_of(const Train& train) const {
 }
 
 Duration ReceiverLink::shortest_gap() const {
-  Train shortest = writes();
-  shortest.message_size = shortest_write_;
   // The added picosecond makes up for rounding.
-  return max_send_rate().time_of(shape_of(shortest).wire_bytes(/*position=*/0)) + Duration(1);
+  return max_send_rate().time_of(shape_of(writes()).wire_bytes(/*position=*/0)) + Duration(1);
 }
 
 Duration ReceiverLink::light_load_gap() const {
@@ -195,10 +188,6 @@ void ReceiverLink::recover_losses(std::size_t qp) {
 
 void ReceiverLink::warm_up() {
   for (std::size_t qp = 0; qp < qps_.size(); ++qp) recover_losses(qp);
-  send({new_shortest_writes(0, /*packets=*/1)});
-  if (rig_.await([&] { return qps_[0].confirmed == qps_[0].next; }, idle_time)) return;
-  shortest_write_ = small_write_size;
-  recover_losses();
 }
 
 void ReceiverLink::give_up_on_loss() const {

@@ -50,15 +50,12 @@ class ReceiverLink {
   /// Like `writes`, but advances the QP's next PSN, because the receiver should accept these
   /// packets.
   Train new_writes(std::size_t qp = 0, std::uint32_t packets = 1);
-  /// Like `new_writes`, but with no payload, so that they touch no memory. If `warm_up` has found
-  /// that the receiver does not acknowledge those, they keep their small payload.
-  Train new_shortest_writes(std::size_t qp, std::uint32_t packets);
   /// Returns one new small WRITE to `offset` in the QP's buffer, for sending as a raw frame.
   Packet new_packet(std::size_t qp, std::uint64_t offset);
   const Connection& connection(std::size_t qp) const { return port_.connection(qpn(qp)); }
   Qpn qpn(std::size_t qp) const { return session_.qps()[qp].local; }
   TrainShape shape_of(const Train& train) const;
-  /// The shortest gap between those WRITEs that `max_send_rate` allows.
+  /// The shortest gap between small WRITEs that `max_send_rate` allows.
   Duration shortest_gap() const;
   /// A gap between small WRITEs at which even the slowest receiver keeps up.
   Duration light_load_gap() const;
@@ -72,8 +69,7 @@ class ReceiverLink {
   /// packet is acknowledged. Every PSN that was sent or skipped is then filled, so that a receiver
   /// holds no packet past a gap. Throws Wedged if no ACK comes.
   void recover_losses(std::size_t qp = 0);
-  /// Sends one packet on each QP, so that no measurement includes a QP's cold caches. Then it
-  /// tries an empty WRITE.
+  /// Sends one packet on each QP, so that no measurement includes a QP's cold caches.
   void warm_up();
 
   /// Puts an ECN mark (CE) on every packet of every train, until the Port's rules are cleared.
@@ -109,7 +105,6 @@ class ReceiverLink {
   Trace trace_;
   std::vector<Qp> qps_;
   bool has_failed_ = false;
-  Bytes shortest_write_;
   Random random_{1};
   Subscription records_;
 };

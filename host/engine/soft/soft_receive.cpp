@@ -194,11 +194,10 @@ void SoftEngine::answer_request(Record& record, Qpn qp, const Packet& request) {
   };
   if (response.answer) {
     const PacketKind kind = response.answer->kind();
-    const Duration delay = kind == PacketKind::ack   ? reflexes_.ack_delay
-                           : kind == PacketKind::nak ? reflexes_.nak_delay
-                                                     : reflexes_.read_delay;
-    const Time due = time + jitter_.on(delay, kind == PacketKind::nak ? Delay::nak : Delay::ack);
-    const Departure answer{due, qp, config.priority(), *response.answer};
+    const Duration ack_delay = kind == PacketKind::ack ? reflexes_.ack_delay : reflexes_.read_delay;
+    const Duration delay = kind == PacketKind::nak ? jitter_.on(reflexes_.nak_delay, Delay::nak)
+                                                   : jitter_.on(ack_delay, Delay::ack);
+    const Departure answer{time + delay, qp, config.priority(), *response.answer};
     if (!config.serve_reads) {
       queue(kind == PacketKind::ack ? acks : naks, answer);
     } else if (has_room(reads_.waiting(), Port::max_answers)) {

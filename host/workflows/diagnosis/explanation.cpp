@@ -309,16 +309,17 @@ class Localizer {
         if (dut.id.role != role) continue;
         DeviceResult& one =
             result.devices.emplace_back(DeviceResult{dut.id, undetermined, assumed_traits(dut)});
-        const bool is_decided = result.verdict != Verdict::inconclusive;
+        // The twins clear a device only if they have all its traits, and explain the whole symptom.
+        const bool is_cleared_by_twins = one.assumed.empty() && attempt.unexplained.empty() &&
+                                         !result.substitution.blames(index);
+        const bool is_cleared =
+            is_cleared_by_twins || std::ranges::binary_search(result.substitution.cleared, index);
         if (attempt.blames(index)) {
           one.status = blamed;
-        } else if (is_decided && std::ranges::binary_search(result.substitution.cleared, index)) {
+        } else if (is_cleared && result.verdict != Verdict::inconclusive) {
           one.status = cleared;
         } else if (!one.assumed.empty()) {
           one.status = assumed;
-        } else if (is_decided && attempt.unexplained.empty() &&
-                   !result.substitution.blames(index)) {
-          one.status = cleared;
         }
       }
       // A role for which the bench has no device gets one entry, marked as assumed.

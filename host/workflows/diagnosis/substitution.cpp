@@ -207,7 +207,7 @@ class Substituter {
         !player_.has_real_host(culprit.devices) ||
         std::ranges::count(result_.trials, std::optional(false), &LineupTrial::symptom) > 0)
       return false;
-    SymptomMetric metric = culprit.trial.metric;
+    const SymptomMetric& metric = culprit.trial.metric;
     return trial_of(culprit.devices, metric, culprit.trial.excess, Control::other_host).symptom !=
            true;
   }

@@ -23,7 +23,7 @@ struct AckedBurst {
 /// Sends requests `gap` apart. Returns nothing if a loss left too few ACKs.
 std::optional<AckedBurst> send_requests(ReceiverLink& link, Duration gap) {
   link.idle(ReceiverLink::idle_time);
-  Train train = link.new_shortest_writes(0, burst_requests);
+  Train train = link.new_writes(0, burst_requests);
   train.pace = gap;
   link.send({train});
   const bool lost = !link.await_ack();

@@ -160,7 +160,7 @@ std::vector<Experiment> acknowledgement_experiments() {
        .traffic = "The tester sends small WRITEs that skip a PSN."},
       {.traits = {trait::receiver_ack_coalescing},
        .perform = measure_ack_coalescing,
-       .traffic = "The tester sends bursts of 320 empty WRITEs that each request an ACK."}};
+       .traffic = "The tester sends bursts of 320 small WRITEs that each request an ACK."}};
 }
 
 }  // namespace rocelab

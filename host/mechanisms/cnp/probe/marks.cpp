@@ -4,7 +4,7 @@ namespace rocelab {
 namespace {
 
 Train train_of_marks(ReceiverLink& link, std::size_t qp, std::uint32_t marks, Duration gap) {
-  Train train = link.new_shortest_writes(qp, marks);
+  Train train = link.new_writes(qp, marks);
   train.ack_last = false;
   train.pace = gap;
   return train;

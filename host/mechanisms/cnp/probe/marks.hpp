@@ -2,7 +2,7 @@
 
 #include "probing/receiver_link.hpp"
 
-// A mark is an ECN-marked empty WRITE, which is the least work for a slow receiver. It requests no
+// A mark is an ECN-marked small WRITE, which is little work for a slow receiver. It requests no
 // ACK that a CNP could queue behind.
 namespace rocelab {
 

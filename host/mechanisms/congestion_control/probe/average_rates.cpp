@@ -28,11 +28,11 @@ struct Rise {
 /// Plots the bytes received against time. A rise is a bend in that plot, and lies where the plot is
 /// furthest below its chord. It counts if it is far deeper than the wobble on each side of it.
 std::optional<Rise> find_rise(Frames frames, Time from, Time until) {
-  constexpr std::int64_t points = 256;
+  constexpr std::int64_t steps = 256;
   constexpr double least_depth = 5;
-  const Duration step = (until - from) / points;
+  const Duration step = (until - from) / steps;
   std::vector<double> bytes;
-  for (std::int64_t point = 0; point <= points; ++point)
+  for (std::int64_t point = 0; point <= steps; ++point)
     bytes.push_back(
         static_cast<double>(frames_between(frames, Time(), from + point * step).back().bytes));
   const auto at = [&](std::int64_t point) { return bytes[static_cast<std::size_t>(point)]; };
@@ -44,19 +44,19 @@ std::optional<Rise> find_rise(Frames frames, Time from, Time until) {
   };
 
   std::int64_t bend = 0;
-  for (std::int64_t point = 1; point < points; ++point) {
-    if (below_chord(point, 0, points) > below_chord(bend, 0, points)) bend = point;
+  for (std::int64_t point = 1; point < steps; ++point) {
+    if (below_chord(point, 0, steps) > below_chord(bend, 0, steps)) bend = point;
   }
-  if (bend < points / 16 || bend > points - points / 16) return {};
+  if (bend < steps / 16 || bend > steps - steps / 16) return {};
   auto wobble = static_cast<double>(frames[2].bytes - frames[1].bytes);
-  for (std::int64_t point = 0; point < points; ++point) {
+  for (std::int64_t point = 0; point < steps; ++point) {
     wobble = std::max(wobble, std::abs(point < bend ? below_chord(point, 0, bend)
-                                                    : below_chord(point, bend, points)));
+                                                    : below_chord(point, bend, steps)));
   }
-  if (below_chord(bend, 0, points) < least_depth * wobble) return {};
+  if (below_chord(bend, 0, steps) < least_depth * wobble) return {};
   return Rise{from + bend * step,
-              scaled(step, 1 + 2 * wobble / (slope(bend, points) - slope(0, bend))),
-              8 * slope(bend, points) / ratio(step, 1s)};
+              scaled(step, 1 + 2 * wobble / (slope(bend, steps) - slope(0, bend))),
+              8 * slope(bend, steps) / ratio(step, 1s)};
 }
 
 std::optional<Rise> await_rise(Trial& trial, Time from, Duration timeout) {

@@ -24,16 +24,15 @@ Sample ack_latency_of(const TracedPacket& request, const TracedPacket& ack) {
   return {latency, latency, {evidence_of(request), evidence_of(ack)}};
 }
 
-void WriteBurst::add(std::size_t qp, std::uint64_t offset) {
-  packets_.emplace_back(qp, link_.new_packet(qp, offset));
+void WriteBurst::add(std::size_t qp, std::uint64_t offset, bool migreq0) {
+  packets_.emplace_back(qp, link_.new_packet(qp, offset)).second.migreq0 = migreq0;
 }
 
-void WriteBurst::add_empty(std::size_t qp, bool migreq0) {
+void WriteBurst::add_empty(std::size_t qp) {
   add(qp, /*offset=*/0);
   Packet& packet = packets_.back().second;
   packet.payload_bytes = 0;
   packet.reth.length = 0;
-  packet.migreq0 = migreq0;
 }
 
 std::optional<Sample> WriteBurst::send(Duration rest) {

@@ -21,9 +21,9 @@ class WriteBurst {
   explicit WriteBurst(ReceiverLink& link) : link_(link) {}
 
   /// Adds the QP's next packet, a WRITE to `offset` in its buffer.
-  void add(std::size_t qp, std::uint64_t offset);
+  void add(std::size_t qp, std::uint64_t offset, bool migreq0 = false);
   /// Adds a WRITE with no payload, which needs no address translation.
-  void add_empty(std::size_t qp, bool migreq0 = false);
+  void add_empty(std::size_t qp);
   /// Idles for `rest`, and then sends the packets as close together as allowed, with an ACK request
   /// on each QP's last. Returns the latency from the burst's last packet to the middle one of those
   /// ACKs. If a packet was lost, it retransmits and returns nothing.

@@ -18,7 +18,7 @@ struct BurstShape {
 std::optional<Sample> burst_of(ReceiverLink& link, BurstShape shape, bool migreq0) {
   WriteBurst packets(link);
   for (std::size_t index = 0; index < shape.packets; ++index)
-    packets.add_empty(index % shape.qps + (migreq0 ? shape.first_migreq0_qp : 0), migreq0);
+    packets.add(index % shape.qps + (migreq0 ? shape.first_migreq0_qp : 0), /*offset=*/0, migreq0);
   return packets.send();
 }
 
