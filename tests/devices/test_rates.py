@@ -63,6 +63,9 @@ class MisleadingJumps(DeviceCase):
     def test_bursts_that_widen_the_delays_of_a_free_running_cut_timer(self):
         self.assert_not_wrong(random_nic.draw(4070), "sender.cut_period")
 
+    def test_a_growth_of_gigabits_is_no_additive_step(self):
+        self.assert_not_wrong(random_nic.draw(5001), "sender.additive_step")
+
     def test_rates_that_are_rounded_alike_in_every_trial(self):
         self.assert_not_wrong(random_nic.draw(3076), "sender.additive_step")
 

@@ -240,7 +240,10 @@ class StepFinder {
   }
 
   Measurement measurement_of(const Growth& step) const {
-    if (step.margin > step.mean / 2) throw unreadable();
+    // A far larger growth than any additive step comes from an increase that was missed, such as
+    // one by the byte counter.
+    const double largest_step = 3 * magnitude(trait::sender_additive_step.range.high).value_or(0);
+    if (step.margin > step.mean / 2 || step.mean > largest_step) throw unreadable();
     const double margin = step.margin + tolerance_.at(step.mean) / 10;
     const auto seen = std::ranges::find_if(
         trials_, [](const Recovery& trial) { return !trial.evidence.empty(); });

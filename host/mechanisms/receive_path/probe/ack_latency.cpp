@@ -19,20 +19,35 @@ void require_fast_bursts(const ReceiverLink& link) {
                   to_text(link.max_send_rate()), to_text(min_rate)));
 }
 
+void require_empty_writes(ReceiverLink& link) {
+  const auto is_acknowledged = [&] {
+    link.idle();
+    Train empty = link.new_writes();
+    empty.message_size = {};
+    link.send({empty});
+    return link.trace().await(Direction::received, &Packet::is_ack, ReceiverLink::idle_time);
+  };
+  // On any other path, the silence may be a lost frame.
+  if (link.rig().capabilities().direct_cable && !is_acknowledged())
+    throw OutOfReach(
+        "the receiver does not acknowledge an empty WRITE, which this experiment needs");
+}
+
 Sample ack_latency_of(const TracedPacket& request, const TracedPacket& ack) {
   const Duration latency = ack.first_bit - request.last_bit;
   return {latency, latency, {evidence_of(request), evidence_of(ack)}};
 }
 
-void WriteBurst::add(std::size_t qp, std::uint64_t offset, bool migreq0) {
-  packets_.emplace_back(qp, link_.new_packet(qp, offset)).second.migreq0 = migreq0;
+void WriteBurst::add(std::size_t qp, std::uint64_t offset) {
+  packets_.emplace_back(qp, link_.new_packet(qp, offset));
 }
 
-void WriteBurst::add_empty(std::size_t qp) {
+void WriteBurst::add_empty(std::size_t qp, bool migreq0) {
   add(qp, /*offset=*/0);
   Packet& packet = packets_.back().second;
   packet.payload_bytes = 0;
   packet.reth.length = 0;
+  packet.migreq0 = migreq0;
 }
 
 std::optional<Sample> WriteBurst::send(Duration rest) {

@@ -21,9 +21,9 @@ class WriteBurst {
   explicit WriteBurst(ReceiverLink& link) : link_(link) {}
 
   /// Adds the QP's next packet, a WRITE to `offset` in its buffer.
-  void add(std::size_t qp, std::uint64_t offset, bool migreq0 = false);
+  void add(std::size_t qp, std::uint64_t offset);
   /// Adds a WRITE with no payload, which needs no address translation.
-  void add_empty(std::size_t qp);
+  void add_empty(std::size_t qp, bool migreq0 = false);
   /// Idles for `rest`, and then sends the packets as close together as allowed, with an ACK request
   /// on each QP's last. Returns the latency from the burst's last packet to the middle one of those
   /// ACKs. If a packet was lost, it retransmits and returns nothing.
@@ -42,6 +42,9 @@ class WriteBurst {
 /// latencies are too noisy to decide.
 Measurement is_slower_than_control(ReceiverLink& link,
                                    const std::function<std::optional<Sample>(bool suspect)>& trial);
+
+/// Throws OutOfReach if the receiver ignores an empty WRITE, as some stacks do.
+void require_empty_writes(ReceiverLink& link);
 
 /// Throws OutOfReach if `max_rate` is so low that even a receiver's slow path would keep up.
 void require_fast_bursts(const ReceiverLink& link);

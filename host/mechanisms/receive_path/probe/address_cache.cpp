@@ -19,21 +19,6 @@ std::uint64_t largest_cache_pages() {
   return std::get<Bytes>(trait::receiver_address_cache.range.high).count / page_bytes;
 }
 
-/// Misses are timed by empty WRITEs, which some stacks mishandle.
-void require_empty_writes(ReceiverLink& link) {
-  const auto is_acknowledged = [&] {
-    link.idle();
-    Train empty = link.new_writes();
-    empty.message_size = {};
-    link.send({empty});
-    return link.trace().await(Direction::received, &Packet::is_ack, ReceiverLink::idle_time);
-  };
-  // On any other path, the silence may be a lost frame.
-  if (link.rig().capabilities().direct_cable && !is_acknowledged())
-    throw OutOfReach(
-        "the receiver does not acknowledge an empty WRITE, which this experiment needs");
-}
-
 class CacheSearch {
  public:
   CacheSearch(ReceiverLink& link, std::uint64_t region_pages)

@@ -18,7 +18,7 @@ struct BurstShape {
 std::optional<Sample> burst_of(ReceiverLink& link, BurstShape shape, bool migreq0) {
   WriteBurst packets(link);
   for (std::size_t index = 0; index < shape.packets; ++index)
-    packets.add(index % shape.qps + (migreq0 ? shape.first_migreq0_qp : 0), /*offset=*/0, migreq0);
+    packets.add_empty(index % shape.qps + (migreq0 ? shape.first_migreq0_qp : 0), migreq0);
   return packets.send();
 }
 
@@ -51,6 +51,7 @@ Fingerprint measure_migreq0(Rig& receiver) {
   const std::uint32_t count = std::min(available, most_qps_per_burst);
   const BurstShape shape{count, available >= 2 * count ? count : 0};
   ReceiverLink link(receiver, {.qps = shape.first_migreq0_qp + shape.qps});
+  require_empty_writes(link);
   const Measurement slows = measure_slowing(link, shape);
   link.finish();
   return {{trait::receiver_migreq0_slow_path, slows}};
