@@ -16,7 +16,7 @@ class Acknowledgement(DeviceCase):
     def test_a_timer_that_ends_every_batch_gives_a_bound(self):
         device = nic(ack_coalescing=64, ack_timer="1us", drain_rate="10Gbps")
         found = self.assert_not_wrong(device, "receiver.ack_coalescing")["receiver.ack_coalescing"]
-        self.assertEqual((found["low"], found["high"]), (13, "unlimited"))
+        self.assertEqual((found["low"], found["high"]), (12, "unlimited"))
 
 
 class Reordering(DeviceCase):

@@ -65,13 +65,17 @@ class Localizer {
     return [this](std::size_t seed) -> const RunResult& { return incident_.bench_runs.at(seed); };
   }
 
-  /// Through an operating system, no twin predicts how fast a sound host is.
-  bool has_no_yardstick(const MetricList& symptoms) const {
-    return !incident_.network.precise_timestamps &&
-           std::ranges::none_of(symptoms, [&](const SymptomMetric& metric) {
-             return metric.assertion() != nullptr || !metric.value_in(incident_.bench_runs.front());
-           });
+  /// The symptoms that stand-ins can be a yardstick for. Through an operating system no twin
+  /// predicts how fast a sound host is, which leaves only asserts, and whether the flows complete.
+  MetricList traceable(MetricList symptoms) const {
+    if (incident_.network.precise_timestamps) return symptoms;
+    std::erase_if(symptoms, [](const SymptomMetric& one) { return one.assertion() == nullptr; });
+    if (symptoms.empty() &&
+        std::ranges::count(incident_.bench_runs, Outcome::incomplete, &RunResult::outcome) > 0)
+      symptoms.push_back(SymptomMetric::of_failed_qps(incident_.scenario));
+    return symptoms;
   }
+  bool has_no_yardstick(const MetricList& symptoms) const { return traceable(symptoms).empty(); }
 
   Attempt best_attempt() {
     const auto invalid_run = std::ranges::find_if(incident_.bench_runs, [](const RunResult& run) {
@@ -150,10 +154,11 @@ class Localizer {
     Attempt attempt{.explanation = {.symptoms = proof.symptoms()}};
     Explanation& result = attempt.explanation;
     attempt.expected_devices_too = !proof.has_fix() && proof.expected_devices_show_it();
-    const bool is_traceable = proof.has_fix() || (!attempt.expected_devices_too && !needs_cause);
-    if (is_traceable && !has_no_yardstick(symptoms)) {
+    const bool is_worth_tracing =
+        proof.has_fix() || (!attempt.expected_devices_too && !needs_cause);
+    if (is_worth_tracing && !has_no_yardstick(symptoms)) {
       attempt.player = std::make_shared<LineupPlayer>(incident_, make_lineup_, proof.sound_twins());
-      result.substitution = substitute(*attempt.player, symptoms);
+      result.substitution = substitute(*attempt.player, traceable(symptoms));
     }
     // A twin may only refine what substitution has found.
     const Substitution& substitution = result.substitution;

@@ -51,6 +51,8 @@ Fingerprint measure_migreq0(Rig& receiver) {
   const std::uint32_t count = std::min(available, most_qps_per_burst);
   const BurstShape shape{count, available >= 2 * count ? count : 0};
   ReceiverLink link(receiver, {.qps = shape.first_migreq0_qp + shape.qps});
+  // A receiver that answers nothing at all is wedged.
+  link.recover_losses();
   require_empty_writes(link);
   const Measurement slows = measure_slowing(link, shape);
   link.finish();
