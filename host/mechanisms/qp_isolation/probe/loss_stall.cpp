@@ -13,12 +13,24 @@ std::uint32_t most_lossy_qps(const Capabilities& bench) {
   return std::min(bench.qps - 1, bench.precise_timestamps ? 64U : 16U);
 }
 
+/// Runs one trial. An operating system may drop one of the bystander's frames, and the bystander
+/// has no timeout to recover with, so there a trial in which it stops is made up to three times.
+Sample run_trial(Rig& sender, std::uint32_t qps) {
+  for (int left = sender.capabilities().precise_timestamps ? 0 : 2;; --left) {
+    try {
+      return StallTrial(sender, qps).run();
+    } catch (const StallTrial::BystanderStopped&) {
+      if (left == 0) throw;
+    }
+  }
+}
+
 /// Gives a loss to `qps` QPs, and returns how long another QP stalls. The result's interval starts
 /// at zero if it does not. The stall may have begun up to `head_start` before the last QP's gap.
 Measurement stall_with(Rig& sender, std::uint32_t qps, Duration head_start) {
   const Tolerance tolerance = sender.tolerance(trait::sender_loss_stall);
   const auto trial = [&] {
-    Sample sample = StallTrial(sender, qps).run();
+    Sample sample = run_trial(sender, qps);
     // Any NIC is held up a little by a burst of frames.
     if (sample.low < tolerance.at(Duration()) / 2) sample.low = {};
     sample.high += head_start;
@@ -46,7 +58,7 @@ Measurement with_threshold(Rig& sender, Measurement stall, std::uint32_t most) {
   std::uint32_t too_few = 0;
   while (most - too_few > 1) {
     const std::uint32_t qps = (too_few + most) / 2;
-    (StallTrial(sender, qps).run().low > least_stall ? most : too_few) = qps;
+    (run_trial(sender, qps).low > least_stall ? most : too_few) = qps;
   }
   stall.responses = {lone_response("losses on more and more QPs", "qps_that_stall", most, most)};
   return stall;

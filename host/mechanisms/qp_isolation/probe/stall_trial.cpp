@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "probing/experiment.hpp"
-
 namespace rocelab {
 namespace {
 
@@ -227,7 +225,7 @@ TracedPacket StallTrial::await_request(const TracedPacket& response) {
     return next < received.size();
   };
   if (!sender_.await(has_arrived, stall_timeout)) {
-    throw Unmeasurable(
+    throw BystanderStopped(
         bystander_.job().failure().value_or("the sender stopped its READs for over a second"));
   }
   bystander_psn_ = received[next].packet.psn;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "probing/experiment.hpp"
 #include "probing/samples.hpp"
 #include "testbed/session.hpp"
 
@@ -12,6 +13,11 @@ namespace rocelab {
 /// lossy QP is sent only the last packet of its newest READ, which shows it a gap.
 class StallTrial {
  public:
+  /// Thrown when the bystander's next request does not come.
+  struct BystanderStopped : Unmeasurable {
+    using Unmeasurable::Unmeasurable;
+  };
+
   /// Starts the QPs, and measures how long the bystander usually takes to send its next request.
   StallTrial(Rig& sender, std::uint32_t lossy_qps);
 
