@@ -1,0 +1,1 @@
+rocelab_python_test(Captures.Property property_test.py $<TARGET_FILE:rocelab>)
