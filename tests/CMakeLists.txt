@@ -20,6 +20,7 @@ add_subdirectory(support)
 
 add_subdirectory(bitstreams)
 add_subdirectory(campaign)
+add_subdirectory(captures)
 add_subdirectory(devices)
 add_subdirectory(frr)
 add_subdirectory(host)

@@ -192,7 +192,10 @@ class Oracle:
             if (0 < self.taps_passed(self.victim) < len(self.capture.taps)
                     and self.capture.layout != "merged"
                     and not self.capture.evidence & self.missed):
-                return kind == "loss" and finding.get("hop") is not None
+                # A lost ACK is reported by the needless retransmission that it causes.
+                wanted = "spurious_resend" if self.victim.kind == "ack" else "loss"
+                return (kind == wanted and finding["hop"] is not None
+                        and self.hop_fits(finding, self.victim, self.victim.sightings.__contains__))
             # A timeout need not show which packet was lost.
             return kind == "loss" or self.victim.connection.timeouts > 0 and kind in (
                 "timeout_recovery", "spurious_resend")

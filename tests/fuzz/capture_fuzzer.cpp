@@ -17,7 +17,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   // The engines' parser takes fewer frames, and must agree on those.
   const Dissection found = dissect({{}, bytes, length});
   if (const auto parsed = parse_frame(bytes);
-      parsed &&
+      parsed && found.placement == Dissection::Placement::none &&
       (found.packet != parsed->packet || parsed->icrc_ok != (found.icrc == Dissection::Icrc::ok)))
     __builtin_trap();
   parse_cm(bytes);

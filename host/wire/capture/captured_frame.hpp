@@ -28,6 +28,11 @@ struct CapturedFrame {
   /// Identifies where the frame was captured. It differs between interfaces, and between files that
   /// overlap in time.
   std::uint32_t origin = 0;
+  /// The index of the frame's file, among those that are read together.
+  std::uint16_t file = 0;
+
+  /// The index of the capturing interface within the file.
+  std::uint16_t interface_index() const { return static_cast<std::uint16_t>(origin); }
 };
 
 }  // namespace rocelab

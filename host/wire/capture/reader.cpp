@@ -61,13 +61,14 @@ class Merger {
         for (; file.next_frame != nullptr && sort_key(index) < limit;
              file.next_frame = file.format->next()) {
           ++file.frames;
-          if (file.lane == 0U) {
+          if (index == 0 && file.lane == 0U) {
             visit(*file.next_frame);
             continue;
           }
           CapturedFrame frame = *file.next_frame;
           // The low 16 bits of `origin` hold the index of the interface within the file.
           frame.origin += *file.lane << 16;
+          frame.file = static_cast<std::uint16_t>(index);
           visit(frame);
         }
       });

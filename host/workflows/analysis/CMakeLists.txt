@@ -1,1 +1,1 @@
-rocelab_library(analysis PUBLIC rocelab::capture rocelab::traits)
+rocelab_library(analysis FILES *.?pp alignment/*.?pp PUBLIC rocelab::capture rocelab::traits)

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "wire/names.hpp"
+
 namespace rocelab::analysis {
 
 std::span<const CountField> count_fields() {
@@ -13,7 +15,8 @@ std::span<const CountField> count_fields() {
                                  {"cnps", &Counts::cnps},
                                  {"ce_marked", &Counts::ce_marked},
                                  {"pfc_frames", &Counts::pfc_frames},
-                                 {"missed_by_capture", &Counts::missed_by_capture}});
+                                 {"missed_by_capture", &Counts::missed_by_capture},
+                                 {"reordered", &Counts::reordered}});
   return fields;
 }
 
@@ -26,6 +29,18 @@ void CongestionSignals::add(const FrameTime& now) {
     spans.push_back({now.time, now.time});
   spans.back().until = now.time;
   last = now;
+}
+
+void Reordering::add(const Reordering& more) {
+  packets += more.packets;
+  max_depth = std::max(max_depth, more.max_depth);
+  max_delay = std::max(max_delay, more.max_delay);
+  naks += more.naks;
+}
+
+std::string verb_name_of(const Flow& flow) {
+  if (flow.placement == Dissection::Placement::none) return name_of(flow.verb);
+  return flow.placement == Dissection::Placement::flush ? "flush" : "atomic-write";
 }
 
 bool Analysis::has(FindingKind kind) const {

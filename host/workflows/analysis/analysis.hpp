@@ -1,7 +1,10 @@
 #pragma once
 
+#include <map>
+
 #include "common/text.hpp"
 #include "traits/trait.hpp"
+#include "wire/capture/dissect.hpp"
 #include "wire/packet.hpp"
 #include "workflows/analysis/capture_clock.hpp"
 #include "workflows/analysis/finding.hpp"
@@ -19,6 +22,8 @@ struct Counts {
   std::uint64_t pfc_frames = 0;
   /// Packets that are not in the capture, but were acknowledged and never retransmitted.
   std::uint64_t missed_by_capture = 0;
+  /// Packets whose first copy came after a packet with a higher PSN.
+  std::uint64_t reordered = 0;
 };
 
 struct CountField {
@@ -37,7 +42,16 @@ struct Span {
 
 /// The fault behind an Impairment. In an outage, the responder stops answering for the rest of the
 /// capture.
-enum class Fault : std::uint8_t { drop, corrupt, drop_ack, hold_acks, outage, rnr, fatal_nak };
+enum class Fault : std::uint8_t {
+  drop,
+  corrupt,
+  reorder,
+  drop_ack,
+  hold_acks,
+  outage,
+  rnr,
+  fatal_nak
+};
 
 /// A problem that hit a flow, in enough detail for a scenario's event to repeat it.
 struct Impairment {
@@ -76,6 +90,19 @@ struct CongestionSignals {
   void add(const FrameTime& now);
 };
 
+/// A flow's packets that came out of order, and were not lost.
+struct Reordering {
+  std::uint64_t packets = 0;
+  /// The most PSNs by which such a packet had been overtaken.
+  std::uint64_t max_depth = 0;
+  /// The longest time from the first packet that overtook it to the late packet.
+  Duration max_delay{};
+  /// The NAKs and repeated READ requests that the late packets drew.
+  std::uint64_t naks = 0;
+
+  void add(const Reordering& more);
+};
+
 /// One end of a connection. Packets carry only their destination QP, so a capture of one direction
 /// leaves the source QP unknown.
 struct End {
@@ -110,6 +137,8 @@ struct Flow {
   /// The verb and the message size that carried the most bytes.
   Verb verb = Verb::write;
   Bytes message_size;
+  /// Set if the flow has no other requests than FLUSH and ATOMIC WRITE. `verb` is then READ.
+  Dissection::Placement placement = Dissection::Placement::none;
   /// Empty if every message fitted in one packet, which leaves the MTU unknown.
   std::optional<std::uint32_t> mtu;
   std::optional<std::uint16_t> vlan;
@@ -118,10 +147,12 @@ struct Flow {
 
   /// How many messages of `message_size` it would take to cover the flow's PSN range.
   std::uint64_t messages = 0;
-  /// Payload packets and bytes, excluding retransmissions.
+  /// Payload packets and bytes, excluding retransmissions. They include the `estimated_packets`.
   std::uint64_t packets = 0;
   Bytes bytes;
   Bytes wire_bytes;
+  /// Packets that the capture lacks. Each is taken to have the mean size of the others.
+  std::uint64_t estimated_packets = 0;
   /// From the flow's first packet to its last.
   Span span;
   /// The largest number of outstanding messages, as seen at the capture point.
@@ -131,6 +162,7 @@ struct Flow {
   /// The flow's wire rate, if its packets were evenly spaced rather than in bursts.
   std::optional<Rate> pace;
 
+  Reordering reordering;
   CongestionSignals marks;
   CongestionSignals cnps;
   /// The first few impairments, and their total number.
@@ -143,6 +175,9 @@ struct Flow {
   const End& sink() const { return verb == Verb::read ? requester : responder; }
 };
 
+/// The name of the flow's verb, as in a scenario, or "flush" or "atomic-write".
+std::string verb_name_of(const Flow& flow);
+
 /// A trait of one host, inferred from its packets. A delay includes the round trip between the
 /// capture point and the host.
 struct InferredTrait {
@@ -153,6 +188,53 @@ struct InferredTrait {
   bool at_most = false;
   /// The numbers of the frames from which the value was inferred.
   std::vector<std::uint64_t> frames;
+};
+
+/// What the network did to the packets from one host to another, between two neighbouring taps.
+struct Hop {
+  /// A change to the IP header.
+  struct Rewrite {
+    std::uint64_t packets = 0;
+    /// The first such packet's traffic class at the two taps, and its two frames.
+    std::array<std::uint8_t, 2> traffic_classes{};
+    std::array<std::uint64_t, 2> frames{};
+  };
+
+  IpAddress source;
+  IpAddress destination;
+  /// The names of the upstream and the downstream tap.
+  std::string from;
+  std::string to;
+  /// The packets that both taps saw.
+  std::uint64_t packets = 0;
+  /// Packets that reached no tap after `from` intact. Either the hop or the captures lost them.
+  std::uint64_t missing = 0;
+  std::uint64_t marked = 0;
+  std::uint64_t reordered = 0;
+  Rewrite dscp_rewritten;
+  Rewrite ecn_cleared;
+  /// How much longer the slowest packet took than the quickest. No clock offset affects it.
+  Duration delay_spread{};
+  /// The median delay there plus the median delay back, if both taps see both directions.
+  std::optional<Duration> round_trip;
+};
+
+/// The pauses that one port asked for on one priority.
+struct PausedPriority {
+  Mac source{};
+  Priority priority = 0;
+  std::uint64_t frames = 0;
+  Duration paused{};
+  /// The share of the capture's duration.
+  double share = 0;
+};
+
+/// The rate that turns a pause frame's quanta into a time.
+struct LinkRate {
+  enum class Basis : std::uint8_t { given, traffic, pause_refresh, assumed };
+
+  Rate rate = gbps(100);
+  Basis basis = Basis::assumed;
 };
 
 struct Analysis {
@@ -170,6 +252,12 @@ struct Analysis {
     /// RoCEv2 frames with an RD, XRC or unknown opcode.
     std::uint64_t opcode = 0;
   } unsupported;
+  /// The RoCEv2 frames that were understood.
+  std::uint64_t analysed_frames = 0;
+  /// Frames with an opcode of MRC, a transport that extends RoCEv2.
+  std::uint64_t mrc_frames = 0;
+  /// The frames that are neither RoCEv2 nor pauses, by the innermost protocol that was recognised.
+  std::map<Dissection::Protocol, std::uint64_t> other_frames;
   /// The totals exclude the duplicates that the mirror or the capturing program made.
   Counts totals;
   Duration duration{};
@@ -191,11 +279,17 @@ struct Analysis {
     ClockSteps clock;
   } capture;
   Words warnings;
+  /// Why the capture could not be judged, in whole or in part. Without a finding, such a capture is
+  /// not a clean one.
+  std::optional<std::string> undecided;
 
   std::vector<Connection> connections;
   std::vector<Flow> flows;
   /// The first few periods in which any priority was paused.
   std::vector<Span> pauses;
+  std::vector<PausedPriority> paused_priorities;
+  LinkRate link_rate;
+  std::vector<Hop> hops;
   /// Ordered by severity, the worst first.
   std::vector<Finding> findings;
   std::vector<InferredTrait> traits;

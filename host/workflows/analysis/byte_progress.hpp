@@ -8,7 +8,11 @@ namespace rocelab::analysis {
 /// samples fill up, every second one is dropped and the sampling stride doubles.
 class ByteProgress {
  public:
-  void add(const FrameTime& now, std::size_t payload_bytes, std::size_t wire_bytes);
+  /// Takes a packet with a new highest PSN, which lies `skipped` packets past the previous one.
+  void add(const FrameTime& now, std::size_t payload_bytes, std::size_t wire_bytes,
+           std::uint64_t skipped);
+  /// Takes the first copy of a packet that was skipped.
+  void add_skipped(std::size_t payload_bytes, std::size_t wire_bytes);
 
   std::uint64_t packets() const { return packets_; }
   const FrameTime& first() const { return first_; }
@@ -16,8 +20,8 @@ class ByteProgress {
   Rate goodput_in(const Span& span) const;
   /// Adds these packets to the totals of a flow, which may carry payload in both requests and
   /// responses. Sets the flow's pace if at least 80% of the gaps between packets were within 25%
-  /// of the previous gap.
-  void describe(Flow& flow) const;
+  /// of the previous gap. `missed` packets were delivered too, but are not in the capture.
+  void describe(Flow& flow, std::uint64_t missed) const;
 
  private:
   struct Sample {
@@ -31,6 +35,8 @@ class ByteProgress {
   std::uint64_t packets_ = 0;
   std::uint64_t bytes_ = 0;
   std::uint64_t wire_bytes_ = 0;
+  /// The payload up to the highest PSN, with each skipped packet as large as the one after it.
+  std::uint64_t advanced_bytes_ = 0;
   FrameTime first_;
   FrameTime last_;
   Duration previous_gap_{};

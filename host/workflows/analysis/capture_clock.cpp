@@ -5,15 +5,15 @@
 
 namespace rocelab::analysis {
 
-void CaptureClock::advance(std::chrono::nanoseconds stamp) {
+void CaptureClock::advance(std::uint64_t frame, std::chrono::nanoseconds stamp) {
   // A multi-queue capturer writes a few frames out of order, so up to `max_out_of_order` frames may
   // lag by under 1 ms before the earlier timestamp is adopted as the clock. `max_step` and
   // `max_time` keep sums of times from overflowing a Duration.
   constexpr unsigned max_out_of_order = 32;
   constexpr auto max_step = 24h;
   constexpr Time max_time(240h);
-  if (now_.frame++ == 0) stamp_ = stamp;
-  has_microsecond_stamps_ = has_microsecond_stamps_ && stamp % 1us == 0ns;
+  now_.frame = frame;
+  if (now_.order++ == 0) stamp_ = stamp;
   const std::chrono::nanoseconds gap = stamp - stamp_;
   if (gap < 0ns) {
     if (frames_behind_ == 0) note_step(steps_.back);

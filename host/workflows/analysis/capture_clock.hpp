@@ -20,8 +20,8 @@ struct ClockSteps {
 /// Turns a capture's timestamps into a monotonic time, by removing the jumps of its clock.
 class CaptureClock {
  public:
-  /// Takes the timestamp of the next frame.
-  void advance(std::chrono::nanoseconds stamp);
+  /// Takes the number and the timestamp of the next frame.
+  void advance(std::uint64_t frame, std::chrono::nanoseconds stamp);
 
   /// Call this for each RoCE frame. Returns whether the silence before the frame is far longer than
   /// any recent one.
@@ -30,8 +30,6 @@ class CaptureClock {
   void remove_silence();
 
   const FrameTime& now() const { return now_; }
-  /// Inferred from the timestamps, since a file may declare a finer resolution than it has.
-  Duration resolution() const { return has_microsecond_stamps_ ? Duration(1us) : Duration(1ns); }
   const ClockSteps& steps() const { return steps_; }
 
  private:
@@ -42,7 +40,6 @@ class CaptureClock {
   std::chrono::nanoseconds stamp_{};
   /// The number of consecutive frames with a timestamp earlier than `stamp_`.
   unsigned frames_behind_ = 0;
-  bool has_microsecond_stamps_ = true;
 
   Time last_roce_time_;
   std::uint64_t roce_frames_ = 0;

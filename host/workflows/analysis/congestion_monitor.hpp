@@ -13,6 +13,9 @@ class CongestionMonitor {
   void add(const FrameTime& now, std::size_t wire_bytes, bool marked, std::uint64_t cnps,
            Duration resolution);
 
+  /// Takes a mark that only a packet's second copy has.
+  void note_mark(const FrameTime& now) { marks_.add(now); }
+
   const CongestionSignals& marks() const { return marks_; }
 
   /// Call this only if the capture has the receiver's packets, and none is a CNP. `last_answer` is

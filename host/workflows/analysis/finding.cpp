@@ -32,18 +32,27 @@ std::string name_of(FindingKind kind) {
                              "unfairness",
                              "latency_inflation",
                              "pause_storm",
+                             "connection_rejected",
+                             "connection_unanswered",
+                             "wrong_udp_port",
                              "fatal_nak",
                              "no_answer",
+                             "psn_reuse",
                              "go_back_0",
                              "loss",
+                             "reordering",
                              "nak_recovery",
                              "read_recovery",
                              "timeout_recovery",
                              "spurious_resend",
                              "rnr",
+                             "time_paused",
+                             "dscp_rewritten",
+                             "ecn_cleared",
                              "marks_without_cnps",
                              "cnps_without_slowdown",
                              "bad_icrc"};
+  static_assert(names.size() == finding_kind_count);
   return names.at(static_cast<std::size_t>(kind));
 }
 
@@ -85,16 +94,21 @@ std::optional<Duration> Finding::recovery_time() const {
   return *reaction + nak_delay.mean().value_or(Duration());
 }
 
-Finding& Findings::of(FindingKind kind, LossSide side) {
-  const auto found = std::ranges::find_if(
-      all_, [&](const Finding& finding) { return finding.kind == kind && finding.side == side; });
-  return found != all_.end() ? *found : all_.emplace_back(Finding{kind, side});
+Finding& Findings::of(FindingKind kind, LossSide side, std::optional<HopIndex> hop) {
+  const auto found = std::ranges::find_if(all_, [&](const Finding& finding) {
+    return finding.kind == kind && finding.side == side && finding.hop == hop;
+  });
+  return found != all_.end() ? *found : all_.emplace_back(Finding{kind, side, hop});
+}
+
+std::string times_text(std::uint64_t count) {
+  return count == 1 ? "once" : fmt::format("{} times", count);
 }
 
 std::string describe(const Finding& finding) {
   constexpr std::array sides{"on one side of the capture point or the other",
                              "before the capture point", "after the capture point"};
-  const std::string times = finding.count == 1 ? "once" : fmt::format("{} times", finding.count);
+  const std::string times = times_text(finding.count);
   // For example, "once, at PSN 7" or "3 times, first at PSN 7".
   const std::string tally =
       finding.psn ? fmt::format("{}{} PSN {}", times, finding.count == 1 ? ", at" : ", first at",
@@ -103,9 +117,22 @@ std::string describe(const Finding& finding) {
   const std::string delay = range_text(finding.delay);
   switch (finding.kind) {
     case FindingKind::loss:
-      return fmt::format("A packet was lost {}: {}.",
-                         sides.at(static_cast<std::size_t>(finding.side)), tally);
+      return fmt::format(
+          "A packet was lost {}: {}.",
+          finding.hop ? "between two taps" : sides.at(static_cast<std::size_t>(finding.side)),
+          tally);
+    case FindingKind::reordering:
+      return fmt::format(
+          "A packet arrived out of order, and was asked for again though it was not lost: {}.",
+          tally);
+    case FindingKind::psn_reuse:
+      return fmt::format(
+          "The requester gave two different requests the same PSN, so the responder takes the "
+          "second for a duplicate and does not execute it: {}.",
+          tally);
     case FindingKind::nak_recovery:
+      if (finding.nak_delay.count + finding.delay.count == 0)
+        return fmt::format("A NAK asked for a retransmission: {}.", tally);
       return fmt::format(
           "A NAK came {} after the gap, and the retransmission {} after the NAK: {}.",
           range_text(finding.nak_delay), delay, tally);

@@ -15,19 +15,33 @@ enum class FindingKind : std::uint8_t {
   unfairness,
   latency_inflation,
   pause_storm,
+  connection_rejected,
+  connection_unanswered,
+  wrong_udp_port,
   fatal_nak,
   no_answer,
+  psn_reuse,
   go_back_0,
   loss,
+  reordering,
   nak_recovery,
   read_recovery,
   timeout_recovery,
   spurious_resend,
   rnr,
+  time_paused,
+  dscp_rewritten,
+  ecn_cleared,
   marks_without_cnps,
   cnps_without_slowdown,
   bad_icrc,
 };
+
+inline constexpr std::size_t finding_kind_count =
+    static_cast<std::size_t>(FindingKind::bad_icrc) + 1;
+
+/// An index into Analysis::hops.
+using HopIndex = std::uint32_t;
 
 std::string name_of(FindingKind kind);
 Words names_of(const std::vector<FindingKind>& kinds);
@@ -53,6 +67,8 @@ struct Finding {
 
   FindingKind kind = FindingKind::loss;
   LossSide side = LossSide::unknown;
+  /// The hop between two taps where it happened, if that is known.
+  std::optional<HopIndex> hop;
   /// The AETH syndrome of a fatal NAK or an RNR NAK.
   std::uint8_t syndrome = 0;
   std::uint64_t count = 0;
@@ -79,10 +95,11 @@ struct Finding {
   std::optional<Duration> recovery_time() const;
 };
 
-/// Holds one Finding for each kind and side.
+/// Holds one Finding for each kind, side and hop.
 class Findings {
  public:
-  Finding& of(FindingKind kind, LossSide side = LossSide::unknown);
+  Finding& of(FindingKind kind, LossSide side = LossSide::unknown,
+              std::optional<HopIndex> hop = {});
   std::vector<Finding>& all() { return all_; }
 
  private:
@@ -92,5 +109,7 @@ class Findings {
 /// The sentence that reports a finding. Kinds that need more than the Finding's fields already have
 /// their `text`, which is returned unchanged.
 std::string describe(const Finding& finding);
+/// "once", or for example "3 times".
+std::string times_text(std::uint64_t count);
 
 }  // namespace rocelab::analysis

@@ -6,6 +6,12 @@
 #include "common/error.hpp"
 
 namespace rocelab::analysis {
+namespace {
+
+/// An answer may lie this far beyond the captured requests, if some of those are missing.
+constexpr Position max_pairing_distance = 64;
+
+}  // namespace
 
 Transfer& FlowDirection::answered_transfer() {
   if (opposite != nullptr) return opposite->transfer;
@@ -64,18 +70,24 @@ FlowDirection& DirectionTable::look_up(Octets source, Octets destination, Qpn qp
   }
   FlowDirection& dir = all_.emplace_back(FlowDirection{from, to, qp, &hosts_[from], &hosts_[to]});
   current_.emplace(key, &dir);
-  unpaired_[{from, to}].push_back(&dir);
   return dir;
 }
 
+DirectionTable::Key DirectionTable::key_of(const IpAddress& source, const IpAddress& destination,
+                                           Qpn qp) {
+  return source.version() == destination.version() ? Key(source.octets(), destination.octets(), qp)
+                                                   : Key(source.gid(), destination.gid(), qp);
+}
+
 FlowDirection& DirectionTable::renew(FlowDirection& dir) {
-  for (auto& [key, cached] : cache_) cached = nullptr;
   for (FlowDirection* const old : {&dir, dir.opposite}) {
     if (old == nullptr) continue;
-    current_.erase(old->source.version() == old->destination.version()
-                       ? Key(old->source.octets(), old->destination.octets(), old->qp)
-                       : Key(old->source.gid(), old->destination.gid(), old->qp));
-    std::erase(unpaired_[{old->source, old->destination}], old);
+    const Key key = key_of(old->source, old->destination, old->qp);
+    current_.erase(key);
+    // A handshake looks up an IPv4 direction by its GIDs.
+    for (const Key& cached : {key, Key(old->source.gid(), old->destination.gid(), old->qp)})
+      cache_[Hash()(cached) >> 52].second = nullptr;
+    withdraw_from_pairing(*old);
   }
   return find(dir.source.gid(), dir.destination.gid(), dir.qp);
 }
@@ -83,6 +95,7 @@ FlowDirection& DirectionTable::renew(FlowDirection& dir) {
 void DirectionTable::join(FlowDirection& one, FlowDirection& other, Pairing method) {
   // Link each direction to the other, and keep the findings that its ACKs gave while unpaired.
   for (const auto& [dir, opposite] : {std::pair{&one, &other}, {&other, &one}}) {
+    withdraw_from_pairing(*dir);
     dir->opposite = opposite;
     dir->pairing = method;
     if (dir->unpaired) {
@@ -110,41 +123,99 @@ void DirectionTable::pair(const End& one, const End& other, Pairing method,
   join(forward, back, method);
 }
 
-void DirectionTable::pair(FlowDirection& dir, const Packet& answer) {
+std::array<DirectionTable::Candidate, 2> DirectionTable::listings_of(FlowDirection& dir) {
+  const auto [psn, frame] = dir.first_request.value_or(std::pair{Psn(), 0});
+  const std::int32_t negated_psn = -static_cast<std::int32_t>(psn.value());
+  return {{{dir.source_host, dir.destination_host, dir.udp_port, negated_psn, frame, &dir},
+           {dir.source_host, dir.destination_host, any_port, negated_psn, frame, &dir}}};
+}
+
+void DirectionTable::offer_for_pairing(FlowDirection& dir, Psn psn, std::uint64_t frame) {
+  dir.first_request = {psn, frame};
+  for (const Candidate& listing : listings_of(dir)) candidates_.insert(listing);
+}
+
+void DirectionTable::withdraw_from_pairing(FlowDirection& dir) {
+  if (!dir.first_request) return;
+  for (const Candidate& listing : listings_of(dir)) candidates_.erase(listing);
+  dir.first_request.reset();
+}
+
+std::vector<FlowDirection*> DirectionTable::candidates_near(const FlowDirection& dir,
+                                                            std::int32_t udp_port, Psn psn) const {
+  // Limiting the search keeps the time linear in the number of QPs.
+  constexpr std::size_t max_each_way = 24;
+  const auto from_psn = [&](std::int64_t first_psn) {
+    return candidates_.lower_bound(
+        {dir.destination_host, dir.source_host, udp_port, static_cast<std::int32_t>(-first_psn)});
+  };
+  const auto first = from_psn(Psn::modulus);
+  const auto end = from_psn(-1);
+  std::vector<FlowDirection*> found;
+  // Both searches go towards lower first PSNs, and wrap around.
+  for (const Psn start : {psn, psn + max_pairing_distance}) {
+    auto next = from_psn(start.value());
+    for (std::size_t count = 0; count < max_each_way && first != end; ++count, ++next) {
+      if (next == end) next = first;
+      if (std::ranges::count(found, next->dir) > 0) break;
+      found.push_back(next->dir);
+    }
+  }
+  return found;
+}
+
+void DirectionTable::pair(FlowDirection& dir, const Packet& answer, const Hindsight& hindsight) {
   const bool is_nak = answer.kind() == PacketKind::nak;
   // If many attempts fail, the requests are probably not in the capture, so back off exponentially.
   ++dir.pairing_attempts;
   if (dir.pairing_attempts > 256 && !std::has_single_bit(dir.pairing_attempts)) return;
-  std::vector<FlowDirection*>& candidates = unpaired_[{dir.destination, dir.source}];
-  std::erase_if(candidates, [](const FlowDirection* one) { return one->opposite != nullptr; });
 
-  // Several QPs may use the same PSNs. Prefer the candidate with the same UDP source port, then the
-  // best fit of the PSN, and then the oldest request. The lowest rank wins.
-  using Rank = std::tuple<bool, bool, bool, std::uint64_t>;
+  // Several QPs may use the same PSNs. Those with the same UDP source port come first. Among them,
+  // prefer the best fit of the PSN, and then the oldest request. The lowest rank wins.
+  using Rank = std::tuple<bool, bool, std::uint64_t>;
   std::optional<Rank> best_rank;
   FlowDirection* chosen = nullptr;
   std::size_t candidate_count = 0;
-  for (FlowDirection* const candidate : candidates) {
-    const Position distance = candidate->transfer.distance_to(answer.psn);
-    const bool same_port = candidate->udp_port == dir.udp_port;
-    // An answer may lie a little beyond the captured requests, if some of those are missing.
-    if (distance > (is_nak || same_port ? 64 : 0) || candidate->service != Service::rc) continue;
-    const PacketHistory& requests = candidate->transfer.requests();
-    const Transmission* const exact = requests.find(answer.psn);
-    const Transmission* const request = is_nak ? requests.after(answer.psn) : exact;
-    // A NAK fits best if its PSN is missing from the requests, and any other answer if its PSN is
-    // among them and that request asked for an answer.
-    const Rank rank{!same_port, is_nak ? exact != nullptr : distance > 0,
-                    request == nullptr || (!is_nak && !request->expects_answer),
-                    request != nullptr ? request->when.frame : 0};
-    ++candidate_count;
-    if (best_rank && *best_rank <= rank) continue;
-    best_rank = rank;
-    chosen = candidate;
+  for (const std::int32_t udp_port : {std::int32_t{dir.udp_port}, any_port}) {
+    for (FlowDirection* const candidate : candidates_near(dir, udp_port, answer.psn)) {
+      const Position distance = candidate->transfer.distance_to(answer.psn);
+      if (distance > (is_nak || udp_port != any_port ? max_pairing_distance : 0)) continue;
+      const PacketHistory& requests = candidate->transfer.requests();
+      const Transmission* const exact = requests.find(answer.psn);
+      const Transmission* const request = is_nak ? requests.after(answer.psn) : exact;
+      // A NAK fits best if its PSN is missing from the requests, and any other answer if its PSN is
+      // among them and that request asked for an answer.
+      const Rank rank{is_nak ? exact != nullptr : distance > 0,
+                      request == nullptr || (!is_nak && !request->expects_answer),
+                      request != nullptr ? request->when.order : 0};
+      ++candidate_count;
+      if (best_rank && *best_rank <= rank) continue;
+      best_rank = rank;
+      chosen = candidate;
+    }
+    if (chosen != nullptr) break;
   }
   if (chosen == nullptr) return;
-  join(dir, *chosen,
-       candidate_count == 1 || chosen->udp_port == dir.udp_port ? Pairing::psn : Pairing::guess);
+
+  // The last of several QPs that look alike is a guess too, though no other is left.
+  bool is_certain = candidate_count == 1 && !chosen->had_rival;
+  if (hindsight.answers_qp) {
+    const auto hinted = current_.find(key_of(dir.destination, dir.source, *hindsight.answers_qp));
+    const bool is_candidate = hinted != current_.end() && hinted->second->first_request;
+    if (is_candidate && hinted->second->transfer.distance_to(answer.psn) <= max_pairing_distance) {
+      is_certain = hindsight.pairing_is_certain;
+      chosen = hinted->second;
+    } else if (hindsight.pairing_is_certain && (hinted == current_.end() || is_candidate) &&
+               dir.pairing_attempts < 16) {
+      // The requests that this answer belongs to are still to come.
+      return;
+    }
+  }
+  if (!is_certain) {
+    for (FlowDirection* const rival : candidates_near(dir, chosen->udp_port, answer.psn))
+      rival->had_rival = rival->had_rival || rival->transfer.distance_to(answer.psn) == 0;
+  }
+  join(dir, *chosen, is_certain ? Pairing::psn : Pairing::guess);
 }
 
 }  // namespace rocelab::analysis

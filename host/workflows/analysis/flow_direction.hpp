@@ -2,11 +2,13 @@
 
 #include <deque>
 #include <memory>
+#include <set>
 #include <unordered_map>
 
 #include "workflows/analysis/byte_progress.hpp"
 #include "workflows/analysis/congestion_monitor.hpp"
 #include "workflows/analysis/goodput_monitor.hpp"
+#include "workflows/analysis/hindsight.hpp"
 #include "workflows/analysis/mirror_deduplicator.hpp"
 #include "workflows/analysis/transfer.hpp"
 
@@ -34,6 +36,10 @@ struct FlowDirection {
   /// noticed.
   std::optional<std::uint64_t> handshake;
   std::uint64_t pairing_attempts = 0;
+  /// The PSN and the frame of the first request, while the direction is a candidate for pairing.
+  std::optional<std::pair<Psn, std::uint64_t>> first_request;
+  /// Whether these requests also fitted an answer that was given to another direction by a guess.
+  bool had_rival = false;
 
   std::uint64_t frames = 0;
   Counts counts;
@@ -43,6 +49,14 @@ struct FlowDirection {
   /// Taken from the first packet other than a CNP, as are the UDP port, the VLAN and the service.
   std::optional<std::uint8_t> traffic_class;
   Service service = Service::rc;
+  /// Set while the only requests are FLUSH and ATOMIC WRITE.
+  Dissection::Placement placement = Dissection::Placement::none;
+  /// The capture point of the first packet.
+  std::uint64_t capture_point = 0;
+  /// The highest PSN and the latest MSN of this direction's answers, and how many answers have been
+  /// older than one before them.
+  std::optional<std::pair<Psn, std::uint32_t>> newest_answer;
+  std::uint64_t stale_answers = 0;
 
   /// Follows the requests that travel in this direction.
   Transfer transfer{source_host->evidence, destination_host->evidence};
@@ -75,7 +89,9 @@ class DirectionTable {
   void pair(const End& one, const End& other, Pairing method, std::uint64_t handshake);
   /// Tries to pair a direction, by matching the PSN of its ACK or response with the requests of the
   /// unpaired directions that run the opposite way.
-  void pair(FlowDirection& dir, const Packet& answer);
+  void pair(FlowDirection& dir, const Packet& answer, const Hindsight& hindsight);
+  /// Makes an unpaired direction a candidate for that, at its first request.
+  void offer_for_pairing(FlowDirection& dir, Psn psn, std::uint64_t frame);
 
   std::deque<FlowDirection>& all() { return all_; }
   std::map<IpAddress, Host>& hosts() { return hosts_; }
@@ -93,9 +109,29 @@ class DirectionTable {
     std::size_t operator()(const Key& key) const;
   };
 
+  /// The unpaired directions with requests between two hosts, by UDP source port, then by falling
+  /// first PSN, and then oldest first. Each is listed a second time, under `any_port`.
+  struct Candidate {
+    const Host* source = nullptr;
+    const Host* destination = nullptr;
+    std::int32_t udp_port = 0;
+    std::int32_t negated_psn = 0;
+    std::uint64_t frame = 0;
+    FlowDirection* dir = nullptr;
+
+    friend auto operator<=>(const Candidate&, const Candidate&) = default;
+  };
+  static constexpr std::int32_t any_port = -1;
+
+  static Key key_of(const IpAddress& source, const IpAddress& destination, Qpn qp);
+  static std::array<Candidate, 2> listings_of(FlowDirection& dir);
+  void withdraw_from_pairing(FlowDirection& dir);
+  /// The few candidates whose first PSNs are nearest to an answer's.
+  std::vector<FlowDirection*> candidates_near(const FlowDirection& dir, std::int32_t udp_port,
+                                              Psn psn) const;
   /// Like `find`, but without the cache.
   FlowDirection& look_up(Octets source, Octets destination, Qpn qp);
-  static void join(FlowDirection& one, FlowDirection& other, Pairing method);
+  void join(FlowDirection& one, FlowDirection& other, Pairing method);
 
   std::deque<FlowDirection> all_;
   std::map<IpAddress, Host> hosts_;
@@ -104,13 +140,7 @@ class DirectionTable {
   /// A direct-mapped cache in front of `current_`, indexed by the top 12 bits of the hash. It saves
   /// most frames the cost of a map lookup.
   std::vector<std::pair<Key, FlowDirection*>> cache_{1 << 12};
-  /// The candidates for pairing by PSN, keyed by source and destination. Directions that have since
-  /// been paired are removed only at the next search.
-  std::map<std::pair<IpAddress, IpAddress>, std::vector<FlowDirection*>> unpaired_;
+  std::set<Candidate> candidates_;
 };
-
-/// Completes an Analysis at the end of the capture, moving the findings out of `directions`.
-/// `resolution` is that of the timestamps. Defined in summary.cpp.
-void summarize(DirectionTable& directions, Duration resolution, Analysis& analysis);
 
 }  // namespace rocelab::analysis

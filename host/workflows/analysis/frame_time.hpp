@@ -14,8 +14,13 @@ struct FrameTime {
   Time time;
   /// Increases at each jump of the clock. Times are comparable only within one epoch.
   std::uint32_t epoch = 0;
+  /// The frame's place in the order of analysis. That is the order of the file, unless the clocks
+  /// of several taps had to be aligned.
+  std::uint64_t order = 0;
 
   explicit operator bool() const { return frame != 0; }
+  /// A missing frame precedes every other.
+  bool precedes(const FrameTime& other) const { return order < other.order; }
 
   /// Empty if the clock jumped in between, or if either frame is missing.
   std::optional<Duration> since(const FrameTime& earlier) const {

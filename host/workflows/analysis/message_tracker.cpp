@@ -1,5 +1,7 @@
 #include "workflows/analysis/message_tracker.hpp"
 
+#include <bit>
+
 namespace rocelab::analysis {
 namespace {
 
@@ -13,11 +15,15 @@ Position MessageTracker::take(const Packet& request, Position position, const Fr
   const bool is_read = request.opcode == Opcode::read_request;
   const std::uint32_t length = std::min(request.reth.length, largest_message);
   const Position psns = is_read ? packets_in({length}, mtu_.value_or(largest_mtu)) : 1;
-  unsized_read_bytes_ = is_read && !mtu_ ? std::optional(length) : std::nullopt;
+  unsized_read_bytes_ =
+      is_read && !mtu_ && length > min_mtu_ ? std::optional(length) : std::nullopt;
+  if (is_read) last_read_ = {position, Bytes{length}};
+  has_other_verbs_ = has_other_verbs_ || !is_read;
   learn_mtu(request);
   last_verb_ = opcode.verb;
 
-  const bool start_was_seen = opcode.starts_message || message_start_;
+  if (opcode.starts_message) follows_gap_ = false;
+  const bool start_was_seen = opcode.starts_message || (message_start_ && !follows_gap_);
   if (opcode.starts_message || !message_start_) message_start_ = position;
   if (opcode.starts_message && !first_boundary_) first_boundary_ = position;
   if (opcode.reth) count(is_write(opcode.verb) ? Verb::write : opcode.verb, length);
@@ -48,8 +54,17 @@ std::optional<MessageTracker::Outstanding> MessageTracker::close_before(Position
 }
 
 void MessageTracker::learn_mtu(const Packet& packet) {
-  if (!mtu_ && !ends_message(packet.opcode) && is_mtu(packet.payload_bytes))
-    mtu_ = packet.payload_bytes;
+  if (mtu_) return;
+  min_mtu_ = std::max(min_mtu_, std::bit_ceil<std::uint32_t>(packet.payload_bytes));
+  if (!ends_message(packet.opcode) && is_mtu(packet.payload_bytes)) mtu_ = packet.payload_bytes;
+}
+
+std::uint64_t MessageTracker::reads_starting_in(Position from, Position to) const {
+  if (!last_read_) return 0;
+  const auto& [anchor, length] = *last_read_;
+  const Position psns = packets_in(length, mtu_.value_or(largest_mtu));
+  const Position first_start = from + ((anchor - from) % psns + psns) % psns;
+  return first_start < to ? static_cast<std::uint64_t>((to - first_start - 1) / psns + 1) : 0;
 }
 
 void MessageTracker::stretch_last_read(Position limit) {

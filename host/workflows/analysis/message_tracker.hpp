@@ -39,6 +39,10 @@ class MessageTracker {
   /// Removes the messages that end before `limit`, and returns the newest of them.
   std::optional<Outstanding> close_before(Position limit);
 
+  /// Call this before `take` if the PSNs before the request are missing. They may have held the end
+  /// of one message and the start of the next.
+  void note_gap() { follows_gap_ = true; }
+
   /// Learns the MTU from a First or Middle packet, whose payload is exactly one MTU.
   void learn_mtu(const Packet& packet);
   /// Whether the newest request is an unsized READ.
@@ -53,6 +57,10 @@ class MessageTracker {
   const std::deque<Outstanding>& open() const { return open_; }
   /// The outstanding message that contains `position`, or null.
   const Outstanding* holding(Position position) const;
+  bool has_reads() const { return last_read_.has_value(); }
+  bool has_only_reads() const { return has_reads() && !has_other_verbs_; }
+  /// How many READs would start in [from, to), if all were as long as the latest.
+  std::uint64_t reads_starting_in(Position from, Position to) const;
   bool in_mid_message() const { return message_start_.has_value(); }
 
   /// Fills in the flow's message fields, given that its requests cover [lowest, next). Returns the
@@ -72,7 +80,14 @@ class MessageTracker {
   std::deque<Outstanding> open_;
   std::uint32_t max_depth_ = 0;
   std::optional<std::uint32_t> mtu_;
+  /// The largest payload so far, as a power of two. The MTU is no smaller.
+  std::uint32_t min_mtu_ = 256;
   std::optional<std::uint32_t> unsized_read_bytes_;
+  /// The position and the length of the latest READ.
+  std::optional<std::pair<Position, Bytes>> last_read_;
+  bool has_other_verbs_ = false;
+  /// Whether some packets are missing since the start of the current message.
+  bool follows_gap_ = false;
   /// The position at which the current message started.
   std::optional<Position> message_start_;
   /// The first known message boundary.

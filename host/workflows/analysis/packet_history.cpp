@@ -5,6 +5,23 @@
 
 namespace rocelab::analysis {
 
+RequestSummary RequestSummary::of(const Packet& request) {
+  const Verb verb = info(request.opcode).verb;
+  // At most one of the two headers is present, and the other is zero.
+  const std::uint64_t address = request.reth.address | request.atomic.address;
+  return {is_write(verb)    ? Operation::write
+          : is_send(verb)   ? Operation::send
+          : is_atomic(verb) ? Operation::atomic
+                            : Operation::read,
+          request.payload_bytes, static_cast<std::uint32_t>(address ^ address >> 32)};
+}
+
+bool RequestSummary::conflicts_with(const RequestSummary& other) const {
+  if (operation == Operation::unknown || other.operation == Operation::unknown) return false;
+  return operation != other.operation || payload_bytes != other.payload_bytes ||
+         (address != 0 && other.address != 0 && address != other.address);
+}
+
 /// The index of the first entry at or after `psn`. Without gaps it is found by subtraction, and
 /// otherwise by binary search.
 std::size_t PacketHistory::index_of(Psn psn) const {
@@ -61,6 +78,7 @@ Transmission& PacketHistory::note_retransmission(Transmission tx) {
   if (slot.psn != tx.psn)
     return *recent_.insert(recent_.begin() + static_cast<std::ptrdiff_t>(index), tx);
   tx.round = static_cast<std::uint16_t>(std::min(slot.round + 1, 0xffff));
+  tx.earlier_vanished_in = slot.earlier_vanished_in ? slot.earlier_vanished_in : slot.vanished_in;
   return slot = tx;
 }
 

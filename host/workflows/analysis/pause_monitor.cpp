@@ -1,86 +1,87 @@
 #include "workflows/analysis/pause_monitor.hpp"
 
+#include <cmath>
 #include <utility>
 
 #include <fmt/core.h>
 
 namespace rocelab::analysis {
-namespace {
 
-constexpr Duration min_storm_duration = 1ms;
-constexpr std::size_t max_spans = 16;
-constexpr std::size_t max_states = 4096;
-
-}  // namespace
-
-bool PauseMonitor::Burst::is_storm() const {
-  return frames >= 4 && paused >= min_storm_duration && ratio(paused, until - first.time) >= 0.8;
-}
-
-void PauseMonitor::PriorityState::end_burst() {
-  if (burst.is_storm()) {
-    ++storms;
-    if (burst.paused > worst.paused) worst = burst;
+PauseMonitor::PauseMonitor(std::optional<Rate> link_rate) {
+  if (link_rate) {
+    timelines_.emplace_back(*link_rate);
+    return;
   }
-  burst = {};
+  for (const std::uint64_t rate : {10, 25, 40, 50, 100, 200, 400, 800})
+    timelines_.emplace_back(gbps(rate));
+  choose_rate();
 }
 
-bool PauseMonitor::add(Mac source, const Pause& pause, const FrameTime& now, Rate link_rate) {
-  const bool is_repeat = std::exchange(last_pause_, {source, pause}) == std::pair{source, pause};
-  if (const FrameTime previous_frame = std::exchange(last_frame_, now);
-      is_repeat && previous_frame.time == now.time)
-    return false;
-  if (states_.size() >= max_states) return true;
+bool PauseMonitor::add(Mac source, const Pause& pause, const FrameTime& now) {
+  const auto& [last_source, last_pause, last_time] = last_pause_;
+  if (source == last_source && pause == last_pause && now.time - last_time <= 1us) return false;
+  last_pause_ = {source, pause, now.time};
   for (Priority priority = 0; priority < priority_count; ++priority) {
     if ((pause.priorities & only(priority)) != 0)
-      restart_timer(states_[{source, priority}],
-                    link_rate.time_of(pause.quanta[priority] * Pause::quantum_bytes), now);
+      note_refresh(source, priority, pause.quanta[priority], now.time);
   }
+  for (PauseTimeline& timeline : timelines_) timeline.add(source, pause, now);
   return true;
 }
 
-void PauseMonitor::restart_timer(PriorityState& state, Duration pause_time, const FrameTime& now) {
-  Burst& burst = state.burst;
-  const bool still_paused = burst.frames > 0 && now.time <= burst.until;
-  if (!still_paused && pause_time == Duration::zero()) return;
-  // An unpaused gap ends the burst if it exceeds 1 ms, or the total pause of the burst so far.
-  if (!still_paused && now.time - burst.until > std::min(burst.paused, min_storm_duration))
-    state.end_burst();
-  if (burst.frames++ == 0) burst.first = now;
-  if (!still_paused) {
-    burst.span = spans_.size();
-    if (burst.span < max_spans) spans_.push_back({now.time, now.time});
-  }
-  const bool had_latest_end = paused_until_ == burst.until;
-  // A pause frame restarts the pause timer; it does not add to the remaining time.
-  burst.paused += now.time + pause_time - (still_paused ? burst.until : now.time);
-  burst.until = now.time + pause_time;
-  burst.last = now;
-  if (burst.span < spans_.size()) spans_[burst.span].until = burst.until;
-  if (paused_until_ < burst.until) {
-    paused_until_ = burst.until;
-  } else if (had_latest_end) {
-    // This pause was cut short, but another port or priority may still be paused.
-    paused_until_ = burst.until;
-    for (const auto& [key, other] : states_)
-      paused_until_ = std::max(*paused_until_, other.burst.until);
-  }
+/// A port that wants to stay paused must repeat its frame before the pause runs out, and most do so
+/// half-way. That tells how long the quanta last, and so the link's rate.
+void PauseMonitor::note_refresh(Mac source, Priority priority, std::uint16_t quanta, Time now) {
+  constexpr std::size_t max_series = 4096;
+  constexpr unsigned min_refreshes = 3;
+  if (refreshes_.size() == max_series) refreshes_.clear();
+  Refreshes& series = refreshes_[{source, priority}];
+  const Duration period = now - series.last;
+  const auto& [payload_source, payload_time] = last_payloads_[priority];
+  const bool stayed_paused = quanta > 0 && quanta == series.quanta &&
+                             (payload_source == source || payload_time <= series.last + period / 2);
+  const bool is_steady = 4 * std::chrono::abs(period - series.period) <= period;
+  series = {now, quanta, period, !stayed_paused ? 0 : is_steady ? series.count + 1 : 1};
+  if (series.count < min_refreshes || series.count <= max_refreshes_) return;
+
+  const auto misfit = [&](const PauseTimeline& timeline) {
+    const double periods =
+        ratio(timeline.link_rate().time_of(quanta * Pause::quantum_bytes), period);
+    return periods > 1.02 ? std::abs(std::log(periods / 2)) : HUGE_VAL;
+  };
+  const PauseTimeline& best = *std::ranges::min_element(timelines_, {}, misfit);
+  if (misfit(best) == HUGE_VAL) return;
+  max_refreshes_ = series.count;
+  refresh_rate_ = best.link_rate();
+  choose_rate();
+}
+
+/// The link is at least as fast as its traffic. Traffic that is slower than any link tells nothing.
+void PauseMonitor::choose_rate() {
+  using enum LinkRate::Basis;
+  if (timelines_.size() == 1) return;
+  const Rate traffic_rate = peak_ >= gbps(9) ? Rate{peak_.bits_per_second / 11 * 10} : Rate();
+  basis_ = refresh_rate_ >= traffic_rate ? pause_refresh
+           : traffic_rate > Rate()       ? traffic
+                                         : assumed;
+  const Rate min_rate =
+      basis_ == assumed ? LinkRate().rate : std::max(traffic_rate, refresh_rate_.value_or(Rate()));
+  chosen_ = 0;
+  while (chosen_ + 1 < timelines_.size() && timelines_[chosen_].link_rate() < min_rate) ++chosen_;
 }
 
 void PauseMonitor::report(Analysis& analysis) {
-  analysis.pauses = spans_;
-  for (auto& [key, state] : states_) {
-    state.end_burst();
-    if (state.storms == 0) continue;
-    const Burst& worst = state.worst;
-    Finding& finding = analysis.findings.emplace_back(Finding{FindingKind::pause_storm});
-    finding.note({worst.first, worst.last}).count = state.storms;
-    finding.delay.add(worst.paused);
-    finding.text = fmt::format("{} kept priority {} paused for {} out of {}, with {} frames.",
-                               to_text(key.first), key.second, to_text(worst.paused),
-                               to_text(worst.until - worst.first.time), worst.frames);
-    finding.filter = "eth.type == 0x8808";
-  }
+  PauseTimeline& timeline = timelines_[chosen_];
+  timeline.report(analysis);
+  analysis.link_rate = {timeline.link_rate(), basis_};
+  if (analysis.paused_priorities.empty() || basis_ == LinkRate::Basis::given) return;
+  analysis.warnings.push_back(fmt::format(
+      "The length of a pause depends on the link's rate, which is {} to be {}{}. If it is not, "
+      "give it with --rate.",
+      basis_ == LinkRate::Basis::assumed ? "assumed" : "inferred", to_text(timeline.link_rate()),
+      basis_ == LinkRate::Basis::traffic         ? " from the traffic"
+      : basis_ == LinkRate::Basis::pause_refresh ? " from how often the pauses are refreshed"
+                                                 : ""));
 }
 
 }  // namespace rocelab::analysis

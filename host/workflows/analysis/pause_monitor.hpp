@@ -1,58 +1,55 @@
 #pragma once
 
-#include <map>
-
-#include "wire/pause.hpp"
-#include "workflows/analysis/analysis.hpp"
+#include "workflows/analysis/pause_timeline.hpp"
 
 namespace rocelab::analysis {
 
-/// Tracks the PFC state of each port and priority, and detects pause storms: bursts of at least
-/// four frames that pause a priority for 1 ms or more, and for at least 80% of the time.
+/// Follows the pause frames of a link whose rate may be unknown. A pause's length depends on that
+/// rate, and the evidence for it may come late. So a timeline is kept for each standard rate, and
+/// one is chosen at the end.
 class PauseMonitor {
  public:
-  /// `link_rate` sets the length of a pause quantum. Returns false if the frame
-  /// is a mirror's duplicate of the previous one.
-  bool add(Mac source, const Pause& pause, const FrameTime& now, Rate link_rate);
+  explicit PauseMonitor(std::optional<Rate> link_rate);
+
+  /// Returns false if the frame is a mirror's duplicate of the previous one.
+  bool add(Mac source, const Pause& pause, const FrameTime& now);
+  /// Takes each payload packet. `peak` is the highest wire rate to its destination so far.
+  void note_payload(Mac source, std::uint8_t traffic_class, Time time, Rate peak) {
+    last_payloads_[priority_of(traffic_class)] = {source, time};
+    if (peak <= peak_) return;
+    peak_ = peak;
+    choose_rate();
+  }
 
   /// Whether any priority was paused at or after this time.
-  bool paused_since(Time time) const { return paused_until_ && *paused_until_ >= time; }
+  bool paused_since(Time time) const { return timelines_[chosen_].paused_since(time); }
   void report(Analysis& analysis);
 
  private:
-  /// A series of pauses with only short gaps between them.
-  struct Burst {
-    FrameTime first;
-    FrameTime last;
-    std::uint64_t frames = 0;
-    /// When the latest pause ends.
-    Time until;
-    /// The total time that the burst keeps the priority paused.
-    Duration paused{};
-    /// The index of the burst's latest pause in `spans_`.
-    std::size_t span = 0;
-
-    bool is_storm() const;
-  };
-  struct PriorityState {
-    Burst burst;
-    /// The storm with the longest total pause.
-    Burst worst;
-    std::uint64_t storms = 0;
-
-    void end_burst();
+  /// Pause frames that one port repeats at a steady period, with no resume and no traffic between.
+  struct Refreshes {
+    Time last;
+    std::uint16_t quanta = 0;
+    Duration period{};
+    unsigned count = 0;
   };
 
-  void restart_timer(PriorityState& state, Duration pause_time, const FrameTime& now);
+  void note_refresh(Mac source, Priority priority, std::uint16_t quanta, Time now);
+  void choose_rate();
 
-  std::map<std::pair<Mac, Priority>, PriorityState> states_;
-  /// The latest end of a pause, over all ports and priorities.
-  std::optional<Time> paused_until_;
-  std::vector<Span> spans_;
-  /// The previous pause frame. A duplicate is recognised by this and by `last_frame_`.
-  std::pair<Mac, Pause> last_pause_;
-  /// The time of `last_pause_`.
-  FrameTime last_frame_;
+  /// In ascending order of rate.
+  std::vector<PauseTimeline> timelines_;
+  std::size_t chosen_ = 0;
+  LinkRate::Basis basis_ = LinkRate::Basis::given;
+  Rate peak_;
+  /// The rate that the longest series of refreshes implies, and the length of that series.
+  std::optional<Rate> refresh_rate_;
+  unsigned max_refreshes_ = 0;
+  std::map<std::pair<Mac, Priority>, Refreshes> refreshes_;
+  /// The source and the time of each priority's latest payload packet.
+  std::array<std::pair<Mac, Time>, priority_count> last_payloads_{};
+  /// The previous pause frame and its time, by which a duplicate is recognised.
+  std::tuple<Mac, Pause, Time> last_pause_;
 };
 
 }  // namespace rocelab::analysis

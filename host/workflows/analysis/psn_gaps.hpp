@@ -32,13 +32,22 @@ class PsnGaps {
 
   /// Removes `position` from its gap. Returns the frame that revealed the gap, if there was one.
   FrameTime fill(Position position) {
-    const std::size_t index = index_of(position);
-    if (index == gaps_.size()) return {};
-    const Gap gap = gaps_[index];
-    auto place = gaps_.erase(gaps_.begin() + static_cast<std::ptrdiff_t>(index));
-    if (position + 1 < gap.to) place = gaps_.insert(place, {position + 1, gap.to, gap.revealed_by});
-    if (gap.from < position) gaps_.insert(place, {gap.from, position, gap.revealed_by});
-    return gap.revealed_by;
+    const FrameTime revealer = revealed_by(position);
+    if (revealer) fill(position, position + 1, [](Position, Position) {});
+    return revealer;
+  }
+
+  /// Removes [from, to) from the gaps, and calls `on_removed(from, to)` with each part of a gap.
+  template <typename OnRemoved>
+  void fill(Position from, Position to, OnRemoved on_removed) {
+    auto gap = std::ranges::partition_point(gaps_, [&](const Gap& one) { return one.to <= from; });
+    while (gap != gaps_.end() && gap->from < to) {
+      const Gap whole = *gap;
+      on_removed(std::max(whole.from, from), std::min(whole.to, to));
+      gap = gaps_.erase(gap);
+      if (whole.from < from) gap = gaps_.insert(gap, {whole.from, from, whole.revealed_by}) + 1;
+      if (to < whole.to) gap = gaps_.insert(gap, {to, whole.to, whole.revealed_by});
+    }
   }
 
   /// Counts the missing packets below `limit`, including all whose gaps were evicted to bound
@@ -58,10 +67,10 @@ class PsnGaps {
   };
 
   std::size_t index_of(Position position) const {
-    const auto found = std::ranges::find_if(gaps_.rbegin(), gaps_.rend(),
-                                            [&](const Gap& gap) { return gap.from <= position; });
-    return found != gaps_.rend() && position < found->to
-               ? static_cast<std::size_t>(gaps_.rend() - found - 1)
+    const auto gap =
+        std::ranges::partition_point(gaps_, [&](const Gap& one) { return one.to <= position; });
+    return gap != gaps_.end() && gap->from <= position
+               ? static_cast<std::size_t>(gap - gaps_.begin())
                : gaps_.size();
   }
 

@@ -1,19 +1,17 @@
+#include "workflows/analysis/summary.hpp"
+
 #include <set>
 
 #include <fmt/format.h>
 
+#include "workflows/analysis/alignment/aligner.hpp"
+#include "workflows/analysis/display_filter.hpp"
 #include "workflows/analysis/fairness.hpp"
-#include "workflows/analysis/flow_direction.hpp"
 
 namespace rocelab::analysis {
 namespace {
 
-std::string filter_of(const IpAddress& address, const char* field) {
-  return fmt::format("{}.{} == {}", address.version() == IpVersion::v4 ? "ip" : "ipv6", field,
-                     to_text(address));
-}
-
-std::string filter_of(const FlowDirection& dir) {
+std::string direction_filter(const FlowDirection& dir) {
   return fmt::format("{} && {} && infiniband.bth.destqp == {:#08x}", filter_of(dir.source, "src"),
                      filter_of(dir.destination, "dst"), number_of(dir.qp));
 }
@@ -22,10 +20,19 @@ void add(Counts& sum, const Counts& more) {
   for (const CountField& field : count_fields()) sum.*field.member += more.*field.member;
 }
 
+std::string place_of(const Finding& finding, const Hop& hop) {
+  const char* const what = finding.kind == FindingKind::spurious_resend ? "The ACK vanished"
+                           : finding.kind == FindingKind::no_answer     ? "The requests vanish"
+                                                                        : "That happened";
+  return fmt::format("{} between {} and {}.", what, hop.from, hop.to);
+}
+
 /// Turns the state of each direction into the connections, flows and findings of an Analysis.
 class Summary {
  public:
   explicit Summary(Analysis& analysis) : result_(analysis) {}
+
+  const Doubts& doubts() const { return doubts_; }
 
   void add_connection(FlowDirection& dir) {
     FlowDirection* const back = dir.opposite;
@@ -37,12 +44,12 @@ class Summary {
                    .pairing = dir.pairing,
                    .frames = dir.frames,
                    .counts = dir.counts,
-                   .filter = filter_of(dir)});
+                   .filter = direction_filter(dir)});
     if (back != nullptr) connection.ends[0].qp = back->qp;
     if (back != nullptr && back != &dir) {
       connection.frames += back->frames;
       add(connection.counts, back->counts);
-      connection.filter = fmt::format("({}) || ({})", connection.filter, filter_of(*back));
+      connection.filter = fmt::format("({}) || ({})", connection.filter, direction_filter(*back));
     }
     add_flow(dir.transfer, &dir, back, 0);
     if (back != nullptr && back != &dir) add_flow(back->transfer, back, &dir, 1);
@@ -62,13 +69,46 @@ class Summary {
       add_finding(unfairness_among(std::move(competitors), result_.flows));
   }
 
+  /// Reports the hops that changed the packets' class.
+  void add_hops() {
+    for (HopIndex index = 0; index < result_.hops.size(); ++index) {
+      const Hop& hop = result_.hops[index];
+      const auto add_rewrite = [&](FindingKind kind, const Hop::Rewrite& rewrite,
+                                   const std::string& change) {
+        if (rewrite.packets == 0) return;
+        const auto [first, last] = std::ranges::minmax(rewrite.frames);
+        result_.findings.push_back(
+            {.kind = kind,
+             .hop = index,
+             .count = rewrite.packets,
+             .frames = {first, last},
+             .text =
+                 fmt::format("Of {} packets from {} to {}, {} {}", hop.packets, to_text(hop.source),
+                             to_text(hop.destination), rewrite.packets, change),
+             .filter = filter_of(hop.source, "src") + " && " + filter_of(hop.destination, "dst")});
+      };
+      const auto [sent, received] = hop.dscp_rewritten.traffic_classes;
+      add_rewrite(FindingKind::dscp_rewritten, hop.dscp_rewritten,
+                  fmt::format("had their DSCP changed, the first from {} to {}. They may have left "
+                              "the lossless class.",
+                              sent >> 2, received >> 2));
+      add_rewrite(FindingKind::ecn_cleared, hop.ecn_cleared,
+                  "had their ECN bits cleared, so their receiver cannot learn of congestion.");
+    }
+  }
+
   /// Completes each finding's text and filter, and sorts the findings by severity and then by
   /// frame.
   void order_findings() {
     for (Finding& finding : result_.findings) {
       finding.text = describe(finding);
-      if (finding.flow)
-        finding.filter = result_.connections[result_.flows[*finding.flow].connection].filter;
+      if (finding.hop) finding.text += " " + place_of(finding, result_.hops.at(*finding.hop));
+      if (finding.flow) {
+        const Connection& connection = result_.connections[result_.flows[*finding.flow].connection];
+        finding.filter = connection.filter;
+        if (connection.pairing == Pairing::guess)
+          finding.text += " Several QPs look alike, so the pairing of these two is a guess.";
+      }
       finding.filter = fmt::format("({}) && frame.number >= {} && frame.number <= {}",
                                    finding.filter, finding.frames.front(), finding.frames.back());
     }
@@ -88,14 +128,29 @@ class Summary {
     Flow& flow = result_.flows.emplace_back(Flow{.connection = result_.connections.size() - 1,
                                                  .requester = connection.ends.at(requester),
                                                  .responder = connection.ends.at(1 - requester)});
-    const auto [missed, unexplained, reordered] =
-        transfer.finish(flow, connection.pairing != Pairing::guess);
-    connection.counts.missed_by_capture += missed;
-    result_.capture.unexplained += unexplained;
-    result_.capture.reordered += reordered;
-    for (Finding& finding : transfer.findings().all()) add_finding(std::move(finding), index);
-    if (forward != nullptr) forward->request_progress.describe(flow);
-    if (back != nullptr) back->response_progress.describe(flow);
+    if (forward != nullptr) flow.service = forward->service;
+    if (forward != nullptr) flow.placement = forward->placement;
+    const bool is_guess = connection.pairing == Pairing::guess;
+    const Transfer::Totals totals = transfer.finish(flow, !is_guess);
+    connection.counts.retransmitted += totals.retransmitted;
+    connection.counts.missed_by_capture += totals.missed;
+    connection.counts.reordered += flow.reordering.packets;
+    result_.capture.unexplained += totals.unexplained;
+    result_.capture.reordered += flow.reordering.naks == 0 ? flow.reordering.packets : 0;
+    doubts_.ambiguous_naks += totals.ambiguous_naks;
+    doubts_.out_of_sequence += totals.out_of_sequence;
+    if (forward != nullptr) forward->request_progress.describe(flow, totals.absent_data);
+    if (back != nullptr) back->response_progress.describe(flow, totals.absent_responses);
+    if (back != nullptr) doubts_.stale_answers += back->stale_answers;
+    if (back != nullptr && holds_unmatched_copies(*back, totals.retransmitted, flow.packets)) {
+      ++doubts_.flows_with_unmatched_copies;
+      return;
+    }
+    for (Finding& finding : transfer.findings().all()) {
+      // Another QP's ACKs say nothing about this one's latency.
+      if (!is_guess || finding.kind != FindingKind::latency_inflation)
+        add_finding(std::move(finding), index);
+    }
 
     const bool is_read = flow.verb == Verb::read;
     const FlowDirection* const data_path = is_read ? back : forward;
@@ -112,8 +167,16 @@ class Summary {
     // A receiver may rate-limit CNPs per port rather than per QP, so a CNP on any of its QPs shows
     // that it reacts to marks.
     if (const Host& sink_host = *data_path->destination_host;
-        !sink_host.sends_cnps && cnp_path != nullptr && cnp_path->frames > 0)
-      add_finding(data_path->congestion.unanswered_marks(sink_host.last_sent), index);
+        !sink_host.sends_cnps && cnp_path != nullptr && cnp_path->frames > 0) {
+      const std::optional<Finding> unanswered =
+          data_path->congestion.unanswered_marks(sink_host.last_sent);
+      // A short burst of marks draws a few CNPs at most, which a capture with holes may have
+      // missed.
+      const bool may_be_hole =
+          totals.missed > 0 && flow.marks.last.time - flow.marks.first.time < 100us;
+      if (!may_be_hole) add_finding(unanswered, index);
+      doubts_.unanswered_marks += may_be_hole && unanswered ? flow.marks.count : 0;
+    }
 
     const ByteProgress& progress =
         is_read ? data_path->response_progress : data_path->request_progress;
@@ -124,6 +187,14 @@ class Summary {
             {index, &progress, flow.marks.count + flow.cnps.count + flow.impairment_count > 0});
   }
 
+  /// Whether the flow is in the capture twice, from taps whose clocks are too far apart to be
+  /// aligned. Old answers then keep coming, which no responder sends.
+  bool holds_unmatched_copies(const FlowDirection& answers, std::uint64_t retransmitted,
+                              std::uint64_t packets) const {
+    return result_.frames > Aligner::window_frames / 2 && answers.stale_answers >= 64 &&
+           8 * answers.stale_answers >= answers.frames && 4 * retransmitted >= packets;
+  }
+
   void add_finding(std::optional<Finding> finding, std::optional<std::size_t> flow = {}) {
     if (!finding || finding->frames.empty()) return;
     if (flow) finding->flow = flow;
@@ -131,62 +202,21 @@ class Summary {
   }
 
   Analysis& result_;
+  Doubts doubts_;
   std::set<const FlowDirection*> already_added_;
   /// Groups of similar flows, keyed by receiving host, verb, message size and DSCP.
   std::map<std::tuple<IpAddress, Verb, Bytes, int>, std::vector<Competitor>> competitors_;
 };
 
-/// If every ICRC is wrong and yet the packets were acknowledged, the capture was rewritten after
-/// the fact. The bad ICRCs are then a warning, and not a finding.
-void handle_rewritten_capture(Analysis& found) {
-  const bool answered = std::ranges::any_of(
-      found.flows, [](const Flow& flow) { return flow.requests_seen && flow.answers_seen; });
-  if (found.icrc.ok > 0 || found.icrc.bad == 0 || !answered) return;
-  std::erase_if(found.findings,
-                [](const Finding& finding) { return finding.kind == FindingKind::bad_icrc; });
-  found.warnings.emplace_back(
-      "Every ICRC is wrong, yet the packets were answered: the capture has been rewritten, as by "
-      "an anonymiser.");
-}
-
-void add_warnings(Analysis& found) {
-  const auto warn = [&](std::uint64_t count, const std::string& text) {
-    if (count > 0) found.warnings.push_back(fmt::format("{}: {}.", text, count));
-  };
-  const auto& capture = found.capture;
-  warn(found.unsupported.roce_v1, "RoCE v1 is not supported; frames left out");
-  warn(found.unsupported.infiniband, "Native InfiniBand is not supported; frames left out");
-  warn(found.unsupported.link_type, "A link type is not supported; frames left out");
-  warn(found.unsupported.opcode, "RD, XRC and unknown opcodes are not supported; frames left out");
-  warn(capture.unreadable, "Capture at least 128 bytes of each frame; truncated headers");
-  warn(capture.dropped_by_capturer, "Frames that the file says were dropped in capturing");
-  warn(capture.dropped_by_mirror, "Frames that ERSPAN's sequence numbers show to be missing");
-  warn(found.totals.missed_by_capture, "Packets that the capture missed, and the network did not");
-  warn(capture.unexplained, "Missing packets that either the network or the capture may have lost");
-  warn(capture.doubled, "Frames that the capture holds twice, and that are counted once");
-  warn(capture.reordered, "Packets that arrived out of order without causing a NAK");
-  const std::string frames = fmt::format("{}", fmt::join(capture.clock.frames, ", "));
-  warn(capture.clock.back + capture.clock.forward,
-       fmt::format(
-           "Delays are not measured across frame {}, where the clock {}; occurrences", frames,
-           capture.clock.forward == 0 ? "steps back"
-                                      : "steps, or all traffic stalls for no visible reason"));
-  if (found.roce_frames == 0 && found.totals.pfc_frames == 0) {
-    found.warnings.emplace_back(
-        "There is no RoCEv2 frame. An RNIC's frames bypass its host's kernel: capture on a mirror "
-        "port, or on the RDMA device.");
-  }
-}
-
 }  // namespace
 
-void summarize(DirectionTable& directions, Duration resolution, Analysis& analysis) {
+Doubts summarize(DirectionTable& directions, Duration resolution, Analysis& analysis) {
   Summary summary(analysis);
   for (FlowDirection& dir : directions.all()) summary.add_connection(dir);
   summary.add_hosts(directions.hosts(), resolution);
+  summary.add_hops();
   summary.order_findings();
-  handle_rewritten_capture(analysis);
-  add_warnings(analysis);
+  return summary.doubts();
 }
 
 }  // namespace rocelab::analysis

@@ -24,43 +24,100 @@ void Transfer::note_activity(const FrameTime& now) {
   last_frame_ = now;
 }
 
-bool Transfer::take_request(const Packet& packet, const Transmission& tx,
-                            const PacketHistory& responses) {
-  const FrameTime& now = tx.when;
-  begin(packet.psn, now);
+Novelty Transfer::take_request(const Packet& packet, Transmission tx,
+                               const PacketHistory& responses) {
+  begin(packet.psn, tx.when);
   const Position position = position_of(packet.psn);
-  const bool is_new = position >= sent_end_;
-  const bool reliable = service_of(packet.opcode) == Service::rc;
-  if (is_new) {
-    if (late_packet_) ++anomalies_.reordered;
-    late_packet_.reset();
-    if (position > sent_end_ && messages_.has_unsized_read()) {
-      messages_.stretch_last_read(position);
-    } else if (position > sent_end_ && service_of(packet.opcode) != Service::ud) {
-      request_gaps_.add(sent_end_, position, now);
-    }
-    // If the NAKed packet was lost before the capture point, its retransmission looks new here.
-    if (nak_ && nak_->position == position) note_nak_recovery(packet, position, now);
-    if (is_idle() && !needs_response(info(packet.opcode).verb)) last_progress_ = now;
-    cursor_ = sent_end_ = position + messages_.take(packet, position, now);
-  } else if (reliable) {
-    if (position < cursor_ || late_packet_)
-      classify_retransmission(packet, position, now, responses);
-    request_gaps_.fill(position);
-    lowest_ = std::min(lowest_, position);
-    const MessageTracker::Outstanding* const read = messages_.holding(position);
-    if (!late_packet_)
-      cursor_ = read != nullptr && read->needs_response ? read->last + 1 : position + 1;
-  } else {
-    request_gaps_.fill(position);
-  }
-  note_activity(now);
-  requests_.note(tx).late = late_packet_.has_value();
-  return is_new;
+  const Novelty novelty = position >= sent_end_ ? take_new_request(packet, position, tx.when)
+                                                : take_old_request(packet, position, tx, responses);
+  note_activity(tx.when);
+  requests_.note(tx);
+  return novelty;
 }
 
-bool Transfer::take_response(const Packet& packet, const FrameTime& now,
-                             const PacketHistory& responses) {
+Novelty Transfer::take_new_request(const Packet& packet, Position position, const FrameTime& now) {
+  Novelty novelty{Novelty::Kind::highest_psn};
+  if (late_run_) end_late_run();
+  if (position > sent_end_ && messages_.has_unsized_read()) {
+    messages_.stretch_last_read(position);
+  } else if (position > sent_end_ && service_of(packet.opcode) != Service::ud) {
+    // The responses to missing READ requests may have come already, and have been counted.
+    const Position unanswered = std::clamp(next_response_.value_or(sent_end_), sent_end_, position);
+    totals_.missed += messages_.reads_starting_in(sent_end_, unanswered);
+    if (unanswered < position) request_gaps_.add(unanswered, position, now);
+    messages_.note_gap();
+    if (!messages_.has_reads()) novelty.skipped = static_cast<std::uint64_t>(position - sent_end_);
+  }
+  totals_.out_of_sequence += position < acked_end_ ? 1 : 0;
+  const OpcodeInfo& opcode = info(packet.opcode);
+  // If the NAKed packet was lost before the capture point, its retransmission looks new here.
+  if (refusal_ && refusal_->position == position) note_refusal_recovery(now);
+  if (SuspectedLoss* const suspect = suspects_.empty() ? nullptr : suspects_.find(position, false))
+    suspect->resent = {position, now, opcode.starts_message, needs_response(opcode.verb)};
+  if (is_idle() && !needs_response(opcode.verb)) last_progress_ = now;
+  cursor_ = sent_end_ = position + messages_.take(packet, position, now);
+  return novelty;
+}
+
+Novelty Transfer::take_old_request(const Packet& packet, Position position, Transmission& tx,
+                                   const PacketHistory& responses) {
+  const FrameTime& now = tx.when;
+  const OpcodeInfo& opcode = info(packet.opcode);
+  const bool is_reliable = service_of(packet.opcode) == Service::rc;
+  if (const Transmission* const earlier = requests_.find(packet.psn);
+      is_reliable && earlier != nullptr && earlier->request.conflicts_with(tx.request)) {
+    findings_.of(FindingKind::psn_reuse).note({earlier->when, now}, packet.psn);
+    return {};
+  }
+
+  const ResendStart self{position, now, opcode.starts_message, needs_response(opcode.verb)};
+  const FrameTime revealed_by = gap_at(position, packet);
+  const Position end = position + psns_of(packet, messages_.mtu().value_or(4096));
+  const FrameTime& waiting_since =
+      last_progress_.precedes(revealed_by) ? revealed_by : last_progress_;
+  // A packet that ends a long silence was more likely sent by a timer.
+  const bool comes_soon =
+      now.time - waiting_since.time < max_reordering_delay && now.time - last_frame_.time < 100us;
+  const bool may_be_late = revealed_by && position != cursor_ && !refusal_ &&
+                           (comes_soon || suspects_.find(position, false) != nullptr);
+  if (may_be_late || (revealed_by && !is_reliable)) {
+    tx.late = true;
+    note_late_packet(self, end, tx, revealed_by);
+  } else if (is_reliable) {
+    totals_.retransmitted += requests_.is_behind(packet.psn) ? 1 : 0;
+    const std::optional<ResendStart> earlier_start = resend_start_before(position, now);
+    const ResendStart& start = earlier_start ? *earlier_start : self;
+    const SuspectedLoss* const nak = suspects_.nak_awaiting(start.position, start.when);
+    const bool jumps_to_nak =
+        start.position > cursor_ && nak != nullptr && nak->position == start.position;
+    const bool is_in_order = (start.position >= cursor_ && !jumps_to_nak) ||
+                             classify_retransmission(start, revealed_by, responses);
+    suspects_.note_resend(position, now);
+    if (timeout_ && revealed_by && !timeout_->first_filled) timeout_->first_filled = position;
+    const MessageTracker::Outstanding* const read = messages_.holding(position);
+    if (is_in_order) cursor_ = read != nullptr && read->needs_response ? read->last + 1 : end;
+    tx.late = tx.late || !is_in_order;
+  }
+  request_gaps_.fill(position, end, [](Position, Position) {});
+  lowest_ = std::min(lowest_, position);
+  return {revealed_by ? Novelty::Kind::fills_gap : Novelty::Kind::repeat};
+}
+
+FrameTime Transfer::gap_at(Position position, const Packet& request) const {
+  if (const FrameTime revealed_by = request_gaps_.revealed_by(position)) return revealed_by;
+  if (requests_.find(request.psn) != nullptr) return {};
+  // The capture's first packet may itself have overtaken others.
+  constexpr Position start_of_capture = 1024;
+  if (position < 0 && position >= acked_end_ - start_of_capture && sent_end_ < start_of_capture)
+    return first_frame_;
+  // Until the MTU is known, the PSNs of a missing request are attributed to the READ before it.
+  const bool may_lie_in_unsized_read =
+      messages_.has_reads() && !messages_.mtu() && position >= acked_end_;
+  return may_lie_in_unsized_read ? time_of(requests_.after(request.psn)) : FrameTime();
+}
+
+Novelty Transfer::take_response(const Packet& packet, Transmission tx, PacketHistory& responses) {
+  const FrameTime& now = tx.when;
   begin(packet.psn, now);
   answers_seen_ = true;
   const Position position = position_of(packet.psn);
@@ -70,38 +127,53 @@ bool Transfer::take_response(const Packet& packet, const FrameTime& now,
     if (cursor_ == sent_end_) cursor_ = *end;
     sent_end_ = *end;
   }
+  const bool is_new = !next_response_ || position >= *next_response_;
   // Detect a READ request that the capture missed. It left either a PSN gap or, while the MTU was
   // unknown, PSNs that were attributed to the previous READ.
   const MessageTracker::Outstanding* const request = messages_.holding(position);
-  const bool inside_other_read = request != nullptr && request->first != position && !round_start_;
+  const bool inside_other_read = request != nullptr && request->first != position && is_new &&
+                                 !round_start_ && requests_.find(packet.psn) == nullptr;
   if ((request_gaps_.fill(position) || inside_other_read) && starts_message(packet.opcode))
-    ++anomalies_.missed;
+    ++totals_.missed;
   if (awaited_response_ && position >= *awaited_response_) awaited_response_.reset();
 
-  const bool is_new = !next_response_ || position >= *next_response_;
+  Novelty novelty{Novelty::Kind::highest_psn};
   if (is_new) {
-    if (const Position expected = expected_response(position); expected < position)
+    if (late_run_ && requests_.empty()) end_late_run();
+    if (const Position expected = expected_response(position); expected < position) {
       response_gaps_.add(expected, position, now);
+      novelty.skipped = static_cast<std::uint64_t>(position - expected);
+      // Where the requests are missing too, each PSN must not be counted in both kinds of gap.
+      request_gaps_.fill(expected, position, [&](Position from, Position to) {
+        totals_.missed += messages_.reads_starting_in(from, to);
+      });
+    }
     next_response_ = position + 1;
     mid_response_ = !ends_message(packet.opcode);
+    last_answer_hop_ = tx.vanished_in;
     if (request != nullptr && request->first == position && (request->alone || congested_))
       latency_.add(request->sent, now);
+  } else if (packet.opcode != Opcode::atomic_acknowledge || response_gaps_.revealed_by(position)) {
+    novelty = take_old_response(position, tx, responses);
   } else {
-    take_old_response(position, now, responses);
+    novelty = {};
   }
-  if (requests_.empty()) {
+  if (requests_.empty() && (is_new || !tx.late)) {
     cursor_ = position + 1;
     sent_end_ = std::max(sent_end_, cursor_);
   }
+  responses.note(tx);
+  // Nothing acknowledges a response, so keep those of the last 1024 PSNs.
+  responses.release_before(packet.psn - 1024);
   if (timeout_) end_timeout({}, now);
   acknowledge(position + 1, now);
   note_activity(now);
-  return is_new;
+  return novelty;
 }
 
 Position Transfer::expected_response(Position position) const {
   const Position expected = next_response_.value_or(position);
-  if (mid_response_) return expected;
+  if (mid_response_ || (next_response_ && messages_.has_only_reads())) return expected;
   // Between two READs, other verbs may have taken the PSNs.
   const auto& open = messages_.open();
   const auto read = std::ranges::find_if(open, [&](const MessageTracker::Outstanding& message) {
@@ -111,18 +183,47 @@ Position Transfer::expected_response(Position position) const {
   return next_response_ ? std::max(expected, read->first) : read->first;
 }
 
-void Transfer::take_old_response(Position position, const FrameTime& now,
-                                 const PacketHistory& responses) {
-  const FrameTime revealed_by = response_gaps_.fill(position);
-  if (!requests_.empty()) {
-    // A response that fills a gap was merely reordered if no retransmission began after the gap.
-    anomalies_.reordered += revealed_by && round_start_.frame < revealed_by.frame ? 1 : 0;
-  } else if (position < cursor_) {
-    note_loss(position, revealed_by ? LossSide::before : LossSide::after, now, responses, false);
+Novelty Transfer::take_old_response(Position position, Transmission& tx,
+                                    const PacketHistory& responses) {
+  const FrameTime& now = tx.when;
+  FrameTime revealed_by = response_gaps_.fill(position);
+  // With no retransmission under way, a response that the capture lacks can only be a late one.
+  if (!revealed_by && !round_start_ && responses.find(tx.psn) == nullptr &&
+      *next_response_ - position < 1024)
+    revealed_by = time_of(responses.after(tx.psn));
+  const bool is_quick = now.time - revealed_by.time < max_reordering_delay;
+  const bool was_not_asked_for =
+      requests_.empty() ? is_quick && position != cursor_ : round_start_.precedes(revealed_by);
+  if (revealed_by && was_not_asked_for) {
+    tx.late = true;
+    note_late_packet({position, now}, position + 1, tx, revealed_by);
+    // Only without the requests can a run of responses turn out to be a retransmission.
+    if (!requests_.empty()) end_late_run();
+    return {Novelty::Kind::fills_gap};
   }
+
+  ++totals_.retransmitted;
+  if (requests_.empty()) {
+    const std::optional<ResendStart> start = resend_start_before(position, now);
+    const Position lost = start ? start->position : position;
+    if (lost < cursor_) {
+      note_loss(describe_loss(lost, start || revealed_by ? LossSide::before : LossSide::after, now,
+                              responses));
+    }
+  } else if (SuspectedLoss* const suspect = suspects_.find(position, true)) {
+    // One repeated request brings one more copy, so the first of two copies was the original.
+    if (suspect->filled && suspect->asked.order == round_start_.order && !suspect->came_late) {
+      suspect->came_late = true;
+      suspect->filled_packets.packets = 1;
+      --totals_.retransmitted;
+    }
+    if (revealed_by) suspect->filled = {position, now};
+  }
+  return {revealed_by ? Novelty::Kind::fills_gap : Novelty::Kind::repeat};
 }
 
-void Transfer::take_ack(const Packet& packet, const FrameTime& now) {
+void Transfer::take_ack(const Packet& packet, const Transmission& tx) {
+  const FrameTime& now = tx.when;
   begin(packet.psn, now);
   answers_seen_ = true;
   const Position position = position_of(packet.psn);
@@ -136,17 +237,24 @@ void Transfer::take_ack(const Packet& packet, const FrameTime& now) {
     const Transmission* const request =
         position >= acked_end_ ? requests_.find(packet.psn) : nullptr;
     if (request != nullptr && request->round == 1 && request->expects_answer &&
+        !request->has_estimated_time && !tx.has_estimated_time &&
         now.time - request->when.time < min_ack_delay_ && now.since(request->when)) {
       min_ack_delay_ = now.time - request->when.time;
       responder_->note_delay(trait::receiver_ack_delay, request->when, now);
     }
-    if (nak_ && position >= nak_->position) nak_.reset();
+    if (refusal_ && position >= refusal_->position) refusal_.reset();
+    if (position >= acked_end_) last_answer_hop_ = tx.vanished_in;
     acknowledge(position + 1, now);
   }
   note_activity(now);
 }
 
-void Transfer::acknowledge(Position limit, const FrameTime& now) {
+void Transfer::acknowledge(Position limit, const FrameTime& now, bool by_nak) {
+  unanswered_repeats_.reset();
+  if (!suspects_.empty()) {
+    suspects_.note_delivery(limit, now, by_nak);
+    decide_suspects(now);
+  }
   if (limit <= acked_end_) return;
   acked_end_ = limit;
   last_progress_ = now;
@@ -155,7 +263,7 @@ void Transfer::acknowledge(Position limit, const FrameTime& now) {
   // Sample the latency of a SEND or WRITE whose last packet is the one acknowledged, unless a
   // retransmission has begun since it was sent.
   if (closed && closed->last + 1 == limit && !closed->needs_response &&
-      (closed->alone || congested_) && round_start_.frame < closed->sent.frame)
+      (closed->alone || congested_) && round_start_.precedes(closed->sent))
     latency_.add(closed->sent, now);
 }
 
@@ -175,37 +283,51 @@ bool Transfer::continues(const Packet& packet) const {
   if (!first_frame_ || is_recovering() || timeout_) return false;
   const Position position = position_of(packet.psn);
   if (packet.is_from_requester()) return position == sent_end_ && !is_idle();
-  return packet.kind() != PacketKind::nak && position >= acked_end_;
+  // An answer past what the capture has shows that frames were missed during the silence.
+  if (packet.kind() == PacketKind::response) return position == next_response_.value_or(position);
+  return packet.is_ack() && position >= acked_end_ && (requests_.empty() || position < sent_end_);
 }
 
-bool Transfer::may_retransmit(const Transmission& earlier, bool is_request) const {
+Duration Transfer::min_time_to_resend(const Transmission& earlier, bool is_request) const {
+  // A packet with no reason to be retransmitted is taken for a duplicate for this long.
+  constexpr Duration max_duplicate_delay = 50us;
   const Position position = position_of(earlier.psn);
   // A responder completes the original READ before it serves the repeated request, so any response
   // in the repeated range may be sent again.
-  if (!is_request) return requests_.empty() || (round_start_ && position < round_end_);
-  return !answers_seen_ || last_nak_.frame > earlier.when.frame ||
-         round_start_.frame > earlier.when.frame || position < next_response_.value_or(position);
+  const bool has_reason = is_request ? !answers_seen_ || earlier.when.precedes(round_start_) ||
+                                           position < next_response_.value_or(position)
+                                     : requests_.empty() || (round_start_ && position < round_end_);
+  if (is_request && earlier.when.precedes(last_nak_)) return 500ns;
+  if (has_reason) return round_start_ ? 1us : 2us;
+  return is_request && position == acked_end_ ? min_ack_timeout : max_duplicate_delay;
 }
 
-Transfer::Anomalies Transfer::finish(Flow& flow, bool pairing_is_certain) {
-  if (timeout_) end_timeout({}, {});
-  if (late_packet_) ++anomalies_.reordered;
-  if (const std::optional<Finding> inflation = latency_.finding())
-    findings_.all().push_back(*inflation);
-
+void Transfer::count_absent_packets(bool pairing_is_certain, Service service) {
   constexpr Position no_limit = std::numeric_limits<Position>::max();
   // A missing request that was acknowledged did reach the responder, so only the capture lost it.
-  anomalies_.missed += request_gaps_.count_below(answers_seen_ ? acked_end_ : lowest_);
-  const std::uint64_t missing_requests = request_gaps_.count_below(no_limit);
-  anomalies_.unexplained = missing_requests - std::min(missing_requests, anomalies_.missed);
-  if (!answers_seen_) anomalies_.unexplained += std::exchange(anomalies_.missed, 0);
-  // A response that the network lost would have been requested again. So if the requests were
-  // captured, a response that is still missing was lost by the capture.
-  (requests_.empty() ? anomalies_.unexplained : anomalies_.missed) +=
-      response_gaps_.count_below(no_limit);
+  const std::uint64_t all_requests = request_gaps_.count_below(no_limit);
+  std::uint64_t delivered_requests = answers_seen_ ? request_gaps_.count_below(acked_end_) : 0;
+  totals_.unexplained = all_requests - delivered_requests;
   if (pairing_is_certain && acked_end_ > sent_end_ && acked_end_ - sent_end_ < max_window &&
       !next_response_)
-    anomalies_.missed += static_cast<std::uint64_t>(acked_end_ - sent_end_);
+    delivered_requests += static_cast<std::uint64_t>(acked_end_ - sent_end_);
+  totals_.missed += delivered_requests;
+  // Without the ACKs, a reliable connection that went on past a gap still proves its delivery.
+  totals_.absent_data = answers_seen_ || service != Service::rc ? delivered_requests : all_requests;
+  // A response that the network lost would have been requested again. So if the requests were
+  // captured, a response that is still missing was lost by the capture.
+  totals_.absent_responses = response_gaps_.count_below(no_limit);
+  (requests_.empty() ? totals_.unexplained : totals_.missed) += totals_.absent_responses;
+}
+
+Transfer::Totals Transfer::finish(Flow& flow, bool pairing_is_certain) {
+  finish_timeouts();
+  end_late_run();
+  decide_suspects({});
+  count_absent_packets(pairing_is_certain, flow.service);
+  finish_reordering(flow);
+  if (const std::optional<Finding> inflation = latency_.finding())
+    findings_.all().push_back(*inflation);
 
   flow.requests_seen = !requests_.empty();
   flow.answers_seen = answers_seen_;
@@ -217,7 +339,7 @@ Transfer::Anomalies Transfer::finish(Flow& flow, bool pairing_is_certain) {
   flow.impairments = std::move(impairments_);
   for (Impairment& impairment : flow.impairments) impairment.packet -= origin;
   flow.impairment_count = impairment_count_;
-  return anomalies_;
+  return totals_;
 }
 
 }  // namespace rocelab::analysis

@@ -61,6 +61,7 @@ DraftEvent event_for(const FlowImpairment& impaired, const FlowSelection& select
   switch (impairment.kind) {
     case Fault::drop: return make_event("drop", "a packet is lost", packet);
     case Fault::corrupt: return make_event("corrupt", "a packet has a wrong ICRC", packet);
+    case Fault::reorder: return make_event("reorder", "a packet is overtaken", packet);
     case Fault::drop_ack:
       packet.emplace_back("on = \"ack\"");
       return make_event("drop", "an ACK does not reach the requester", packet);
@@ -169,6 +170,11 @@ Alternatives loss_events(const Analysis& capture, const FlowSelection& selection
     options.insert(options.begin(), {pattern});
   }
   return options;
+}
+
+Alternatives reorder_events(const Analysis& capture, const FlowSelection& selection) {
+  const auto is_reordering = [](const Impairment& one) { return one.kind == Fault::reorder; };
+  return individual_events(impairments_of(capture, selection, is_reordering), selection);
 }
 
 Alternatives timeout_events(const Analysis& capture, const FlowSelection& selection) {

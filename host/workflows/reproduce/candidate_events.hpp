@@ -12,6 +12,8 @@ using Alternatives = std::vector<EventList>;
 /// Covers the losses that a later packet revealed. The alternatives are a periodic or random
 /// pattern, if the losses fit one, and individual drops.
 Alternatives loss_events(const analysis::Analysis& capture, const FlowSelection& selection);
+/// Packets that were overtaken, and drew a NAK.
+Alternatives reorder_events(const analysis::Analysis& capture, const FlowSelection& selection);
 /// Covers the losses, late ACKs and outages that ended in timeouts.
 Alternatives timeout_events(const analysis::Analysis& capture, const FlowSelection& selection);
 /// Covers RNR NAKs and fatal NAKs.

@@ -166,6 +166,7 @@ Replayed run_draft(Draft& draft, const analysis::Analysis& capture, const Scenar
     if (run.result.events[index].hits == 0) continue;
     const DraftEvent& event = fired.emplace_back(draft.events[index]);
     run.corrupted = run.corrupted || event.action == "corrupt";
+    run.reordered = run.reordered || event.action == "reorder";
   }
   draft.events = std::move(fired);
   return run;

@@ -18,15 +18,19 @@ std::vector<Importance> importance_of(const Analysis& capture) {
   std::vector<Importance> importance;
   importance.reserve(capture.flows.size());
   for (const Flow& flow : capture.flows) importance.emplace_back(0, flow.bytes.count);
-  // FindingKind has 16 values, the most severe first. Each weighs twice as much as the next.
+  // The most severe FindingKind comes first. Each weighs twice as much as the next.
   for (const analysis::Finding& finding : capture.findings) {
     if (finding.flow)
-      importance[*finding.flow].first += 1U << (16 - static_cast<unsigned>(finding.kind));
+      importance[*finding.flow].first +=
+          1U << (analysis::finding_kind_count - static_cast<unsigned>(finding.kind));
   }
   return importance;
 }
 
-bool is_playable(const Flow& flow) { return flow.requests_seen && offers(flow.service, flow.verb); }
+bool is_playable(const Flow& flow) {
+  return flow.requests_seen && offers(flow.service, flow.verb) &&
+         flow.placement == Dissection::Placement::none;
+}
 
 std::size_t index_in(const std::vector<IpAddress>& hosts, const IpAddress& host) {
   return static_cast<std::size_t>(std::ranges::find(hosts, host) - hosts.begin());

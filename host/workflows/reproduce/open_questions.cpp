@@ -41,6 +41,7 @@ OpenQuestions::OpenQuestions(const analysis::Analysis& capture, const BenchInfo&
   const bool incast = selection_.requesters.size() > 1;
   add_device_question();
   add_event_question(loss_events(capture, selection_), 1);
+  add_event_question(reorder_events(capture, selection_), 1);
   add_event_question(timeout_events(capture, selection_), 1);
   add_event_question(nak_events(capture, selection_), 1);
   add_event_question(pause_events(capture, selection_), 1);

@@ -53,7 +53,8 @@ class RecordTap {
 }  // namespace
 
 Replayed replay(const Scenario& scenario, const MakeTestbed& make_testbed, FrameSource source) {
-  analysis::Analyzer analyzer;
+  // The tester has one tap and one clock.
+  analysis::Analyzer analyzer({.aligns = false});
   const FrameSink sink = [&](Time time, Octets frame) {
     analyzer.add({std::chrono::round<std::chrono::nanoseconds>(time.time_since_epoch()), frame,
                   static_cast<std::uint32_t>(frame.size())});

@@ -11,6 +11,8 @@ struct Replayed {
   analysis::Analysis analysis;
   /// Whether an event corrupted an ICRC.
   bool corrupted = false;
+  /// Whether an event reordered a packet.
+  bool reordered = false;
 };
 
 using FrameSink = std::function<void(Time, Octets)>;

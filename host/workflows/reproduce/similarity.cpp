@@ -100,15 +100,18 @@ bool is_mistimed(const Analysis& capture, const Analysis& run, FindingKind kind,
 bool is_performance(FindingKind kind) {
   return kind == FindingKind::throughput_collapse || kind == FindingKind::unfairness ||
          kind == FindingKind::latency_inflation || kind == FindingKind::cnps_without_slowdown ||
-         kind == FindingKind::pause_storm;
+         kind == FindingKind::pause_storm || kind == FindingKind::time_paused;
 }
 
 bool shows(const Replayed& run, FindingKind kind) {
-  // Events act downstream of the tap, so their marks and bad ICRCs are not in the run's capture.
+  // Events act downstream of the tap, so their marks, bad ICRCs and reordering are not in the run's
+  // capture.
   const Figures& totals = run.result.totals;
   return run.analysis.has(kind) ||
          (kind == FindingKind::marks_without_cnps && totals.ce_marked > 0 && totals.cnps == 0) ||
-         (kind == FindingKind::bad_icrc && run.corrupted);
+         (kind == FindingKind::bad_icrc && run.corrupted) ||
+         (kind == FindingKind::reordering && run.reordered &&
+          run.analysis.totals.retransmitted > 0);
 }
 
 Similarity similarity_of(const Analysis& capture, const FlowSelection& selection,
@@ -120,8 +123,9 @@ Similarity similarity_of(const Analysis& capture, const FlowSelection& selection
     if (!finding.flow || selection.has(*finding.flow)) kinds.insert(finding.kind);
   }
   for (const FindingKind kind : kinds) {
-    const bool rates_match = similarity.rate_error < max_rate_error &&
-                             (kind != FindingKind::pause_storm || pauses_in(run) > 0);
+    const bool needs_pauses = kind == FindingKind::pause_storm || kind == FindingKind::time_paused;
+    const bool rates_match =
+        similarity.rate_error < max_rate_error && (!needs_pauses || pauses_in(run) > 0);
     const bool is_reproduced = shows(run, kind) || (is_performance(kind) && rates_match);
     (is_reproduced ? similarity.reproduced : similarity.missing).push_back(kind);
     if (is_reproduced && is_mistimed(capture, run.analysis, kind, real_hosts))

@@ -4,8 +4,6 @@
 
 #include <fmt/format.h>
 
-#include "wire/names.hpp"
-
 namespace rocelab {
 namespace {
 
@@ -29,15 +27,35 @@ void add_flows(Document& document, const Analysis& analysis) {
   for (const analysis::Flow* const flow : flows) {
     const analysis::Counts& counts = analysis.connections[flow->connection].counts;
     table.add({end_text(flow->requester), end_text(flow->responder),
-               flow->requests_seen ? fmt::format("{} {} of {}", flow->messages, name_of(flow->verb),
+               flow->requests_seen ? fmt::format("{} {} of {}", flow->messages, verb_name_of(*flow),
                                                  to_text(flow->message_size))
                                    : "not captured",
-               to_text(flow->goodput()), fmt::to_string(counts.retransmitted),
+               (flow->estimated_packets > 0 ? "about " : "") + to_text(flow->goodput()),
+               fmt::to_string(counts.retransmitted),
                fmt::to_string(counts.sequence_naks + counts.rnr_naks + counts.fatal_naks),
                fmt::to_string(flow->marks.count), fmt::to_string(flow->cnps.count)});
   }
   table.truncate(max_flow_rows);
   document.details().table(std::move(table));
+}
+
+/// Adds the table of what happened between the taps, with the hops that did the most first.
+void add_hops(Document& document, const Analysis& analysis) {
+  constexpr std::size_t max_hop_rows = 16;
+  std::vector<analysis::Hop> hops = analysis.hops;
+  std::ranges::stable_sort(hops, std::greater(), [](const analysis::Hop& hop) {
+    return std::tuple{hop.missing, hop.marked, hop.delay_spread};
+  });
+  Table table{{"Packets", "Between", "Seen at both", "Missing", "Marked", "Reordered",
+               "Delay varies by", "Round trip"}};
+  for (const analysis::Hop& hop : hops) {
+    table.add({to_text(hop.source) + " to " + to_text(hop.destination), hop.from + " and " + hop.to,
+               fmt::to_string(hop.packets), fmt::to_string(hop.missing), fmt::to_string(hop.marked),
+               fmt::to_string(hop.reordered), to_text(hop.delay_spread),
+               hop.round_trip ? to_text(*hop.round_trip) : "unknown"});
+  }
+  table.truncate(max_hop_rows);
+  document.section("What happened between the taps:").table(std::move(table));
 }
 
 void add_revealed_traits(Document& document, const Analysis& analysis) {
@@ -93,8 +111,13 @@ Document document_of(const Analysis& analysis) {
   Document document{.tone = count == 0 ? Tone::good : Tone::bad};
   document.set_headline("{} findings.", count);
   if (count < 2) document.headline = count == 0 ? "No finding." : "One finding.";
+  if (count == 0 && analysis.undecided) {
+    document.tone = Tone::warning;
+    document.set_headline("Inconclusive: {}.", *analysis.undecided);
+  }
   add_findings(document, analysis, true);
   add_flows(document, analysis);
+  add_hops(document, analysis);
   add_revealed_traits(document, analysis);
   add_warnings(document.section(), analysis);
   Words totals;

@@ -1,6 +1,7 @@
 #include "traits/survey_json.hpp"
 #include "wire/names.hpp"
 #include "workflows/analysis/command/analysis_document.hpp"
+#include "workflows/analysis/warnings.hpp"
 
 namespace rocelab {
 namespace {
@@ -25,6 +26,59 @@ Json json_of(const analysis::Delays& delays) {
           {"max", nanoseconds(delays.max_delay)}};
 }
 
+Json json_of(const analysis::Reordering& reordering) {
+  if (reordering.packets + reordering.naks == 0) return {};
+  return {{"packets", reordering.packets},
+          {"max_depth", reordering.max_depth},
+          {"max_delay_ns", nanoseconds(reordering.max_delay)},
+          {"naks", reordering.naks}};
+}
+
+Json hops_json(const Analysis& analysis) {
+  Json list = Json::array();
+  for (const analysis::Hop& hop : analysis.hops) {
+    list.push_back(
+        {{"source", to_text(hop.source)},
+         {"destination", to_text(hop.destination)},
+         {"from", hop.from},
+         {"to", hop.to},
+         {"packets", hop.packets},
+         {"missing", hop.missing},
+         {"marked", hop.marked},
+         {"reordered", hop.reordered},
+         {"dscp_rewritten", hop.dscp_rewritten.packets},
+         {"ecn_cleared", hop.ecn_cleared.packets},
+         {"delay_spread_ns", nanoseconds(hop.delay_spread)},
+         {"round_trip_ns", hop.round_trip ? Json(nanoseconds(*hop.round_trip)) : Json()}});
+  }
+  return list;
+}
+
+Json pauses_json(const Analysis& analysis) {
+  Json list = Json::array();
+  for (const auto& [source, priority, frames, paused, share] : analysis.paused_priorities) {
+    list.push_back({{"source", to_text(source)},
+                    {"priority", priority},
+                    {"frames", frames},
+                    {"paused_ns", nanoseconds(paused)},
+                    {"share", share}});
+  }
+  return list;
+}
+
+Json link_rate_json(const analysis::LinkRate& link) {
+  constexpr std::array bases{"given", "traffic", "pause-refresh", "assumed"};
+  return {{"bps", link.rate.bits_per_second},
+          {"basis", bases.at(static_cast<std::size_t>(link.basis))}};
+}
+
+Json other_frames_json(const Analysis& analysis) {
+  Json json = Json::object();
+  for (const auto& [protocol, count] : analysis::most_common_protocols(analysis))
+    json[analysis::name_of(protocol)] = count;
+  return json;
+}
+
 Json json_of(const analysis::Flow& flow) {
   const auto if_requests_seen = [&](const Json& value) {
     return flow.requests_seen ? value : Json();
@@ -34,7 +88,7 @@ Json json_of(const analysis::Flow& flow) {
           {"requests_seen", flow.requests_seen},
           {"answers_seen", flow.answers_seen},
           {"service", name_of(flow.service)},
-          {"verb", if_requests_seen(name_of(flow.verb))},
+          {"verb", if_requests_seen(verb_name_of(flow))},
           {"message_size", if_requests_seen(flow.message_size.count)},
           {"messages", if_requests_seen(flow.messages)},
           {"first_psn", if_requests_seen(flow.first_psn.value())},
@@ -43,6 +97,8 @@ Json json_of(const analysis::Flow& flow) {
           {"dscp", flow.traffic_class >> 2},
           {"packets", flow.packets},
           {"bytes", flow.bytes.count},
+          {"estimated_packets", flow.estimated_packets},
+          {"reordering", json_of(flow.reordering)},
           {"start_ns", nanoseconds(flow.span.from.time_since_epoch())},
           {"duration_ns", nanoseconds(flow.span.length())},
           {"goodput_bps", flow.goodput().bits_per_second}};
@@ -78,6 +134,7 @@ Json findings_json(const Analysis& analysis) {
          {"connection", finding.flow ? Json(analysis.flows[*finding.flow].connection) : Json()},
          {"count", finding.count},
          {"side", is_loss ? Json(sides.at(static_cast<std::size_t>(finding.side))) : Json()},
+         {"hop", or_null(finding.hop)},
          {"psn", finding.psn ? Json(finding.psn->value()) : Json()},
          {"nak_delay_ns", json_of(finding.nak_delay)},
          {"delay_ns", json_of(finding.delay)},
@@ -119,7 +176,12 @@ Json analysis_json(const Analysis& analysis) {
             {"unreadable", capture.unreadable},
             {"clock_steps_back", capture.clock.back},
             {"clock_steps_forward", capture.clock.forward}}},
+          {"other_frames", other_frames_json(analysis)},
+          {"undecided", or_null(analysis.undecided)},
           {"warnings", analysis.warnings},
+          {"link_rate", link_rate_json(analysis.link_rate)},
+          {"pauses", pauses_json(analysis)},
+          {"hops", hops_json(analysis)},
           {"connections", connections_json(analysis)},
           {"findings", findings_json(analysis)},
           {"revealed_traits", traits}};

@@ -8,12 +8,20 @@
 namespace rocelab::cli {
 namespace {
 
+Rate parse_link_rate(std::string_view text) {
+  const Rate rate = parse_rate(text);
+  if (rate < gbps(1) || rate > gbps(1600))
+    throw InputError("is {}; use 1Gbps to 1600Gbps", to_text(rate));
+  return rate;
+}
+
 Status run_analyze(Invocation& invocation) {
+  const std::optional<Rate> link_rate = invocation.parsed("rate", parse_link_rate);
   invocation.open_result();
   Charts charts;
-  const analysis::Analysis found = invocation.wants_page()
-                                       ? analyze_and_draw(invocation.operands(), charts)
-                                       : analysis::analyze(invocation.operands());
+  const analysis::Analysis found =
+      invocation.wants_page() ? analyze_and_draw(invocation.operands(), charts, link_rate)
+                              : analysis::analyze(invocation.operands(), {.link_rate = link_rate});
   // The text includes the warnings. With --json they go to standard error instead.
   for (const std::string& warning : invocation.flag("json") ? found.warnings : Words())
     fmt::print(stderr, "rocelab: warning: {}\n", printable(warning));
@@ -33,6 +41,8 @@ Command analyze_command() {
           .takes_more_operands = true,
           .summary = "Says what a capture shows.",
           .example = "rocelab analyze incident.pcapng.gz",
+          .flags = {{"rate", "RATE",
+                     "the link's rate, which sets the length of a pause; inferred by default"}},
           .run = run_analyze};
 }
 

@@ -60,27 +60,38 @@ void FrameCharts::track(FrameSummary& summary, double bits) {
   const std::int64_t advance = packet.psn.distance_from(std::exchange(flow.last_psn, packet.psn));
   // A READ request takes one PSN for each response, so a jump after it is no gap.
   const bool after_read = std::exchange(flow.last_was_read, packet.opcode == Opcode::read_request);
-  if (!is_new && advance <= 0) summary.event = FrameSummary::Event::retransmission;
-  if (advance > 1 && !after_read) summary.event = FrameSummary::Event::gap;
   flow.relative_psn += advance;
+  if (flow.relative_psn < flow.highest_end) {
+    // One frame does not show whether a packet that fills a gap is late or retransmitted.
+    summary.event = flow.gaps.fill(flow.relative_psn) ? FrameSummary::Event::fills_gap
+                                                      : FrameSummary::Event::retransmission;
+  } else if (flow.relative_psn > flow.highest_end && !after_read) {
+    summary.event = FrameSummary::Event::gap;
+    flow.gaps.add(flow.highest_end, flow.relative_psn, {summary.number});
+  }
+  flow.highest_end = std::max(flow.highest_end, flow.relative_psn + 1);
   if (flow.line < max_flows_drawn)
     step_of(flow.line, summary.time_ns)
         .take({summary.time_ns, static_cast<double>(flow.relative_psn)});
 }
 
 void FrameCharts::add(const CapturedFrame& frame) {
-  const Dissection decoded = dissect(frame);
   if (frames_ == 0) first_stamp_ = frame.since_epoch;
-  FrameSummary summary{
-      ++frames_, std::max(0.0, static_cast<double>((frame.since_epoch - first_stamp_).count()))};
-  if (decoded.kind == Dissection::Kind::pause && std::ranges::max(decoded.pause.quanta) > 0) {
+  add(frames_ + 1, std::max(0.0, static_cast<double>((frame.since_epoch - first_stamp_).count())),
+      dissect(frame));
+}
+
+void FrameCharts::add(std::uint64_t number, double time_ns, const Dissection& frame) {
+  ++frames_;
+  FrameSummary summary{number, time_ns};
+  if (frame.kind == Dissection::Kind::pause && std::ranges::max(frame.pause.quanta) > 0) {
     summary.event = FrameSummary::Event::pause;
-  } else if (decoded.kind == Dissection::Kind::roce && !decoded.packet.is_management()) {
+  } else if (frame.kind == Dissection::Kind::roce && !frame.packet.is_management()) {
     summary = {
-        summary.number, summary.time_ns,  IpAddress(decoded.source), IpAddress(decoded.destination),
-        decoded.packet, event_of(decoded)};
-    if (decoded.packet.is_from_requester() || decoded.packet.kind() == PacketKind::response)
-      track(summary, 8.0 * decoded.wire_bytes);
+        summary.number, summary.time_ns, IpAddress(frame.source), IpAddress(frame.destination),
+        frame.packet,   event_of(frame)};
+    if (frame.packet.is_from_requester() || frame.packet.kind() == PacketKind::response)
+      track(summary, 8.0 * frame.wire_bytes);
   } else {
     return;
   }
@@ -90,7 +101,8 @@ void FrameCharts::add(const CapturedFrame& frame) {
 void FrameCharts::draw(Charts& charts) {
   ladders_.draw(charts);
   Plot psns{"PSN over time",
-            "Relative to each flow's first PSN. A fall is a retransmission, and a flat stretch is "
+            "Relative to each flow's first PSN. A fall is a retransmission or a late packet, and a "
+            "flat stretch is "
             "a stall.",
             {"time", "ns"},
             {"packets"}};
@@ -122,10 +134,15 @@ void FrameCharts::draw(Charts& charts) {
                            {{"all flows", rates, "steps"}}});
 }
 
-analysis::Analysis analyze_and_draw(const Words& paths, Charts& charts) {
+analysis::Analysis analyze_and_draw(const Words& paths, Charts& charts,
+                                    std::optional<Rate> link_rate) {
   FrameCharts frames;
-  analysis::Analysis found =
-      analysis::analyze(paths, [&](const CapturedFrame& frame) { frames.add(frame); });
+  const auto draw = [&](const analysis::FrameTime& when, const Dissection& frame) {
+    frames.add(when.frame,
+               std::chrono::duration<double, std::nano>(when.time.time_since_epoch()).count(),
+               frame);
+  };
+  analysis::Analysis found = analysis::analyze(paths, {.link_rate = link_rate, .observer = draw});
   frames.draw(charts);
   return found;
 }

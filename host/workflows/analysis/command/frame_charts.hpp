@@ -5,6 +5,7 @@
 #include "wire/capture/captured_frame.hpp"
 #include "workflows/analysis/analysis.hpp"
 #include "workflows/analysis/command/ladders.hpp"
+#include "workflows/analysis/psn_gaps.hpp"
 
 namespace rocelab {
 
@@ -12,7 +13,10 @@ namespace rocelab {
 /// and rates over time. Its memory does not grow with the number of frames.
 class FrameCharts {
  public:
+  /// Takes the frames of a single tap.
   void add(const CapturedFrame& frame);
+  /// Takes a frame's number, its time since the first frame, and its contents.
+  void add(std::uint64_t number, double time_ns, const Dissection& frame);
   void draw(Charts& charts);
 
  private:
@@ -40,6 +44,9 @@ class FrameCharts {
     /// The flow's index in `lines_`. It is not drawn if this is `max_flows_drawn` or more.
     std::size_t line = 0;
     bool last_was_read = false;
+    /// One past the highest `relative_psn` so far, and the PSNs below it that have not been seen.
+    std::int64_t highest_end = 0;
+    analysis::PsnGaps gaps;
   };
 
   Step& step_of(std::size_t line, double time);
@@ -58,6 +65,7 @@ class FrameCharts {
 };
 
 /// Analyzes captures, and appends the charts of their frames to `charts`.
-analysis::Analysis analyze_and_draw(const Words& paths, Charts& charts);
+analysis::Analysis analyze_and_draw(const Words& paths, Charts& charts,
+                                    std::optional<Rate> link_rate = {});
 
 }  // namespace rocelab

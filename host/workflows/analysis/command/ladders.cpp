@@ -16,8 +16,9 @@ constexpr std::size_t rungs_after = 9;
 constexpr std::ptrdiff_t max_ladders_per_event = 2;
 
 const char* name_of(FrameSummary::Event event) {
-  constexpr std::array names{"",          "after a gap", "retransmitted", "NAK",      "RNR NAK",
-                             "fatal NAK", "marked",      "CNP",           "bad ICRC", "PFC pause"};
+  constexpr std::array names{"",    "after a gap", "fills a gap", "retransmitted",
+                             "NAK", "RNR NAK",     "fatal NAK",   "marked",
+                             "CNP", "bad ICRC",    "PFC pause"};
   return names.at(static_cast<std::size_t>(event));
 }
 

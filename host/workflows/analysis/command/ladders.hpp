@@ -12,6 +12,7 @@ struct FrameSummary {
   enum class Event : std::uint8_t {
     none,
     gap,
+    fills_gap,
     retransmission,
     nak,
     rnr_nak,
@@ -51,7 +52,7 @@ class Ladders {
   std::deque<FrameSummary> recent_frames_;
   std::vector<Window> windows_;
   /// The number of frames seen with each FrameSummary::Event.
-  std::array<std::uint64_t, 10> event_counts_{};
+  std::array<std::uint64_t, 11> event_counts_{};
 };
 
 }  // namespace rocelab

@@ -6,9 +6,9 @@ namespace rocelab::test {
 namespace {
 
 TEST(PauseMonitor, AResumeEndsOnlyThePauseOfItsOwnPriority) {
-  analysis::PauseMonitor monitor;
+  analysis::PauseMonitor monitor(gbps(100));
   const auto send = [&](Duration at, Priority priority, std::uint16_t quanta) {
-    monitor.add(Mac{1}, Pause::of(only(priority), quanta), {.time = Time(at)}, gbps(100));
+    monitor.add(Mac{1}, Pause::of(only(priority), quanta), {.time = Time(at)});
   };
   // At 100 Gb/s, 65,535 quanta last 335.5 us.
   send(0us, 3, Pause::max_quanta);

@@ -1,0 +1,191 @@
+#include "workflows/analysis/alignment/connection_hints.hpp"
+
+#include <deque>
+#include <set>
+#include <utility>
+
+#include "workflows/analysis/message_tracker.hpp"
+
+namespace rocelab::analysis {
+namespace {
+
+bool has_msn(const Sighting& one) {
+  return info(one.frame.packet.opcode).aeth && !one.frame.headers_truncated &&
+         one.frame.icrc != Dissection::Icrc::bad;
+}
+
+/// The requests, or the answers, of one QP.
+struct Side {
+  const Path* requests_path = nullptr;
+  bool is_answers = false;
+  Qpn qp{};
+  std::uint16_t udp_port = 0;
+  /// The highest PSN of any packet.
+  Psn highest;
+  /// The first PSN that was retransmitted or NAKed, with its time.
+  std::optional<std::pair<std::uint32_t, Stamp>> first_loss;
+  /// The highest PSN of a request, or the highest that an answer gives for one, with the time of
+  /// the last packet.
+  std::optional<std::pair<std::uint32_t, Stamp>> end;
+  const Side* partner = nullptr;
+  bool is_certain = false;
+
+  void add(const Sighting& one) {
+    const Packet& packet = one.frame.packet;
+    const std::pair event{packet.psn.value(), one.time};
+    if (one.hindsight.starts_new_run) end.reset();
+    const bool goes_back = end && packet.psn.distance_from(highest) <= 0;
+    if (!first_loss && (packet.opcode == Opcode::acknowledge ? !packet.is_ack() : goes_back))
+      first_loss = event;
+    if (!goes_back) highest = packet.psn;
+    const bool names_request = !is_answers || packet.is_ack() || starts_message(packet.opcode);
+    if (names_request &&
+        (!end || packet.psn.distance_from(Psn(end->first)) >= 0 || one.time - end->second > 500ms))
+      end = event;
+    if (end) end->second = one.time;
+  }
+};
+
+/// Pairs the sides whose `event` has the same PSN, in the order of its time.
+void pair_by(std::vector<Side*> sides,
+             std::optional<std::pair<std::uint32_t, Stamp>> Side::* event) {
+  std::erase_if(sides,
+                [&](const Side* side) { return side->partner != nullptr || !(side->*event); });
+  const auto event_of = [&](const Side* side) {
+    return (side->*event).value_or(std::pair{0U, 0ns});
+  };
+  const auto group_of = [&](const Side* side) {
+    return std::tuple{side->requests_path, side->udp_port, event_of(side).first};
+  };
+  std::ranges::stable_sort(sides, {}, [&](const Side* side) {
+    return std::tuple{group_of(side), side->is_answers, event_of(side).second};
+  });
+  for (auto first = sides.begin(); first != sides.end();) {
+    const auto end = std::find_if(
+        first, sides.end(), [&](const Side* side) { return group_of(side) != group_of(*first); });
+    const auto answers =
+        std::find_if(first, end, [](const Side* side) { return side->is_answers; });
+    for (std::ptrdiff_t rank = 0; rank < std::min(answers - first, end - answers); ++rank) {
+      first[rank]->partner = answers[rank];
+      answers[rank]->partner = first[rank];
+      answers[rank]->is_certain = end - first == 2;
+    }
+    first = end;
+  }
+}
+
+}  // namespace
+
+void RunDetector::advance(std::vector<Progress>& all, const Sighting& packet) {
+  Progress& progress = all[packet.direction];
+  const Packet& headers = packet.frame.packet;
+  if (headers.is_from_requester()) {
+    progress.request_time = packet.time;
+    progress.request_psn = headers.psn;
+  } else if (has_msn(packet)) {
+    progress.msn_has_moved =
+        progress.msn_has_moved || (progress.answer_time && progress.msn != headers.aeth.msn);
+    progress.answer_time = packet.time;
+    progress.answer_psn = headers.psn;
+    progress.msn = headers.aeth.msn;
+  }
+}
+
+void RunDetector::release(const Sighting& packet) {
+  if (packet.path == nullptr) return;
+  if (packet.direction >= released_.size()) released_.resize(packet.direction + 1);
+  advance(released_, packet);
+}
+
+void RunDetector::mark_new_runs(Window& window, const std::vector<SightingIndex>& packets) const {
+  // Resetting a QP takes at least the first time. Few timeouts are as long as the second.
+  constexpr Stamp min_silence = 1ms;
+  constexpr Stamp long_silence = 500ms;
+  constexpr std::size_t max_candidates = 1024;
+  std::vector<Progress> all = released_;
+  // The requests that broke a silence out of sequence, by path.
+  std::map<const Path*, std::vector<Sighting*>> candidates;
+  for (const SightingIndex index : packets) {
+    Sighting& one = window[index];
+    if (one.path == nullptr) continue;
+    if (one.direction >= all.size()) all.resize(one.direction + 1);
+    const Progress before = all[one.direction];
+    advance(all, one);
+    const Packet& packet = one.frame.packet;
+    if (packet.is_from_requester() && before.request_time &&
+        one.time - *before.request_time >= min_silence && packet.psn != before.request_psn + 1)
+      candidates[one.path].push_back(&one);
+    if (!has_msn(one) || !before.answer_time || one.time - *before.answer_time < min_silence)
+      continue;
+
+    const Stamp silence = one.time - *before.answer_time;
+    const bool is_ack = packet.opcode == Opcode::acknowledge;
+    const bool msn_falls =
+        packet.aeth.msn < before.msn && before.msn - packet.aeth.msn < Psn::modulus - (1 << 16);
+    // If the responder does not count messages, only a PSN that falls after a long silence is a
+    // sign.
+    const bool psn_falls = !before.msn_has_moved && before.msn == 0 && is_ack &&
+                           silence >= long_silence &&
+                           packet.psn.distance_from(before.answer_psn) < 0;
+    if (!msn_falls && !psn_falls) continue;
+    std::vector<Sighting*>& requests = candidates[one.path->reverse];
+    for (std::size_t age = 0; age < std::min(requests.size(), max_candidates); ++age) {
+      Sighting& request = *requests[requests.size() - 1 - age];
+      if (one.time - request.time > silence / 2) break;
+      const std::int32_t psns = packet.psn.distance_from(request.frame.packet.psn);
+      // A READ that is served again may repeat its old MSN, so that needs more evidence than an
+      // ACK.
+      const bool counts_from_request = std::cmp_less_equal(packet.aeth.msn, psns + 1);
+      const bool is_new_run = is_ack ? counts_from_request || silence >= long_silence
+                                     : counts_from_request && silence >= long_silence;
+      if (psns >= 0 && psns < 1 << 16 && is_new_run) request.hindsight.starts_new_run = true;
+    }
+    while (!requests.empty() && requests.back()->hindsight.starts_new_run) requests.pop_back();
+  }
+}
+
+void suggest_pairs(Window& window, const std::vector<SightingIndex>& packets) {
+  std::deque<Side> sides;
+  // Two places for each direction: its requests and its answers.
+  std::vector<Side*> by_direction;
+  const auto place_of = [&](const Sighting& one) -> Side** {
+    const Packet& packet = one.frame.packet;
+    if (one.path == nullptr || one.path->reverse == nullptr ||
+        service_of(packet.opcode) != Service::rc || packet.kind() == PacketKind::other)
+      return nullptr;
+    const std::size_t place = 2 * std::size_t{one.direction} + (packet.is_from_requester() ? 0 : 1);
+    if (place >= by_direction.size()) by_direction.resize(2 * place + 2);
+    return &by_direction[place];
+  };
+  std::array<std::set<std::pair<const Path*, std::uint16_t>>, 2> ports;
+  for (const SightingIndex index : packets) {
+    const Sighting& one = window[index];
+    Side** const side = place_of(one);
+    if (side == nullptr) continue;
+    if (*side == nullptr) {
+      const bool is_answers = !one.frame.packet.is_from_requester();
+      *side = &sides.emplace_back(Side{is_answers ? one.path->reverse : one.path, is_answers,
+                                       one.frame.packet.destination_qp, one.frame.source_port});
+      ports.at(is_answers ? 1 : 0).emplace((*side)->requests_path, one.frame.source_port);
+    }
+    (*side)->add(one);
+  }
+
+  std::vector<Side*> all;
+  for (Side& side : sides) {
+    // A port tells QPs apart only if the other direction uses it too.
+    if (!ports.at(side.is_answers ? 0 : 1).contains({side.requests_path, side.udp_port}))
+      side.udp_port = 0;
+    all.push_back(&side);
+  }
+  pair_by(all, &Side::first_loss);
+  pair_by(all, &Side::end);
+  for (const SightingIndex index : packets) {
+    Side** const side = place_of(window[index]);
+    if (side == nullptr || !(*side)->is_answers || (*side)->partner == nullptr) continue;
+    window[index].hindsight.answers_qp = (*side)->partner->qp;
+    window[index].hindsight.pairing_is_certain = (*side)->is_certain;
+  }
+}
+
+}  // namespace rocelab::analysis

@@ -1,0 +1,54 @@
+#include "workflows/analysis/alignment/duplicate_filter.hpp"
+
+#include <utility>
+
+namespace rocelab::analysis {
+
+std::uint64_t identity_of(const Dissection& frame) {
+  const Packet& packet = frame.packet;
+  std::uint64_t hash = 0;
+  for (const std::uint64_t word :
+       {std::uint64_t{number_of(packet.destination_qp)} << 32 | packet.psn.value() << 8 |
+            static_cast<unsigned>(packet.opcode),
+        std::uint64_t{frame.ip_id} << 48 | std::uint64_t{packet.payload_bytes} << 32 |
+            packet.aeth.msn << 8 | packet.aeth.syndrome,
+        packet.reth.address ^ packet.atomic.address}) {
+    hash = (hash ^ word) * 0x9e37'79b9'7f4a'7c15;
+    hash ^= hash >> 29;
+  }
+  return hash;
+}
+
+bool DuplicateFilter::ends_in_duplicate(Window& window) {
+  constexpr std::size_t max_frames_back = 256;
+  const Sighting& last = window.back();
+  const Packet& packet = last.frame.packet;
+  // A host may itself repeat an ACK, a NAK or a CNP at once. Those count as duplicates only where
+  // other packets are duplicated too.
+  const bool is_repeatable = packet.opcode == Opcode::acknowledge || packet.is_cnp();
+  if (is_repeatable && duplicates_ == 0) return false;
+  packets_ += is_repeatable ? 0 : 1;
+  bool nak_came_between = false;
+  for (std::size_t back = 2; back <= std::min(window.size(), max_frames_back); ++back) {
+    Sighting& earlier = window[window.size() - back];
+    const Stamp gap = last.stamp - earlier.stamp;
+    if (gap > 1us || gap < 0ns) break;
+    if (earlier.identity != last.identity || earlier.path != last.path) {
+      nak_came_between = nak_came_between || (earlier.frame.packet.is_sequence_nak() &&
+                                              gap >= 100ns && earlier.path == last.path->reverse);
+      continue;
+    }
+    if (earlier.frame.capture_point() != last.frame.capture_point() ||
+        earlier.frame.icrc != last.frame.icrc ||
+        earlier.frame.packet.traffic_class != packet.traffic_class)
+      continue;
+    // On a short cable, a design in an FPGA may answer a NAK as quickly.
+    if (nak_came_between && gap > 500ns && 4 * duplicates_ < packets_) return false;
+    if (std::exchange(earlier.had_duplicate, true) && is_repeatable) continue;
+    duplicates_ += is_repeatable ? 0 : 1;
+    return true;
+  }
+  return false;
+}
+
+}  // namespace rocelab::analysis

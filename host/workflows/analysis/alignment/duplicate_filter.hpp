@@ -1,0 +1,23 @@
+#pragma once
+
+#include "workflows/analysis/alignment/path.hpp"
+
+namespace rocelab::analysis {
+
+/// A hash of the packet's fields that no switch changes.
+std::uint64_t identity_of(const Dissection& frame);
+
+/// Recognises a frame that its capture point recorded twice within a microsecond. Such duplicates
+/// are removed first, since they would upset the count of copies by which taps are matched.
+class DuplicateFilter {
+ public:
+  /// Whether the window's last sighting, which must have a path, is such a duplicate.
+  bool ends_in_duplicate(Window& window);
+
+ private:
+  /// The requests and responses so far, and the duplicates of those.
+  std::uint64_t packets_ = 0;
+  std::uint64_t duplicates_ = 0;
+};
+
+}  // namespace rocelab::analysis

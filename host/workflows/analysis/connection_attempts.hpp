@@ -1,0 +1,43 @@
+#pragma once
+
+#include "workflows/analysis/analysis.hpp"
+
+namespace rocelab::analysis {
+
+/// Follows the connection manager's handshakes, and reports those that are rejected or never
+/// answered.
+class ConnectionAttempts {
+ public:
+  /// Takes a datagram to QP 1. It needs only the message's first 36 bytes.
+  void add(const Dissection& frame, const FrameTime& now);
+  void report(Analysis& analysis);
+
+ private:
+  /// The messages of one kind in a handshake. Mirrored duplicates are not counted.
+  struct Messages {
+    std::uint64_t count = 0;
+    FrameTime first;
+    FrameTime last;
+
+    void add(const FrameTime& now);
+  };
+  struct Attempt {
+    IpAddress server;
+    /// The listener's port, if the request is RDMA CM's.
+    std::optional<std::uint16_t> port;
+    Messages requests;
+    Messages replies;
+    bool is_rejected = false;
+  };
+  /// A client's address and its communication ID.
+  using Client = std::pair<IpAddress, std::uint32_t>;
+
+  void note_rejection(const Dissection& frame, Octets body, const FrameTime& now);
+
+  /// The handshakes that have not been completed.
+  std::map<Client, Attempt> attempts_;
+  /// One finding for each rejecting host, rejected host and reason.
+  std::map<std::tuple<IpAddress, IpAddress, std::uint16_t>, Finding> rejections_;
+};
+
+}  // namespace rocelab::analysis
