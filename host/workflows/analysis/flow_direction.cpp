@@ -199,7 +199,7 @@ void DirectionTable::pair(FlowDirection& dir, const Packet& answer, const Hindsi
 
   // The last of several QPs that look alike is a guess too, though no other is left.
   bool is_certain = candidate_count == 1 && !chosen->had_rival;
-  if (hindsight.answers_qp) {
+  if (hindsight.answers_qp && (hindsight.pairing_is_certain || !is_certain)) {
     const auto hinted = current_.find(key_of(dir.destination, dir.source, *hindsight.answers_qp));
     const bool is_candidate = hinted != current_.end() && hinted->second->first_request;
     if (is_candidate && hinted->second->transfer.distance_to(answer.psn) <= max_pairing_distance) {

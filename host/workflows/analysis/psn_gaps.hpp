@@ -50,6 +50,10 @@ class PsnGaps {
     }
   }
 
+  bool has_any_from(Position position) const {
+    return !gaps_.empty() && gaps_.back().to > position;
+  }
+
   /// Counts the missing packets below `limit`, including all whose gaps were evicted to bound
   /// memory.
   std::uint64_t count_below(Position limit) const {

@@ -140,7 +140,9 @@ bool Transfer::classify_retransmission(const ResendStart& start, const FrameTime
     classify_read_retry(position, now, responses);
   } else if (filled_gap) {
     totals_.out_of_sequence += answers_seen_ ? 1 : 0;
-    note_loss(describe_loss(position, LossSide::before, now, requests_));
+    // A READ that is resumed in its middle also has a PSN that no earlier request had.
+    note_loss(describe_loss(position, is_read_or_atomic ? LossSide::unknown : LossSide::before, now,
+                            requests_));
   } else if (position < acked_end_ && answers_seen_) {
     note_spurious_resend(position, sent, timed_out || silence >= min_ack_timeout, now);
   } else {

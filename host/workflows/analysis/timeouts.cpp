@@ -10,7 +10,11 @@ namespace rocelab::analysis {
 
 void Transfer::note_timeout(Position position, const FrameTime& timer_start, const FrameTime& now,
                             const std::optional<LossReport>& other_cause) {
-  if (timeout_ && (timeout_->from != position || timeout_->first_ack ||
+  // The capture may have missed the first packets of a round.
+  const bool is_same_round =
+      timeout_ && (timeout_->from == position ||
+                   (timeout_->last_end == sent_end_ && std::abs(position - timeout_->from) <= 2));
+  if (timeout_ && (!is_same_round || timeout_->first_ack ||
                    now.time - timeout_->last_resent.time < min_ack_timeout))
     end_timeout({}, now);
   if (!timeout_) {

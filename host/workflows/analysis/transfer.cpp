@@ -31,6 +31,7 @@ Novelty Transfer::take_request(const Packet& packet, Transmission tx,
   const Novelty novelty = position >= sent_end_ ? take_new_request(packet, position, tx.when)
                                                 : take_old_request(packet, position, tx, responses);
   note_activity(tx.when);
+  last_request_time_ = tx.when.time;
   requests_.note(tx);
   return novelty;
 }
@@ -77,7 +78,7 @@ Novelty Transfer::take_old_request(const Packet& packet, Position position, Tran
       last_progress_.precedes(revealed_by) ? revealed_by : last_progress_;
   // A packet that ends a long silence was more likely sent by a timer.
   const bool comes_soon =
-      now.time - waiting_since.time < max_reordering_delay && now.time - last_frame_.time < 100us;
+      now.time - waiting_since.time < max_reordering_delay && now.time - last_request_time_ < 100us;
   const bool may_be_late = revealed_by && position != cursor_ && !refusal_ &&
                            (comes_soon || suspects_.find(position, false) != nullptr);
   if (may_be_late || (revealed_by && !is_reliable)) {
@@ -280,7 +281,9 @@ bool Transfer::implies_qp_reset(const Packet& request) const {
 }
 
 bool Transfer::continues(const Packet& packet) const {
-  if (!first_frame_ || is_recovering() || timeout_) return false;
+  // A requester with a packet missing may be waiting for its timeout.
+  if (!first_frame_ || is_recovering() || timeout_ || request_gaps_.has_any_from(acked_end_))
+    return false;
   const Position position = position_of(packet.psn);
   if (packet.is_from_requester()) return position == sent_end_ && !is_idle();
   // An answer past what the capture has shows that frames were missed during the silence.

@@ -220,6 +220,7 @@ class Transfer {
   Psn first_psn_;
   FrameTime first_frame_;
   FrameTime last_frame_;
+  Time last_request_time_;
   Duration longest_wait_{};
   bool answers_seen_ = false;
   bool congested_ = false;

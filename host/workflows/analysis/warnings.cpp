@@ -64,8 +64,12 @@ std::string harmless_reordering_text(const Analysis& found) {
   for (const Flow& flow : found.flows) {
     if (flow.reordering.naks == 0) all.add(flow.reordering);
   }
-  return fmt::format("Packets that were reordered, by up to {} PSNs and {}, and drew no NAK",
-                     all.max_depth, to_text(all.max_delay));
+  return fmt::format(
+      "Packets that were reordered, by up to {} PSNs and {}, and drew no NAK{}", all.max_depth,
+      to_text(all.max_delay),
+      all.max_delay >= 100us
+          ? " (the capture cannot tell one so late from a retransmission after a short timeout)"
+          : "");
 }
 
 }  // namespace

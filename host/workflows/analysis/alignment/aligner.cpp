@@ -93,6 +93,7 @@ void Aligner::note_clock(Sighting& sighting) {
 }
 
 std::vector<SightingIndex> Aligner::align() {
+  copies_ += duplicates_.remove_repeated_answers(window_);
   for (Path* const path : std::exchange(active_paths_, {})) {
     path->sightings = {};
     path->copies = {};
@@ -109,7 +110,13 @@ std::vector<SightingIndex> Aligner::align() {
   }
   // Each step needs the one before it to be complete for the reverse path too.
   for (Path* const path : active_paths_) sort_by_identity(window_, *path);
-  for (Path* const path : active_paths_) find_repetitions(window_, *path);
+  KnownLags known_lags;
+  for (Path* const path : active_paths_) find_repetitions(window_, *path, known_lags);
+  // A path with few packets may be recognised only by the lags of the others.
+  for (Path* const path : active_paths_) {
+    if (path->repetitions.empty() && !known_lags.empty())
+      find_repetitions(window_, *path, known_lags);
+  }
   for (Path* const path : active_paths_) match_taps(window_, *path);
   for (Path* const path : active_paths_) {
     hops_.order_taps(*path, resolution_);

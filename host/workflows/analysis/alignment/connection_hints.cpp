@@ -29,6 +29,7 @@ struct Side {
   std::optional<std::pair<std::uint32_t, Stamp>> end;
   const Side* partner = nullptr;
   bool is_certain = false;
+  bool is_paired_by_loss = false;
 
   void add(const Sighting& one) {
     const Packet& packet = one.frame.packet;
@@ -71,6 +72,32 @@ void pair_by(std::vector<Side*> sides,
       answers[rank]->is_certain = end - first == 2;
     }
     first = end;
+  }
+}
+
+/// Where some QPs' answers end before their requests do, equal last PSNs prove nothing. The QPs of
+/// such a group are paired in the order of their progress.
+void pair_unfinished(std::vector<Side*> sides) {
+  const auto group_of = [](const Side* side) {
+    return std::pair{side->requests_path, side->udp_port};
+  };
+  std::erase_if(sides, [](const Side* side) { return !side->end || side->is_paired_by_loss; });
+  std::ranges::stable_sort(sides, {}, group_of);
+  for (auto first = sides.begin(); first != sides.end();) {
+    const std::span<Side*> group =
+        std::ranges::equal_range(first, sides.end(), group_of(*first), {}, group_of);
+    first += std::ssize(group);
+    if (std::ranges::count(group, nullptr, &Side::partner) == 0) continue;
+    const Psn origin = group.front()->highest;
+    std::ranges::stable_sort(group, {}, [&](const Side* side) {
+      return std::pair{side->is_answers, side->highest.distance_from(origin)};
+    });
+    const std::size_t pairs = group.size() / 2;
+    const bool is_balanced =
+        std::cmp_equal(2 * std::ranges::count(group, true, &Side::is_answers), group.size());
+    for (Side* const side : group) side->is_certain = false;
+    for (std::size_t rank = 0; is_balanced && rank < pairs; ++rank)
+      group[pairs + rank]->partner = group[rank];
   }
 }
 
@@ -179,7 +206,9 @@ void suggest_pairs(Window& window, const std::vector<SightingIndex>& packets) {
     all.push_back(&side);
   }
   pair_by(all, &Side::first_loss);
+  for (Side& side : sides) side.is_paired_by_loss = side.partner != nullptr;
   pair_by(all, &Side::end);
+  pair_unfinished(all);
   for (const SightingIndex index : packets) {
     Side** const side = place_of(window[index]);
     if (side == nullptr || !(*side)->is_answers || (*side)->partner == nullptr) continue;

@@ -87,12 +87,15 @@ std::optional<Stamp> lag_of_nak(const std::vector<Event>& requests, const Event&
     const auto successors =
         std::ranges::equal_range(next, request.direction, {}, &Event::direction);
     if (successors.empty() || successors.front().time >= request.time) continue;
-    // So does a late original, just before its NAK. Neither it nor its successor has been sent
-    // twice by then.
-    const bool is_only_copy = (successors.size() == 1 || successors[1].time > nak.time) &&
-                              std::ranges::count(same, request.direction, &Event::direction) == 1;
+    // So does a late original. It is the only copy, and comes nearer to the packet that overtook it
+    // than to that packet's retransmission. If there is none, it comes just before its NAK.
     const Stamp lag = nak.time - request.time;
-    min_lag = std::min(min_lag, is_only_copy && lag < 20us ? 0ns : lag);
+    const bool is_late_original =
+        std::ranges::count(same, request.direction, &Event::direction) == 1 &&
+        (successors.size() > 1
+             ? request.time - successors[0].time < successors[1].time - request.time
+             : lag < 20us);
+    min_lag = std::min(min_lag, is_late_original ? 0ns : lag);
   }
   return min_lag > 0ns && min_lag < Stamp::max() ? std::optional(min_lag) : std::nullopt;
 }
@@ -103,7 +106,7 @@ Stamp lateness_of_naks(const std::vector<Event>& requests, const std::vector<Eve
   for (const Event& nak : naks) {
     if (const std::optional<Stamp> lag = lag_of_nak(requests, nak)) lags.push_back(*lag);
   }
-  return 2 * lags.size() > naks.size() ? std::ranges::max(lags) : Stamp();
+  return !lags.empty() && 2 * lags.size() >= naks.size() ? std::ranges::max(lags) : Stamp();
 }
 
 void move_back(Window& window, Path& path, Stamp skew) {

@@ -1,7 +1,5 @@
 #include "workflows/analysis/alignment/duplicate_filter.hpp"
 
-#include <utility>
-
 namespace rocelab::analysis {
 
 std::uint64_t identity_of(const Dissection& frame) {
@@ -21,12 +19,10 @@ std::uint64_t identity_of(const Dissection& frame) {
 
 bool DuplicateFilter::ends_in_duplicate(Window& window) {
   constexpr std::size_t max_frames_back = 256;
-  const Sighting& last = window.back();
+  Sighting& last = window.back();
   const Packet& packet = last.frame.packet;
-  // A host may itself repeat an ACK, a NAK or a CNP at once. Those count as duplicates only where
-  // other packets are duplicated too.
   const bool is_repeatable = packet.opcode == Opcode::acknowledge || packet.is_cnp();
-  if (is_repeatable && duplicates_ == 0) return false;
+
   packets_ += is_repeatable ? 0 : 1;
   bool nak_came_between = false;
   for (std::size_t back = 2; back <= std::min(window.size(), max_frames_back); ++back) {
@@ -44,11 +40,19 @@ bool DuplicateFilter::ends_in_duplicate(Window& window) {
       continue;
     // On a short cable, a design in an FPGA may answer a NAK as quickly.
     if (nak_came_between && gap > 500ns && 4 * duplicates_ < packets_) return false;
-    if (std::exchange(earlier.had_duplicate, true) && is_repeatable) continue;
+    if (is_repeatable && (earlier.had_duplicate || earlier.repeats_answer)) continue;
+    earlier.had_duplicate = true;
+    last.repeats_answer = is_repeatable;
     duplicates_ += is_repeatable ? 0 : 1;
-    return true;
+    return !is_repeatable;
   }
   return false;
+}
+
+std::size_t DuplicateFilter::remove_repeated_answers(Window& window) const {
+  return duplicates_ == 0
+             ? 0
+             : std::erase_if(window, [](const Sighting& one) { return one.repeats_answer; });
 }
 
 }  // namespace rocelab::analysis

@@ -13,6 +13,9 @@ class DuplicateFilter {
  public:
   /// Whether the window's last sighting, which must have a path, is such a duplicate.
   bool ends_in_duplicate(Window& window);
+  /// A host may itself repeat an ACK, a NAK or a CNP at once. So such repeats are removed only
+  /// here, and only if other packets have had duplicates too. Returns their number.
+  std::size_t remove_repeated_answers(Window& window) const;
 
  private:
   /// The requests and responses so far, and the duplicates of those.

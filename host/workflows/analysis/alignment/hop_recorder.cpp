@@ -11,10 +11,12 @@ namespace {
 /// clock's offset adds to both lags, whereas the packets' travel adds to one and takes from the
 /// other.
 std::optional<Stamp> reverse_lag_of(const Path& path, const Tap& tap) {
-  if (path.reverse == nullptr || std::ranges::count(path.taps, tap.sniffer, &Tap::sniffer) != 1)
-    return {};
+  const auto is_same_place = [&](const Tap& other) {
+    return other.sniffer == tap.sniffer && other.file == tap.file;
+  };
+  if (path.reverse == nullptr || std::ranges::count_if(path.taps, is_same_place) != 1) return {};
   const std::vector<Tap>& back = path.reverse->taps;
-  const auto same = std::ranges::find(back, tap.sniffer, &Tap::sniffer);
+  const auto same = std::ranges::find_if(back, is_same_place);
   if (same == back.end() || same->shares_packets_with == 0) return {};
   return same->lag;
 }
@@ -27,7 +29,8 @@ Duration clamped(Stamp time) { return std::clamp<Stamp>(time, 0ns, 24h); }
 std::string HopRecorder::name_of(const Path& path, const Tap& tap) const {
   const auto differs = [&](auto Tap::* field, bool within_sniffer) {
     return std::ranges::any_of(path.taps, [&](const Tap& other) {
-      return other.*field != tap.*field && (!within_sniffer || other.sniffer == tap.sniffer);
+      return other.*field != tap.*field &&
+             (!within_sniffer || (other.sniffer == tap.sniffer && other.file == tap.file));
     });
   };
   Words parts;
@@ -118,7 +121,10 @@ void HopRecorder::merge_copies(Window& window, SightingIndex leader) {
       compare(*seen.at(link.from), *seen.at(link.to), link);
       if (!std::exchange(overtaking_is_counted, true)) ++hops_[link.hop].reordered;
     }
-    if (taps[link.from].capture_point == taps[link.to].capture_point) continue;
+    // Of copies that only their times tell apart, it is a guess which one is missing.
+    if (taps[link.from].capture_point == taps[link.to].capture_point &&
+        taps[link.from].file == taps[link.to].file)
+      continue;
     if (is_intact(link.to) && link.order_is_certain) vanished_in.reset();
     const bool is_lost_forwards =
         is_intact(link.from) && !is_intact(link.to) && was_capturing(taps[link.to]);

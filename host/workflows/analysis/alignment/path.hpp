@@ -31,6 +31,8 @@ struct Sighting {
   std::uint64_t identity = 0;
   /// Whether the DuplicateFilter has removed a duplicate of this sighting.
   bool had_duplicate = false;
+  /// Whether this is an ACK, a NAK or a CNP that the same one has just preceded.
+  bool repeats_answer = false;
   /// Numbers the pairs of a path and a destination QP, from 0.
   std::uint32_t direction = 0;
   /// Counts the steps back of the capture's clock. Frames are never sorted across one.
@@ -69,8 +71,9 @@ struct Tap {
   /// How much later it usually stamps a packet than the path's earliest tap. That is the sum of its
   /// clock's offset and the time that the packet takes between the two.
   Stamp lag{};
-  /// How far a packet's lag may differ from that.
+  /// How far a packet's lag may differ from that, and how far it usually does.
   Stamp tolerance{};
+  Stamp usual_deviation{};
   /// A bit for each tap that sees the same packets. Taps on parallel links do not.
   std::uint32_t shares_packets_with = 0;
   bool has_good_icrc = false;
@@ -141,6 +144,8 @@ inline constexpr Stamp max_queueing_delay = 400ms;
 struct LagEstimate {
   Stamp median{};
   Stamp tolerance{};
+  /// Half of the lags are this near to the median.
+  Stamp usual_deviation{};
 
   /// `lags` must not be empty.
   static LagEstimate of(std::vector<Stamp> lags) {
@@ -151,7 +156,7 @@ struct LagEstimate {
     const std::size_t outliers = lags.size() / 100;
     const Stamp deviation =
         std::max(median - lags[outliers], lags[lags.size() - 1 - outliers] - median);
-    return {median, 2 * deviation + 2us};
+    return {median, 2 * deviation + 2us, (lags[3 * lags.size() / 4] - lags[lags.size() / 4]) / 2};
   }
 };
 

@@ -3,10 +3,14 @@
 #include <set>
 #include <unordered_map>
 
+#include "common/quantiles.hpp"
+
 namespace rocelab::analysis {
 namespace {
 
 constexpr std::size_t max_copies = 4;
+/// No retransmission timer is shorter.
+constexpr Stamp min_timeout = 7us;
 
 /// The evidence of how one capture point, or all of one sniffer, repeats the frames of a path.
 class Repeats {
@@ -19,9 +23,11 @@ class Repeats {
     path.for_each_identity([&](std::span<const Copy> copies) {
       Repeat repeat;
       std::size_t count = 0;
+      bool had_duplicate = false;
       for (const Copy& copy : copies) {
         if (!is_wanted(window[copy.index].frame)) continue;
         if (count < max_copies) repeat.at(count) = copy;
+        had_duplicate = had_duplicate || window[copy.index].had_duplicate;
         ++count;
       }
       if (count == 0) return;
@@ -31,11 +37,9 @@ class Repeats {
       has_nak_ = has_nak_ || packet.kind() == PacketKind::nak;
       ++identities_;
       // A packet's copy may have come so quickly that it was removed as a duplicate.
-      if (count > 1 || !window[repeat[0].index].had_duplicate)
-        first_stamps.push_back(repeat[0].stamp);
+      if (count > 1 || !had_duplicate) first_stamps.push_back(repeat[0].stamp);
       repeated_ += count > 1 ? 1 : 0;
-      if (window[repeat[0].index].had_duplicate)
-        ++(count > 1 ? repeated_and_duplicated_ : only_duplicated_);
+      if (had_duplicate) ++(count > 1 ? repeated_and_duplicated_ : only_duplicated_);
       if (count > 1 && count <= max_copies) by_count.at(count).push_back(repeat);
     });
 
@@ -69,26 +73,31 @@ class Repeats {
     if (!may_be_copies()) return false;
     if (has_unique_identities_) return 4 * repeated_ >= identities_;
     // Every frame comes twice, and some second copies are merely slower than the rest.
-    if (4 * (only_duplicated_ + repeated_) >= 3 * identities_ &&
-        8 * only_duplicated_ >= identities_ && 8 * repeated_and_duplicated_ <= repeated_)
+    if (8 * only_duplicated_ >= identities_ && 8 * repeated_and_duplicated_ <= repeated_ &&
+        is_mostly_repeated() && (repeats_.size() >= 3 || lag() < min_timeout))
       return true;
     if (repeats_.size() < 3) return false;
     const Stamp quickest_retransmission = reverse.has_nak_ ? 1us : 2us;
     if (lag() <= quickest_retransmission || count_stale_acks() >= 2) return true;
-    if (reverse.has_nak_ && 4 * reverse.repeated_ < reverse.identities_) return false;
+    if (reverse.has_nak_ &&
+        4 * (reverse.repeated_ + reverse.only_duplicated_) < reverse.identities_)
+      return false;
     if (count_overtakings() >= std::max<std::size_t>(3, repeats_.size() / 20)) return true;
 
-    // The remaining signs need nearly every frame to be repeated, in both directions.
-    if (!is_whole() || (reverse.is_empty() ? repeats_.size() < 8 : !reverse.is_whole()))
+    // The remaining signs need most frames of both directions to be repeated, at a steady lag.
+    // READs that are repeated after a loss have no steady lag, since each has waited for another
+    // time.
+    if (!is_mostly_repeated() ||
+        (reverse.is_empty() ? repeats_.size() < 8 : !reverse.is_mostly_repeated()) ||
+        !has_steady_lag_)
       return false;
-    // Each frame is repeated long before the next is sent, though a timeout would delay the next.
-    const Stamp period = (last_first_ - first_first_) / std::ssize(repeats_);
-    if (lag() < (lag() < 50us ? period / 2 : period / 8)) return true;
-    // The whole exchange is repeated with the same timing.
-    if (!follows_as_a_whole()) return false;
-    if (spans_files()) return repetition_.tolerance <= lag() / 64 + 6us;
-    return !reverse.is_empty() && repeats_.size() >= 8 && lag() < 50ms &&
-           std::chrono::abs(lag() - reverse.lag()) <= (lag() < 100us ? 1us : lag() / 8);
+    const std::vector<Stamp> pauses = pauses_after_repeats();
+    // A requester that timed out sends its next packet as soon as the repeated one is answered.
+    if (pauses.size() >= 3) return lag() < min_timeout || median(pauses) > lag() / 8;
+    // Otherwise the whole exchange is repeated at once, with the same lag in both directions.
+    return spans_files() ||
+           (!reverse.repeats_.empty() && repeats_.size() >= 8 && lag() < 50ms &&
+            std::chrono::abs(lag() - reverse.lag()) <= (lag() < 100us ? 1us : lag() / 8));
   }
 
  private:
@@ -100,6 +109,7 @@ class Repeats {
       std::vector<Stamp> lags;
       for (const Repeat& repeat : repeats_) lags.push_back(repeat.at(copy).stamp - repeat[0].stamp);
       const LagEstimate estimate = LagEstimate::of(std::move(lags));
+      if (copy == 1) has_steady_lag_ = estimate.usual_deviation <= estimate.median / 64 + 1us;
       repetition_.lags.push_back(estimate.median);
       repetition_.tolerance = std::max(repetition_.tolerance, estimate.tolerance);
     }
@@ -114,7 +124,7 @@ class Repeats {
     });
   }
 
-  bool is_whole() const { return !repeats_.empty() && 10 * repeated_ >= 9 * identities_; }
+  bool is_mostly_repeated() const { return 2 * (repeated_ + only_duplicated_) >= identities_; }
   /// Whether the repeats begin only after the last first copy.
   bool follows_as_a_whole() const { return first_first_ + lag() > last_first_; }
   bool spans_files() const {
@@ -124,6 +134,17 @@ class Repeats {
   bool is_same_qp(std::size_t one, std::size_t other) const {
     return other < repeats_.size() &&
            window_[repeats_[one][0].index].direction == window_[repeats_[other][0].index].direction;
+  }
+
+  /// The times from the repeat of a packet to the first copy of the QP's next, where that comes
+  /// later.
+  std::vector<Stamp> pauses_after_repeats() const {
+    std::vector<Stamp> pauses;
+    for (std::size_t at = 0; at + 1 < repeats_.size(); ++at) {
+      if (is_same_qp(at, at + 1) && repeats_[at + 1][0].index > repeats_[at][1].index)
+        pauses.push_back(repeats_[at + 1][0].stamp - repeats_[at][1].stamp);
+    }
+    return pauses;
   }
 
   /// Counts the ACKs that are repeated after one with a higher MSN, which no responder does.
@@ -161,6 +182,7 @@ class Repeats {
   const Window& window_;
   bool has_unique_identities_;
   bool has_nak_ = false;
+  bool has_steady_lag_ = false;
   std::size_t identities_ = 0;
   /// The identities with more than one sighting.
   std::size_t repeated_ = 0;
@@ -234,7 +256,7 @@ class CopyNumbering {
 
 }  // namespace
 
-void find_repetitions(const Window& window, Path& path) {
+void find_repetitions(const Window& window, Path& path, KnownLags& known_lags) {
   std::set<std::pair<std::uint64_t, std::uint64_t>> points;
   for (std::size_t at = 1; at < path.copies.size() && points.size() < Path::max_taps; ++at) {
     if (path.copies[at].identity != path.copies[at - 1].identity) continue;
@@ -258,9 +280,15 @@ void find_repetitions(const Window& window, Path& path) {
       const auto [shorter, longer] = std::minmax({forward.lag(), reverse.lag()});
       return longer <= 2 * shorter + 50us;
     };
-    if (path.repetitions.contains(point) || forward.are_copies(reverse) ||
-        (reverse.are_copies(forward) && is_like_reverse()))
+    const Stamp slack = forward.lag() / 8;
+    const auto known = known_lags.lower_bound({sniffer, forward.lag() - slack});
+    const bool is_like_other_path =
+        known != known_lags.end() && *known <= std::pair{sniffer, forward.lag() + slack};
+    if (path.repetitions.contains(point) || forward.are_copies(reverse) || is_like_other_path ||
+        (reverse.are_copies(forward) && is_like_reverse())) {
       path.repetitions[point] = forward.repetition();
+      for (const Stamp lag : forward.repetition().lags) known_lags.emplace(sniffer, lag);
+    }
   }
 }
 

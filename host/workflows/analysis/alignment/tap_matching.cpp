@@ -118,6 +118,10 @@ class TapMatcher {
   void estimate_lags() {
     const std::size_t count = taps_.size();
     std::vector<Overlap> overlaps = find_overlaps();
+    const bool has_naks = path_.reverse != nullptr &&
+                          std::ranges::any_of(path_.reverse->sightings, [&](SightingIndex index) {
+                            return window_[index].frame.packet.is_sequence_nak();
+                          });
     std::vector<std::optional<LagEstimate>> estimates(count * count);
     for (std::size_t one = 0; one < count; ++one) {
       for (std::size_t other = one + 1; other < count; ++other) {
@@ -128,8 +132,14 @@ class TapMatcher {
         const LagEstimate estimate = LagEstimate::of(std::move(overlap.lags));
         estimates[one * count + other] = estimate;
         estimates[other * count + one] = {-estimate.median, estimate.tolerance};
-        for (Tap* const tap : {&taps_[one], &taps_[other]})
+        for (Tap* const tap : {&taps_[one], &taps_[other]}) {
           tap->tolerance = std::max(tap->tolerance, estimate.tolerance);
+          tap->usual_deviation = std::max(tap->usual_deviation, estimate.usual_deviation);
+        }
+        // Either tap lacks more packets than a hop usually drops.
+        const std::size_t fewer = std::min(by_tap_[one].size(), by_tap_[other].size());
+        may_confuse_rounds_ =
+            may_confuse_rounds_ || (has_naks && 50 * (fewer - overlap.sightings) > fewer);
       }
     }
     // Each group of connected taps takes its lags from one of them, outwards. That tap keeps its
@@ -177,9 +187,12 @@ class TapMatcher {
       });
       std::ranges::sort(candidates_, {},
                         [&](SightingIndex leader) { return aligned_stamp(leader); });
-      const bool is_unambiguous = path_.has_unique_identities || copies.size() == 2;
+      const bool is_unambiguous =
+          path_.has_unique_identities || (copies.size() == 2 && !may_confuse_rounds_);
       match_in_order(is_unambiguous ? max_queueing_delay
-                                    : std::max<Stamp>(taps_[tap].tolerance, 100us));
+                     : may_confuse_rounds_ && copies.size() == 2
+                         ? 8 * taps_[tap].usual_deviation + 80us
+                         : std::max<Stamp>(taps_[tap].tolerance, 100us));
     }
   }
 
@@ -262,6 +275,8 @@ class TapMatcher {
   Window& window_;
   Path& path_;
   std::vector<Tap>& taps_;
+  /// Whether one tap may have only a packet's original, and another only its retransmission.
+  bool may_confuse_rounds_ = false;
   /// The sightings of each tap, in the order of the file.
   std::vector<std::vector<SightingIndex>> by_tap_;
   /// The taps' indices, the earliest first.
