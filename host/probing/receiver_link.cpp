@@ -167,6 +167,9 @@ std::optional<TracedPacket> ReceiverLink::await_ack(std::size_t qp) {
 void ReceiverLink::recover_losses(std::size_t qp) {
   constexpr std::int32_t newest_packets = 4;
   constexpr int max_timeouts = 5;
+  // A receiver that drops every so many packets confirms only a few in each round.
+  constexpr std::uint64_t max_retransmissions = 200'000;
+  std::uint64_t retransmissions = 0;
   Qp& state = qps_[qp];
   bool go_back = state.in_gap;
   for (int timeouts = 0; timeouts < max_timeouts && !has_failed_; go_back = true) {
@@ -174,6 +177,7 @@ void ReceiverLink::recover_losses(std::size_t qp) {
     const std::int32_t unacked = state.next.distance_from(old_confirmed);
     const auto repeated =
         static_cast<std::uint32_t>(go_back ? unacked : std::min(unacked, newest_packets));
+    if ((retransmissions += repeated) > max_retransmissions) give_up_on_loss();
     Train train = writes(qp, repeated + 1);
     train.first_psn = state.next - repeated;
     train.pace = light_load_gap();

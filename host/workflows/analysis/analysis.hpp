@@ -41,12 +41,14 @@ struct Span {
 };
 
 /// The fault behind an Impairment. In an outage, the responder stops answering for the rest of the
-/// capture.
+/// capture. A responder that ignores duplicates does the same once its last ACK is lost, so
+/// `drop_last_ack` is another possible cause of the same silence.
 enum class Fault : std::uint8_t {
   drop,
   corrupt,
   reorder,
   drop_ack,
+  drop_last_ack,
   hold_acks,
   outage,
   rnr,
@@ -161,6 +163,9 @@ struct Flow {
   Duration longest_wait{};
   /// The flow's wire rate, if its packets were evenly spaced rather than in bursts.
   std::optional<Rate> pace;
+
+  /// Whether the flow's last request asks for an answer, and has neither that nor a retransmission.
+  bool ends_unanswered = false;
 
   Reordering reordering;
   CongestionSignals marks;

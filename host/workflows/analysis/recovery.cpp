@@ -159,13 +159,16 @@ bool Transfer::classify_retransmission(const ResendStart& start, const FrameTime
 
 /// Whether a step back is only a retransmission that later ones have overtaken.
 bool Transfer::is_overtaken_resend(Position position, const FrameTime& now) const {
+  // A timer would not fire so soon after a NAK.
+  const Duration max_silence = suspects_.empty() ? min_ack_timeout : 50us;
   if (!round_start_ || now.time - round_start_.time >= max_reordering_delay ||
-      now.time - last_frame_.time >= min_ack_timeout)
+      now.time - last_frame_.time >= max_silence)
     return false;
   const bool was_skipped =
       position >= round_from_ && time_of(requests_.find(psn_at(position))).precedes(round_start_);
   // Where the path is known to reorder, two rounds may also be mixed with each other.
-  return !messages_.has_reads() && (was_skipped || reordering_.packets > 1);
+  return !messages_.has_reads() &&
+         (was_skipped || reordering_.packets > 1 || suspects_.has_late_packet());
 }
 
 void Transfer::note_refusal_recovery(const FrameTime& now) {

@@ -26,8 +26,9 @@ bool SuspectedLoss::was_delivered_before_resend(Duration ack_delay) const {
 
 bool SuspectedLoss::overtook(const SuspectedLoss& late) const {
   const FrameTime resend = late.first_resend();
-  const bool is_next = position == late.position + 1 || late.delivered.order == asked.order;
-  return !was_missing && is_next && (!resend || loss.evidence.precedes(resend));
+  const bool was_in_flight =
+      late.delivered.order == asked.order && (!resend || loss.evidence.precedes(resend));
+  return !was_missing && (position == late.position + 1 || was_in_flight);
 }
 
 SuspectedLoss* SuspectedLosses::find(Position position, bool is_response) {
@@ -63,6 +64,10 @@ bool SuspectedLosses::has_open_nak() const {
   return std::ranges::any_of(pending_, [](const SuspectedLoss& one) {
     return !one.delivered && !one.filled && !one.first_resend();
   });
+}
+
+bool SuspectedLosses::has_late_packet() const {
+  return std::ranges::any_of(pending_, &SuspectedLoss::came_late);
 }
 
 void SuspectedLosses::note_resend(Position position, const FrameTime& now) {

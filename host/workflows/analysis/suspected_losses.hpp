@@ -79,6 +79,7 @@ class SuspectedLosses {
   SuspectedLoss* nak_awaiting(Position position, const FrameTime& now);
   /// Whether a NAK has drawn no reaction yet.
   bool has_open_nak() const;
+  bool has_late_packet() const;
 
   /// Takes each retransmitted request.
   void note_resend(Position position, const FrameTime& now);

@@ -138,9 +138,12 @@ void Transfer::end_timeout(std::optional<Position> first_missing, const FrameTim
         .note({timeout.first_resent, timeout.last_resent}, from);
     add_impairment({.kind = Fault::outage,
                     .packet = timeout.from,
-                    .round = timeout.rounds + 1,
                     .span = {timeout.silent_since.time, end_of_time},
                     .frame = timeout.first_resent.frame});
+    if (answers_seen_ && timeout.ends_message)
+      add_impairment({.kind = Fault::drop_last_ack,
+                      .packet = timeout.end - 1,
+                      .frame = timeout.first_resent.frame});
   } else if (first_missing >= timeout.end && timeout.ends_message) {
     findings_.of(FindingKind::spurious_resend).note({timeout.first_resent, now}, from);
     add_impairment({.kind = timeout.is_answered_late() ? Fault::hold_acks : Fault::drop_ack,

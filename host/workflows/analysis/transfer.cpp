@@ -78,7 +78,7 @@ Novelty Transfer::take_old_request(const Packet& packet, Position position, Tran
       last_progress_.precedes(revealed_by) ? revealed_by : last_progress_;
   // A packet that ends a long silence was more likely sent by a timer.
   const bool comes_soon =
-      now.time - waiting_since.time < max_reordering_delay && now.time - last_request_time_ < 100us;
+      now.time - waiting_since.time < max_reordering_delay && now.time - last_request_time_ < 50us;
   const bool may_be_late = revealed_by && position != cursor_ && !refusal_ &&
                            (comes_soon || suspects_.find(position, false) != nullptr);
   if (may_be_late || (revealed_by && !is_reliable)) {
@@ -336,6 +336,9 @@ Transfer::Totals Transfer::finish(Flow& flow, bool pairing_is_certain) {
   flow.answers_seen = answers_seen_;
   flow.span = {first_frame_.time, last_frame_.time};
   flow.longest_wait = longest_wait_;
+  const Transmission* const last = requests_.find(psn_at(sent_end_ - 1));
+  flow.ends_unanswered = answers_seen_ && acked_end_ < sent_end_ && last != nullptr &&
+                         last->expects_answer && last->round == 1;
   const Position origin = messages_.describe(flow, lowest_, sent_end_);
   if (requests_.empty() && next_response_) flow.verb = Verb::read;
   flow.first_psn = psn_at(origin);

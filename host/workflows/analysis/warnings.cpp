@@ -138,6 +138,12 @@ void add_warnings(Analysis& analysis, const Doubts& doubts) {
        "Missing packets, where the capture cannot tell whether it or the network lost them");
   warn(capture.doubled, "Frames that the capture holds twice, and that are counted once");
   warn(capture.reordered, harmless_reordering_text(analysis));
+  const auto fell_silent = [&](const Flow& flow) {
+    return flow.ends_unanswered && analysis.duration - flow.span.until.time_since_epoch() >= 1s;
+  };
+  warn(static_cast<std::uint64_t>(std::ranges::count_if(analysis.flows, fell_silent)),
+       "Flows whose last request is neither answered nor retransmitted in a second, where the "
+       "capture cannot tell a failed QP from an ACK that it missed");
   warn(doubts.ambiguous_naks,
        "Requests to retransmit, where the capture cannot tell a loss from more reordering");
   warn(doubts.unanswered_marks,

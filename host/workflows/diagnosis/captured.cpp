@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "mechanisms/acknowledgement/traits.hpp"
 #include "mechanisms/timeouts/traits.hpp"
 
 namespace rocelab {
@@ -72,6 +73,28 @@ Explanation explain_capture(Incident incident, const analysis::Analysis& capture
     make_inconclusive(explanation,
                       "the responder stops answering, and the capture does not show why",
                       manual_advice);
+  }
+  // A sender that gives up early leaves few traces, and its silence looks like the end of its work.
+  const bool gives_up_early =
+      std::ranges::count(restorations(incident.duts), Trait(trait::sender_retry_count),
+                         &Change::trait) > 0;
+  const auto blames = [&](Trait trait) {
+    return std::ranges::any_of(explanation.causes,
+                               [&](const Cause& cause) { return cause.change.trait == trait; });
+  };
+  if (gives_up_early && capture.has(FindingKind::no_answer) &&
+      blames(trait::receiver_acks_duplicates)) {
+    make_inconclusive(explanation,
+                      "the capture does not show whether a request or its ACK was lost, and the "
+                      "sender's retry_count is at fault if it was the request",
+                      manual_advice);
+  } else if (gives_up_early && capture.findings.empty() &&
+             std::ranges::any_of(capture.flows, &analysis::Flow::ends_unanswered)) {
+    make_inconclusive(
+        explanation,
+        "the capture ends with a request unanswered, and the sender's retry_count is so low that "
+        "it may have given up",
+        "Capture for longer than the sender's timeout, and check whether its QP failed.");
   }
   // The scenario may lose goodput that the captured traffic did not, as when the capture ends
   // before the last ACK. Within 10% of the expected devices' goodput, the capture has no such

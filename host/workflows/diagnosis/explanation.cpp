@@ -31,6 +31,12 @@ struct Attempt {
            });
   }
   bool blames_any() const { return !explanation.causes.empty() || !unexplained.empty(); }
+  /// The first blame stands. Short of one, a symptom that is peculiar to the bench says more than
+  /// one which the expected devices have too.
+  bool says_more_than(const Attempt& earlier) const {
+    return !earlier.blames_any() &&
+           (blames_any() || (earlier.expected_devices_too && !expected_devices_too));
+  }
 };
 
 /// Localizes one incident. For each list of candidate trait changes and each group of metrics, it
@@ -117,9 +123,7 @@ class Localizer {
         // If the expected devices have this symptom too, go on to the next group: it may show one
         // that a device does cause.
         const bool tries_next_group = attempt.expected_devices_too;
-        if (!best || (!has_blame &&
-                      (attempt.blames_any() || (best->expected_devices_too && !tries_next_group))))
-          best = std::move(attempt);
+        if (!best || attempt.says_more_than(*best)) best = std::move(attempt);
         if (!tries_next_group) break;
       }
     }
@@ -187,6 +191,12 @@ class Localizer {
   std::size_t explain_culprit(const Culprit& culprit, const FixSearch& whole, Attempt& attempt) {
     LineupPlayer& player = *attempt.player;
     const LineupTrial& trial = culprit.trial;
+    const Substitution& substitution = attempt.explanation.substitution;
+    const double bench_excess = substitution.bench.value_or(trial).excess;
+    const bool is_only = substitution.culprits.size() == 1;
+    // A device that is a little slower than its stand-in is not the cause of a far greater symptom.
+    if (trial.metric.assertion() == nullptr && !is_only && trial.excess < bench_excess / 8)
+      return 0;
     bool twin_shows_it = false;
     // A real host alone plays another scenario than its twin would.
     if (!player.has_real_host(culprit.lineup) || culprit.lineup == player.whole_bench()) {
@@ -211,10 +221,8 @@ class Localizer {
     }
     // A slight difference from a stand-in may be no more than the twin's error. So may one that is
     // small beside the bench's symptom. To break an assert, either test is enough.
-    const Substitution& substitution = attempt.explanation.substitution;
     const bool is_clear = trial.metric.severity_of(trial.excess) >= 1;
-    const bool is_major = trial.excess >= substitution.bench.value_or(trial).excess / 2;
-    const bool is_only = substitution.culprits.size() == 1;
+    const bool is_major = trial.excess >= bench_excess / 2;
     if (trial.metric.assertion() != nullptr ? !(is_clear || is_major || is_only)
                                             : !(is_clear && is_major))
       return 0;

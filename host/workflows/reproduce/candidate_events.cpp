@@ -63,6 +63,7 @@ DraftEvent event_for(const FlowImpairment& impaired, const FlowSelection& select
     case Fault::corrupt: return make_event("corrupt", "a packet has a wrong ICRC", packet);
     case Fault::reorder: return make_event("reorder", "a packet is overtaken", packet);
     case Fault::drop_ack:
+    case Fault::drop_last_ack:
       packet.emplace_back("on = \"ack\"");
       return make_event("drop", "an ACK does not reach the requester", packet);
     case Fault::hold_acks: {
@@ -178,12 +179,33 @@ Alternatives reorder_events(const Analysis& capture, const FlowSelection& select
 }
 
 Alternatives timeout_events(const Analysis& capture, const FlowSelection& selection) {
-  // A single lost ACK also looks like an outage if the responder ignores duplicates. That
-  // alternative is not offered, since it would blame a trait on the strength of a guess.
-  const auto ended_in_timeout = [](const Impairment& impairment) {
-    return impairment.by_timeout || impairment.kind == Fault::outage;
-  };
+  const auto ended_in_timeout = [](const Impairment& impairment) { return impairment.by_timeout; };
   return individual_events(impairments_of(capture, selection, ended_in_timeout), selection);
+}
+
+Alternatives last_ack_events(const Analysis& capture, const FlowSelection& selection) {
+  const auto is_last_ack = [](const Impairment& one) { return one.kind == Fault::drop_last_ack; };
+  return individual_events(impairments_of(capture, selection, is_last_ack), selection);
+}
+
+Alternatives outage_events(const Analysis& capture, const FlowSelection& selection,
+                           Rate link_rate) {
+  const auto is_outage = [](const Impairment& one) { return one.kind == Fault::outage; };
+  std::vector<FlowImpairment> outages = impairments_of(capture, selection, is_outage);
+  Alternatives options = individual_events(outages, selection);
+  if (outages.empty()) return options;
+  // A scenario's flow does not idle as the captured one may have, and could be complete before the
+  // captured time. So first offer the earliest time at which it can reach the unanswered packet.
+  for (auto& [index, outage] : outages) {
+    const Flow& flow = capture.flows[index];
+    const std::uint64_t packet_bytes =
+        std::min<std::uint64_t>(flow.message_size.count, flow.mtu.value_or(1024));
+    const auto packets = static_cast<std::uint64_t>(std::max<std::int64_t>(outage.packet, 0));
+    outage.span.from =
+        std::min(outage.span.from, selection.span.from + link_rate.time_of(packets * packet_bytes));
+  }
+  options.insert(options.begin(), individual_events(outages, selection).front());
+  return options;
 }
 
 Alternatives nak_events(const Analysis& capture, const FlowSelection& selection) {

@@ -14,7 +14,12 @@ using Alternatives = std::vector<EventList>;
 Alternatives loss_events(const analysis::Analysis& capture, const FlowSelection& selection);
 /// Packets that were overtaken, and drew a NAK.
 Alternatives reorder_events(const analysis::Analysis& capture, const FlowSelection& selection);
-/// Covers the losses, late ACKs and outages that ended in timeouts.
+/// The two explanations of a responder that stops answering: its last ACK is lost and it ignores
+/// duplicates, or its path dies.
+Alternatives last_ack_events(const analysis::Analysis& capture, const FlowSelection& selection);
+Alternatives outage_events(const analysis::Analysis& capture, const FlowSelection& selection,
+                           Rate link_rate);
+/// Covers the losses and late ACKs that ended in timeouts.
 Alternatives timeout_events(const analysis::Analysis& capture, const FlowSelection& selection);
 /// Covers RNR NAKs and fatal NAKs.
 Alternatives nak_events(const analysis::Analysis& capture, const FlowSelection& selection);

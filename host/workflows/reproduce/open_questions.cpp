@@ -40,22 +40,28 @@ OpenQuestions::OpenQuestions(const analysis::Analysis& capture, const BenchInfo&
     : capture_(capture), bench_(bench), selection_(select_flows(capture, bench)) {
   const bool incast = selection_.requesters.size() > 1;
   add_device_question();
-  add_event_question(loss_events(capture, selection_), 1);
-  add_event_question(reorder_events(capture, selection_), 1);
-  add_event_question(timeout_events(capture, selection_), 1);
-  add_event_question(nak_events(capture, selection_), 1);
-  add_event_question(pause_events(capture, selection_), 1);
+  add_event_question(loss_events(capture, selection_), 1, event_penalty);
+  add_event_question(reorder_events(capture, selection_), 1, event_penalty);
+  add_event_question(timeout_events(capture, selection_), 1, event_penalty);
+  add_event_question(outage_events(capture, selection_, bench.network.rate), 1, event_penalty);
+  // If the bench's receiver falls silent after a single lost ACK, that is likelier than a dead
+  // path.
+  add_event_question(last_ack_events(capture, selection_), 1, event_penalty / 4);
+  add_event_question(nak_events(capture, selection_), 1, event_penalty);
+  add_event_question(pause_events(capture, selection_), 1, event_penalty);
   // In an incast the bench's own switch probably marks packets, so the guess is to add no events.
   add_event_question(congestion_events(capture, selection_),
-                     incast && !capture.has(FindingKind::marks_without_cnps) ? 0 : 1);
+                     incast && !capture.has(FindingKind::marks_without_cnps) ? 0 : 1,
+                     event_penalty);
   add_timeout_question();
   add_start_question();
   add_limit_questions();
 }
 
-void OpenQuestions::add_event_question(const std::vector<EventList>& options, std::size_t guess) {
+void OpenQuestions::add_event_question(const std::vector<EventList>& options, std::size_t guess,
+                                       double penalty) {
   if (options.empty()) return;
-  Question& question = questions_.emplace_back(Question{.guess = guess, .penalty = event_penalty});
+  Question& question = questions_.emplace_back(Question{.guess = guess, .penalty = penalty});
   for (const EventList& events : options) {
     question.options.emplace_back([events](Draft& draft) {
       draft.events.insert(draft.events.end(), events.begin(), events.end());

@@ -53,7 +53,8 @@ class OpenQuestions {
   }
   /// Asks which of these alternative lists of events, if any, to add. `guess` is the likeliest
   /// answer.
-  void add_event_question(const std::vector<std::vector<DraftEvent>>& options, std::size_t guess);
+  void add_event_question(const std::vector<std::vector<DraftEvent>>& options, std::size_t guess,
+                          double penalty);
   void add_limit_questions();
   /// Asks whether the flows of one class were limited by a rate or by a queue depth. They are
   /// `uncongested` if only their applications can have paced them.

@@ -19,11 +19,17 @@ std::optional<Series> series_from(std::span<const Event> events, std::size_t fir
     const Time due = events[first].likely + periods * series.likely;
     const auto nearest = std::ranges::min_element(
         later, {}, [&](const Event& event) { return std::chrono::abs(event.likely - due); });
+    const Series before{series.period, series.likely};
     if (nearest->width() > series.likely || !narrow(series, events[first], *nearest, periods)) {
       // Late increases may be too small to see, or come faster. An early one must not be missing.
       if (due < events.back().earliest && periods < 4) return {};
       break;
     }
+    // An increase that only just fits may be misplaced, or be the byte counter's. It would pin the
+    // period to the edge of its bounds.
+    if (const Duration implied = (nearest->likely - events[first].likely) / periods;
+        implied < before.period.low || implied > before.period.high)
+      std::tie(series.period, series.likely) = std::pair{before.period, before.likely};
     series.events.push_back(*nearest);
     later = {nearest + 1, later.end()};
   }

@@ -73,8 +73,8 @@ class Repeats {
     if (!may_be_copies()) return false;
     if (has_unique_identities_) return 4 * repeated_ >= identities_;
     // Every frame comes twice, and some second copies are merely slower than the rest.
-    if (8 * only_duplicated_ >= identities_ && 8 * repeated_and_duplicated_ <= repeated_ &&
-        is_mostly_repeated() && (repeats_.size() >= 3 || lag() < min_timeout))
+    if (8 * only_duplicated_ >= identities_ && duplicates_are_copies() && is_mostly_repeated() &&
+        (repeats_.size() >= 3 || lag() < min_timeout))
       return true;
     if (repeats_.size() < 3) return false;
     const Stamp quickest_retransmission = reverse.has_nak_ ? 1us : 2us;
@@ -124,7 +124,12 @@ class Repeats {
     });
   }
 
-  bool is_mostly_repeated() const { return 2 * (repeated_ + only_duplicated_) >= identities_; }
+  /// Whether a duplicate may be a packet's second copy that came quickly. If the repeated packets
+  /// have duplicates too, then the mirror makes those of everything.
+  bool duplicates_are_copies() const { return 8 * repeated_and_duplicated_ <= repeated_; }
+  bool is_mostly_repeated() const {
+    return 2 * (repeated_ + (duplicates_are_copies() ? only_duplicated_ : 0)) >= identities_;
+  }
   /// Whether the repeats begin only after the last first copy.
   bool follows_as_a_whole() const { return first_first_ + lag() > last_first_; }
   bool spans_files() const {
