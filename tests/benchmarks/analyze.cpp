@@ -13,10 +13,9 @@ namespace {
 
 constexpr std::int64_t million = 1'000'000;
 
-/// 64 QPs write 16 packets a message, and lose one in about 10,000. It is cut to `snap` bytes.
+/// The QPs write 16 packets a message, and lose one in about 10,000. It is cut to `snap` bytes.
 void write_capture(const std::string& path, std::int64_t frames, std::uint16_t mtu,
-                   std::size_t snap) {
-  constexpr std::uint32_t qps = 64;
+                   std::size_t snap, std::uint32_t qps = 64) {
   const Route forth{.source = IpAddress::parse("192.0.2.1"),
                     .destination = IpAddress::parse("192.0.2.2")};
   const Route back{.source = forth.destination, .destination = forth.source};
@@ -131,6 +130,22 @@ void analyze_tenfold(benchmark::State& state) {
   }
 }
 
+/// One message on each of many QPs between two hosts, all of which are open at once.
+void analyze_many_qps(benchmark::State& state) {
+  const Scratch scratch;
+  for ([[maybe_unused]] const auto iteration : state) {
+    std::vector<Cost> costs;
+    for (const std::uint32_t qps : {10'000, 100'000}) {
+      const std::int64_t frames = std::int64_t{17} * qps;
+      write_capture(scratch.path("capture.pcap"), frames, 1024, 128, qps);
+      costs.push_back(cost_of_analysis(scratch.path("capture.pcap"), frames, false));
+    }
+    state.SetIterationTime(costs[1].seconds);
+    state.counters["time_100k/10k"] = costs[1].seconds / costs[0].seconds;
+    state.counters["memory_MB"] = costs[1].kilobytes / 1000;
+  }
+}
+
 BENCHMARK(analyze)
     ->ArgNames({"mtu", "snap"})
     ->Args({1024, 65535})
@@ -139,6 +154,7 @@ BENCHMARK(analyze)
     ->UseManualTime()
     ->Iterations(1)
     ->Unit(benchmark::kMillisecond);
+BENCHMARK(analyze_many_qps)->UseManualTime()->Iterations(1)->Unit(benchmark::kMillisecond);
 BENCHMARK(analyze_tenfold)->UseManualTime()->Iterations(1)->Unit(benchmark::kMillisecond);
 
 }  // namespace

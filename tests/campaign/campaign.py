@@ -21,7 +21,7 @@ GRADES = ("right", "inconclusive", "wrong")
 LEAST_RIGHT = 0.95
 # The measured rate is close to this aim, so a sample of benches may fall on either side of it.
 # The campaign fails if its count shows, with this confidence, that the aim is missed.
-AIM_FROM_CAPTURES = 0.9
+AIM_FROM_CAPTURES = 0.95
 CONFIDENCE = 0.99
 # A fault may have no clear case, as under much jitter. After this many attempts another is planted.
 ATTEMPTS = 30

@@ -4,7 +4,7 @@
 Odd seeds have a fault that a trait describes, and even seeds one that none does. The exit status is
 1 if a device or a trait is wrongly blamed, if the program crashes, if under 95% of the devices are
 right, or if under 90% of the traits are. With --in-place or --tester, 90% of the devices suffice,
-and any share of the traits.
+and any share of the traits. With --jitter, 90% of each suffice.
 """
 
 import argparse
@@ -44,6 +44,7 @@ def make_parser() -> argparse.ArgumentParser:
     add("--engine", default="model", help="of localize; model by default")
     add("--healthy", action="store_true", help="plant no fault")
     add("--in-place", action="store_true", help="use rocelab's own switch, with other traffic")
+    add("--jitter", type=int, nargs=2, metavar="NS", help="the least and the most jitter of a NIC")
     add("--faults", nargs="+", default=[], choices=FAULTS, metavar="NAME", help="plant only these")
     add("--tester", type=parse_setting, action="append", default=[], metavar="KEY=VALUE",
         help="a string for the bench's [tester] table, for localize only; may be repeated")
@@ -70,7 +71,7 @@ def check_options(parser: argparse.ArgumentParser, options: argparse.Namespace) 
 
 
 def style_of(options: argparse.Namespace) -> Style:
-    return Style(options.healthy, options.in_place, options.faults)
+    return Style(options.healthy, options.in_place, options.faults, options.jitter)
 
 
 @dataclass
@@ -203,7 +204,8 @@ def main() -> int:
         return 1 if total.crashes else 0
     print_table(outcomes)
     print_totals(outcomes, total)
-    shares = (0.9, 0.0) if options.in_place or options.tester else (0.95, 0.9)
+    device_share = 0.9 if options.in_place or options.tester or options.jitter else 0.95
+    shares = (device_share, 0.0 if options.in_place or options.tester else 0.9)
     return 0 if total.passes(*shares) else 1
 
 

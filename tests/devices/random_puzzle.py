@@ -28,6 +28,8 @@ class Style:
     is_in_place: bool = False
     # If there are any, only the faults of these names are planted.
     names: Sequence[str] = ()
+    # If given, the least and the most jitter of a NIC, in nanoseconds.
+    jitter: Optional[Sequence[int]] = None
 
     def allows(self, fault: Fault) -> bool:
         is_possible = not (self.is_in_place and fault.role == "switch")
@@ -90,6 +92,8 @@ class Drawing:
             raise Rejected("an event cannot apply to READs and to other verbs at once")
         load: Optional[float] = round(dice.uniform(0.1, 0.6), 2) if self.style.is_in_place else None
         sound = draw_bench(dice, link_rate, workload, load)
+        for role in ("sender", "receiver") if self.style.jitter else ():
+            sound = sound.changed(role, {"jitter": dice.time(*self.style.jitter)})
         metrics = dice.sample(workload.metrics, len(workload.metrics))
         traits = fault.accepted_traits(sound, change)
         if traits is None:

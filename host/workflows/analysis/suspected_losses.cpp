@@ -70,6 +70,12 @@ bool SuspectedLosses::has_late_packet() const {
   return std::ranges::any_of(pending_, &SuspectedLoss::came_late);
 }
 
+bool SuspectedLosses::is_unanswered(Position position) const {
+  return std::ranges::any_of(pending_, [&](const SuspectedLoss& one) {
+    return one.position == position && !one.resent && !one.is_response;
+  });
+}
+
 void SuspectedLosses::note_resend(Position position, const FrameTime& now) {
   const bool was_asked_for = find(position, false) != nullptr;
   for (SuspectedLoss& one : pending_) {

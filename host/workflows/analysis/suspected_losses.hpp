@@ -80,6 +80,8 @@ class SuspectedLosses {
   /// Whether a NAK has drawn no reaction yet.
   bool has_open_nak() const;
   bool has_late_packet() const;
+  /// Whether a NAK for this position has started no retransmission of its own yet.
+  bool is_unanswered(Position position) const;
 
   /// Takes each retransmitted request.
   void note_resend(Position position, const FrameTime& now);

@@ -140,7 +140,16 @@ void Transfer::end_timeout(std::optional<Position> first_missing, const FrameTim
                     .packet = timeout.from,
                     .span = {timeout.silent_since.time, end_of_time},
                     .frame = timeout.first_resent.frame});
-    if (answers_seen_ && timeout.ends_message)
+    // If the responder was alive when this very packet was last lost, it may just be lost again.
+    const Transmission* const tx = requests_.find(from);
+    if (last_lost_ && last_lost_->first == timeout.from && tx != nullptr) {
+      for (unsigned round = last_lost_->second + 1; round <= std::min<unsigned>(tx->round, 16);
+           ++round)
+        add_impairment({.packet = timeout.from,
+                        .round = round,
+                        .by_timeout = true,
+                        .frame = timeout.first_resent.frame});
+    } else if (answers_seen_ && timeout.ends_message)
       add_impairment({.kind = Fault::drop_last_ack,
                       .packet = timeout.end - 1,
                       .frame = timeout.first_resent.frame});
@@ -161,8 +170,9 @@ void Transfer::note_lost_request(const Timeout& timeout, std::optional<Position>
   const MessageTracker::Outstanding* const message = messages_.holding(timeout.from);
   // If no ACK showed which packet was lost, assume a tail loss: the last packet of the oldest
   // outstanding SEND or WRITE, or else the last outstanding PSN.
-  const Position tail =
-      message != nullptr && !message->needs_response ? message->last : timeout.end - 1;
+  Position tail = message != nullptr && !message->needs_response ? message->last : timeout.end - 1;
+  // An answer that came before the tail was retransmitted shows that an earlier packet was missing.
+  if (timeout.first_ack && tail >= cursor_) tail = timeout.from;
   // A packet that one tap saw and the next did not is a better guess, and so is one that none saw.
   Position vanished = timeout.from;
   while (vanished < tail && vanished - timeout.from < 4096 && !hop_that_lost(vanished)) ++vanished;
@@ -180,6 +190,7 @@ void Transfer::note_lost_request(const Timeout& timeout, std::optional<Position>
   findings_.of(FindingKind::loss, side, hop)
       .note({timeout.silent_since, timeout.first_resent, now}, psn_at(lost));
   const unsigned first_round = was_captured ? tx->round - resends : 1;
+  if (first_missing) last_lost_ = {lost, first_round + timeout.rounds - 1};
   for (unsigned round = 0; round < std::min(timeout.rounds, 8U); ++round) {
     add_impairment({.packet = lost,
                     .round = first_round + round,

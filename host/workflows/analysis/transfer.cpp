@@ -300,6 +300,10 @@ Duration Transfer::min_time_to_resend(const Transmission& earlier, bool is_reque
   const bool has_reason = is_request ? !answers_seen_ || earlier.when.precedes(round_start_) ||
                                            position < next_response_.value_or(position)
                                      : requests_.empty() || (round_start_ && position < round_end_);
+  // A second NAK may send the requester back again at once.
+  const bool continues_round = position == cursor_ && earlier.when.precedes(round_start_);
+  if (is_request && earlier.round > 1 && (continues_round || suspects_.is_unanswered(position)))
+    return {};
   if (is_request && earlier.when.precedes(last_nak_)) return 500ns;
   if (has_reason) return round_start_ ? 1us : 2us;
   return is_request && position == acked_end_ ? min_ack_timeout : max_duplicate_delay;

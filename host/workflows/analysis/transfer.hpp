@@ -256,6 +256,9 @@ class Transfer {
   std::unique_ptr<LateRun> late_run_;
   /// The latest suspect that turned out to be reordering.
   std::unique_ptr<SuspectedLoss> last_reordered_;
+  /// The latest request that an ACK showed to be lost after a timeout, and which transmission that
+  /// was.
+  std::optional<std::pair<Position, unsigned>> last_lost_;
   /// The retransmissions since the last answer, of packets that had been answered once.
   std::unique_ptr<Finding> unanswered_repeats_;
   /// A response that has been requested again, and has not arrived yet.

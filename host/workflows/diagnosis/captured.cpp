@@ -13,7 +13,8 @@ using analysis::FindingKind;
 /// The counters to judge. Each is included only if the capture shows the problem that it counts.
 MetricList counters_to_judge(const analysis::Analysis& capture) {
   MetricList counts;
-  if (capture.has(FindingKind::spurious_resend) || capture.has(FindingKind::no_answer))
+  // Any sender retransmits once after a lost ACK. How much it repeats then is no symptom.
+  if (capture.sum_of(FindingKind::spurious_resend).count > 1 || capture.has(FindingKind::no_answer))
     counts.push_back(SymptomMetric::of_count("retransmitted"));
   if (capture.has(FindingKind::loss)) counts.push_back(SymptomMetric::of_count("switch_dropped"));
   if (capture.totals.pfc_frames > 0) counts.push_back(SymptomMetric::of_count("switch_pauses"));

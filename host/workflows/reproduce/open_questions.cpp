@@ -151,7 +151,11 @@ OpenQuestions::Option OpenQuestions::option_for_class(const FlowClass& flow_clas
 void OpenQuestions::add_limit_question(const std::vector<const Flow*>& flows, bool uncongested) {
   const Flow& first = *flows.front();
   Question& question = questions_.emplace_back(Question{.penalty = limit_penalty});
-  question.options.push_back(option_for_class(FlowClass::of(first), limit_to_captured_rate));
+  // A limit near the link's rate would only change how the sender shares its port among its flows.
+  const auto limit_rate = [link = bench_.network.rate](FlowSettings& settings, const Flow& flow) {
+    if (analysis::ratio(pace_of(flow), link) < 0.97) limit_to_captured_rate(settings, flow);
+  };
+  question.options.push_back(option_for_class(FlowClass::of(first), limit_rate));
   if (uncongested && first.pace) question.guess = 1;
   if (first.service != Service::rc || first.messages < 2) return;
   // Offer the captured queue depth, and then each higher power of two up to `max_depth`.
@@ -201,7 +205,14 @@ Draft OpenQuestions::draft(const Answers& answers, Play play) const {
 
 void OpenQuestions::set_duration(Draft& draft) const {
   const Duration length = selection_.span.length();
-  if (capture_.has(FindingKind::no_answer)) {
+  // After a few losses of single packets, a flow either completes or fails by itself.
+  const auto silences_responder = [](const DraftEvent& event) {
+    return event.action == "drop" && std::ranges::any_of(event.keys, [](const std::string& key) {
+             return key.starts_with("on =");
+           });
+  };
+  if (capture_.has(FindingKind::no_answer) &&
+      std::ranges::any_of(draft.events, silences_responder)) {
     // A flow that gets no answer never completes, so end the run just after the captured length.
     draft.duration = length + length / 64;
   } else if (capture_.has(FindingKind::unfairness) && !bench_.network.runs_perftest) {

@@ -24,6 +24,13 @@ bool DuplicateFilter::ends_in_duplicate(Window& window) {
   const bool is_repeatable = packet.opcode == Opcode::acknowledge || packet.is_cnp();
 
   packets_ += is_repeatable ? 0 : 1;
+  // Two NAKs in quick succession bring two retransmissions just as close. Unless the mirror repeats
+  // many frames, those are left to the MirrorDeduplicator, which knows what each NAK asked for.
+  const bool is_rare = 4 * duplicates_ < packets_;
+  if (packet.is_sequence_nak() && (naks_[1].first != last.identity))
+    naks_ = {naks_[1], {last.identity, last.stamp}};
+  if (is_rare && !is_repeatable && naks_[0].first != 0 && last.stamp - naks_[0].second < 100us)
+    return false;
   bool nak_came_between = false;
   for (std::size_t back = 2; back <= std::min(window.size(), max_frames_back); ++back) {
     Sighting& earlier = window[window.size() - back];
@@ -39,7 +46,7 @@ bool DuplicateFilter::ends_in_duplicate(Window& window) {
         earlier.frame.packet.traffic_class != packet.traffic_class)
       continue;
     // On a short cable, a design in an FPGA may answer a NAK as quickly.
-    if (nak_came_between && gap > 500ns && 4 * duplicates_ < packets_) return false;
+    if (nak_came_between && gap > 500ns && is_rare) return false;
     if (is_repeatable && (earlier.had_duplicate || earlier.repeats_answer)) continue;
     earlier.had_duplicate = true;
     last.repeats_answer = is_repeatable;

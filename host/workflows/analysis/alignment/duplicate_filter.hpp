@@ -21,6 +21,8 @@ class DuplicateFilter {
   /// The requests and responses so far, and the duplicates of those.
   std::uint64_t packets_ = 0;
   std::uint64_t duplicates_ = 0;
+  /// The identities and the stamps of the last two different NAKs, the older first.
+  std::array<std::pair<std::uint64_t, Stamp>, 2> naks_{};
 };
 
 }  // namespace rocelab::analysis

@@ -97,7 +97,7 @@ class Repeats {
     // Otherwise the whole exchange is repeated at once, with the same lag in both directions.
     return spans_files() ||
            (!reverse.repeats_.empty() && repeats_.size() >= 8 && lag() < 50ms &&
-            std::chrono::abs(lag() - reverse.lag()) <= (lag() < 100us ? 1us : lag() / 8));
+            std::chrono::abs(lag() - reverse.lag()) <= (lag() < 100us ? 5ns : lag() / 8));
   }
 
  private:

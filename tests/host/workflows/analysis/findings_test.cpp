@@ -1,6 +1,7 @@
 #include "mechanisms/acknowledgement/traits.hpp"
 #include "mechanisms/cnp/traits.hpp"
 #include "mechanisms/loss_recovery/traits.hpp"
+#include "mechanisms/reordering/traits.hpp"
 #include "support/captures.hpp"
 
 namespace rocelab::test {
@@ -81,6 +82,16 @@ constexpr auto ill = std::to_array<Case>({
     {"Rnr", "receiver", "{verb = 'send', messages = 6, message_size = '4KiB'}",
      "{action = 'rnr', packet = 8}", "", "rnr"},
     {"FatalNak", "sender", "{rkey = 1, messages = 2}", "", "", "fatal_nak"},
+    {"LostTailAtAShortTimeout", "receiver",
+     "{messages = 6, message_size = '16KiB', timeout_code = 4}", "{action = 'drop', packet = 95}",
+     "", "loss after,timeout_recovery"},
+    {"IgnoredDuplicates", "sender", few, "{action = 'drop', on = 'ack', nth = 6}",
+     "receiver.acks_duplicates = false",
+     "throughput_collapse,no_answer,timeout_recovery,spurious_resend"},
+    {"OvertakenBefore", "sender", few, "{action = 'reorder', packet = 21}", "",
+     "reordering,nak_recovery"},
+    {"OvertakenAfter", "receiver", few, "{action = 'reorder', packet = 21}", "",
+     "reordering,nak_recovery"},
     {"BadIcrc", "sender", few, "{action = 'corrupt', packet = 21}", "",
      "loss before,nak_recovery,bad_icrc"},
     {"MarksWithoutCnps", "sender", many, "{action = 'mark', every = 9}",
@@ -178,6 +189,18 @@ TEST(Capture, RevealsTraitsWithinTheirTolerance) {
     EXPECT_GE(std::get<Duration>(values.at(trait)), truth) << name_of(trait);
     EXPECT_LE(std::get<Duration>(values.at(trait)), truth + 1us) << name_of(trait);
   }
+}
+
+TEST(Capture, RevealsSelectiveRepeat) {
+  const analysis::Analysis found = analysis_of(
+      run_of({"", "none", few, "{action = 'drop', packet = 21}",
+              "sender.recovery = 'selective-repeat'\nreceiver.out_of_order = 'keep'", ""}));
+  std::map<Trait, Value> values;
+  for (const analysis::InferredTrait& one : found.traits) values[one.trait] = one.value;
+  using namespace trait;
+  EXPECT_EQ(found.totals.retransmitted, 1U);
+  EXPECT_EQ(values.at(sender_recovery), Value(choice_named(sender_recovery, "selective-repeat")));
+  EXPECT_EQ(values.at(receiver_out_of_order), Value(choice_named(receiver_out_of_order, "keep")));
 }
 
 TEST(Capture, PairsEachOfManyQpsThatSharePsnsAndHaveNoPortToTell) {

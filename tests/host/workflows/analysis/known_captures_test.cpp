@@ -22,6 +22,12 @@ void check_capture(const std::string& path, std::vector<std::uint64_t> wanted) {
   EXPECT_EQ(found.findings.empty(), found.totals.retransmitted == 0)
       << join(findings_of(found), ", ");
 
+  // Aligning a capture of one tap must change nothing.
+  const analysis::Analysis aligned = analysis_of(frames_of({path}));
+  EXPECT_EQ(row_of(aligned), wanted);
+  EXPECT_EQ(findings_of(aligned), findings_of(found));
+  EXPECT_EQ(aligned.warnings, found.warnings);
+
   const std::string other = scratch.path("other");
   ASSERT_EQ(
       execute({"sh", "-c", R"(editcap -F nsecpcap "$0" - | editcap -F pcapng - "$1")", path, other})

@@ -22,5 +22,38 @@ TEST(PauseMonitor, AResumeEndsOnlyThePauseOfItsOwnPriority) {
   EXPECT_FALSE(monitor.paused_since(Time(31us)));
 }
 
+/// Ten pauses of the longest time, `period` apart, with or without traffic just before each.
+analysis::Analysis refreshed(Duration period, std::optional<Rate> link_rate,
+                             bool with_traffic = false) {
+  analysis::PauseMonitor monitor(link_rate);
+  for (std::uint64_t index = 0; index < 10; ++index) {
+    const Time now(period * static_cast<std::int64_t>(index));
+    if (with_traffic) monitor.note_payload(Mac{2}, default_traffic_class, now, gbps(1));
+    monitor.add(Mac{1}, Pause::of(only(3), Pause::max_quanta), {.frame = index + 1, .time = now});
+  }
+  analysis::Analysis result{.duration = 9 * period};
+  monitor.report(result);
+  return result;
+}
+
+TEST(PauseMonitor, InfersTheRateFromRefreshesUnlessItIsGivenOrTrafficPasses) {
+  using enum analysis::LinkRate::Basis;
+  using enum analysis::FindingKind;
+  for (const std::uint64_t rate : {10, 25, 40, 50, 100}) {
+    const analysis::Analysis found =
+        refreshed(gbps(rate).time_of(Pause::max_quanta * Pause::quantum_bytes) / 2, {});
+    EXPECT_EQ(found.link_rate.rate, gbps(rate));
+    EXPECT_EQ(found.link_rate.basis, pause_refresh);
+    EXPECT_TRUE(found.has(pause_storm));
+  }
+  for (const auto& [found, basis] :
+       {std::pair{refreshed(671us, gbps(100)), given}, {refreshed(671us, {}, true), assumed}}) {
+    EXPECT_EQ(found.link_rate.basis, basis);
+    EXPECT_EQ(found.warnings.empty(), basis == given);
+    EXPECT_TRUE(found.has(time_paused));
+    EXPECT_NEAR(found.paused_priorities.at(0).share, 0.53, 0.01);
+  }
+}
+
 }  // namespace
 }  // namespace rocelab::test
