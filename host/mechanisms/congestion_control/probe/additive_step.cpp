@@ -16,8 +16,9 @@
 namespace rocelab::dcqcn {
 namespace {
 
-/// In bit/s. A growth that is certainly under the first is none, since the smallest additive_step
-/// is 5 Mb/s. One that is certainly over the second is a step.
+/// Thresholds for the growth of the target rate, in bit/s. A growth that is certainly below
+/// `no_growth` counts as none, since the smallest additive_step is 5 Mb/s. A growth that is
+/// certainly above `some_growth` counts as a step.
 constexpr double no_growth = 4e6;
 constexpr double some_growth = 1e6;
 /// How many increases a trial covers at first, and at most.
@@ -60,8 +61,9 @@ double rate_quantum(const std::vector<Recovery>& trials) {
     return std::abs(other.rate - one.rate) <= 6 * std::hypot(one.error, other.error);
   });
   levels.erase(repeats.begin(), repeats.end());
-  // The gap between any two neighbours may be the quantum. A few misread rates must not rule it
-  // out. No two rates need be neighbours, so the commonest quantum is also tried for itself.
+  // Try the gap between each two neighbouring rates as the quantum. Three quarters of the rates
+  // must fit it, so a few misread ones cannot rule it out. The commonest quantum, 1 Mb/s, is tested
+  // separately, because there may be no two rates that are exactly one quantum apart.
   double quantum = are_whole_megabits(levels) ? 1e6 : 0;
   for (std::size_t index = 1; index < levels.size(); ++index) {
     const Level& base = levels[index];
@@ -78,6 +80,7 @@ double rate_quantum(const std::vector<Recovery>& trials) {
   return quantum;
 }
 
+/// Finds the first increase that raises the target rate, and measures by how much it does.
 class StepFinder {
  public:
   StepFinder(Sender& sender, const Increases& increases, const CutPeriod& cuts)
@@ -114,18 +117,19 @@ class StepFinder {
  private:
   /// Runs a few trials, and chooses from them how many increases the later ones watch.
   void run_first_trials() {
-    while (trials_.size() < 3 || (trials_.size() < 8 && can_go_on())) add_trial();
+    while (trials_.size() < 3 || (trials_.size() < 8 && has_budget())) add_trial();
     if (std::ranges::all_of(trials_, [&](const Recovery& trial) { return is_capped(trial); }))
       throw unreadable();
     if (quantum_ > 0) {
-      // A few round rates look quantised, until further halving steps fall between them.
+      // A few round rates can look quantised by chance. Watch more increases: if there is no
+      // quantum, their smaller steps fall between its multiples.
       increases_ = 3 * few_increases;
       add_trial();
     }
     if (quantum_ > no_growth) increases_ = many_increases;
   }
 
-  bool can_go_on() const {
+  bool has_budget() const {
     return trials_.size() < 600 && sender_.frames < frames_limit_ &&
            sender_.rig.loop().now() < deadline_;
   }
@@ -150,7 +154,7 @@ class StepFinder {
     return level;
   }
 
-  /// Whether the first increase could be read, and aimed at the full rate.
+  /// Whether the rates around the first increase could be read, and show a target at the full rate.
   bool is_capped(const Recovery& trial) const {
     return trial.levels.size() > 1 && trial.levels[0] && trial.levels[1] && !target(trial, 1);
   }
@@ -191,17 +195,19 @@ class StepFinder {
   Growth classify(std::size_t increase) {
     for (int unread = 0;; add_trial()) {
       const Growth growth = growth_over(increase, 1);
-      // Past the limits, only the few trials that a later increase needs are still run.
-      const int patience = (can_go_on() ? 12 : 1) * (increase == 1 ? 1 : 3);
+      // Give up after this many trials that leave the growth unknown. Once the frame or time budget
+      // is spent, allow only the few trials that a first estimate needs.
+      const int max_unread = (has_budget() ? 12 : 1) * (increase == 1 ? 1 : 3);
       if (growth.mean - growth.margin > some_growth || growth.mean + growth.margin < no_growth ||
-          (!can_go_on() && growth.margin < HUGE_VAL) || (increase == 1 && growth.is_erratic) ||
-          (growth.margin == HUGE_VAL && ++unread > patience))
+          (!has_budget() && growth.margin < HUGE_VAL) || (increase == 1 && growth.is_erratic) ||
+          (growth.margin == HUGE_VAL && ++unread > max_unread))
         return growth;
     }
   }
 
-  /// Averages over as many increases as have the same growth as the `first` additive one. A hyper
-  /// step is usually several times as large, so it cannot hide within half of a step.
+  /// Returns the mean growth over the `first` additive increase and those after it that grow alike.
+  /// To keep hyper increases out, further increases count only if their margin is within half a
+  /// step. A hyper step is usually several times as large, so it then stands out.
   Growth mean_step(std::size_t first) const {
     Growth step = growth_over(first, 1);
     for (std::size_t count = 1;; count *= 2) {
@@ -218,7 +224,7 @@ class StepFinder {
   Measurement measure_step(std::size_t first) {
     Growth step = mean_step(first);
     increases_ = first + 15;
-    while (step.margin > tolerance_.at(step.mean) * 0.7 && can_go_on()) {
+    while (step.margin > tolerance_.at(step.mean) * 0.7 && has_budget()) {
       add_trial();
       step = mean_step(first);
     }
@@ -263,8 +269,10 @@ class StepFinder {
   /// No trial starts after the sender has sent this many frames, or after this time.
   std::size_t frames_limit_;
   Time deadline_;
+  /// How many increases the next trial watches.
   std::size_t increases_ = few_increases;
   std::vector<Recovery> trials_;
+  /// The resolution of the sender's rate limiter in bit/s, or 0 if none has been seen.
   double quantum_ = 0;
   /// The rates seem to be rounded. Rounding errors average out only over trials at different rates.
   bool is_coarse_ = false;

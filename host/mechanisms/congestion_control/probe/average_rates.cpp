@@ -1,8 +1,8 @@
 // Measures a sender's response to CNPs through a shared switch, or with a coarse clock.
 //
-// Either blurs every frame's time by microseconds, and a switch's other traffic also caps the
-// sender's rate. So nothing here reads the gap between two frames. It compares average rates over
-// long times, well below that cap.
+// Both blur every frame's timestamp by microseconds, and a switch's other traffic also caps the
+// sender's rate. So this code never reads the gap between two frames. It compares average rates
+// over long intervals, at rates well below that cap.
 
 #include <algorithm>
 #include <cmath>
@@ -13,23 +13,28 @@
 namespace rocelab::dcqcn {
 namespace {
 
-/// Twice the longest increase_period, and the longest wait for a cut.
+/// How long to wait for an increase. It covers two of the longest increase_period, plus the longest
+/// delay of a cut.
 constexpr Duration rise_timeout = 12ms;
-/// Thirty cuts at the longest cut_period.
-constexpr Duration longest_train = 6ms;
+/// The longest time for which CNPs are sent: enough for thirty cuts at the longest cut_period.
+constexpr Duration max_cnp_duration = 6ms;
 
-/// A rise from one average rate to another, both in bit/s.
+/// A step up in the sender's average rate.
 struct Rise {
+  /// When the step happened, to within `error` either way.
   Time at;
   Duration error{};
+  /// The average rate after the step, in bit/s.
   double rate_after = 0;
 };
 
-/// Plots the bytes received against time. A rise is a bend in that plot, and lies where the plot is
-/// furthest below its chord. It counts if it is far deeper than the wobble on each side of it.
+/// Finds a rise of the rate between `from` and `until`. In a plot of the bytes received against
+/// time, a rise is a bend. The bend is the point furthest below the chord, which is the straight
+/// line between the plot's ends. It counts only if that distance is far larger than the noise,
+/// which is how far the plot strays from a straight line on either side of the bend.
 std::optional<Rise> find_rise(Frames frames, Time from, Time until) {
   constexpr std::int64_t steps = 256;
-  constexpr double least_depth = 5;
+  constexpr double min_depth_to_noise = 5;
   const Duration step = (until - from) / steps;
   std::vector<double> bytes;
   for (std::int64_t point = 0; point <= steps; ++point)
@@ -48,17 +53,19 @@ std::optional<Rise> find_rise(Frames frames, Time from, Time until) {
     if (below_chord(point, 0, steps) > below_chord(bend, 0, steps)) bend = point;
   }
   if (bend < steps / 16 || bend > steps - steps / 16) return {};
-  auto wobble = static_cast<double>(frames[2].bytes - frames[1].bytes);
+  auto noise_bytes = static_cast<double>(frames[2].bytes - frames[1].bytes);
   for (std::int64_t point = 0; point < steps; ++point) {
-    wobble = std::max(wobble, std::abs(point < bend ? below_chord(point, 0, bend)
-                                                    : below_chord(point, bend, steps)));
+    noise_bytes = std::max(noise_bytes, std::abs(point < bend ? below_chord(point, 0, bend)
+                                                              : below_chord(point, bend, steps)));
   }
-  if (below_chord(bend, 0, steps) < least_depth * wobble) return {};
+  if (below_chord(bend, 0, steps) < min_depth_to_noise * noise_bytes) return {};
   return Rise{from + bend * step,
-              scaled(step, 1 + 2 * wobble / (slope(bend, steps) - slope(0, bend))),
+              scaled(step, 1 + 2 * noise_bytes / (slope(bend, steps) - slope(0, bend))),
               8 * slope(bend, steps) / ratio(step, 1s)};
 }
 
+/// Watches ever longer intervals that start at `from`, until one shows a rise or `timeout` is
+/// reached.
 std::optional<Rise> await_rise(Trial& trial, Time from, Duration timeout) {
   for (Duration span = 30us; span < timeout; span += span / 5) {
     trial.stream().watch_until(from + span);
@@ -67,10 +74,13 @@ std::optional<Rise> await_rise(Trial& trial, Time from, Duration timeout) {
   return {};
 }
 
-/// Returns the end of the first stretch after `from` in which the sender has under a third of
-/// `rate`. A stretch is long enough to hold the largest burst at that rate.
+/// Waits for the sender to fall below a third of `rate`, and returns the end of the first averaging
+/// interval in which it has. Returns nothing if it has not by `deadline`.
 std::optional<Time> await_fall(Trial& trial, double rate, Time from, Time deadline) {
-  const Duration stretch = std::max<Duration>(20us, scaled(8s, 100'000 / rate));
+  // Average over at least the time that the largest burst takes at `rate`. A byte takes 8 s at
+  // 1 bit/s.
+  constexpr int largest_burst_bytes = 100'000;
+  const Duration stretch = std::max<Duration>(20us, scaled(8s, largest_burst_bytes / rate));
   for (Time end = from + stretch; end < deadline + stretch; end += stretch / 4) {
     trial.stream().watch_until(end);
     if (counted_rate(trial.frames(), end - stretch, end) < rate / 3) return end;
@@ -84,12 +94,13 @@ struct Spacing {
   double rate = 0;
 };
 
-/// Times the increases of one QP after another. A cut that follows an increase lowers DCQCN's
-/// target rate, so each round of a cut and an increase moves the next increases further below the
-/// cap.
-class IncreaseTimer {
+/// Measures increase_period as the time between two consecutive rises, on up to four QPs in turn.
+/// Rises show only below the cap on the rate, so each QP goes through rounds of a cut and an
+/// increase. A cut that follows an increase lowers DCQCN's target rate, so each round's increases
+/// lie further below the cap.
+class IncreasePeriodProbe {
  public:
-  explicit IncreaseTimer(Sender& sender) : sender_(sender) {}
+  explicit IncreasePeriodProbe(Sender& sender) : sender_(sender) {}
 
   Measurement measure() {
     constexpr std::size_t wanted = 7;
@@ -107,20 +118,21 @@ class IncreaseTimer {
   }
 
  private:
-  /// Returns the sender's rate after the round, or nothing if it did not fall and rise.
+  /// Cuts the sender from `rate` with CNPs, and records the spacing of the next two rises if both
+  /// show. Returns the sender's rate after the round, or nothing if it did not fall and rise.
   std::optional<double> run_round(Trial& trial, double rate) {
-    Time train_end;
+    Time cnps_end;
     std::optional<Time> fallen;
-    for (Duration train = cnp_gap; !fallen; train *= 2) {
-      if (train > longest_train) return {};
+    for (Duration cnp_duration = cnp_gap; !fallen; cnp_duration *= 2) {
+      if (cnp_duration > max_cnp_duration) return {};
       const Time start = sender_.rig.port(0).earliest(/*commands=*/3);
-      train_end = trial.send_cnps(start, std::max(train, train_));
-      fallen = await_fall(trial, rate, start, train_end + sender_.max_delay);
-      train = train_ = std::max(train, train_);
+      cnps_end = trial.send_cnps(start, std::max(cnp_duration, last_cnp_duration_));
+      fallen = await_fall(trial, rate, start, cnps_end + sender_.max_delay);
+      cnp_duration = last_cnp_duration_ = std::max(cnp_duration, last_cnp_duration_);
     }
-    const std::optional<Rise> first = await_rise(trial, std::max(*fallen, train_end), rise_timeout);
+    const std::optional<Rise> first = await_rise(trial, std::max(*fallen, cnps_end), rise_timeout);
     if (!first) return {};
-    longest_wait_ = std::max(longest_wait_, first->at - train_end);
+    longest_wait_ = std::max(longest_wait_, first->at - cnps_end);
     if (first->rate_after > sender_.full_rate / 2) return first->rate_after;
 
     const std::optional<Rise> second =
@@ -136,37 +148,43 @@ class IncreaseTimer {
     return second->rate_after;
   }
 
-  /// A timer gives the same spacing at any rate, which DCQCN's byte counter does not. And no cut
-  /// waited much less than a spacing for its first increase, as it would if steps had been missed.
+  /// Returns the median spacing if it is the period of a timer. That takes three checks. Most
+  /// spacings must agree with the median. They must do so at clearly different rates, which rules
+  /// out DCQCN's byte counter. And the median must not be much longer than the longest wait from
+  /// the end of the CNPs to the first rise: that wait is about one period, so a longer spacing
+  /// means that rises were missed.
   std::optional<Measurement> agreed_period() {
     if (spacings_.empty()) return {};
     std::ranges::sort(spacings_, {}, [](const Spacing& one) { return one.time.middle(); });
-    const Sample middle = spacings_[spacings_.size() / 2].time;
+    const Sample median_spacing = spacings_[spacings_.size() / 2].time;
     std::vector<Spacing> agreeing;
     std::ranges::copy_if(spacings_, std::back_inserter(agreeing), [&](const Spacing& one) {
-      return std::chrono::abs(one.time.middle() - middle.middle()) < middle.middle() / 8;
+      return std::chrono::abs(one.time.middle() - median_spacing.middle()) <
+             median_spacing.middle() / 8;
     });
     const auto [slowest, fastest] = std::ranges::minmax(agreeing, {}, &Spacing::rate);
     if (agreeing.size() < 4 || 3 * agreeing.size() < 2 * spacings_.size() ||
-        fastest.rate < 1.5 * slowest.rate || middle.middle() > longest_wait_ * 3 / 2)
+        fastest.rate < 1.5 * slowest.rate || median_spacing.middle() > longest_wait_ * 3 / 2)
       return {};
-    return time_between(std::min(middle.low, agreeing.front().time.middle()), middle.middle(),
-                        std::max(middle.high, agreeing.back().time.middle()), middle.evidence);
+    return time_between(
+        std::min(median_spacing.low, agreeing.front().time.middle()), median_spacing.middle(),
+        std::max(median_spacing.high, agreeing.back().time.middle()), median_spacing.evidence);
   }
 
   Sender& sender_;
-  /// The length of train that was last needed to bring the rate down.
-  Duration train_{};
-  /// The longest time from the end of a train to the next increase.
+  /// For how long CNPs had to be sent to bring the rate down in the last round.
+  Duration last_cnp_duration_{};
+  /// The longest time so far from the end of the CNPs to the next rise.
   Duration longest_wait_{};
   std::vector<Spacing> spacings_;
 };
 
-/// The frames that queue in the switch hide a cut until they have drained, so this is only an upper
-/// bound. Returns nothing if continuous CNPs do not slow the sender.
+/// Measures an upper bound on cnp_reaction. It is only a bound, because frames that are queued in
+/// the switch hide a cut until they have drained. Returns nothing if continuous CNPs do not slow
+/// the sender.
 std::optional<Measurement> bound_reaction(Sender& sender) {
   Trial trial(sender, {.mtu = sender.timing_mtu, .at_full_rate = false});
-  const Time end = trial.send_cnps(trial.start(), longest_train);
+  const Time end = trial.send_cnps(trial.start(), max_cnp_duration);
   const std::optional<Time> fallen = await_fall(trial, sender.full_rate, trial.start(), end);
   if (!fallen) return {};
   sender.max_delay = *fallen - trial.start();
@@ -175,7 +193,7 @@ std::optional<Measurement> bound_reaction(Sender& sender) {
                        evidence_of(frames_between(trial.frames(), Time(), *fallen).back())});
 }
 
-/// Returns what the switch lets through of a sender that gets no CNP, in bit/s.
+/// Returns the throughput in bit/s that the switch allows a sender that gets no CNP.
 double capped_rate(Rig& rig, std::uint32_t mtu) {
   SenderStream stream(rig, {.mtu = mtu});
   const Time from = stream.frames().front().at + 100us;
@@ -188,7 +206,7 @@ double capped_rate(Rig& rig, std::uint32_t mtu) {
 }  // namespace
 
 Measurement increase_period_from_averages(Sender& sender) {
-  return attempt([&] { return IncreaseTimer(sender).measure(); });
+  return attempt([&] { return IncreasePeriodProbe(sender).measure(); });
 }
 
 Fingerprint measure_through_switch(Rig& rig) {
@@ -205,15 +223,18 @@ Fingerprint measure_through_switch(Rig& rig) {
   }
   const std::optional<Measurement> reaction = bound_reaction(sender);
   if (!reaction) {
+    // `Beyond` stands for "never": the sender does not react to CNPs at all.
     if (!is_slowed_by_cnps(sender)) found[sender_cnp_reaction] = Measurement::exactly(Beyond{});
     return found;
   }
   found[sender_cnp_reaction] = *reaction;
   const Measurement period = increase_period_from_averages(sender);
-  Measurement floor = attempt([&] { return measure_other_min_rate(sender); });
-  // Without a steady lowest rate, what CNPs cut may be a window, which has neither trait.
+  Measurement floor = attempt([&] { return measure_non_dcqcn_min_rate(sender); });
+  // If no steady minimum rate was found, CNPs may be cutting a window and not a rate. Such a sender
+  // has no increase_period or min_rate, so report neither.
   if (!floor.value) return found;
-  // A sender that may increase its rate between two cuts may not have reached its minimum.
+  // If an increase can come between two cuts, the rate may have settled above the true minimum. The
+  // measured rate is then only an upper bound.
   if (!period.value || period.interval.low <= sender_cut_period.range.high)
     floor.interval.low = std::min(floor.interval.low, sender_min_rate.range.low);
   found[sender_increase_period] = period;

@@ -11,7 +11,7 @@ namespace {
 std::optional<Series> series_from(std::span<const Event> events, std::size_t first,
                                   std::size_t second) {
   Series series{.period = {Duration(), climb_timeout}, .events = {events[first], events[second]}};
-  if (!narrow(series, events[first], events[second], 1) ||
+  if (!narrow_period(series, events[first], events[second], 1) ||
       series.period.high > 3 * series.period.low)
     return {};
   for (std::span later = events.subspan(second + 1); !later.empty();) {
@@ -20,13 +20,16 @@ std::optional<Series> series_from(std::span<const Event> events, std::size_t fir
     const auto nearest = std::ranges::min_element(
         later, {}, [&](const Event& event) { return std::chrono::abs(event.likely - due); });
     const Series before{series.period, series.likely};
-    if (nearest->width() > series.likely || !narrow(series, events[first], *nearest, periods)) {
-      // Late increases may be too small to see, or come faster. An early one must not be missing.
+    if (nearest->width() > series.likely ||
+        !narrow_period(series, events[first], *nearest, periods)) {
+      // No event fits this period, so the series ends here. That is normal late in a climb, where
+      // increases may be too small to see, or come faster. But if one of the first few is missing
+      // and other events follow, this is no timer's series.
       if (due < events.back().earliest && periods < 4) return {};
       break;
     }
-    // An increase that only just fits may be misplaced, or be the byte counter's. It would pin the
-    // period to the edge of its bounds.
+    // An increase that only just fits may be mistimed, or come from the byte counter. It would pin
+    // the period to the edge of its bounds, so keep the previous period.
     if (const Duration implied = (nearest->likely - events[first].likely) / periods;
         implied < before.period.low || implied > before.period.high)
       std::tie(series.period, series.likely) = std::pair{before.period, before.likely};
@@ -36,13 +39,16 @@ std::optional<Series> series_from(std::span<const Event> events, std::size_t fir
   return series.events.size() >= 3 ? std::optional(series) : std::nullopt;
 }
 
-/// Reads the frames so far. The CNPs were sent from the trial's start, for `train`.
-Climb read_climb(const Sender& sender, const Trial& trial, Duration train, Duration& noise) {
-  const bool knows_cut = train == Duration::zero() && sender.max_delay - sender.min_delay < 1us;
-  const Time last_cnp = trial.start() + train;
-  const std::vector<StreamFrame> bursts =
-      trial.bursts(trial.start() + (knows_cut ? sender.max_delay : sender.min_delay - 10us));
-  const Staircase stairs = staircase_of(bursts, noise, last_cnp + sender.min_delay, knows_cut);
+/// Finds the last cut and the increases after it in the frames so far. The CNPs were sent for
+/// `cnp_duration` from the trial's start. Raises `noise` if the frames are noisier than it allows.
+Climb read_climb(const Sender& sender, const Trial& trial, Duration cnp_duration, Duration& noise) {
+  const bool is_cut_time_known =
+      cnp_duration == Duration::zero() && sender.max_delay - sender.min_delay < 1us;
+  const Time last_cnp = trial.start() + cnp_duration;
+  const std::vector<StreamFrame> bursts = trial.bursts(
+      trial.start() + (is_cut_time_known ? sender.max_delay : sender.min_delay - 10us));
+  const Staircase stairs =
+      staircase_of(bursts, noise, last_cnp + sender.min_delay, is_cut_time_known);
   noise = stairs.noise;
   Climb climb;
   if (stairs.runs.empty()) return climb;
@@ -50,11 +56,11 @@ Climb read_climb(const Sender& sender, const Trial& trial, Duration train, Durat
   // The climb starts with the run that follows the last fall.
   std::size_t lowest = stairs.steps.size();
   while (lowest > 0 && !stairs.steps[lowest - 1].is_decrease()) --lowest;
-  if (lowest == 0 && !knows_cut) return climb;
+  if (lowest == 0 && !is_cut_time_known) return climb;
   const Frames run = stairs.runs[lowest];
   Event cut{last_cnp + sender.min_delay, last_cnp + (sender.min_delay + sender.max_delay) / 2,
             last_cnp + sender.max_delay, RateFit(run).rate(), evidence_of(run.front())};
-  if (!knows_cut) {
+  if (!is_cut_time_known) {
     const RateStep& fall = stairs.steps[lowest - 1];
     const Duration gap = run[1].at - run[0].at;
     // A shallow last cut may lie within the run's first gap.
@@ -72,14 +78,14 @@ Climb read_climb(const Sender& sender, const Trial& trial, Duration train, Durat
     climb.events.push_back({step.earliest.at, step.likely, step.latest.at, step.after.rate(),
                             evidence_of(step.latest)});
   }
-  // Bursts blur the last of several cuts too much for it to start a series.
-  climb.find_series(/*includes_cut=*/knows_cut || sender.burst_frames == 1);
+  // If the sender sends bursts, the last of several cuts is timed too roughly to start a series.
+  climb.find_series(/*includes_cut=*/is_cut_time_known || sender.burst_frames == 1);
   return climb;
 }
 
 }  // namespace
 
-bool narrow(Series& series, const Event& first, const Event& last, std::int64_t periods) {
+bool narrow_period(Series& series, const Event& first, const Event& last, std::int64_t periods) {
   const Duration low = std::max(series.period.low, (last.earliest - first.latest) / periods);
   const Duration high =
       std::min(series.period.high, (last.latest - first.earliest) / periods + Duration(1));
@@ -116,7 +122,7 @@ bool Climb::proves_timer() const {
          scaled(series->likely, growth) > ticks[1].width() + ticks[2].width();
 }
 
-bool Climb::is_halving(double full_rate) const {
+bool Climb::shows_fast_recovery(double full_rate) const {
   for (std::size_t last = 2; last < std::min<std::size_t>(events.size(), 5); ++last) {
     const double step = events[last].rate - events[last - 1].rate;
     if (step < 0.8 * (events[last - 1].rate - events[last - 2].rate) &&
@@ -126,16 +132,17 @@ bool Climb::is_halving(double full_rate) const {
   return false;
 }
 
-Climb watch_climb(Sender& sender, Duration train, const Trial::Options& options) {
+Climb watch_climb(Sender& sender, Duration cnp_duration, const Trial::Options& options) {
   const Tolerance tolerance = sender.rig.tolerance(trait::sender_increase_period);
   Trial trial(sender, options);
-  const Time from = trial.send_cnps(trial.start(), train) + sender.max_delay;
+  const Time from = trial.send_cnps(trial.start(), cnp_duration) + sender.max_delay;
   Duration noise = sender.noise;
   Climb best;
   for (Duration span = 120us;; span += span / 3) {
     trial.stream().watch_until(from + span);
-    // Noise near the full rate can spoil what a shorter watch had already shown.
-    if (Climb climb = read_climb(sender, trial, train, noise); climb.series || !best.series)
+    // Keep a series that a shorter watch has found, since noise near the full rate can hide it
+    // again.
+    if (Climb climb = read_climb(sender, trial, cnp_duration, noise); climb.series || !best.series)
       best = std::move(climb);
     bool is_done =
         span > climb_timeout || counted_rate(trial.frames(), from + span / 2, from + span) >

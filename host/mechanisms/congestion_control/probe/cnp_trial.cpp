@@ -15,13 +15,15 @@ constexpr Duration recovery_timeout = 40s;
 /// How long to wait for the next burst of a sender that is free to increase its rate.
 constexpr Duration burst_timeout = 20ms;
 
+/// Whether the steps from the time `from` on look real, and not like noise. The rate must not fall
+/// after it has risen, or at all if `may_only_rise` is set.
 bool is_plausible(const Staircase& stairs, Frames bursts, Time from, bool may_only_rise) {
   for (const RateStep& step : stairs.steps) {
     if (step.latest.at < from) continue;
     if (step.is_decrease() && may_only_rise) return false;
     may_only_rise = may_only_rise || !step.is_decrease();
   }
-  // Most bursts must lie in runs, and those must be straight.
+  // Most bursts must belong to runs whose rate is steady to within the noise.
   const std::size_t judged = frames_between(bursts, from, end_of_time).size();
   std::size_t in_runs = 0;
   for (const Frames run : stairs.runs) {
@@ -62,7 +64,8 @@ Trial::Trial(Sender& sender, const Options& options) : sender_(sender) {
   loop.run_until(sender.cnps_end);
   if (options.at_full_rate) {
     if (sender.keeps_state) await_recovery();
-    // Multiples of the golden ratio make trials meet a free-running timer at all of its phases.
+    // Wait a different time before each trial, so that the trials meet a free-running timer at all
+    // of its phases. Multiples of the golden ratio spread those times evenly.
     const double fraction = std::fmod(static_cast<double>(sender.trials) * std::numbers::phi, 1);
     loop.run_for(scaled(997us, fraction));
   }
@@ -110,14 +113,15 @@ Time Trial::send_cnps(Time at, Duration span, Duration gap) {
 std::vector<StreamFrame> Trial::bursts(Time from) const {
   const Frames all = frames();
   if (all.size() < 2) return {};
-  // A burst may be fixed in bytes or in frames, and this stream may have another MTU.
+  // The size of a burst was measured at one MTU, and this stream may have another. The sender may
+  // fix that size in bytes or in frames, so allow for the larger of the two.
   const std::int64_t frame = all[1].bytes - all[0].bytes;
-  const std::int64_t reach =
+  const std::int64_t max_burst_bytes =
       std::max(sender_.burst_bytes * 7 / 5, sender_.burst_frames * frame) + 2 * frame;
   const std::size_t first = frames_between(all, Time(), from).size();
-  const auto context = std::min(first, static_cast<std::size_t>(reach / frame + 2));
+  const auto context = std::min(first, static_cast<std::size_t>(max_burst_bytes / frame + 2));
   std::vector<StreamFrame> starts =
-      burst_starts(all.subspan(first - context), sender_.full_rate, reach);
+      burst_starts(all.subspan(first - context), sender_.full_rate, max_burst_bytes);
   starts.erase(starts.begin(), std::ranges::lower_bound(starts, from, {}, &StreamFrame::at));
   return starts;
 }

@@ -9,14 +9,14 @@ namespace rocelab::dcqcn {
 
 using Frames = std::span<const StreamFrame>;
 
-/// The gap between the CNPs of a train. A NIC may drop CNPs that come less than a microsecond
-/// apart.
+/// The gap between CNPs that are sent continuously. A NIC may drop CNPs that come less than a
+/// microsecond apart.
 inline constexpr Duration cnp_gap = 1050ns;
 
 Duration scaled(Duration time, double factor);
 double ratio(Duration time, Duration other);
-/// Returns the fraction number `index` of 0, 1/2, 1/4, 3/4, 1/8 and so on. The first 2^n of them
-/// are evenly spaced.
+/// Returns element `index` of the sequence 0, 1/2, 1/4, 3/4, 1/8 and so on. Its first 2^n elements
+/// are evenly spaced, so trials can stop early and still cover all phases.
 double spread_fraction(std::size_t index);
 
 /// The sender under test, and what the experiment has learned of it so far.
@@ -25,8 +25,8 @@ struct Sender {
   /// The rate in bit/s before any CNP, and how long a new QP takes to reach it.
   double full_rate = 0;
   Duration warm_up{};
-  /// A cut shows only at a frame. This MTU's frames are short enough to time it, if the sender
-  /// reaches its full rate with such frames.
+  /// The MTU for trials that time a cut. A cut can be timed only to the nearest frame, so this is
+  /// made smaller if the sender still reaches its full rate with shorter frames.
   std::uint32_t timing_mtu = 1024;
 
   /// What the sender sends back to back at a limited rate, in wire bytes and in frames.
@@ -38,7 +38,7 @@ struct Sender {
   /// include the cable delays.
   Duration min_delay{};
   Duration max_delay{};
-  /// Roughly the share of the rate that the first cut leaves.
+  /// The rate after the first cut, as a rough fraction of the full rate.
   double share = 0.5;
 
   /// A new QP inherits the rate and DCQCN's alpha from earlier ones, as it does where the whole
@@ -47,7 +47,7 @@ struct Sender {
   bool keeps_state = false;
   Duration rest = 2ms;
 
-  /// The trials and the frames so far, and the end of the CNPs that have been scheduled.
+  /// How many trials have run, how many frames they received, and when the scheduled CNPs end.
   std::size_t trials = 0;
   std::size_t frames = 0;
   Time cnps_end;
@@ -118,9 +118,10 @@ struct Staircase {
   Duration noise{};
 };
 
-/// Splits `bursts` into steady runs. From the time `from` on, no CNP is left to undo an increase,
-/// so a fall that follows a rise shows that noise was taken for steps. The allowance for noise is
-/// then raised. If `cuts_are_over`, any fall shows that.
+/// Splits `bursts` into runs of steady rate, raising the allowance for `noise` until the steps
+/// between them are plausible. From the time `from` on, no CNP is left to undo an increase, so a
+/// fall after a rise means that noise was mistaken for steps. If `cuts_are_over`, any fall means
+/// that.
 Staircase staircase_of(Frames bursts, Duration noise, Time from, bool cuts_are_over);
 
 }  // namespace rocelab::dcqcn

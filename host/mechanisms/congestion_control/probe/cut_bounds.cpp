@@ -1,5 +1,5 @@
-// Checks on the cut period that rest only on how deep a train of CNPs can cut. A train that is
-// shorter than the period causes at most two cuts: one at once, and one that was deferred.
+// Bounds the cut period from how far CNPs lower the rate, without timing any cut. CNPs that last
+// for less than one period cause at most two cuts: one at once, and one that was deferred.
 
 #include <algorithm>
 
@@ -9,14 +9,16 @@
 namespace rocelab::dcqcn {
 namespace {
 
-/// Returns the lowest share of the full rate that a train of CNPs leaves.
-double share_after(Sender& sender, Duration train, std::size_t trial_index) {
+/// Sends CNPs for `cnp_duration`, and returns the lowest rate that follows, as a share of the full
+/// rate.
+double share_after(Sender& sender, Duration cnp_duration, std::size_t trial_index) {
   Trial trial(sender, {.phase = spread_fraction(trial_index)});
-  const Time end = trial.send_cnps(trial.start(), train);
-  return trial.lowest_rate(trial.start(), end + sender.max_delay + train, 16us) / sender.full_rate;
+  const Time end = trial.send_cnps(trial.start(), cnp_duration);
+  return trial.lowest_rate(trial.start(), end + sender.max_delay + cnp_duration, 16us) /
+         sender.full_rate;
 }
 
-/// The share that the first cut of a trial leaves, at least.
+/// The smallest share of the full rate that the first cut of a trial can leave.
 double first_share(const Sender& sender) {
   return sender.keeps_state ? std::min(sender.share, 0.5) : sender.share;
 }
@@ -26,7 +28,7 @@ double first_share(const Sender& sender) {
 bool cuts_more_often_than(Sender& sender, Duration period) {
   // A second cut is as deep as the first, or leaves a half if alpha has risen to 1 meanwhile.
   const double after_two_cuts = first_share(sender) * std::min(sender.share, 0.5);
-  // A free-running timer fits one more cut into the train at only some of its phases.
+  // A free-running timer adds a cut during the CNPs at only some of its phases, so try several.
   constexpr std::size_t trials = 8;
   for (std::size_t index = 0; index < trials; ++index) {
     if (share_after(sender, period * 4 / 5, index) < 0.7 * after_two_cuts) return true;
@@ -38,10 +40,12 @@ std::optional<Measurement> bound_cut_period(Sender& sender) {
   using namespace trait;
   const double deepest_cut = magnitude(sender_first_cut.range.low).value_or(0);
   const Duration jitter = sender.max_delay - sender.min_delay;
-  for (Duration train = 4us; Value(train) < sender_cut_period.range.high; train += train / 3) {
-    if (share_after(sender, train, /*trial_index=*/0) > 0.7 * first_share(sender) * deepest_cut)
+  for (Duration cnp_duration = 4us; Value(cnp_duration) < sender_cut_period.range.high;
+       cnp_duration += cnp_duration / 3) {
+    if (share_after(sender, cnp_duration, /*trial_index=*/0) >
+        0.7 * first_share(sender) * deepest_cut)
       continue;
-    const Duration longest = train + jitter;
+    const Duration longest = cnp_duration + jitter;
     Measurement bound = time_between({}, longest / 4, longest, {});
     bound.blurred = true;
     return bound;

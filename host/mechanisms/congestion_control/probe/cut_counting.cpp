@@ -14,7 +14,7 @@
 namespace rocelab::dcqcn {
 namespace {
 
-/// The search covers three quarters of the shortest cut_period to 1.2 times the longest.
+/// The search runs from 0.75 times the shortest cut_period to 1.2 times the longest.
 constexpr Duration shortest_delay = 1500ns;
 constexpr Duration longest_delay = 240us;
 /// A rate is read over at least this long.
@@ -41,8 +41,9 @@ struct Jump {
   Duration middle() const { return (low + high) / 2; }
 };
 
-/// The second and third periods end in jumps too. Their cuts are deeper if alpha is rising, but not
-/// three times as deep.
+/// Whether `later` only marks the end of the second or third period, where `first` marks that of
+/// the first. Such a jump is larger than the first if alpha is rising, but not three times as
+/// large.
 bool is_later_period(const Jump& later, const Jump& first) {
   const double periods = ratio(later.middle(), first.middle());
   return periods < 3.5 && std::abs(periods - std::round(periods)) < 0.1 &&
@@ -66,8 +67,9 @@ class CutCounter {
   std::optional<CutPeriod> measure() {
     std::optional<Jump> jump = scan(shortest_delay, cnp_gap);
     if (!jump) return {};
-    // A NIC that drops closely spaced CNPs also makes a jump. Beyond a true period, CNPs that are
-    // slightly further apart each get a cut.
+    // A NIC that drops closely spaced CNPs also makes a jump, which is not the cut period. To tell
+    // the two apart, send CNPs slightly further apart than the jump. If the jump is the period,
+    // each of them gets a cut. If the last one gets none, search again at longer delays.
     const Duration gap = jump->high * 11 / 10;
     if (gap > cnp_gap && gap < 10us && !defers(*jump)) {
       const Bracket spaced{.from = 2 * gap, .until = 3 * gap, .span = gap, .gap = gap};
@@ -111,8 +113,9 @@ class CutCounter {
     return std::log((before.size() > 2 ? RateFit(before).rate() : sender_.full_rate) / rate);
   }
 
-  /// A free-running timer may raise the rate between the cuts. Trials are then repeated until one
-  /// has very likely been spared, or has reached `enough`, and the deepest counts.
+  /// Returns the depth of the fall, as `run_trial` does. A free-running timer may raise the rate
+  /// between the cuts, and so make a trial too shallow. For such a sender, this repeats the trial
+  /// until one has very likely escaped the timer, or has reached `enough`, and returns the deepest.
   double depth(const Bracket& bracket, std::optional<Duration> last, double enough = HUGE_VAL) {
     int trials = 1;
     if (increases_.runs_free) {
@@ -128,8 +131,9 @@ class CutCounter {
     return deepest;
   }
 
-  /// Tries overlapping brackets, from short delays to long ones. DCQCN's alpha moves in steps,
-  /// which make small jumps too. So a small jump gives way to a later one that is much larger.
+  /// Searches overlapping brackets for the jump, from short delays to long ones. DCQCN's alpha
+  /// moves in steps, which make small jumps too. So the search goes on after a small jump, and a
+  /// much larger one replaces it.
   std::optional<Jump> scan(Duration from, Duration gap) {
     std::optional<Jump> found;
     for (; from < longest_delay; from += from / 2) {
@@ -143,8 +147,9 @@ class CutCounter {
     return found;
   }
 
-  /// Follows the half of the bracket across which the depth grows more. A smooth growth soon falls
-  /// below `least`, but a jump stays.
+  /// Locates a jump larger than `least`, by keeping the half of the bracket across which the depth
+  /// grows more. Halving soon makes a smooth growth smaller than `least`, while a jump keeps its
+  /// size.
   std::optional<Jump> bisect(const Bracket& bracket, double least) {
     Jump jump{.low = bracket.from, .high = bracket.until, .bracket = bracket};
     double deep = depth(bracket, jump.high);
@@ -166,8 +171,9 @@ class CutCounter {
     return confirm(jump, (deep + shallow) / 2) ? std::optional(jump) : std::nullopt;
   }
 
-  /// Jitter and coarse timers blur the jump. This moves each end outwards until it falls on its own
-  /// side of `threshold` several times in a row. Returns false if they end up far apart.
+  /// Widens the jump to cover jitter and coarse timers. Each end moves outwards until several
+  /// trials in a row give a depth on that end's side of `threshold`. Returns false if the ends move
+  /// too far.
   bool confirm(Jump& jump, double threshold) {
     const int repeats = (increases_.runs_free ? 3 : 6) + (sender_.keeps_state ? 2 : 0);
     const Duration widest = scaled(jump.low, sender_.keeps_state ? 0.4 : 0.8);
@@ -185,8 +191,9 @@ class CutCounter {
     return true;
   }
 
-  /// Some senders cut at the ticks of a timer that a QP's very first CNP starts. After the wait for
-  /// shallow cuts, the jump is then at the next tick, and not a period after the early CNPs.
+  /// Whether the jump moves when the early CNPs start later after the QP's very first CNP. It does
+  /// if the sender cuts at the ticks of a timer that this first CNP starts. The jump then marks the
+  /// next tick, and its delay is not the period.
   bool moves_with_first_cnp(const Jump& jump) {
     return std::ranges::any_of(std::array{0.13, 0.31}, [&](double share) {
       Bracket shifted = jump.bracket;

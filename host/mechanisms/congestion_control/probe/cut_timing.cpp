@@ -56,7 +56,7 @@ int count_double_cuts(Sender& sender, Duration gap, Duration watch) {
   return count;
 }
 
-/// Returns the range of the delays of those cuts whose lower rate was steady.
+/// Returns the range of the delays from CNP to cut, over the cuts that led to a steady rate.
 Duration range_of_crossings(const std::vector<Cut>& cuts) {
   Duration least = Duration::max();
   Duration most{};
@@ -68,7 +68,7 @@ Duration range_of_crossings(const std::vector<Cut>& cuts) {
   return most > least ? most - least : Duration();
 }
 
-/// Returns the range of the middle half of those delays.
+/// Returns the interquartile range of the delays from CNP to cut, over the same cuts.
 Duration interquartile_range(const std::vector<Cut>& cuts) {
   std::vector<Duration> delays;
   for (const Cut& cut : cuts) {
@@ -106,7 +106,7 @@ std::optional<Measurement> time_cut_period(Sender& sender) {
 }
 
 /// A lone CNP waits for the next tick, so the delays of first cuts fill a range of one period.
-std::optional<Measurement> grid_cut_period(Sender& sender, std::vector<Cut> cuts) {
+std::optional<Measurement> cut_period_from_delays(Sender& sender, std::vector<Cut> cuts) {
   // A limiter that applies a new rate only to whole bursts adds a burst to the range.
   const auto whole_bursts = std::ranges::count_if(cuts, [](const Cut& cut) {
     return std::chrono::abs(cut.first_gap - cut.crossing - cut.burst) < cut.burst / 10;
@@ -115,9 +115,12 @@ std::optional<Measurement> grid_cut_period(Sender& sender, std::vector<Cut> cuts
   const bool may_add_burst = 4 * whole_bursts > 3 * std::ssize(cuts);
   const Duration rough = range_of_crossings(cuts);
   if (rough < 1200ns) return {};
-  // Other causes of a varying delay do not decide whether two CNPs merge into one cut.
-  const int far = count_double_cuts(sender, rough * 3 / 2, 3 * rough);
-  if (far < 5 || count_double_cuts(sender, rough / 5, 3 * rough) > far - 4) return {};
+  // Check that a timer causes the varying delay. With a timer, two CNPs cause two cuts far more
+  // often when they are over a period apart than when they are close. Other causes have no such
+  // effect.
+  const int far_double_cuts = count_double_cuts(sender, rough * 3 / 2, 3 * rough);
+  if (far_double_cuts < 5 || count_double_cuts(sender, rough / 5, 3 * rough) > far_double_cuts - 4)
+    return {};
 
   // The range of n samples falls short of the period by 2/n of it on average, and by 14/n once in
   // 100,000 times.
@@ -139,7 +142,8 @@ std::optional<Measurement> grid_cut_period(Sender& sender, std::vector<Cut> cuts
   const Measurement ranged =
       time_between(is_even ? range - added - 2 * first.error : middle, likely,
                    scaled(range, 1 + 14 / count) + 4 * first.error, first.share.evidence);
-  // Timing the cuts is finer, but a token bucket shifts each cut by another amount.
+  // Timing the cuts directly is more precise, but a token bucket shifts each cut by a different
+  // amount. So use that result only if it agrees with the range.
   const std::optional<Measurement> timed = time_cut_period(sender);
   return timed && timed->interval.overlaps(ranged.interval) ? *timed : ranged;
 }

@@ -23,11 +23,13 @@ struct Slowdown {
   std::size_t seen = 0;
 };
 
-/// Waits for the first frame from index `next` on that ends a block of frames slower than
-/// `uncut_share`. A block is longer than the largest burst, so it holds a gap between bursts.
+/// Waits for the rate over a sliding block of frames to fall below `uncut_share` of the full rate.
+/// The search starts with the block that ends at frame `next`. A block is longer than the largest
+/// burst, so it always includes a gap between bursts.
 std::optional<Slowdown> await_slowdown(const Sender& sender, Trial& trial, std::size_t next,
                                        Time deadline) {
-  // A coarse clock needs a longer block, in which the least cut adds up to more than its error.
+  // A coarse clock needs a longer block, so that the shallowest cut delays the block's last frame
+  // by more than the clock's error.
   const auto block =
       std::max<Duration>({12us, sender.time_of(128'000), 100 * sender.rig.port(0).resolution()});
   for (std::size_t first = 0;;) {
@@ -59,7 +61,7 @@ std::vector<StreamFrame> await_level(Trial& trial, Time from) {
   }
 }
 
-std::int64_t usual_bytes_between(Frames frames) {
+std::int64_t median_bytes_between(Frames frames) {
   std::vector<std::int64_t> sizes;
   for (std::size_t index = 1; index < frames.size(); ++index)
     sizes.push_back(frames[index].bytes - frames[index - 1].bytes);
@@ -76,7 +78,9 @@ std::size_t after_first_gap(const Sender& sender, Frames frames, Slowdown slowdo
   return index;
 }
 
-/// Fits the steady `run` that follows the cut, and intersects it with the full rate before.
+/// Fills in the share and the time of `cut`. The share comes from a line fitted to the steady `run`
+/// after the cut, in a plot of bytes against time. The cut is where that line crosses the line of
+/// the full rate.
 void fit_level(const Sender& sender, const Trial& trial, Slowdown slowdown, Frames run, Cut& cut) {
   const RateFit after(run);
   const double share = after.rate() / sender.full_rate;
@@ -90,7 +94,8 @@ void fit_level(const Sender& sender, const Trial& trial, Slowdown slowdown, Fram
   // Noise moves the intersection more, the more alike the two slopes are.
   cut.error = scaled(noise, share / (1 - share) / 2) + 2 * sender.rig.port(0).resolution();
   const Frames frames = trial.frames();
-  // Stalls shift a stream at its full rate, so the second pass takes its line nearer to the cut.
+  // Each stall shifts the line of the full rate. So the second pass fits that line again, to frames
+  // just before the crossing that the first pass found.
   std::size_t last = slowdown.before;
   for (int pass = 0; pass < 2; ++pass) {
     const Frames recent = frames.first(last + 1).last(std::min<std::size_t>(last + 1, 16));
@@ -129,8 +134,8 @@ std::optional<Cut> read_cut(Sender& sender, Trial& trial, Slowdown slowdown,
   const std::vector<StreamFrame> bursts = await_level(trial, trial.frames()[slowdown.seen].at);
   if (bursts.size() < 4) return {};
   const Frames frames = trial.frames();
-  const std::int64_t frame_bytes = usual_bytes_between(frames.first(slowdown.seen + 1).last(2));
-  const std::int64_t burst_bytes = usual_bytes_between(bursts);
+  const std::int64_t frame_bytes = median_bytes_between(frames.first(slowdown.seen + 1).last(2));
+  const std::int64_t burst_bytes = median_bytes_between(bursts);
   Cut cut{.frame = sender.time_of(frame_bytes), .burst = sender.time_of(burst_bytes), .cnp = cnp};
   const Duration idle = (bursts[3].at - bursts[0].at) / 3 - cut.burst;
   const std::size_t resumed = after_first_gap(sender, frames, slowdown, idle * 3 / 10);
@@ -170,13 +175,14 @@ Duration spread_of(const std::vector<Cut>& cuts, Duration Cut::* time) {
 /// itself. If both do, the cut lies between them.
 std::vector<Sample> delays_of(const std::vector<Cut>& cuts) {
   const Duration steady = cuts.front().burst / 3 + cuts.front().frame;
-  const bool gap_marks = cuts.size() > 1 && spread_of(cuts, &Cut::first_gap) <= steady;
-  const bool crossing_marks = cuts.size() > 1 && spread_of(cuts, &Cut::crossing) <= steady;
+  const bool gap_marks_cut = cuts.size() > 1 && spread_of(cuts, &Cut::first_gap) <= steady;
+  const bool crossing_marks_cut = cuts.size() > 1 && spread_of(cuts, &Cut::crossing) <= steady;
   std::vector<Sample> delays;
   delays.reserve(cuts.size());
   for (const Cut& cut : cuts) {
-    const Duration low = gap_marks ? cut.first_gap - 2 * cut.frame : cut.crossing - cut.frame;
-    const Duration high = crossing_marks && !gap_marks ? cut.crossing + cut.frame : cut.first_gap;
+    const Duration low = gap_marks_cut ? cut.first_gap - 2 * cut.frame : cut.crossing - cut.frame;
+    const Duration high =
+        crossing_marks_cut && !gap_marks_cut ? cut.crossing + cut.frame : cut.first_gap;
     delays.push_back({low - cut.error, high + cut.error, cut.share.evidence});
   }
   return delays;
@@ -184,6 +190,7 @@ std::vector<Sample> delays_of(const std::vector<Cut>& cuts) {
 
 Measurement reaction_of(const std::vector<Cut>& cuts, Rig& rig) {
   const TracedPacket& cnp = cuts.front().cnp;
+  // The part of each delay that is not the sender's: the CNP's own length, and the cable both ways.
   const Duration outside = cnp.last_bit - cnp.first_bit + 2 * rig.cable_delay();
   std::vector<Sample> delays = delays_of(cuts);
   for (Sample& delay : delays) {
@@ -209,13 +216,14 @@ void set_share(FirstCuts& found) {
     found.share = median_of(Share(), std::move(steady));
     return;
   }
-  // A first gap can be partial, and the trial with the best phase has the most of it.
+  // Too few trials had a steady rate, so the share comes from single gaps. A cut in the middle of a
+  // burst lengthens the first gap only in part, so the slowest trial is nearest to the true share.
   Cut slowest = std::ranges::min(found.cuts, {}, [](const Cut& cut) { return cut.share.high; });
   const double share = slowest.share.high;
   const auto phases = static_cast<double>(found.cuts.size());
   found.share = median_of(Share(), {{share - share * (1 - share) / phases - 0.002, share + 0.002,
                                      std::move(slowest.share.evidence)}});
-  found.share_needs = slowest.share_until;
+  found.share_read_until = slowest.share_until;
 }
 
 }  // namespace
@@ -261,8 +269,8 @@ FirstCuts measure_first_cuts(Sender& sender, const Cut& first) {
         width > 3 * first.burst / std::ssize(cuts) + 2 * first.frame)
       break;
   }
-  // The gap after a burst shows a rate by itself. The gap after a single frame does not, and nor
-  // does one trial alone, which is all that a sender that keeps its state allows.
+  // Without a steady rate, the share must come from single gaps. That works only if the sender
+  // sends bursts, and only over many trials. A sender that keeps its state allows just one.
   if (2 * std::ranges::count_if(cuts, &Cut::is_steady) <= std::ssize(cuts) &&
       (first.burst < 2 * first.frame || sender.keeps_state)) {
     throw Unmeasurable("a CNP slows the sender, but to no steady rate that could be read",

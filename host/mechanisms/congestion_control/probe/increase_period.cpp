@@ -19,15 +19,17 @@ constexpr Duration timer_tick = 5us;
 /// The climbs from one depth of cut.
 struct Depth {
   std::vector<Climb> climbs;
-  /// The period of their series, or else the time from the cut to the first increase.
+  /// The period on which most of the climbs' series agree, if `has_series`. Otherwise, the time
+  /// from the cut to the first increase, if all the climbs agree on that.
   std::optional<Series> agreed;
   bool has_series = false;
 
+  /// The rate in bit/s just after the cut.
   double rate() const { return climbs.front().events.front().rate; }
 };
 
-/// Returns the bounds that hold for the median reading and all those that agree with it, provided
-/// that most of the `trials` do.
+/// Returns the median reading, with its bounds narrowed by the readings that overlap it. Returns
+/// nothing unless more than half of the `trials` agree with it.
 std::optional<Series> consensus_of(std::vector<Series> readings, std::size_t trials) {
   if (readings.empty()) return {};
   std::ranges::sort(readings, {}, &Series::likely);
@@ -47,7 +49,7 @@ std::optional<Series> consensus_of(std::vector<Series> readings, std::size_t tri
   return 2 * count > trials ? std::optional(agreed) : std::nullopt;
 }
 
-Depth watch_depth(Sender& sender, Duration train) {
+Depth watch_depth(Sender& sender, Duration cnp_duration) {
   Depth depth;
   std::vector<Series> series;
   std::vector<Series> first_gaps;
@@ -60,13 +62,13 @@ Depth watch_depth(Sender& sender, Duration train) {
            (trials >= 3 && (is_slow || (!series.empty() && series[0].likely > 250us)));
   };
   for (std::size_t index = 0; !is_enough(index); ++index) {
-    Climb climb = watch_climb(sender, train,
+    Climb climb = watch_climb(sender, cnp_duration,
                               {.mtu = is_slow ? 4096U : 1024U, .phase = spread_fraction(index)});
     if (climb.events.empty()) continue;
     is_slow = is_slow || climb.events.back().likely - climb.events[0].likely > 2ms;
     if (climb.series) series.push_back(*climb.series);
     if (Series gap{.period = {Duration(), climb_timeout}};
-        climb.events.size() > 1 && narrow(gap, climb.events[0], climb.events[1], 1))
+        climb.events.size() > 1 && narrow_period(gap, climb.events[0], climb.events[1], 1))
       first_gaps.push_back(std::move(gap));
     depth.climbs.push_back(std::move(climb));
   }
@@ -77,8 +79,9 @@ Depth watch_depth(Sender& sender, Duration train) {
   return depth;
 }
 
-/// Whether two depths of cut give the same time, which a byte counter would not: either their rates
-/// are far apart, or both give a whole series, and the deeper one starts well below the full rate.
+/// Whether two depths of cut give the same time at different rates, which rules out a byte counter.
+/// If both have a series, the deeper cut need only be well below the full rate. Otherwise it must
+/// be well below the shallower cut.
 bool confirms(const Depth& deep, const Depth& shallow, double full_rate) {
   if (!deep.agreed || !shallow.agreed) return false;
   const bool both_series = deep.has_series && shallow.has_series;
@@ -90,7 +93,8 @@ bool confirms(const Depth& deep, const Depth& shallow, double full_rate) {
          shallow.agreed->period.low <= deep.agreed->period.high + slack;
 }
 
-/// Fills in the timer, and finds whether it keeps its phase to the cut in every trial.
+/// Stores the timer's period in `found`, and decides whether a cut restarts the timer. It does if
+/// the increases have the same phase relative to the cut in every trial.
 void set_timer(Increases& found, const Depth& depth, const Series& agreed) {
   found.timer = agreed.likely;
   std::vector<Duration> offsets;
@@ -116,7 +120,8 @@ void set_timer(Increases& found, const Depth& depth, const Series& agreed) {
 Depth better_timed(const Sender& sender, const Depth& depth, const Depth& earlier) {
   // Without a series, the shallower cut is timed better, since its bursts are closer together.
   Depth chosen = depth.has_series && !earlier.has_series ? depth : earlier;
-  // A time that rests on first increases alone may have missed a last, shallow cut.
+  // Without a series, the time counts from the last cut that was seen. A later, shallow cut may
+  // have been missed, so the period may be shorter.
   if (!chosen.has_series && chosen.agreed) {
     const Duration burst = sender.time_of(sender.burst_bytes);
     chosen.agreed->period.low -= scaled(burst, 2 * sender.full_rate / chosen.rate());
@@ -126,16 +131,17 @@ Depth better_timed(const Sender& sender, const Depth& depth, const Depth& earlie
 
 /// Tries ever deeper cuts, and returns the first depth whose time is certainly the timer's.
 std::optional<Depth> find_timer(Sender& sender, std::vector<Depth>& tried) {
-  Duration train{};
+  Duration cnp_duration{};
   for (const double share : {0.7, 0.3, 0.08, 0.02, 0.005}) {
     const bool is_first = share == 0.7;
     if (!is_first && !tried.empty() && tried.back().rate() < share * sender.full_rate) continue;
     if (!is_first || sender.keeps_state) {
-      const std::optional<Duration> longer = train_for_share(sender, share, train + cnp_gap);
+      const std::optional<Duration> longer =
+          cnp_duration_for_share(sender, share, cnp_duration + cnp_gap);
       if (!longer) break;
-      train = *longer;
+      cnp_duration = *longer;
     }
-    Depth depth = watch_depth(sender, train);
+    Depth depth = watch_depth(sender, cnp_duration);
     if (depth.climbs.empty()) continue;
     tried.push_back(depth);
     if (depth.has_series &&
@@ -152,15 +158,16 @@ std::optional<Depth> find_timer(Sender& sender, std::vector<Depth>& tried) {
 
 }  // namespace
 
-std::optional<Duration> train_for_share(Sender& sender, double share, Duration at_least) {
+std::optional<Duration> cnp_duration_for_share(Sender& sender, double share, Duration at_least) {
   // A deferred cut may come as late as the longest cut_period after the last CNP.
   constexpr Duration deferral = 220us;
-  for (Duration train = at_least; train < 3ms; train += train / 2 + cnp_gap) {
+  for (Duration cnp_duration = at_least; cnp_duration < 3ms;
+       cnp_duration += cnp_duration / 2 + cnp_gap) {
     Trial trial(sender, {});
-    const Time end = trial.send_cnps(trial.start(), train);
+    const Time end = trial.send_cnps(trial.start(), cnp_duration);
     if (trial.lowest_rate(trial.start(), end + sender.max_delay + deferral, 16us) <
         share * sender.full_rate)
-      return train;
+      return cnp_duration;
   }
   return {};
 }
@@ -170,9 +177,10 @@ Increases measure_increases(Sender& sender) {
   const std::optional<Depth> timed = find_timer(sender, tried);
   Increases found{.first_after = climb_timeout};
   for (const Depth& depth : tried) {
-    const auto halving = std::ranges::count_if(
-        depth.climbs, [&](const Climb& climb) { return climb.is_halving(sender.full_rate); });
-    found.are_halving = found.are_halving || 2 * halving > std::ssize(depth.climbs);
+    const auto halving = std::ranges::count_if(depth.climbs, [&](const Climb& climb) {
+      return climb.shows_fast_recovery(sender.full_rate);
+    });
+    found.has_fast_recovery = found.has_fast_recovery || 2 * halving > std::ssize(depth.climbs);
     std::vector<Duration> delays;
     for (const Climb& climb : depth.climbs) {
       if (climb.events.size() > 1)
@@ -182,15 +190,15 @@ Increases measure_increases(Sender& sender) {
   }
   if (timed && timed->agreed) set_timer(found, *timed, *timed->agreed);
   // A coarse clock misplaces the small steps near the full rate, by far more than its resolution.
-  if (found.timer && found.are_halving && sender.rig.port(0).resolution() > 200ns) {
+  if (found.timer && found.has_fast_recovery && sender.rig.port(0).resolution() > 200ns) {
     found.period = increase_period_from_averages(sender);
     found.timer = time_of(found.period).value_or(*found.timer);
     found.offset = {};
   }
   if (found.timer) found.first_after = std::min(found.first_after, *found.timer);
-  if (found.timer && found.are_halving) return found;
+  if (found.timer && found.has_fast_recovery) return found;
   found.period = Measurement::failed(
-      found.are_halving
+      found.has_fast_recovery
           ? "the sender's rate recovers in halving steps, but no evenly spaced ones could be found"
           : "after a cut the sender's rate shows no regular, halving steps, so its congestion "
             "control is not DCQCN, or its bursts hide the steps",

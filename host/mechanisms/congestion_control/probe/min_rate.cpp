@@ -8,7 +8,8 @@
 namespace rocelab::dcqcn {
 namespace {
 
-/// A burst of 64 KiB takes over half a second at the lowest min_rate, and two readings take five.
+/// How long the rate may take to settle. At the lowest min_rate, a burst of 64 KiB takes over half
+/// a second, and two readings need five bursts.
 constexpr Duration floor_timeout = 8s;
 constexpr std::int64_t max_cnps = 600'000;
 

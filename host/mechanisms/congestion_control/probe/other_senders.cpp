@@ -11,10 +11,11 @@
 namespace rocelab::dcqcn {
 namespace {
 
-/// Whether continuous CNPs make the sender slower than it is without them. If they do, returns the
-/// curve of its rate. With `only_gross`, they must take a sender that is otherwise fast to a
-/// quarter of its rate, since a long round trip makes a delay-based sender slow and erratic.
-std::optional<Curve> slowed_by_train(Sender& sender, bool only_gross = false) {
+/// Returns the curve of the sender's rate if continuous CNPs slow it, and nothing otherwise. A long
+/// round trip makes a delay-based sender slow and erratic even without CNPs. `needs_deep_cut`
+/// guards against that: the CNPs must then cut the rate to a quarter, and the rate without them
+/// must be at least a fifth of the full rate.
+std::optional<Curve> curve_if_slowed(Sender& sender, bool needs_deep_cut = false) {
   Curve curve;
   const auto late_rate = [&](bool with_cnps) {
     Trial trial(sender, {.at_full_rate = false});
@@ -30,18 +31,18 @@ std::optional<Curve> slowed_by_train(Sender& sender, bool only_gross = false) {
   sender.rig.loop().run_for(100ms);
   const double usual = late_rate(/*with_cnps=*/false);
   if (throttled > 0.85 * usual) return {};
-  if (only_gross && (throttled > usual / 4 || usual < sender.full_rate / 5)) return {};
+  if (needs_deep_cut && (throttled > usual / 4 || usual < sender.full_rate / 5)) return {};
   return curve;
 }
 
-/// Like `slowed_by_train`, with longer round trips if need be. `late` is left with the last of
-/// them.
+/// Like `curve_if_slowed`, but tries longer round trips if CNPs have no effect on a short one. On
+/// return, `late` still delays the ACKs, for the measurements that follow.
 std::optional<Curve> slowed_at_any_round_trip(Sender& sender, std::optional<LateAcks>& late) {
-  std::optional<Curve> curve = slowed_by_train(sender);
+  std::optional<Curve> curve = curve_if_slowed(sender);
   sender.keeps_state = false;
   // A window that CNPs have cut may still fill a short cable, but not a longer round trip.
   late.emplace(sender.rig, curve ? 2us : 20us);
-  if (!curve) curve = slowed_by_train(sender);
+  if (!curve) curve = curve_if_slowed(sender);
   if (!curve) {
     // A window of 512 large packets lasts for 170 us at 100 Gb/s. The engine must also have room
     // to hold back an ACK for every packet.
@@ -49,7 +50,7 @@ std::optional<Curve> slowed_at_any_round_trip(Sender& sender, std::optional<Late
         static_cast<std::int64_t>(Port::max_answers * 3 / 4 * sender.rig.capabilities().mtu(1024));
     late.emplace(sender.rig, std::min<Duration>(200us, sender.time_of(held_bytes)));
     try {
-      curve = slowed_by_train(sender, /*only_gross=*/true);
+      curve = curve_if_slowed(sender, /*needs_deep_cut=*/true);
     } catch (const Wedged&) {
       // Its QP may give up on ACKs that are this late, which says nothing about CNPs.
       curve.reset();
@@ -58,10 +59,10 @@ std::optional<Curve> slowed_at_any_round_trip(Sender& sender, std::optional<Late
   return curve;
 }
 
-/// The minimum rate of a sender that may act once a round trip, or limit a window. Late ACKs put
-/// several CNPs in each round trip, and a window shows as a rate that depends on their lateness.
-/// Returns nothing for a window.
-std::optional<Measurement> floor_of_rate(Sender& sender) {
+/// Measures the minimum rate, or returns nothing if CNPs seem to cut a window. The sender may act
+/// only once a round trip, so the ACKs are delayed to put several CNPs in each. Two delays are
+/// tried, because a window gives a rate that depends on the round trip.
+std::optional<Measurement> min_rate_unless_window(Sender& sender) {
   const auto floor_with = [&](Duration ack_delay) {
     const LateAcks late(sender.rig, ack_delay);
     return measure_min_rate(sender, 1ms, cnp_gap);
@@ -74,7 +75,7 @@ std::optional<Measurement> floor_of_rate(Sender& sender) {
   return first;
 }
 
-Measurement floor_of_window() {
+Measurement window_has_no_min_rate() {
   return Measurement::failed(
       "the sender's lowest rate depends on the round trip, as it does if CNPs cut a window",
       Absence::unknown_behaviour);
@@ -82,8 +83,8 @@ Measurement floor_of_window() {
 
 }  // namespace
 
-Measurement measure_other_min_rate(Sender& sender) {
-  return floor_of_rate(sender).value_or(floor_of_window());
+Measurement measure_non_dcqcn_min_rate(Sender& sender) {
+  return min_rate_unless_window(sender).value_or(window_has_no_min_rate());
 }
 
 bool cuts_a_window(Sender& sender, const Cut& cut) {
@@ -115,10 +116,11 @@ bool is_slowed_by_cnps(Sender& sender) {
   return slowed_at_any_round_trip(sender, late).has_value();
 }
 
-Fingerprint measure_other_sender(Sender& sender, const std::string& why) {
+Fingerprint measure_non_dcqcn_sender(Sender& sender, const std::string& why) {
   using namespace trait;
   std::optional<LateAcks> late;
   const std::optional<Curve> curve = slowed_at_any_round_trip(sender, late);
+  // `Beyond` stands for "never": the sender does not react to CNPs at all.
   if (!curve) return {{sender_cnp_reaction, Measurement::exactly(Beyond{})}};
 
   Fingerprint found;
@@ -133,9 +135,9 @@ Fingerprint measure_other_sender(Sender& sender, const std::string& why) {
   found[sender_rate_scope] = measure_rate_scope(sender);
   bool has_window = false;
   found[sender_min_rate] = attempt([&] {
-    const std::optional<Measurement> floor = floor_of_rate(sender);
+    const std::optional<Measurement> floor = min_rate_unless_window(sender);
     has_window = !floor;
-    return floor.value_or(floor_of_window());
+    return floor.value_or(window_has_no_min_rate());
   });
   late.reset();
   if (has_window) {

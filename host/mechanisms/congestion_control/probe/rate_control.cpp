@@ -62,10 +62,10 @@ void choose_timing_mtu(Sender& sender) {
 /// reacts to a lone CNP.
 bool keeps_state(Sender& sender, const Cut& first) {
   if (Trial(sender, {.at_full_rate = false}).initial_rate() < 0.9 * sender.full_rate) return true;
-  // A shallow cut is soon undone, so a deeper one follows.
-  for (Duration train = 4us; train < 3ms; train *= 3) {
+  // A shallow cut may have been undone before the new QP started, so cut deeper and look again.
+  for (Duration cnp_duration = 4us; cnp_duration < 3ms; cnp_duration *= 3) {
     Trial trial(sender, {.at_full_rate = false});
-    const Time end = trial.send_cnps(trial.start(), train) + first.first_gap;
+    const Time end = trial.send_cnps(trial.start(), cnp_duration) + first.first_gap;
     trial.stream().watch_until(end + 10us);
     if (counted_rate(trial.frames(), end - 10us, end + 10us) < 0.6 * sender.full_rate) break;
   }
@@ -76,9 +76,10 @@ bool keeps_state(Sender& sender, const Cut& first) {
 
 std::optional<CutPeriod> fit_cut_period(Sender& sender, const FirstCuts& first,
                                         const Increases& increases) {
-  if (const std::optional<Measurement> grid = grid_cut_period(sender, first.cuts))
+  if (const std::optional<Measurement> grid = cut_period_from_delays(sender, first.cuts))
     return CutPeriod{*grid};
-  // A lone first cut does not show whether cuts wait for a timer, which would defeat counting.
+  // Counting fails if cuts wait for a timer. A sender that keeps its state gives only one first
+  // cut, which cannot rule that out, so time its cuts as a cross-check.
   const std::optional<Measurement> timed =
       sender.keeps_state ? time_cut_period(sender) : std::nullopt;
   std::optional<CutPeriod> counted = count_cut_period(sender, increases);
@@ -129,12 +130,13 @@ Measurement measure_dcqcn_min_rate(Sender& sender, const Increases& increases,
   return measure_min_rate(sender, descent, holding_gap);
 }
 
-/// Withdraws the first cut if it may not be what it seemed.
+/// Withdraws first_cut, or widens its interval, if an early increase or the minimum rate may have
+/// made the cut look shallower than it is.
 void check_first_cut(Fingerprint& found, const Sender& sender, const FirstCuts& first,
                      const Increases& increases) {
   Measurement& share = found[sender_first_cut];
-  if (first.share_needs && (!increases.timer || increases.runs_free ||
-                            *first.share_needs - sender.min_delay > *increases.timer)) {
+  if (first.share_read_until && (!increases.timer || increases.runs_free ||
+                                 *first.share_read_until - sender.min_delay > *increases.timer)) {
     share = Measurement::failed(
         "the sender's bursts are so far apart that its rate rises before the first cut can be read",
         Absence::hidden);
@@ -168,8 +170,8 @@ Fingerprint measure_cutting_sender(Sender& sender, const FirstCuts& first) {
   });
   if (increases.timer) sender.rest = 12 * *increases.timer;
   // Without a timer, a quick increase shows a sender that acts on each round trip.
-  if (!increases.are_halving && increases.first_after < 40us)
-    return measure_other_sender(sender, "its rate rises again within a few round trips");
+  if (!increases.has_fast_recovery && increases.first_after < 40us)
+    return measure_non_dcqcn_sender(sender, "its rate rises again within a few round trips");
 
   CutPeriod cuts;
   cuts.period =
@@ -187,8 +189,8 @@ Fingerprint measure_cutting_sender(Sender& sender, const FirstCuts& first) {
           : found[sender_increase_period];
   found[sender_rate_scope] = measure_rate_scope(sender);
   found[sender_min_rate] = attempt([&] {
-    return increases.are_halving ? measure_dcqcn_min_rate(sender, increases, cuts.period)
-                                 : measure_other_min_rate(sender);
+    return increases.has_fast_recovery ? measure_dcqcn_min_rate(sender, increases, cuts.period)
+                                       : measure_non_dcqcn_min_rate(sender);
   });
   check_first_cut(found, sender, first, increases);
   return found;
@@ -204,16 +206,17 @@ Fingerprint classify_and_measure(Rig& rig) {
   Sender sender{.rig = rig};
   measure_full_rate(sender);
   choose_timing_mtu(sender);
-  const std::string self_moving = "its rate also falls without them";
+  const std::string falls_without_cnps = "its rate also falls without them";
   if (watch_cut(sender, 0, 100us, /*with_cnp=*/false))
-    return measure_other_sender(sender, self_moving);
+    return measure_non_dcqcn_sender(sender, falls_without_cnps);
   const std::optional<Cut> cut = watch_cut(sender, 0, reaction_timeout);
-  if (!cut) return measure_other_sender(sender, "a lone CNP causes no lasting cut");
+  if (!cut) return measure_non_dcqcn_sender(sender, "a lone CNP causes no lasting cut");
   sender.max_delay = cut->first_gap;
-  if (cuts_a_window(sender, *cut)) return measure_other_sender(sender, "what they cut is a window");
+  if (cuts_a_window(sender, *cut))
+    return measure_non_dcqcn_sender(sender, "what they cut is a window");
   sender.keeps_state = keeps_state(sender, *cut);
   if (!sender.keeps_state && watch_cut(sender, 0, cut->first_gap + 20us, /*with_cnp=*/false))
-    return measure_other_sender(sender, self_moving);
+    return measure_non_dcqcn_sender(sender, falls_without_cnps);
   return measure_cutting_sender(sender, measure_first_cuts(sender, *cut));
 }
 

@@ -9,7 +9,7 @@
 namespace rocelab::dcqcn {
 namespace {
 
-/// Sixty cuts at the longest cut_period.
+/// How long to keep throttling a QP: enough for sixty cuts at the longest cut_period.
 constexpr Duration throttle_timeout = 12ms;
 
 Measurement verdict_of(bool is_slowed, SenderStream& throttled, Time first_cnp, Frames other) {
@@ -64,7 +64,7 @@ Measurement slows_lone_qp(Sender& sender, const std::vector<std::size_t>& addres
 /// Whether CNPs to one QP slow another, which goes to the same address of the tester or not.
 Measurement slows_other_qp(Sender& sender, bool same_address) {
   const auto addresses = [&] {
-    // A trial waits until the sender has recovered from earlier CNPs.
+    // Constructing a Trial waits until the sender has recovered from earlier CNPs.
     if (sender.keeps_state) {
       const Trial recovered(sender, {});
     }

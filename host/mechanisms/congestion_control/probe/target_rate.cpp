@@ -11,7 +11,8 @@ namespace {
 
 constexpr std::size_t max_rounds = 14;
 
-/// Short frames time a slow stream best, but cost more, and do not make bursts any shorter.
+/// Chooses the MTU for the trials. Short frames give more timestamps in each period, but cost more
+/// to process, and do not help if the sender sends them in bursts.
 std::uint32_t mtu_for(const Sender& sender, Duration period) {
   if (period >= 1ms) return 4096;
   return period >= 250us || sender.burst_frames > 4 ? 1024 : 256;
@@ -26,23 +27,25 @@ TargetLowerer::TargetLowerer(Sender& sender, const Increases& increases, const C
       cut_period_(time_of(cuts.period).value_or(std::min<Duration>(period_ / 3, 50us))),
       defers_(cuts.defers),
       mtu_(mtu_for(sender, period_)) {
-  // A free-running timer leaves only a part of the first period.
+  // The bursts that each period must hold for its rate to be read. A free-running timer needs twice
+  // as many, since its first increase may come well within a period of the cut.
   const double needed = (sender.burst_frames > 1 ? 4 : 12) * (increases.runs_free ? 2 : 1);
-  Duration train = std::clamp<Duration>(24 * cut_period_, 100us, 600us);
+  Duration cnp_duration = std::clamp<Duration>(24 * cut_period_, 100us, 600us);
   double bursts = sender.keeps_state ? HUGE_VAL : bursts_after_rounds();
   const std::size_t frames_limit = sender.frames + 150'000;
-  for (int failures = 0; failures < 2 && trains_.size() < max_rounds && bursts > 1.3 * needed;) {
-    if (sender.frames > frames_limit && !trains_.empty() && period_ >= 1ms) break;
-    trains_.push_back(train);
+  for (int failures = 0;
+       failures < 2 && cnp_durations_.size() < max_rounds && bursts > 1.3 * needed;) {
+    if (sender.frames > frames_limit && !cnp_durations_.empty() && period_ >= 1ms) break;
+    cnp_durations_.push_back(cnp_duration);
     const double now = bursts_after_rounds();
     if (now >= needed && now < 0.93 * bursts) {
       bursts = now;
       continue;
     }
-    trains_.pop_back();
-    // A sender that lowers its target at every cut falls too far under a long train.
-    if (now < needed && train > Duration::zero())
-      train = train > cut_period_ ? train / 3 : Duration();
+    cnp_durations_.pop_back();
+    // If the rate fell too far, try fewer CNPs. That happens if every cut lowers the target.
+    if (now < needed && cnp_duration > Duration::zero())
+      cnp_duration = cnp_duration > cut_period_ ? cnp_duration / 3 : Duration();
     else
       ++failures;
   }
@@ -50,22 +53,24 @@ TargetLowerer::TargetLowerer(Sender& sender, const Increases& increases, const C
 
 TargetLowerer::LastCuts TargetLowerer::send_rounds(Trial& trial, bool varied) {
   Random random(sender_.trials);
-  std::vector<std::int64_t> extra_periods(trains_.size());
-  for (int count = 0; varied && !trains_.empty() && count < 2; ++count)
-    extra_periods[random.next() % trains_.size()] = random.between(0, 2);
+  std::vector<std::int64_t> extra_periods(cnp_durations_.size());
+  for (int count = 0; varied && !cnp_durations_.empty() && count < 2; ++count)
+    extra_periods[random.next() % cnp_durations_.size()] = random.between(0, 2);
   // The silence lets a deferred cut happen, and then one increase.
   const Duration silence = cut_period_ + period_ + std::min<Duration>(period_ / 5, 60us);
   Time at = trial.start();
-  for (std::size_t round = 0; round < trains_.size(); ++round)
-    at = trial.send_cnps(at, trains_[round]) + silence + extra_periods[round] * period_;
+  for (std::size_t round = 0; round < cnp_durations_.size(); ++round)
+    at = trial.send_cnps(at, cnp_durations_[round]) + silence + extra_periods[round] * period_;
 
   trial.send_cnps(at);
-  // Alpha, the rates and their timestamp errors all differ between trials, and so average out.
+  // Vary the time between the two CNPs. Alpha, the rates and their timestamp errors then differ
+  // between trials, so the errors average out.
   Duration apart = scaled(period_, 1.9 - 0.1 * spread_fraction(sender_.trials));
   if (cut_period_ * 21 / 20 < apart) {
     trial.send_cnps(at + apart);
   } else {
-    // Every increase before the second cut takes room from the target, so that cut must not wait.
+    // Each increase before the second cut raises the rate that becomes the target. So cause that
+    // cut as early as the cut period allows.
     apart = defers_ ? cut_period_ : cut_period_ * 21 / 20;
     trial.send_cnps(at + (defers_ ? apart / 2 : apart));
   }
@@ -84,7 +89,7 @@ double TargetLowerer::bursts_after_rounds() {
   return static_cast<double>(std::ssize(counted) * frame_bytes) / static_cast<double>(burst_bytes);
 }
 
-bool TargetLowerer::knows_steps() const {
+bool TargetLowerer::can_predict_increases() const {
   return !increases_.runs_free && sender_.max_delay - sender_.min_delay < period_ / 50 &&
          sender_.noise < 1ns;
 }
@@ -96,14 +101,14 @@ std::optional<RateFit> TargetLowerer::fit_between(Frames bursts, Time from, Time
   // Some limiters still send the first frame after a step at its old time.
   if (inside.size() > 6) inside = inside.subspan(1);
   // It takes three bursts to check that a rate was steady, unless the steps' times are known.
-  if (inside.size() < (knows_steps() ? 2U : 3U) || until - from < period_ / 4) return {};
+  if (inside.size() < (can_predict_increases() ? 2U : 3U) || until - from < period_ / 4) return {};
   return RateFit(inside);
 }
 
-/// The increases are where the stream bends. So of all the phases of the timer, the right one
-/// leaves the stream straightest between them.
+/// In a plot of bytes against time, each increase is a bend. So this tries each phase of the timer,
+/// and picks the one for which the plot is straightest between the supposed increases.
 Time TargetLowerer::find_first_increase(Frames bursts, Time cut, std::size_t increases) const {
-  const auto crookedness = [&](Time first) {
+  const auto misfit = [&](Time first) {
     double sum = 0;
     for (std::int64_t index = 0; index < static_cast<std::int64_t>(increases); ++index) {
       const Time from = std::max(first + (index - 1) * period_, cut);
@@ -113,14 +118,14 @@ Time TargetLowerer::find_first_increase(Frames bursts, Time cut, std::size_t inc
     return sum;
   };
   const Time expected = cut + period_ + increases_.offset;
-  if (knows_steps()) return expected;
+  if (can_predict_increases()) return expected;
   // Another phase must be clearly better than the expected one.
   Time best = expected;
-  double least = increases_.runs_free ? HUGE_VAL : crookedness(expected) - 1;
+  double least = increases_.runs_free ? HUGE_VAL : misfit(expected) - 1;
   constexpr int phases = 64;
   for (int phase = 1; phase <= phases; ++phase) {
     const Time first = cut + period_ / 10 + period_ * phase / phases;
-    if (const double score = crookedness(first); score < least) {
+    if (const double score = misfit(first); score < least) {
       least = score;
       best = first;
     }
@@ -133,7 +138,8 @@ Recovery TargetLowerer::watch_recovery(std::size_t increases, bool varied) {
   const LastCuts cnps = send_rounds(trial, varied);
   const Time earliest_cut = cnps.second + sender_.min_delay + increases_.offset;
   const Time cut = cnps.second + sender_.max_delay;
-  // Hyper increase can bring the sender to a costly rate, and by then there is no more to learn.
+  // Stop early once hyper increase has raised the rate far. The additive steps are over by then,
+  // and a fast stream is costly to process.
   const auto rate_after = [&](std::size_t increase) {
     const Time from = cut + static_cast<std::int64_t>(increase) * period_;
     trial.stream().watch_until(from + period_ * 11 / 10);
@@ -147,7 +153,7 @@ Recovery TargetLowerer::watch_recovery(std::size_t increases, bool varied) {
 
   const std::vector<StreamFrame> bursts = trial.bursts(cnps.first);
   const Time first = find_first_increase(bursts, cut, increases);
-  // An increase that came close to the cut cannot be counted, nor placed before or after it.
+  // Discard the trial if an increase came so close to the cut that their order is unknown.
   if (increases_.runs_free && first > earliest_cut + period_ * 19 / 20) return {};
   const Time last_increase =
       increases_.runs_free ? first - period_

@@ -24,11 +24,13 @@ struct Recovery {
 /// Mb/s is far easier to measure at a low rate, and a byte counter adds fewer increases there.
 ///
 /// A cut that follows an increase sets the target to the current rate. So the target falls with
-/// each round of a train of CNPs and an increase. Two lone CNPs end the rounds, with an increase
-/// between them, so that the times of the last cut and of the increases are known.
+/// each round, which is a run of CNPs and then a wait for an increase. After the rounds come two
+/// lone CNPs with an increase between them, so that the times of the last cut and of the increases
+/// are known.
 class TargetLowerer {
  public:
-  /// Finds the rounds that go lowest while they leave enough bursts between two increases.
+  /// Chooses the rounds that lower the rate furthest, while still leaving enough bursts between two
+  /// increases to read the rate.
   TargetLowerer(Sender& sender, const Increases& increases, const CutPeriod& cuts);
 
   /// Runs a trial through a number of `increases`. With `varied`, two rounds wait for more
@@ -47,8 +49,9 @@ class TargetLowerer {
   LastCuts send_rounds(Trial& trial, bool varied);
   /// Returns how many bursts follow the last cut within a period, after the present rounds.
   double bursts_after_rounds();
-  /// Whether the sender is so exact that its increases come whole periods after its CNP's cut.
-  bool knows_steps() const;
+  /// Whether the times of the increases can be predicted from that of the CNP. That takes a timer
+  /// that restarts at a cut, a nearly constant reaction time, and almost no noise.
+  bool can_predict_increases() const;
   /// Fits the rate between two times. Returns nothing if they hold too few bursts.
   std::optional<RateFit> fit_between(Frames bursts, Time from, Time until) const;
   /// Returns the time of the first increase after a cut at about `cut`.
@@ -60,8 +63,8 @@ class TargetLowerer {
   Duration cut_period_;
   bool defers_;
   std::uint32_t mtu_;
-  /// The length of each round's train.
-  std::vector<Duration> trains_;
+  /// For how long each round sends CNPs.
+  std::vector<Duration> cnp_durations_;
   Curve curve_;
 };
 
