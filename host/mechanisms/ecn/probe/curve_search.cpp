@@ -13,10 +13,13 @@ constexpr double negligible_rise = 0.004;
 /// Enough frames to tell the jump at kmax from the ramp.
 constexpr double comparison_frames = 2 * MarkTally::frames_to_classify;
 
-/// A queue's depth is a whole number of frames, and a switch may or may not count the frame that it
-/// is judging. So kmax lies within two frames above the last depth on the ramp, which is the
-/// "edge". Jitter mixes the certain marks beyond the edge into the depths just below it. The "base"
-/// is the greatest depth that is free of those, and pmax is sampled there.
+/// Measures the marking curve by holding the queue at chosen depths, which are counted in frames.
+///
+/// The "foot" is the depth at which marks begin. A depth is "saturated" if every frame is marked
+/// there. The "edge" is the last depth on the ramp. Kmax lies within two frames above it, because a
+/// switch may or may not count the frame that it is judging. Jitter makes some frames just below
+/// the edge meet a saturated depth, which inflates the share of marks there. The "base" is the
+/// greatest depth that is free of this effect, and pmax is sampled there.
 class CurveSearch {
  public:
   CurveSearch(SteadyQueue& queue, Saturation& saturation, const CurveGoals& goals)
@@ -29,10 +32,10 @@ class CurveSearch {
       saturated_ = saturation_.depth();
       edge_ = saturation_.last_unsaturated();
       last_on_ramp_ = saturated_.value_or(edge_ + 1) - 1;
-      base_ = edge_ - whole_frames(blur().deeper + blur().shallower);
+      base_ = edge_ - whole_frames(depth_error().deeper + depth_error().shallower);
       find_foot();
-      find_hidden_blur();
-      if (saturated_ && edge_ - base_ > 1 && blur_matters()) {
+      find_hidden_error();
+      if (saturated_ && edge_ - base_ > 1 && depth_error_matters()) {
         find_edge();
         find_foot();
       }
@@ -55,23 +58,24 @@ class CurveSearch {
   }
 
  private:
-  /// Rounds a blur up. Even a tiny one can move a frame across a departure, so the result is at
-  /// least 1.
-  static int whole_frames(double blur) { return static_cast<int>(std::ceil(blur + 0.25)); }
+  /// Rounds an error of the depth up to whole frames. Even a tiny error can swap the order of an
+  /// arrival and a departure, so the result is at least 1.
+  static int whole_frames(double error) { return static_cast<int>(std::ceil(error + 0.25)); }
 
-  SteadyQueue::Blur blur() const {
-    SteadyQueue::Blur sum = queue_.blur();
-    sum.deeper += hidden_blur_ / 2.0;
-    sum.shallower += hidden_blur_ / 2.0;
+  SteadyQueue::DepthError depth_error() const {
+    SteadyQueue::DepthError sum = queue_.depth_error();
+    sum.deeper += hidden_error_ / 2.0;
+    sum.shallower += hidden_error_ / 2.0;
     return sum;
   }
 
   const MarkTallies& tallies() const { return queue_.tallies(); }
   CurveFoot foot() const { return {tallies(), base_}; }
   MarkTally tally_at(int depth) const { return pool_tallies(tallies(), depth, depth).tally; }
-  /// The frames at the base. A tester that runs late scatters them over the nearby depths.
+  /// The tally at the base, which is the highest usable point of the ramp. It includes the depths
+  /// just below, over which a tester that runs late scatters its frames.
   PooledTally top() const {
-    return pool_tallies(tallies(), base_ - static_cast<int>(blur().deeper), base_);
+    return pool_tallies(tallies(), base_ - static_cast<int>(depth_error().deeper), base_);
   }
 
   CurveBounds::Family family() const {
@@ -86,11 +90,14 @@ class CurveSearch {
     return share / std::max(depth - (start.low() + start.first_mark()) / 2, 1.0);
   }
   double slope() const { return slope_to(top().depth, top().tally.share().value); }
+  /// How much the ramp may rise between the base and kmax.
   double unseen_rise() const {
-    return saturated_ ? slope() * (last_on_ramp_ + 1.5 - top().depth + blur().bias) : 0;
+    return saturated_ ? slope() * (last_on_ramp_ + 1.5 - top().depth + depth_error().bias) : 0;
   }
 
-  bool blur_matters() const {
+  /// Whether the depths from the base to the edge must be sampled. They must if they may hold the
+  /// whole ramp, a noticeable part of its rise, or a noticeable part of kmax.
+  bool depth_error_matters() const {
     constexpr double negligible_share_of_kmax = 0.01;
     return foot().first_mark() >= base_ || slope() * (edge_ - base_) > negligible_rise ||
            edge_ - base_ > negligible_share_of_kmax * edge_;
@@ -99,7 +106,7 @@ class CurveSearch {
   void find_foot() {
     narrow_foot(queue_, base_,
                 {.tolerance = goals_.kmin,
-                 .blur = blur().deeper + blur().bias,
+                 .depth_error = depth_error().deeper + depth_error().bias,
                  .needs_ramp_length = saturated_.has_value()});
   }
 
@@ -110,10 +117,10 @@ class CurveSearch {
     return tally_at(depth).share().value;
   }
 
-  /// Some blur shows in no timestamp, such as that of a counter which is updated in batches. The
-  /// share at the base then lies far above the line of the ramp. The base is lowered until it does
-  /// not.
-  void find_hidden_blur() {
+  /// Lowers the base to allow for errors of the depth that no timestamp shows, as when the switch
+  /// updates its counter in batches. Such an error puts the share at the base far above the line of
+  /// the ramp, so the base is lowered until its share fits that line.
+  void find_hidden_error() {
     constexpr int max_step = 32;
     for (int step = 4; step <= max_step && base_ - step >= foot().first_mark(); step *= 2) {
       const double upper = sampled_share(base_);
@@ -123,17 +130,17 @@ class CurveSearch {
       if (upper - lower <= 2 * step * slope_to(base_ - step, lower) + 4 * std::sqrt(variance))
         return;
       base_ -= step;
-      hidden_blur_ += step;
+      hidden_error_ += step;
     }
   }
 
-  /// Steps through the blurred depths, and puts the edge where half of the jump to certain marking
-  /// has shown.
+  /// Steps up from the base, and puts the edge where the share of marks is halfway between the ramp
+  /// and 100%.
   void find_edge() {
     constexpr int max_steps = 16;
     const int last = edge_;
     const int stride = (last - base_) / max_steps + 1;
-    const int clearance = (whole_frames(blur().deeper) + stride - 1) / stride * stride;
+    const int clearance = (whole_frames(depth_error().deeper) + stride - 1) / stride * stride;
     for (int depth = std::max(base_, 0) + stride; depth <= last; depth += stride) {
       const double below = sampled_share(depth - clearance);
       const double on_ramp = below + slope_to(depth - clearance, below) * clearance;
@@ -143,11 +150,12 @@ class CurveSearch {
         break;
       }
     }
-    base_ = std::max(base_, edge_ - whole_frames(blur().deeper) - stride / 2);
+    base_ = std::max(base_, edge_ - whole_frames(depth_error().deeper) - stride / 2);
   }
 
-  /// Samples the base until the interval of its share fits in what the unseen rise leaves of the
-  /// tolerance. If that rise is not negligible, it also samples the edge.
+  /// Samples the base until pmax is within its tolerance. The unseen rise uses up a part of that
+  /// tolerance, and the interval of the base's share must fit in the rest. If the ramp rises
+  /// noticeably from the base to the edge, the edge is sampled too.
   void sample_top() {
     const double rise = unseen_rise();
     const bool is_hopeless = rise > (goals_.may_refine ? max_unseen_rise : 2 * goals_.pmax_width);
@@ -164,19 +172,20 @@ class CurveSearch {
     if (slope() * (edge_ - base_) > negligible_rise) narrow(edge_, [&] { return tally_at(edge_); });
   }
 
-  /// A ramp of equal steps with a pmax of 1 ends in a step that marks every frame. No packet shows
-  /// whether that step lies below kmax or above it. If the jump at the edge is such a step, this
-  /// returns its width. The share is then flat for one width below the edge, and falls there by as
-  /// much as the jump.
+  /// Detects a ramp that climbs in equal steps to a pmax of 1, and returns the width of a step. The
+  /// last step of such a ramp marks every frame, so no packet shows whether it lies below kmax or
+  /// above it. The sign of such a ramp is that the share is flat for one width below the edge, and
+  /// then falls by as much as it jumps at the edge.
   std::optional<double> saturated_step_width() {
-    // These are the steps of ramps that have 3 to 40 of them.
+    // The heights of one step, for ramps of 3 to 40 steps.
     constexpr double highest_step = 0.35;
     constexpr double lowest_step = 0.025;
     const double jump = 1 - top().tally.share().value;
     if (family() != CurveBounds::Family::ramp || jump > highest_step || jump < lowest_step)
       return {};
     if (jump / slope() < 2 * (edge_ - base_) + 1) return {};
-    // So many frames give a difference of two shares a standard deviation of a twelfth of the jump.
+    // With this many frames at each depth, the difference of two shares has a standard deviation of
+    // a twelfth of the jump.
     const double frames = 288 / jump;
     const auto share_below_edge = [&](double distance) {
       const int depth = std::clamp(static_cast<int>(std::round(edge_ - distance)), 0, base_);
@@ -195,7 +204,7 @@ class CurveSearch {
 
   Estimate kmin() const {
     const CurveFoot start = foot();
-    const SteadyQueue::Blur error = blur();
+    const SteadyQueue::DepthError error = depth_error();
     const double high = start.first_mark() + 1 + error.deeper;
     const double low = std::max(start.low() - error.bias, 0.0);
     if (family() != CurveBounds::Family::threshold) return {low, (low + high) / 2, high};
@@ -204,11 +213,12 @@ class CurveSearch {
   }
 
   Estimate kmax() const {
-    const SteadyQueue::Blur error = blur();
+    const SteadyQueue::DepthError error = depth_error();
     const double low = std::max(std::min<double>(edge_, base_ + 1) - error.deeper, 0.0);
     if (!saturated_) return {low, low, low};
     double high = *saturated_ + 1 + error.deeper;
-    // If the ramp rises all the way to 1, its last percent or two passes for saturated.
+    // If the ramp rises all the way to 1, its last percent or two looks saturated, so kmax may lie
+    // beyond the first saturated depth.
     const double least_share = tally_at(*saturated_).share().low;
     if (family() == CurveBounds::Family::ramp && slope() > 0 && pmax().high >= least_share)
       high += (1 - least_share) / slope();
@@ -216,9 +226,9 @@ class CurveSearch {
     return {low, std::max(edge_ < 0 ? high / 2 : edge_ + 1.0, low), high};
   }
 
-  /// The share at the base is a lower bound. The ramp is taken to go on at its mean slope from
-  /// there, unless the share at the edge shows that it is flatter, as the top step of a staircase
-  /// is.
+  /// Estimates pmax by extending the ramp from the base to kmax at its mean slope. The share at the
+  /// base is the lower bound. If the share at the edge shows a flatter top, as a stepped ramp has,
+  /// the estimate is lowered to match.
   Estimate pmax() const {
     const PooledTally base = top();
     const Estimate share = base.tally.share();
@@ -227,18 +237,20 @@ class CurveSearch {
     Estimate found{share.low, share.value + rise_to_edge, share.high + unseen_rise()};
     if (rise_to_edge > negligible_rise && tally_at(edge_).is_classified()) {
       const Estimate at_edge = tally_at(edge_).share();
-      // With sharp timing, an edge that lies on the line is free of the jump, and bounds pmax too.
+      // With precise timing, the edge's share may still lie on the ramp's line. It is then not
+      // inflated by the jump at kmax, and is a lower bound on pmax too.
       if (edge_ - base_ == 1 && at_edge.value <= share.high + rise_to_edge)
         found.low = std::clamp(at_edge.low, share.low, share.low + rise_to_edge);
       found.value = std::clamp(at_edge.value, share.value, found.value);
       found.high = std::min(found.high, at_edge.high + unseen_rise() - rise_to_edge);
     }
-    found.value = std::min(found.value + slope() * (0.5 + blur().bias), 1.0);
+    found.value = std::min(found.value + slope() * (0.5 + depth_error().bias), 1.0);
     found.low = std::min(found.low, found.value);
     found.high = std::clamp(found.high, found.value, 1.0);
     // If jitter hides much of the ramp, the slope of what is left says little of its top.
-    const double hidden_depths = last_on_ramp_ + blur().deeper - base.depth;
-    if (blur().deeper >= 1 && 2 * hidden_depths > base.depth - foot().first_mark()) found.high = 1;
+    const double hidden_depths = last_on_ramp_ + depth_error().deeper - base.depth;
+    if (depth_error().deeper >= 1 && 2 * hidden_depths > base.depth - foot().first_mark())
+      found.high = 1;
     return found;
   }
 
@@ -250,8 +262,8 @@ class CurveSearch {
   int base_ = 0;
   /// The greatest depth that the edge may have. It is `edge_` unless depths were skipped.
   int last_on_ramp_ = 0;
-  /// The frames by which `find_hidden_blur` has lowered the base.
-  int hidden_blur_ = 0;
+  /// The frames by which `find_hidden_error` has lowered the base.
+  int hidden_error_ = 0;
 };
 
 }  // namespace

@@ -25,8 +25,9 @@ struct CurveBounds {
 
 /// What a search must measure to within the tolerance.
 struct CurveGoals {
-  /// It is empty if kmin is needed only for the slope of the ramp.
+  /// The tolerance of kmin. It is empty if kmin is needed only for the slope of the ramp.
   std::optional<Tolerance> kmin;
+  /// The widest acceptable interval for pmax.
   double pmax_width = 0;
   /// Whether a search with shorter frames follows if the ramp is steep.
   bool may_refine = false;

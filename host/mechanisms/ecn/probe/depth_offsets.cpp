@@ -18,25 +18,28 @@ FullQueue overflow_queue(SwitchPath& path, SwitchQueue& queue) {
   return {.depth = static_cast<int>(capacity) - 1,
           .lacks_headroom =
               trial.xoff_at && trial.lost_any() && std::ranges::count_if(queued, in_headroom) < 3,
-          .counted = queue.uses_pfc() ? passages_of(trial, queued) : SteadyQueue::Passages(),
+          .paused_burst =
+              queue.uses_pfc() ? mark_samples_of(trial, queued) : SteadyQueue::MarkSamples(),
           .pipeline_frames = static_cast<int>(path.latency() / path.min_gap(trial.size) + 1)};
 }
 
 void allow_for_offsets(CurveBounds& bounds, MarkingPoint point, const FullQueue& full,
                        const Saturation& saturation) {
-  // More escaped frames than an egress FIFO holds are the work of an average.
+  // The most frames that an egress FIFO is assumed to hold. If more escaped marking, the cause is a
+  // moving average of the depth.
   constexpr int max_fifo_frames = 8;
   const bool at_dequeue = point == MarkingPoint::dequeue;
   const int fifo = at_dequeue ? std::min(saturation.escaped_frames(), max_fifo_frames) : 0;
 
-  // A switch that counts the frames in its pipeline marks a held queue early. The burst then shows
-  // unmarked frames beyond the kmax of the holds.
+  // A switch that counts the frames in its pipeline marks a held queue too early. The paused burst
+  // has no such offset, so it then shows unmarked frames beyond the kmax that the holds found.
+  // `early` is that difference.
   int deepest_unmarked = 0;
   const int unsettled = at_dequeue ? max_fifo_frames + 2 * saturation.lag() : 0;
-  for (const SteadyQueue::Passage& passage : full.counted | std::views::drop(unsettled)) {
-    if (!passage.marked)
+  for (const SteadyQueue::MarkSample& frame : full.paused_burst | std::views::drop(unsettled)) {
+    if (!frame.marked)
       deepest_unmarked =
-          std::max(deepest_unmarked, at_dequeue ? passage.leaving : passage.entering);
+          std::max(deepest_unmarked, at_dequeue ? frame.dequeue_depth : frame.enqueue_depth);
   }
   double early = deepest_unmarked + 1 - bounds.kmax.value;
   if (bounds.family == CurveBounds::Family::open_ramp || deepest_unmarked < bounds.kmax.high ||
@@ -46,7 +49,8 @@ void allow_for_offsets(CurveBounds& bounds, MarkingPoint point, const FullQueue&
   for (Estimate* depth : {&bounds.kmin, &bounds.kmax}) {
     depth->low -= fifo;
     depth->high += early;
-    // At enqueue, an average that trails the burst looks the same, and the holds are then right.
+    // Move the estimate only for marking at dequeue. At enqueue, a moving average that lags behind
+    // the burst leaves the same unmarked frames, and the holds' estimate is then correct.
     if (at_dequeue) depth->value += early;
   }
 }

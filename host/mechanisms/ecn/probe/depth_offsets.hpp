@@ -13,9 +13,10 @@ struct FullQueue {
   int depth = 0;
   /// The switch dropped frames almost as soon as it had sent a pause frame.
   bool lacks_headroom = false;
-  /// The burst's frames, if the queue was paused. It then filled before it drained, so their depths
-  /// are counts that no timing affects.
-  SteadyQueue::Passages counted;
+  /// The burst's frames if the queue was paused, and otherwise empty. A paused queue fills
+  /// completely before it drains, so these depths are exact counts that do not depend on
+  /// timestamps.
+  SteadyQueue::MarkSamples paused_burst;
   /// The most frames that the switch's pipeline holds.
   int pipeline_frames = 0;
 };

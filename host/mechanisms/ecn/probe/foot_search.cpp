@@ -5,8 +5,8 @@
 namespace rocelab {
 namespace {
 
-/// Samples the end of the ramp until it has enough marks to anchor the foot, or so many frames
-/// without one that there can be no ramp.
+/// Samples the end of the ramp until there are enough marks for CurveFoot's anchor, or until so
+/// many frames have gone unmarked that there can be no ramp.
 void find_anchor(SteadyQueue& queue, int ramp_end) {
   constexpr double frames_to_exclude_ramp = 16'000;
   if (ramp_end < 0) return;
@@ -25,8 +25,9 @@ void find_anchor(SteadyQueue& queue, int ramp_end) {
 // bound, and otherwise the frames raise the lower bound.
 void narrow_foot(SteadyQueue& queue, int ramp_end, const FootGoal& goal) {
   constexpr double max_frames = 12e6;
-  // One frame of the tolerance is kept for the doubt whether a frame counts in its own depth. On a
-  // faint ramp that would triple the work, so it is given up after this many frames.
+  // It is unknown whether a frame counts in its own depth, so the search reserves one frame of the
+  // tolerance for that. On a ramp with few marks the reserve would triple the work, so it is
+  // dropped once this many frames have been sent.
   constexpr double cheap_frames = 60'000;
   find_anchor(queue, ramp_end);
   for (double spent = 0; spent < max_frames;) {
@@ -36,7 +37,7 @@ void narrow_foot(SteadyQueue& queue, int ramp_end, const FootGoal& goal) {
     if (goal.needs_ramp_length) allowed /= 8;
     if (goal.tolerance) {
       const double frames = 0.98 * goal.tolerance->at(foot.low() * queue.size()) / queue.size();
-      const double left = std::max(frames - goal.blur - (is_cheap ? 1 : 0), frames / 3);
+      const double left = std::max(frames - goal.depth_error - (is_cheap ? 1 : 0), frames / 3);
       allowed = goal.needs_ramp_length ? std::min(allowed, left) : left;
     }
     // Only whole depths can be sampled, so a width near one frame would take endless frames.

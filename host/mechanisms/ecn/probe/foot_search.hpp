@@ -8,8 +8,8 @@ namespace rocelab {
 struct FootGoal {
   /// The tolerance of kmin, if it is to be measured.
   std::optional<Tolerance> tolerance;
-  /// The frames of that tolerance that the blur of the depth takes up.
-  double blur = 0;
+  /// The error of the estimated depths, in frames. It uses up a part of that tolerance.
+  double depth_error = 0;
   /// Whether the ramp's length is needed too, for its slope and to tell it from a threshold.
   bool needs_ramp_length = false;
 };

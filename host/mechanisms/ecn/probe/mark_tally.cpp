@@ -49,11 +49,12 @@ Estimate MarkTally::share() const {
   if (frames_ == 0) return {0, 0, 1};
   const double square = share_deviations * share_deviations;
   const double middle = (marks_ + square / 2) / (frames_ + square);
-  const double reach = share_deviations *
-                       std::sqrt(marks_ * (frames_ - marks_) / frames_ + square / 4) /
-                       (frames_ + square);
+  const double half_width = share_deviations *
+                            std::sqrt(marks_ * (frames_ - marks_) / frames_ + square / 4) /
+                            (frames_ + square);
   const double value = marks_ / frames_;
-  return {std::clamp(middle - reach, 0.0, value), value, std::clamp(middle + reach, value, 1.0)};
+  return {std::clamp(middle - half_width, 0.0, value), value,
+          std::clamp(middle + half_width, value, 1.0)};
 }
 
 double MarkTally::frames_for(double width) const {
@@ -121,7 +122,8 @@ double CurveFoot::frames_to_exclude(double foot, int depth) const {
 bool marks_fall_with_depth(const MarkTallies& tallies) {
   if (tallies.empty()) return false;
   constexpr int ranges = 16;
-  // Marks come in runs when the queue dips, so chance goes a little beyond the intervals.
+  // The share must fall by this much more than the confidence intervals allow. Those assume
+  // independent marks, but a dip of the queue affects a whole run of frames.
   constexpr double min_fall = 0.1;
   const int width = tallies.rbegin()->first / ranges + 1;
   double reached = 0;

@@ -12,14 +12,16 @@ namespace {
 
 using namespace trait;
 
-/// Sweeps the queue through all of its depths, which no search has chosen. This gives the raw
-/// curve, and tests the searches' one assumption.
+/// Sweeps the queue through all of its depths, and not only those that the searches chose. This
+/// gives the raw curve, and tests the searches' assumption that the share of marks rises with
+/// depth.
 MarkTallies sweep_curve(SteadyQueue& queue, const Saturation& saturation, MarkingPoint point) {
   const int depth = std::min(saturation.safe_depth() * 5 / 4, saturation.deepest());
   MarkTallies swept;
-  for (const SteadyQueue::Passage& passage :
-       queue.sweep(depth, std::max({4096, 2 * depth, 8 * queue.settling()})))
-    swept[point == MarkingPoint::enqueue ? passage.entering : passage.leaving].add(passage.marked);
+  for (const SteadyQueue::MarkSample& frame :
+       queue.sweep(depth, std::max({4096, 2 * depth, 8 * queue.settling_frames()})))
+    swept[point == MarkingPoint::enqueue ? frame.enqueue_depth : frame.dequeue_depth].add(
+        frame.marked);
   return swept;
 }
 
@@ -34,9 +36,10 @@ Curve curve_in_bytes(const MarkTallies& swept, const SteadyQueue& queue) {
   return counts.curve();
 }
 
-/// Narrows pmax on a ramp so steep that one frame changes the probability noticeably. Shorter
-/// frames come closer to kmax. They give no depth, since they may fill buffer cells less well, but
-/// the probability at kmax is the same for them. The result is used only if it bears that out.
+/// Measures pmax again with shorter frames, for a ramp so steep that one long frame changes the
+/// probability noticeably. Shorter frames can hold the queue closer to kmax. They are not used for
+/// kmin or kmax, since they may fill buffer cells less well, but pmax is the same for them. The new
+/// result is used only if it agrees with the `coarse` one.
 Estimate refine_pmax(SwitchPath& path, SwitchQueue& queue, const CurveBounds& coarse,
                      double pmax_width) {
   const SwitchPath::Sizes sizes = path.sizes();
@@ -64,7 +67,7 @@ Fingerprint report_bounds(CurveBounds bounds, double frame_bytes, const Curve& c
                      frames.high * frame_bytes},
                     0);
   };
-  // A twin must be able to take the values.
+  // Keep the values valid for a twin: kmin at most kmax, and pmax within its trait's range.
   bounds.kmin.value = std::min(bounds.kmin.value, bounds.kmax.value);
   bounds.kmin.low = std::min(bounds.kmin.low, bounds.kmin.value);
   bounds.pmax.value = std::max(bounds.pmax.value, magnitude(switch_ecn_pmax.range.low).value_or(0));
@@ -92,11 +95,11 @@ Fingerprint measure_by_holding(SwitchPath& path) {
     return unmarked_up_to((saturation.deepest() + 1.0) * steady.size(), steady.evidence());
 
   const Tolerance kmin_tolerance = rig.tolerance(switch_ecn_kmin);
-  // A polling core falls behind with short frames. And they do not help against jitter, which blurs
-  // the depth by the same number of bytes at any size.
+  // Shorter frames are not tried on a polling core, which cannot keep up with them. Nor are they
+  // tried if jitter dominates, since its error is the same number of bytes at any frame size.
   const CurveGoals goals{.kmin = kmin_tolerance,
                          .pmax_width = 0.95 * rig.tolerance(switch_ecn_pmax).at(0.0),
-                         .may_refine = !rig.max_lateness() && steady.blur().deeper < 1};
+                         .may_refine = !rig.max_lateness() && steady.depth_error().deeper < 1};
   CurveBounds bounds = search_curve(steady, saturation, goals);
   const std::optional<MarkingPoint> point =
       find_marking_point(steady, saturation, full.pipeline_frames);
@@ -129,10 +132,11 @@ Fingerprint measure_by_holding(SwitchPath& path) {
         "the deepest queue that the tester's core could hold did not mark every frame; use a card",
         Absence::unreachable, curve);
   }
-  // A blur of more than this is the tester's, and leaves no useful interval.
-  constexpr double widest_blur_bytes = 500e3;
+  // An interval for kmax that is wider than this comes from the tester's own jitter, and is
+  // useless.
+  constexpr double max_interval_bytes = 500e3;
   if (rig.max_lateness() &&
-      (bounds.kmax.high - bounds.kmax.low) * steady.size() > widest_blur_bytes) {
+      (bounds.kmax.high - bounds.kmax.low) * steady.size() > max_interval_bytes) {
     found[switch_ecn_kmin] = found[switch_ecn_kmax] = found[switch_ecn_pmax] = Measurement::failed(
         "the tester's core could not hold the queue at a steady depth; use a card",
         Absence::unreachable, curve);

@@ -34,8 +34,9 @@ Measurement pmax_of_threshold(const Curve& curve) {
       curve);
 }
 
-// The tester's single port is paused, or its frames are dropped, at a depth that several ports
-// together could exceed. So no marks mean "never" only if the queue passed the largest ecn_kmin.
+// Kmin is "never" (`Beyond`) only if the queue was deeper than the largest ecn_kmin. Otherwise the
+// depth is only a lower bound: the switch pauses or drops the tester's single port at a depth that
+// several ports together could exceed.
 Fingerprint unmarked_up_to(double bytes, const std::vector<Evidence>& evidence) {
   using namespace trait;
   const Value deepest = with_magnitude(Bytes(), bytes);

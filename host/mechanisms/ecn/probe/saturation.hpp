@@ -17,7 +17,8 @@ class Saturation {
   std::optional<int> depth() const { return first_saturated_depth(queue_.tallies()); }
   /// The greatest depth below that one at which frames went unmarked, or -1 if there is none.
   int last_unsaturated() const;
-  /// A depth at which every frame is marked despite any blur, or else the deepest.
+  /// A depth at which every frame is marked despite the errors of the depth. It is at most
+  /// `deepest`.
   int safe_depth() const;
 
   /// The number of frames by which marking trails a sudden change of depth. It is about zero unless

@@ -10,25 +10,29 @@
 namespace rocelab {
 namespace {
 
-SteadyQueue::Passage passage_of(const SwitchTrial& trial, const QueuedFrame& entry) {
-  return {.entering = static_cast<int>(entry.entering.low),
-          .leaving = static_cast<int>(entry.leaving.low) - 1,
+SteadyQueue::MarkSample mark_sample_of(const SwitchTrial& trial, const QueuedFrame& entry) {
+  return {.enqueue_depth = static_cast<int>(entry.entering.low),
+          .dequeue_depth = static_cast<int>(entry.leaving.low) - 1,
           .marked = trial.frames[entry.index].marked};
 }
 
 }  // namespace
 
-SteadyQueue::Passages passages_of(const SwitchTrial& trial,
-                                  const std::vector<QueuedFrame>& queued) {
-  SteadyQueue::Passages passages;
-  passages.reserve(queued.size());
-  for (const QueuedFrame& entry : queued) passages.push_back(passage_of(trial, entry));
-  return passages;
+SteadyQueue::MarkSamples mark_samples_of(const SwitchTrial& trial,
+                                         const std::vector<QueuedFrame>& queued) {
+  SteadyQueue::MarkSamples samples;
+  samples.reserve(queued.size());
+  for (const QueuedFrame& entry : queued) samples.push_back(mark_sample_of(trial, entry));
+  return samples;
 }
 
-// A slow frame holds up those behind it. In a hold, each of them is one gap less late than the one
-// before. At half the rate, each gains two gaps and waits one more for the egress port, which comes
-// to the same. So the delays that can be seen at half the rate are those that a hold hides.
+// Measures how much the pipeline's delay varies during a hold. A hold cannot show that itself,
+// because the wait in the queue hides it. So this sends at half the rate, where no queue forms.
+//
+// The delays are the same in both cases. A slow frame holds up those behind it. In a hold, frames
+// are sent one gap apart, so each is delayed by one gap less than the one before. At half the rate,
+// they are sent two gaps apart but leave the egress port one gap apart, so each is again delayed by
+// one gap less.
 SteadyQueue::SteadyQueue(SwitchPath& path, SwitchQueue& queue, std::uint32_t size)
     : path_(path), queue_(queue), size_(size) {
   constexpr int frames = 2000;
@@ -47,7 +51,7 @@ SteadyQueue::SteadyQueue(SwitchPath& path, SwitchQueue& queue, std::uint32_t siz
   mean_transit_ = std::reduce(times.begin(), times.end()) / std::ssize(times);
 }
 
-SteadyQueue::Blur SteadyQueue::blur() const {
+SteadyQueue::DepthError SteadyQueue::depth_error() const {
   const Lag lag = path_.rig().lag();
   const auto in_frames = [&](Duration time) {
     return static_cast<double>(
@@ -59,40 +63,42 @@ SteadyQueue::Blur SteadyQueue::blur() const {
           .bias = in_frames(mean_transit_ - transit_.usual)};
 }
 
-void SteadyQueue::set_settling(int frames) {
-  if (frames > settling_) {
+void SteadyQueue::set_settling_frames(int frames) {
+  if (frames > settling_frames_) {
     tallies_.clear();
-    examples_ = {};
+    evidence_ = {};
   }
-  settling_ = frames;
+  settling_frames_ = frames;
 }
 
-SteadyQueue::Passages SteadyQueue::hold(int depth, double frames) {
+SteadyQueue::MarkSamples SteadyQueue::hold(int depth, double frames) {
   const std::size_t fill = frames_for(depth);
   const auto wanted = static_cast<std::size_t>(std::ceil(frames));
   const SwitchTrial trial =
-      queue_.hold_depth(fill, fill, settling_ + wanted + fill, size_, transit_.usual);
-  // The first hold is the deepest, so its queue is the least likely to have run empty.
-  if (!std::exchange(knows_drain_, true)) queue_.learn_drain_gap(trial);
+      queue_.hold_depth(fill, fill, settling_frames_ + wanted + fill, size_, transit_.usual);
+  // Learn the drain rate from the first hold. It is the deepest, so its queue is the least likely
+  // to have run empty.
+  if (!std::exchange(knows_drain_gap_, true)) queue_.learn_drain_gap(trial);
 
   // The last `fill` frames leave while the queue drains.
   const std::size_t end = trial.frames.size() - fill;
-  Passages passages;
+  MarkSamples samples;
   std::vector<int> depths;
-  for (const QueuedFrame& entry : reckon(trial)) {
-    const Passage& passage = passages.emplace_back(passage_of(trial, entry));
+  for (const QueuedFrame& entry : estimate_depths(trial)) {
+    const MarkSample& frame = samples.emplace_back(mark_sample_of(trial, entry));
     if (entry.index < end - wanted || entry.index >= end) continue;
-    depths.push_back(passage.entering);
-    tallies_[passage.entering].add(passage.marked);
-    examples_.consider(static_cast<double>(passage.entering) * size_, trial, entry.index);
+    depths.push_back(frame.enqueue_depth);
+    tallies_[frame.enqueue_depth].add(frame.marked);
+    evidence_.consider(static_cast<double>(frame.enqueue_depth) * size_, trial, entry.index);
   }
   if (depths.empty()) throw Unmeasurable("the switch lost every frame of a steady queue");
   reached_ = median(depths);
-  // A miss says nothing about the aim if the buffer was full, or if a stall may have emptied the
-  // queue. The frames that the stall held up then stay queued.
-  if (!trial.lost_any() && (reached_ < depth || depth > blur().shallower + 1))
+  // Correct later holds by as much as this one missed its depth, unless the miss had another cause.
+  // Lost frames mean that the buffer was full. An overshoot of a shallow depth may mean that a
+  // stall of the pipeline emptied the queue, since the frames that it held up then stay queued.
+  if (!trial.lost_any() && (reached_ < depth || depth > depth_error().shallower + 1))
     shortfall_ += depth - reached_;
-  return passages;
+  return samples;
 }
 
 bool SteadyQueue::sample(int depth, double frames) {
@@ -103,19 +109,19 @@ bool SteadyQueue::sample(int depth, double frames) {
   return tallied() >= enough;
 }
 
-SteadyQueue::Passages SteadyQueue::visit(int depth) {
+SteadyQueue::MarkSamples SteadyQueue::hold_until_settled(int depth) {
   const std::size_t fill = frames_for(depth);
-  const SwitchTrial trial =
-      queue_.hold_depth(fill, fill, 2 * static_cast<std::size_t>(settling_), size_, transit_.usual);
-  return passages_of(trial, reckon(trial));
+  const SwitchTrial trial = queue_.hold_depth(
+      fill, fill, 2 * static_cast<std::size_t>(settling_frames_), size_, transit_.usual);
+  return mark_samples_of(trial, estimate_depths(trial));
 }
 
-SteadyQueue::Passages SteadyQueue::sweep(int depth, int frames) {
+SteadyQueue::MarkSamples SteadyQueue::sweep(int depth, int frames) {
   const SwitchTrial trial = queue_.hold_depth(frames_for(depth), 1, frames, size_, transit_.usual);
-  Passages passages = passages_of(trial, reckon(trial));
-  passages.erase(passages.begin(),
-                 passages.begin() + std::min<std::ptrdiff_t>(settling_, std::ssize(passages)));
-  return passages;
+  MarkSamples samples = mark_samples_of(trial, estimate_depths(trial));
+  samples.erase(samples.begin(),
+                samples.begin() + std::min<std::ptrdiff_t>(settling_frames_, std::ssize(samples)));
+  return samples;
 }
 
 int SteadyQueue::marks_when_empty(int frames) {
@@ -133,7 +139,7 @@ std::size_t SteadyQueue::frames_for(int depth) const {
   return static_cast<std::size_t>(std::max(depth + 1 + shortfall_, 1));
 }
 
-std::vector<QueuedFrame> SteadyQueue::reckon(const SwitchTrial& trial) const {
+std::vector<QueuedFrame> SteadyQueue::estimate_depths(const SwitchTrial& trial) const {
   return queued_frames(trial, {transit_.usual, transit_.usual, transit_.usual});
 }
 

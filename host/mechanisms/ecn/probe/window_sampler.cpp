@@ -36,9 +36,9 @@ void undo_bunching(SwitchTrial& trial) {
 
 /// A MarkSampler that sets the queue's depth by keeping a fixed window of frames in flight.
 ///
-/// Linux's RED marks by a moving average of the depth, which takes about as many frames to settle
-/// as `ecn_kmin` holds. So a frame is counted only after the queue has been steady for that long,
-/// and is counted at that steady depth.
+/// Linux's RED marks by a moving average of the depth. The average settles in about as many frames
+/// as fit in `ecn_kmin` bytes. So a frame is counted only after the queue has been steady for that
+/// long, and is counted at that steady depth.
 class WindowSampler final : public MarkSampler {
  public:
   explicit WindowSampler(SwitchPath& path)
@@ -78,7 +78,7 @@ class WindowSampler final : public MarkSampler {
 
   const MarkCounts& counts() const override { return counts_; }
   std::optional<MarkingPoint> point() const override { return point_; }
-  std::vector<Evidence> evidence() const override { return examples_.evidence(); }
+  std::vector<Evidence> evidence() const override { return evidence_.evidence(); }
 
  private:
   /// The outcome of one trial with a fixed window.
@@ -175,7 +175,7 @@ class WindowSampler final : public MarkSampler {
     if (totals.marks > 0) min_marked_window_ = std::min(min_marked_window_, target);
     counts_.add({result.depth * size_, slack * size_}, totals);
     for (const std::size_t frame : examples) {
-      if (frame != 0) examples_.consider(result.depth * size_, trial, frame);
+      if (frame != 0) evidence_.consider(result.depth * size_, trial, frame);
     }
     return result;
   }
@@ -202,7 +202,7 @@ class WindowSampler final : public MarkSampler {
   double min_marked_window_ = static_cast<double>(capacity_frames_);
   double last_window_ = 0;
   MarkCounts counts_;
-  MarkEvidence examples_;
+  MarkEvidence evidence_;
   std::optional<MarkingPoint> point_;
 };
 
