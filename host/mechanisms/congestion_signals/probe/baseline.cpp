@@ -10,8 +10,9 @@ namespace {
 /// A sender counts as slower if it sends less than this share of what it did without the signal.
 constexpr double clearly_less = 0.8;
 
-/// Watches until a stretch of frames is nearly as fast as one every `gap`, or gives up.
-bool reaches_pace(CongestionPeer& peer, Duration gap, Duration round_trip) {
+/// Waits for the sender to reach nearly one frame every `gap`. Returns false if it has not by the
+/// end of the longest slow start.
+bool reaches_rate(CongestionPeer& peer, Duration gap, Duration round_trip) {
   constexpr Duration longest_slow_start = 12ms;
   const Duration stretch = std::max(64 * gap, 8 * round_trip);
   const Time start = peer.frames().front().at;
@@ -22,11 +23,13 @@ bool reaches_pace(CongestionPeer& peer, Duration gap, Duration round_trip) {
   return false;
 }
 
+/// Records a silence that begins at `start`. `acknowledged` is the last packet that was ACKed.
 Silence silence_from(CongestionPeer& peer, Time start, Duration length, std::int64_t acknowledged) {
   const auto& frames = peer.frames();
   Silence silence{.start = start, .end = start + length};
   peer.watch_until(silence.end);
-  // Go-back-0 repeats its whole message first, and no window applies to acknowledged packets.
+  // A go-back-0 sender first retransmits its message from the start, and its window does not limit
+  // packets that were already acknowledged. So extend the silence until it is past those.
   const auto is_repeating = [&] {
     const std::size_t first = peer.index_at(silence.end - length / 2);
     return first < frames.size() && frames[first].packet <= acknowledged;
@@ -37,8 +40,8 @@ Silence silence_from(CongestionPeer& peer, Time start, Duration length, std::int
 
   const std::size_t first = peer.index_at(start);
   const std::size_t end = peer.index_at(silence.end);
-  silence.first_flight = std::max<std::int64_t>(frames[first - 1].packet - acknowledged, 0);
-  silence.flight = std::max<std::int64_t>(frames[end - 1].packet - acknowledged, 0);
+  silence.initial_in_flight = std::max<std::int64_t>(frames[first - 1].packet - acknowledged, 0);
+  silence.final_in_flight = std::max<std::int64_t>(frames[end - 1].packet - acknowledged, 0);
   silence.final_idle = silence.end - std::max(start, frames[end - 1].at);
   for (std::size_t index = first; index < end; ++index)
     silence.frames.push_back(frames[index].at - frames[first].at);
@@ -57,14 +60,15 @@ bool Silence::is_slower_than(const Silence& control) const {
   const auto is_less = [](std::int64_t count, std::int64_t expected) {
     return static_cast<double>(count + 1) < clearly_less * static_cast<double>(expected);
   };
-  const bool has_shrunk = !ends_with_message && is_less(flight, control.flight);
+  const bool has_shrunk = !ends_with_message && is_less(final_in_flight, control.final_in_flight);
   if (frames.empty()) return has_shrunk;
-  // Fewer frames than this, or a shorter time, may be one burst, or be held up by one stall.
+  // Compare only over at least this many frames and this much time. Anything less may be a single
+  // burst, or be distorted by a single stall.
   constexpr std::int64_t fewest_frames = 32;
   constexpr Duration shortest_time = 1500ns;
   const Duration span = frames.back() + (ends_with_message ? Duration() : final_idle);
   const std::int64_t comparable =
-      std::min(std::ssize(control.frames), control.flight - first_flight);
+      std::min(std::ssize(control.frames), control.final_in_flight - initial_in_flight);
   for (std::int64_t expected = fewest_frames; expected <= comparable; expected += expected / 8) {
     const Duration time = control.frames[static_cast<std::size_t>(expected - 1)];
     if (time > span) break;
@@ -79,7 +83,7 @@ Baseline measure_baseline(Rig& sender, std::uint32_t mtu) {
   const auto& frames = peer.frames();
   Baseline baseline{.mtu = sender.capabilities().mtu(mtu),
                     .round_trip = 2 * sender.cable_delay() + peer.frame_time() + 2us};
-  const bool at_line_rate = reaches_pace(peer, peer.frame_time(), baseline.round_trip);
+  const bool at_line_rate = reaches_rate(peer, peer.frame_time(), baseline.round_trip);
 
   constexpr std::size_t timed_frames = 256;
   const std::size_t first = frames.size() - 1;
@@ -99,21 +103,23 @@ Baseline measure_baseline(Rig& sender, std::uint32_t mtu) {
   baseline.silence = watch_silence(peer, baseline.silence_length);
 
   const Duration opening_gap = (frames[timed_frames].at - frames.front().at) / timed_frames;
-  const bool window_binds =
-      baseline.has_window() && baseline.silence.flight * baseline.gap < 2 * baseline.round_trip;
-  baseline.slows_by_itself = !at_line_rate && !window_binds && baseline.gap > 2 * opening_gap;
+  const bool is_window_limited =
+      baseline.has_window() &&
+      baseline.silence.final_in_flight * baseline.gap < 2 * baseline.round_trip;
+  baseline.slows_by_itself = !at_line_rate && !is_window_limited && baseline.gap > 2 * opening_gap;
   return baseline;
 }
 
 bool warm_up(CongestionPeer& peer, const Baseline& baseline) {
-  return reaches_pace(peer, baseline.gap, baseline.round_trip);
+  return reaches_rate(peer, baseline.gap, baseline.round_trip);
 }
 
 Silence watch_silence(CongestionPeer& peer, Duration length) {
   const Time start = peer.soon();
   peer.withhold_acks(start);
   peer.watch_until(start);
-  // The flight is counted from a known packet, whichever was the last to ask for an ACK.
+  // Acknowledge a known packet, so that the count of packets in flight does not depend on which
+  // packet last set AckReq.
   const std::int64_t last = peer.frames()[peer.index_at(start - peer.frame_time()) - 1].packet;
   peer.acknowledge(last);
   return silence_from(peer, start, length, last);

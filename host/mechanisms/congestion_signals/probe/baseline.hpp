@@ -4,33 +4,37 @@
 
 namespace rocelab::signals {
 
-/// What a sender sent while it got no ACK. A silence shows both of its limits, and gives it no
-/// round trip to react to: a rate spaces its frames, and a window ends them.
+/// What a sender sent during a "silence", in which the tester withholds all ACKs. The sender then
+/// has no round trip to react to, and both kinds of limit show: a rate limit spaces the frames out,
+/// and a window stops them.
 struct Silence {
   Time start;
-  /// The silence is cut short at a timeout, whose retransmissions say nothing of the limits.
+  /// The silence ends early if the sender times out, since retransmissions say nothing about its
+  /// limits.
   Time end;
-  /// The time of each frame, from that of the first.
+  /// The time of each frame, relative to the first frame.
   std::vector<Duration> frames;
   /// The packets that were unacknowledged at the start, and at the end.
-  std::int64_t first_flight = 0;
-  std::int64_t flight = 0;
+  std::int64_t initial_in_flight = 0;
+  std::int64_t final_in_flight = 0;
   /// The longest gap between two frames, and the time from the last frame to the end.
   Duration longest_gap{};
   Duration final_idle{};
-  /// It stopped at the end of a message, so its flight depends on where in one the silence began.
+  /// The sender's last frame ended a message. It may have run out of messages and not of window, so
+  /// `final_in_flight` may depend on where in a message the silence began.
   bool ends_with_message = false;
 
   /// Whether the sender had stopped by the end, if it normally idles for up to `usual_gap`.
   bool ends_idle(Duration usual_gap) const;
-  /// Whether it sent clearly less than in `control`, at any time.
+  /// Whether the sender sent clearly less than in `control`: fewer frames up to some point in time,
+  /// or fewer packets in flight when it stopped.
   bool is_slower_than(const Silence& control) const;
 };
 
 /// How a sender behaves at one MTU, with prompt ACKs and no congestion signal.
 struct Baseline {
   std::uint32_t mtu = 0;
-  /// The mean time from one frame to the next, and the time that 95% of the frames stay within.
+  /// The mean time from one frame to the next, and the 95th percentile of that time.
   Duration gap{};
   Duration usual_gap{};
   /// The round trip of a prompt ACK, with an allowance for the sender's own latency.
@@ -38,12 +42,12 @@ struct Baseline {
   /// How long a silence lasts, and what the sender did in one.
   Duration silence_length{};
   Silence silence;
-  /// It began fast and then slowed, with no window to explain that.
+  /// The sender began fast and then slowed down, with no window to explain that.
   bool slows_by_itself = false;
 
   /// Whether a window, of any kind, stops the sender in a silence.
   bool has_window() const { return silence.ends_idle(silence.longest_gap); }
-  /// The frames that it sends in this time.
+  /// How many frames the sender sends in `time` at its baseline rate.
   double frames_in(Duration time) const { return time / (1.0 * gap); }
 };
 

@@ -14,7 +14,7 @@ namespace {
 std::unique_ptr<Session> open_stream(Rig& sender, const CongestionPeer::Options& options) {
   constexpr Bytes shortest_message{4096};
   constexpr std::uint64_t stream_bytes = std::uint64_t{1} << 34;
-  // The send queue holds this much if it can, so that the workload adds no window of its own.
+  // Keep this many bytes posted if possible, so that the send queue does not act as a window.
   constexpr std::uint64_t queued_bytes = std::uint64_t{64} << 20;
   Bytes size = std::min(options.lone_message.value_or(Bytes{stream_bytes}),
                         sender.capabilities().largest_message);
@@ -53,7 +53,7 @@ CongestionPeer::CongestionPeer(Rig& sender, const Options& options)
   Connection connection = port_.connection(qp().local);
   connection.acknowledge = true;
   port_.connect(qp().local, connection);
-  // The frames of an earlier stream leave the cable first.
+  // Wait for the frames of any earlier stream to leave the cable.
   watch_until(soon() + 2 * sender.cable_delay() + 20us);
   session_->job().go(Time());
   if (!sender.await([&] { return frames_.size() >= 2; }, answer_timeout))
@@ -142,7 +142,8 @@ void CongestionPeer::withhold_acks(Time from) { take_over_acks(from, std::nullop
 
 void CongestionPeer::take_over_acks(Time from, std::optional<Duration> delay) {
   if (!std::exchange(drops_reflex_acks_, true)) {
-    // The rule catches the ACKs of packets that arrive from `from` on, and of no earlier ones.
+    // Drop the reflex's ACKs for the packets that arrive from `from` on. The rule starts slightly
+    // late, so that it cannot drop the ACK of an earlier packet.
     constexpr Duration rule_precision = 50ns;
     port_.add_rule({.kind = PacketKind::ack,
                     .qp = qp().local,
@@ -156,7 +157,7 @@ void CongestionPeer::take_over_acks(Time from, std::optional<Duration> delay) {
 void CongestionPeer::resume_prompt_acks() {
   port_.clear_rules();
   drops_reflex_acks_ = false;
-  // The host answers until the rule has surely gone.
+  // The host keeps sending ACKs until the drop rule has certainly been removed.
   policies_ = {{Time::min(), {.delay = shortest_host_delay()}},
                {soon(), {.by_reflex = true, .delay = shortest_host_delay()}}};
   acknowledge(highest_packet_);
@@ -195,16 +196,17 @@ void CongestionPeer::on_record(const Record& record) {
   frames_.push_back({record.first_bit, packet});
   highest_packet_ = std::max(highest_packet_, packet);
 
-  const bool asks = record.packet->ack_request;
-  if (!asks && record.last_bit < last_acknowledged_ + unasked_ack_interval) return;
+  const bool requests_ack = record.packet->ack_request;
+  if (!requests_ack && record.last_bit < last_acknowledged_ + unasked_ack_interval) return;
   last_acknowledged_ = record.last_bit;
   const AckPolicy& policy = std::prev(policies_.upper_bound(record.last_bit))->second;
-  if (policy.delay && !(asks && policy.by_reflex))
+  if (policy.delay && !(requests_ack && policy.by_reflex))
     queue_ack(record.last_bit + *policy.delay, highest_packet_);
 }
 
-/// ACKs are cumulative, so a new one replaces those that it would overtake. It also replaces those
-/// that are due just before it, since a host with a long round trip is slow to give commands.
+/// Schedules an ACK from the host. ACKs are cumulative, so it replaces any pending ACK that it
+/// would overtake. It also replaces those that are due just before it, because a host with a long
+/// round trip to the engine cannot issue commands that fast.
 void CongestionPeer::queue_ack(Time due, std::int64_t packet) {
   const Duration merged_span = port_.round_trip() / 8;
   Time first_due = due;
@@ -223,7 +225,8 @@ void CongestionPeer::send_next_ack() {
   if (!acks_.empty()) ack_timer_.set(acks_.front().due - lead());
 }
 
-/// Raw frames leave in the order given. So CNPs are handed over one by one, among the ACKs.
+/// The engine sends raw frames in the order in which it gets them. So each CNP is handed over only
+/// when it is due, or it would hold up the ACKs that are due before it.
 void CongestionPeer::send_next_cnp() {
   CnpSeries& series = cnps_.front();
   port_.send(cnp_, series.next);

@@ -13,7 +13,8 @@ namespace rocelab::signals {
 ///
 /// The engine's reflex sends the prompt ACKs, since the host may be too slow for them. While ACKs
 /// are delayed, a rule drops those of the reflex, and the host sends its own. The host also ACKs
-/// unasked, so that a sender which seldom sets AckReq still sees the round trip.
+/// some packets that lack AckReq, so that a sender which seldom sets it can still measure the round
+/// trip.
 class CongestionPeer : private boost::noncopyable {
  public:
   /// The longest time between two packets that are acknowledged, while packets keep coming.
@@ -42,11 +43,12 @@ class CongestionPeer : private boost::noncopyable {
   const std::vector<Arrival>& frames() const { return frames_; }
   /// The index of the first frame at or after `time`.
   std::size_t index_at(Time time) const;
+  /// The number of frames that began in this interval.
   std::int64_t count(Time from, Time to) const;
   /// The longest part of this interval in which no frame began.
   Duration longest_idle(Time from, Time to) const;
-  /// Whether the longest such part follows the end of a message. The sender may then have waited
-  /// for room in its send queue, which is no limit that congestion has set.
+  /// Whether the interval's longest idle time follows the end of a message. The sender may then
+  /// have been waiting for room in its send queue, and not for its congestion control.
   bool idles_between_messages(Time from, Time to) const;
   /// The first time, from `from` on, at which the sender went back to an earlier packet.
   std::optional<Time> first_retransmission(Time from) const;
@@ -64,11 +66,11 @@ class CongestionPeer : private boost::noncopyable {
   /// Waits for `more` further frames, and returns whether they came by `deadline`.
   bool await_frames(std::size_t more, Time deadline);
 
-  /// Delays the ACKs of the packets that arrive from `from` on. The host cannot make a delay much
-  /// shorter than its round trip to the engine, and returns the delay that it will make.
+  /// Delays the ACKs of the packets that arrive from `from` on. The host cannot react faster than
+  /// its round trip to the engine, so a short `delay` is raised. Returns the delay that is used.
   Duration delay_acks(Time from, Duration delay);
   void withhold_acks(Time from);
-  /// Acknowledges every packet so far, and then each at once again.
+  /// Acknowledges every packet so far, and goes back to acknowledging without delay.
   void resume_prompt_acks();
   /// These send one ACK or sequence NAK as soon as possible, and return its time.
   Time acknowledge(std::int64_t packet);
@@ -104,7 +106,7 @@ class CongestionPeer : private boost::noncopyable {
 
   const Session::Qp& qp() const { return session_->qps().front(); }
   Psn psn_of(std::int64_t packet) const;
-  /// How long before its time the host hands a frame to the engine.
+  /// How far ahead of a frame's departure the host must hand it to the engine.
   Duration lead() const { return port_.round_trip() * 5 / 4; }
   Duration shortest_host_delay() const;
   void take_over_acks(Time from, std::optional<Duration> delay);

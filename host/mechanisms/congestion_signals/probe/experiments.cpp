@@ -12,11 +12,12 @@ Measurement limit_measurement(signals::Limit limit, const std::vector<Evidence>&
   return Measurement::exactly(choice_named(trait::sender_congestion_limit, name), evidence);
 }
 
-/// CNPs come last, because a rate limiter that all QPs share may be slow to recover from them.
+/// Tests delay, loss and CNPs in turn. CNPs come last, because a rate limiter that all QPs share
+/// may be slow to recover from them.
 Fingerprint measure_congestion_signals(Rig& sender) {
   using namespace signals;
   using namespace trait;
-  // The longest frames make the fewest records.
+  // Use the largest MTU, so that there are the fewest frames to record.
   const Baseline baseline =
       measure_baseline(sender, sender.capabilities().jumbo_frames ? 4096 : 1024);
   const std::optional<Slowdown> by_delay = slowdown_by_delay(sender, baseline);

@@ -11,8 +11,9 @@ namespace {
 /// Steady CNPs last this long, so that even shallow and rare cuts add up.
 constexpr Duration steady_cnp_time = 4ms;
 
-/// If a stretch was slow only for one pause, after which the sender is as fast as ever, returns
-/// when that pause ended. Congestion control would have left it slower for a while.
+/// Tells a stall from congestion control, which would leave the sender slower for a while. If one
+/// pause explains why the `stretch` from `from` was slow, and the sender is back at its baseline
+/// rate afterwards, returns when it resumed. Otherwise returns nothing.
 std::optional<Time> end_of_lone_stall(CongestionPeer& peer, const Baseline& baseline, Time from,
                                       Duration stretch) {
   const Time end = from + stretch;
@@ -53,8 +54,9 @@ std::optional<Time> send_cnps_until_slow(Rig& sender, CongestionPeer& peer,
     return slow_at;
 
   const Time steady = peer.soon();
-  // A sender that speeds up in each round trip without a CNP needs one in nearly all of them, and
-  // this cable's are short. The host's round trip bounds how densely it can send them.
+  // Begin with dense CNPs. Some senders speed up in every round trip that has no CNP, and round
+  // trips on this cable are short. The host's round trip to the engine limits how dense they can
+  // be.
   constexpr Duration dense_time = 400us;
   peer.send_cnps(steady, steady + dense_time, std::max<Duration>(250ns, sender.round_trip() / 16));
   peer.send_cnps(steady + dense_time + steady_cnp_gap, end_of_time, steady_cnp_gap);
@@ -64,17 +66,19 @@ std::optional<Time> send_cnps_until_slow(Rig& sender, CongestionPeer& peer,
 /// Whether a sender that has slowed down goes on with new packets once the CNPs stop, and has
 /// retransmitted none since `from`. Otherwise it has stalled, which is no congestion control.
 bool keeps_sending(CongestionPeer& peer, Time from) {
-  // Up to 5 ms may pass before the rate rises, and a burst may be in debt to a very low rate.
+  // The wait is long, because the rate may not rise for 5 ms, and at a very low rate the gap after
+  // a burst is long too.
   constexpr Duration timeout = 10 * answer_timeout;
   peer.stop_cnps();
   return peer.await_frames(/*more=*/2, peer.soon() + timeout) && !peer.first_retransmission(from);
 }
 
-/// A window has been cut if the sender stopped in a silence, with less in flight than at first. A
-/// sender that limits its rate goes on, until it fills any fixed window that it also has.
+/// Decides from a silence which limit the sender has lowered. It is the window if the sender
+/// stopped with fewer packets in flight than in the baseline. A sender with a lower rate keeps
+/// sending until it fills any fixed window that it also has.
 Limit limit_in(const Silence& silence, Duration usual_gap, const Baseline& baseline) {
-  const bool has_shrunk =
-      !silence.ends_with_message && 8 * silence.flight < 7 * baseline.silence.flight;
+  const bool has_shrunk = !silence.ends_with_message &&
+                          8 * silence.final_in_flight < 7 * baseline.silence.final_in_flight;
   return has_shrunk && silence.ends_idle(usual_gap) ? Limit::window : Limit::rate;
 }
 
@@ -86,8 +90,8 @@ Duration longest_idle_with_acks(CongestionPeer& peer, Duration length) {
   return peer.longest_idle(resumed, resumed + length);
 }
 
-/// A timer may widen a window during the silence after a loss. The few packets that this lets out,
-/// long after most of the window, do not count as sending on.
+/// Like `limit_in`, for the silence after a loss. A timer may widen the window during that silence,
+/// and let out a few packets long after the others. The sender still counts as having stopped.
 Limit limit_after_loss(Silence silence, Duration gap_with_acks, const Baseline& baseline) {
   if (!silence.frames.empty()) {
     const Duration most_sent = silence.frames[silence.frames.size() * 3 / 4];
@@ -100,8 +104,8 @@ Limit limit_after_loss(Silence silence, Duration gap_with_acks, const Baseline& 
   return limit_in(silence, std::max(silence.longest_gap, gap_with_acks), baseline);
 }
 
-/// Waits for enough frames to hold two bursts, and returns when the first and the last of them
-/// came. If they do not come, the second time is that at which the wait ended.
+/// Waits for `frames` more frames, which should cover at least two bursts. Returns the times of the
+/// first and the last. If they do not all come, returns the start and the end of the wait.
 std::pair<Time, Time> await_two_bursts(CongestionPeer& peer, std::size_t frames) {
   const Time from = peer.soon();
   const Time deadline = from + answer_timeout;
@@ -137,8 +141,8 @@ Silence silence_after_wait(Rig& sender, const Baseline& baseline, Duration wait)
   return watch_silence_after_ack(peer, baseline.silence_length);
 }
 
-/// Returns the silence `reaction` after a NAK that ACKs follow at once, as they do if the packet
-/// was only reordered.
+/// Sends a NAK and resumes the ACKs at once, as a receiver does if the packet was only reordered.
+/// Then waits for the sender's `reaction` time, and returns the silence that follows.
 Silence silence_after_lone_nak(Rig& sender, const Baseline& baseline, Duration reaction) {
   CongestionPeer peer(sender, {.mtu = baseline.mtu});
   warm_up(peer, baseline);
@@ -148,8 +152,9 @@ Silence silence_after_lone_nak(Rig& sender, const Baseline& baseline, Duration r
   return watch_silence(peer, baseline.silence_length);
 }
 
-/// A recovery also makes ACKs late. If the same wait without a NAK slows the sender as much, then
-/// only a NAK without the wait can show whether the loss itself matters.
+/// Tests whether a loss slows the sender. ACKs are withheld until the retransmission, so the sender
+/// might be reacting to that delay instead. A control trial withholds them for as long without a
+/// NAK. If that slows the sender as much, a last trial sends a NAK without the delay.
 std::optional<LossReaction> reaction_at_one_mtu(Rig& sender, const Baseline& baseline) {
   auto peer = std::make_unique<CongestionPeer>(sender, CongestionPeer::Options{baseline.mtu});
   warm_up(*peer, baseline);
@@ -172,7 +177,8 @@ std::optional<LossReaction> reaction_at_one_mtu(Rig& sender, const Baseline& bas
 
 }  // namespace
 
-/// A sender may stall for a reason of its own, so a trial that it spoils is repeated on a new QP.
+/// A sender may stall or retransmit for reasons other than CNPs. Such a trial is repeated on a new
+/// QP.
 std::optional<Slowdown> slowdown_by_cnps(Rig& sender, const Baseline& baseline) {
   for (int tries = 0; tries < 3; ++tries) {
     CongestionPeer peer(sender, {.mtu = baseline.mtu});
@@ -184,7 +190,7 @@ std::optional<Slowdown> slowdown_by_cnps(Rig& sender, const Baseline& baseline) 
       return Slowdown{{true, "CNP", Psn(), first_cnp}, peer.evidence_at(*slow_at)};
     }
     if (peer.first_retransmission(first_cnp)) continue;
-    // A window may have been cut, and still be more than this cable needs.
+    // CNPs may have cut a window that still fills this short cable. Only a silence shows that.
     const Silence silence = watch_silence(peer, baseline.silence_length);
     if (!silence.is_slower_than(baseline.silence)) return {};
     return Slowdown{{true, "CNP", Psn(), first_cnp}, peer.evidence_at(silence.end)};
@@ -195,8 +201,9 @@ std::optional<Slowdown> slowdown_by_cnps(Rig& sender, const Baseline& baseline) 
       Absence::unknown_behaviour);
 }
 
-/// The CNPs go on throughout, so that no timer raises the limit. A window then lets the sender send
-/// without a long gap before and after the silence, and a rate takes no notice of the silence.
+/// The CNPs continue throughout, so that no timer raises the limit. A sender that is limited by a
+/// window stops in the silence, but has no long gap before or after it. A sender that is limited by
+/// a rate has the same gaps in all three.
 Limit limit_under_cnps(Rig& sender, const Baseline& baseline) {
   CongestionPeer peer(sender, {.mtu = baseline.mtu});
   const Duration length = baseline.silence_length;
@@ -211,13 +218,14 @@ Limit limit_under_cnps(Rig& sender, const Baseline& baseline) {
   return limit_in(silence, usual_gap, baseline);
 }
 
-/// A fixed window also lowers the throughput when ACKs are late, but it stays full. So the test is
-/// whether the frames in one round trip are fewer than both the link and that window allow.
+/// Late ACKs also lower the throughput of a sender with a fixed window, but that window stays full.
+/// So the sender counts as slower only if it sends fewer frames in a round trip than both its
+/// baseline rate and that window allow.
 std::optional<Slowdown> raise_delay_until_slower(CongestionPeer& peer, const Baseline& baseline) {
   constexpr double slow_share = 0.7;
   constexpr std::array<Duration, 5> delays{24us, 60us, 160us, 400us, 1ms};
   const Time start = peer.soon();
-  auto window = static_cast<double>(baseline.silence.flight);
+  auto window = static_cast<double>(baseline.silence.final_in_flight);
   for (const Duration wanted : delays) {
     const Time from = peer.soon();
     const Duration delay = peer.delay_acks(from, wanted);
@@ -251,10 +259,11 @@ std::optional<Slowdown> slowdown_by_delay(Rig& sender, const Baseline& baseline)
   return Slowdown{peer.evidence_at(start), peer.evidence_at(to)};
 }
 
-/// Delay may cut a rate so far that no frame falls in a silence, or a window to less than one
-/// packet. So the sender first recovers a little, with prompt ACKs.
+/// Delay may cut a rate so far that no frame falls in a silence, or cut a window to less than one
+/// packet. A silence cannot tell those apart, so prompt ACKs first let the sender recover to an
+/// eighth of its baseline rate.
 Limit limit_after_delay(Rig& sender, const Baseline& baseline) {
-  constexpr std::int64_t slowest_useful = 8;
+  constexpr std::int64_t max_slowdown_factor = 8;
   CongestionPeer peer(sender, {.mtu = baseline.mtu});
   warm_up(peer, baseline);
   raise_delay_until_slower(peer, baseline);
@@ -265,7 +274,7 @@ Limit limit_after_delay(Rig& sender, const Baseline& baseline) {
   Time to;
   do {
     std::tie(from, to) = await_two_bursts(peer, static_cast<std::size_t>(frames));
-  } while (to - from > slowest_useful * frames * baseline.gap && to < deadline);
+  } while (to - from > max_slowdown_factor * frames * baseline.gap && to < deadline);
   return limit_in(watch_silence(peer, baseline.silence_length), peer.longest_idle(from, to),
                   baseline);
 }
@@ -279,8 +288,9 @@ Loss lose_packet(CongestionPeer& peer) {
   return loss;
 }
 
-/// A window that grows with the bytes sent can outgrow long packets before they have filled it. So
-/// a sender that has a window gets a second trial, with its shortest packets.
+/// A window that grows with the bytes sent may recover so fast under long packets that the sender
+/// never fills it, which hides the cut. So a sender that has a window gets a second trial, at its
+/// smallest MTU.
 std::optional<LossReaction> reaction_to_loss(Rig& sender, const Baseline& baseline) {
   if (auto reaction = reaction_at_one_mtu(sender, baseline)) return reaction;
   const std::uint32_t smallest_mtu = sender.capabilities().mtus.front();

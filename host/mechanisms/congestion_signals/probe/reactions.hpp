@@ -8,8 +8,8 @@ namespace rocelab::signals {
 /// The most that a sender may send back to back at a limited rate, with room to spare.
 inline constexpr Bytes largest_burst{72 << 10};
 
-/// How long a sender may take to react to a CNP or a NAK: the top of those traits' ranges, and a
-/// wait for a timer's next tick.
+/// How long a sender may take to react to a CNP or a NAK. It covers the largest value of those
+/// reaction traits, plus the wait for a timer's next tick.
 inline constexpr Duration slowest_reaction = 1300us;
 
 /// The time between steady CNPs, which is shorter than senders' periods between cuts.
@@ -23,7 +23,7 @@ using Slowdown = std::vector<Evidence>;
 std::optional<Slowdown> slowdown_by_cnps(Rig& sender, const Baseline& baseline);
 Limit limit_under_cnps(Rig& sender, const Baseline& baseline);
 
-/// Delays the ACKs more and more. If the sender slows down, the delay is left as it then is.
+/// Delays the ACKs more and more, until the sender slows down. The last delay stays in force.
 std::optional<Slowdown> raise_delay_until_slower(CongestionPeer& peer, const Baseline& baseline);
 std::optional<Slowdown> slowdown_by_delay(Rig& sender, const Baseline& baseline);
 Limit limit_after_delay(Rig& sender, const Baseline& baseline);

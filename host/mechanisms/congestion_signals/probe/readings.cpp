@@ -7,9 +7,10 @@
 namespace rocelab::signals {
 namespace {
 
-/// A gap that is this much longer than a frame may be a stall of the sender, and not its pacing.
+/// An idle time of up to this length may be a stall of the sender, and not its pacing.
 constexpr Duration longest_stall = 50ns;
 
+/// Whether frame `index` starts a run of back-to-back frames. The end of the record counts as one.
 bool starts_run(const CongestionPeer& peer, std::size_t index) {
   const auto& frames = peer.frames();
   return index == 0 || index == frames.size() ||
@@ -32,8 +33,9 @@ std::size_t longest_burst(const CongestionPeer& peer, Time from, Time to) {
   return longest;
 }
 
-/// Counts at two phases of a pacer differ by up to one burst, so their bands overlap if each
-/// reaches that far down.
+/// Reads the mean rate as a share of the link's rate. The count of frames can differ by a whole
+/// burst with the phase of the sender's pacer. So the reading's band extends one burst downwards,
+/// which makes the bands of any two phases overlap.
 PointReading read_rate(CongestionPeer& peer, Time from, Time to) {
   peer.watch_until(to);
   const double frame = peer.frame_time() / (1.0 * (to - from));
@@ -84,7 +86,8 @@ Duration first_cut_delay(CongestionPeer& peer, Time origin, Time cnp) {
 }  // namespace
 
 Trial read_trial(CongestionPeer& peer, const Stimulus& stimulus, Time origin) {
-  // This many frames end a trial too, since a fast link or a small MTU makes its budget costly.
+  // A trial also ends after this many frames. With a fast link or a small MTU, the stimulus's
+  // budget alone would allow too many to process.
   constexpr std::int64_t most_frames = 40'000;
   // A stall can lengthen a span by this share.
   constexpr double share_error = 0.01;

@@ -15,7 +15,8 @@ struct Spread {
   double below = 0;
   double above = 0;
 
-  /// How far the trials differ by more than one reading's error, as a share of the highest.
+  /// The difference between the trials that a reading's error does not explain, as a share of the
+  /// highest reading.
   double variation() const { return most - least > below ? (most - least - below) / most : 0; }
 };
 
@@ -33,10 +34,10 @@ std::vector<Spread> spreads_of(const std::vector<Trial>& trials) {
   return spreads;
 }
 
-/// Makes bands that another run would overlap. A few trials do not reach the extremes of a response
-/// that varies, so its band is widened by half of its variation. For a rate, the variation of the
-/// neighbouring points counts too, since another phase of the sender's timers moves a step from one
-/// interval into the next.
+/// Turns the spreads into bands that are wide enough to overlap those of another run on the same
+/// sender. A few trials do not reach the extremes of a response that varies, so each band is
+/// widened by half of its variation. For a rate, the variation of the neighbouring points counts
+/// too, since another phase of the sender's timers moves a step from one interval into the next.
 std::vector<ResponseCurve::Point> bands_of(const std::vector<Spread>& spreads,
                                            const Stimulus& stimulus, Rate link) {
   const bool is_rate = stimulus.response != Response::kept_share;
@@ -62,8 +63,9 @@ class ResponseRecorder {
   ResponseRecorder(Rig& sender, Baseline baseline)
       : sender_(sender), long_frames_(std::move(baseline)) {}
 
-  /// Three trials are enough if they agree. If a trial cannot be made, the curve's bands cover
-  /// every value, and so it agrees with any other.
+  /// Records the response from three trials, or from up to eight if they disagree. If a trial
+  /// cannot be run, the bands cover every possible value, so that no comparison with this curve
+  /// fails.
   ResponseCurve record(const Stimulus& stimulus) {
     constexpr std::size_t fewest_trials = 3;
     constexpr std::size_t most_trials = 8;
@@ -93,8 +95,9 @@ class ResponseRecorder {
     return *short_frames_;
   }
 
-  /// Each trial has another phase against the sender's free-running timers. It also has another
-  /// address if there is one, since the QPs to one destination may share a rate limiter.
+  /// Runs one trial after a random rest, so that each meets the sender's free-running timers at a
+  /// different phase. Trials also rotate through the tester's addresses, since the QPs to one
+  /// destination may share a rate limiter.
   std::optional<Trial> try_once(const Stimulus& stimulus) {
     constexpr Duration rest = 10ms;
     constexpr Duration long_rest = 200ms;
@@ -104,7 +107,7 @@ class ResponseRecorder {
       CongestionPeer peer(
           sender_, {.mtu = baseline.mtu, .address = ++trials_ % sender_.capabilities().addresses});
       if (!warm_up(peer, baseline) && !stimulus.from_any_rate) continue;
-      const std::optional<Time> origin = stimulus.give(peer);
+      const std::optional<Time> origin = stimulus.apply(peer);
       if (!origin) break;
       return read_trial(peer, stimulus, *origin);
     }

@@ -20,7 +20,8 @@ Duration scaled_time(Duration time, double factor) {
   return std::chrono::round<std::chrono::nanoseconds>(time * factor);
 }
 
-/// Adds edges from `first` to `last` after the latest edge, with `per_octave` in each doubling.
+/// Appends edges that lie `first` to `last` after the last of `edges`. They are spaced
+/// logarithmically, with `per_octave` of them in each doubling of the time.
 Edges log_edges(Duration first, Duration last, int per_octave, Edges edges = {Duration()}) {
   const Duration origin = edges.back();
   for (int step = 0;; ++step) {
@@ -82,9 +83,10 @@ Time cnps_after_pauses(CongestionPeer& peer, Time start) {
 
 /// Cuts both the rate and the rate to which the sender would return, and then stops.
 ///
-/// The steps of an increase are a few Mb/s, so they show only near the minimum rate. DCQCN may
-/// lower its target rate only at a cut that follows an increase, and then halves it at best. So the
-/// time until the first increase is measured, and CNPs come in rounds that each allow one increase.
+/// The steps of an increase are a few Mb/s, so they show only near the minimum rate, and the target
+/// rate must be lowered too. Some DCQCN senders lower it only at a cut that follows an increase,
+/// and then by half at most. So this measures the time until the first increase, and then sends
+/// rounds of CNPs with pauses that each allow one increase.
 Time deep_cut(CongestionPeer& peer) {
   constexpr Duration first_round = 3ms;
   constexpr Duration longest_increase_period = 12ms;
@@ -95,16 +97,16 @@ Time deep_cut(CongestionPeer& peer) {
 
   // An increase shows as two bursts' worth of frames at a sixth of the link's rate or more.
   const auto& frames = peer.frames();
-  const std::size_t span = 2 * largest_burst.count / peer.frame_length();
+  const std::size_t window_frames = 2 * largest_burst.count / peer.frame_length();
   const std::size_t first = frames.size();
-  const Duration fast = 6 * static_cast<std::int64_t>(span) * peer.frame_time();
+  const Duration fast = 6 * static_cast<std::int64_t>(window_frames) * peer.frame_time();
   const auto has_increased = [&] {
-    return frames.size() > first + span &&
-           frames.back().at - frames[frames.size() - span].at < fast;
+    return frames.size() > first + window_frames &&
+           frames.back().at - frames[frames.size() - window_frames].at < fast;
   };
   Time next = stop + longest_increase_period + 100us;
   if (peer.watch_until(stop + longest_increase_period, has_increased)) {
-    const Duration pause = (frames[frames.size() - span].at - stop) * 7 / 5;
+    const Duration pause = (frames[frames.size() - window_frames].at - stop) * 7 / 5;
     const Duration round = std::max<Duration>(pause / 2, 600us);
     next = peer.soon();
     for (int index = 0; index < rounds; ++index)
@@ -138,12 +140,12 @@ std::optional<Time> loss_then_silence(CongestionPeer& peer) {
 
 void add_loss_stimuli(std::vector<Stimulus>& stimuli, const SenderKind& kind) {
   stimuli.push_back({.name = "loss",
-                     .give = loss_then_acks,
+                     .apply = loss_then_acks,
                      .edges = log_edges(16us, kind.loss ? 8192us : 512us, 2),
                      .budget = 6ms});
   if (!kind.loss || !kind.has_window) return;
   stimuli.push_back({.name = "loss: no more ACKs",
-                     .give = loss_then_silence,
+                     .apply = loss_then_silence,
                      .edges = log_edges(4us, 256us, 2),
                      .response = Response::cumulative_rate,
                      .short_frames = true});
@@ -151,19 +153,19 @@ void add_loss_stimuli(std::vector<Stimulus>& stimuli, const SenderKind& kind) {
 
 void add_delay_stimuli(std::vector<Stimulus>& stimuli, const SenderKind& kind) {
   stimuli.push_back({.name = "added delay",
-                     .give = [](auto& peer) { return ramp_delay(peer, 8us, 640us, 2400us); },
+                     .apply = [](auto& peer) { return ramp_delay(peer, 8us, 640us, 2400us); },
                      .edges = even_edges(100us, 28)});
   if (!kind.delay) return;
   stimuli.push_back({.name = "added delay: slow rise",
-                     .give = [](auto& peer) { return ramp_delay(peer, 8us, 256us, 10ms); },
+                     .apply = [](auto& peer) { return ramp_delay(peer, 8us, 256us, 10ms); },
                      .edges = even_edges(250us, 40),
                      .budget = 8ms});
   stimuli.push_back({.name = "added delay: slow fall",
-                     .give = [](auto& peer) { return ramp_delay(peer, 1280us, 80us, 160ms); },
+                     .apply = [](auto& peer) { return ramp_delay(peer, 1280us, 80us, 160ms); },
                      .edges = even_edges(8ms, 20),
                      .budget = 8ms});
   stimuli.push_back({.name = "added delay: pulse",
-                     .give = delay_pulse,
+                     .apply = delay_pulse,
                      .edges = log_edges(64us, 16384us, 3, even_edges(250us, 4)),
                      .budget = 2ms,
                      .short_frames = true});
@@ -171,17 +173,17 @@ void add_delay_stimuli(std::vector<Stimulus>& stimuli, const SenderKind& kind) {
 
 void add_window_stimuli(std::vector<Stimulus>& stimuli) {
   stimuli.push_back({.name = "one CNP: long round trip",
-                     .give = [](auto& peer) { return one_cnp(peer, with_long_round_trip(peer)); },
+                     .apply = [](auto& peer) { return one_cnp(peer, with_long_round_trip(peer)); },
                      .edges = even_edges(long_round_trip, 12),
                      .short_frames = true});
   stimuli.push_back(
       {.name = "CNPs after pauses: long round trip",
-       .give = [](auto& peer) { return cnps_after_pauses(peer, with_long_round_trip(peer)); },
+       .apply = [](auto& peer) { return cnps_after_pauses(peer, with_long_round_trip(peer)); },
        .edges = even_edges(2 * long_round_trip, 24),
        .short_frames = true});
   stimuli.push_back(
       {.name = "steady CNPs: long round trip",
-       .give = [](auto& peer) { return steady_cnps(peer, with_long_round_trip(peer), 2400us); },
+       .apply = [](auto& peer) { return steady_cnps(peer, with_long_round_trip(peer), 2400us); },
        .edges = log_edges(400us, 12800us, 2, even_edges(long_round_trip, 12)),
        .short_frames = true});
 }
@@ -189,11 +191,11 @@ void add_window_stimuli(std::vector<Stimulus>& stimuli) {
 /// The deepest cuts come last, since a rate limiter that all QPs share may never recover from them.
 void add_cnp_stimuli(std::vector<Stimulus>& stimuli, const SenderKind& kind) {
   stimuli.push_back({.name = "one CNP",
-                     .give = [](auto& peer) { return one_cnp(peer, peer.soon()); },
+                     .apply = [](auto& peer) { return one_cnp(peer, peer.soon()); },
                      .edges = log_edges(8us, kind.cnp ? 2048us : 256us, 2)});
   if (kind.cnp) {
     stimuli.push_back({.name = "CNPs after pauses",
-                       .give = [](auto& peer) { return cnps_after_pauses(peer, peer.soon()); },
+                       .apply = [](auto& peer) { return cnps_after_pauses(peer, peer.soon()); },
                        .edges = growing_pauses(),
                        .response = Response::kept_share,
                        .budget = 6ms,
@@ -202,11 +204,11 @@ void add_cnp_stimuli(std::vector<Stimulus>& stimuli, const SenderKind& kind) {
   if (kind.cnp && kind.has_window && !kind.delay) add_window_stimuli(stimuli);
   const Edges during = log_edges(8us, 1024us, 2);
   stimuli.push_back({.name = "steady CNPs",
-                     .give = [](auto& peer) { return steady_cnps(peer, peer.soon(), 1024us); },
+                     .apply = [](auto& peer) { return steady_cnps(peer, peer.soon(), 1024us); },
                      .edges = kind.cnp ? log_edges(32us, 2048us, 2, during) : during});
   if (!kind.cnp) return;
   stimuli.push_back({.name = "steady CNPs: recovery",
-                     .give = deep_cut,
+                     .apply = deep_cut,
                      .edges = log_edges(128us, 262144us, 3),
                      .response = Response::cumulative_rate,
                      .budget = 1ms,

@@ -4,7 +4,8 @@
 
 namespace rocelab::signals {
 
-/// What a point of a response curve is. Its `x` is the time of an edge, other than the first.
+/// What each point of a response curve measures. There is one point at each of the stimulus's
+/// `edges` except the first.
 enum class Response : std::uint8_t {
   /// The mean rate since the edge before.
   rate,
@@ -17,22 +18,25 @@ enum class Response : std::uint8_t {
 /// A standard stimulus, and the times at which the sender's response is read.
 struct Stimulus {
   std::string name;
-  /// Gives the stimulus to a warm QP, or schedules it. Returns the time from which `edges` count,
-  /// or nothing if the sender did not let the stimulus be given.
-  std::function<std::optional<Time>(CongestionPeer&)> give;
+  /// Applies the stimulus to a QP that has warmed up, or schedules it. Returns the time from which
+  /// `edges` count, or nothing if the stimulus failed, as when a NAK draws no retransmission.
+  std::function<std::optional<Time>(CongestionPeer&)> apply;
+  /// The boundaries of the intervals in which the response is read.
   std::vector<Duration> edges;
   Response response = Response::rate;
   /// The curve ends early once the sender has sent as much as the link carries in this time.
   Duration budget = 4ms;
   /// Whether the sender is given an MTU of 1,024 in place of its largest, for finer counts.
   bool short_frames = false;
-  /// The stimulus overrides whatever limit the QP starts with.
+  /// The QP need not reach its baseline rate first, because the stimulus overrides any earlier
+  /// limit.
   bool from_any_rate = false;
   double tolerance = 0.05;
 };
 
 /// What is known of a sender before its responses are recorded.
 struct SenderKind {
+  /// Whether each of these three signals slows the sender.
   bool cnp = false;
   bool delay = false;
   bool loss = false;
