@@ -24,8 +24,10 @@ struct FrameRun {
   std::int64_t frames = 0;
   Duration period{};
 
-  /// How many times as long it took as at the sender's full rate.
-  double slowness(const Baseline& baseline) const { return period / (1.0 * baseline.gap * frames); }
+  /// The run's period, divided by the time that its frames take at the sender's full rate.
+  double slowdown_factor(const Baseline& baseline) const {
+    return period / (1.0 * baseline.gap * frames);
+  }
 };
 
 /// Returns the complete runs that begin after `from`.
@@ -63,12 +65,12 @@ class Throttle {
     constexpr std::size_t most_frames = 100'000;
     const Time from = peer_.frames().back().at;
     if (!peer_.await_frames(stretch, deadline_)) return false;
-    slowness_ = (peer_.frames().back().at - from) / (1.0 * baseline_.gap) /
-                static_cast<double>(peer_.count(from, peer_.frames().back().at));
-    if (signal_ == SlowingSignal::cnp && slowness_ < 3 && peer_.soon() >= cnps_until_) {
+    slowdown_factor_ = (peer_.frames().back().at - from) / (1.0 * baseline_.gap) /
+                       static_cast<double>(peer_.count(from, peer_.frames().back().at));
+    if (signal_ == SlowingSignal::cnp && slowdown_factor_ < 3 && peer_.soon() >= cnps_until_) {
       cnps_until_ = peer_.soon() + 16us;
       peer_.send_cnps(peer_.soon(), cnps_until_, 1us);
-    } else if (signal_ == SlowingSignal::loss && slowness_ < 1.1) {
+    } else if (signal_ == SlowingSignal::loss && slowdown_factor_ < 1.1) {
       signals::lose_packet(peer_);
       peer_.resume_prompt_acks();
       peer_.await_frames(stretch, deadline_);
@@ -76,8 +78,8 @@ class Throttle {
     return peer_.frames().size() < first_frame_ + most_frames;
   }
 
-  /// How many times as long the last stretch took as at the sender's full rate.
-  double slowness() const { return slowness_; }
+  /// The sender's full rate, divided by its rate in the last stretch.
+  double slowdown_factor() const { return slowdown_factor_; }
 
  private:
   CongestionPeer& peer_;
@@ -86,26 +88,29 @@ class Throttle {
   Time deadline_;
   std::size_t first_frame_ = 0;
   Time cnps_until_;
-  double slowness_ = 1;
+  double slowdown_factor_ = 1;
 };
 
-/// Measures the runs of a sender that always has data. Each run that is followed by a clear pause
-/// has one vote, so neither a stretch at full rate nor a run that a stall has split matters.
+/// Measures the burst of a sender that always has data, as the median length of the runs that a
+/// clear pause follows. The median ignores the odd run that is sent at the full rate, or that a
+/// stall has split.
 Measurement steady_burst(Rig& sender, const Baseline& baseline, SlowingSignal signal) {
   constexpr std::size_t enough_runs = 48;
   constexpr std::size_t fewest_runs = 6;
   CongestionPeer peer(sender, {.mtu = baseline.mtu});
   Throttle throttle(peer, baseline, signal);
   const Time start = peer.soon();
-  const auto runs_slower_than = [&](double slowness) {
+  const auto runs_slower_than = [&](double slowdown_factor) {
     std::vector<FrameRun> runs = runs_after(peer, baseline, start);
-    std::erase_if(runs, [&](const FrameRun& run) { return run.slowness(baseline) < slowness; });
+    std::erase_if(
+        runs, [&](const FrameRun& run) { return run.slowdown_factor(baseline) < slowdown_factor; });
     return runs;
   };
-  // The slower the rate, the clearer the pauses. A mild limit is used only if there is no other.
+  // Prefer runs at a low rate, whose pauses are clearest. Use faster ones only if those are too
+  // few.
   std::vector<FrameRun> runs;
   while (runs.size() < enough_runs && throttle.watch_stretch()) {
-    if (throttle.slowness() > 1.5) runs = runs_slower_than(1.8);
+    if (throttle.slowdown_factor() > 1.5) runs = runs_slower_than(1.8);
   }
   if (runs.size() < enough_runs) runs = runs_slower_than(1.15);
   if (runs.size() < fewest_runs)
@@ -115,32 +120,33 @@ Measurement steady_burst(Rig& sender, const Baseline& baseline, SlowingSignal si
   const auto bytes_of = [&](const FrameRun& run) {
     return Bytes{static_cast<std::uint64_t>(run.frames) * (peer.frame_length() + ethernet::fcs)};
   };
-  const FrameRun& middle = runs[runs.size() / 2];
+  const FrameRun& median_run = runs[runs.size() / 2];
   // An even pacer's burst is one frame at any MTU, so it may be anything up to this frame.
-  const Bytes low = middle.frames == 1 ? Bytes() : bytes_of(runs[runs.size() / 4]);
-  return {
-      .value = bytes_of(middle),
-      .interval = {low, bytes_of(runs[runs.size() * 3 / 4])},
-      .evidence = {peer.evidence_at(middle.start), peer.evidence_at(middle.start + middle.period)}};
+  const Bytes low = median_run.frames == 1 ? Bytes() : bytes_of(runs[runs.size() / 4]);
+  return {.value = bytes_of(median_run),
+          .interval = {low, bytes_of(runs[runs.size() * 3 / 4])},
+          .evidence = {peer.evidence_at(median_run.start),
+                       peer.evidence_at(median_run.start + median_run.period)}};
 }
 
-/// A token bucket paces evenly while it has data, and bursts only after a rest. So a slowed sender
-/// is kept waiting for the ACK of its message. The next message then opens with the bucket, and
-/// with what accrues while that is sent. Returns the frames in the bucket, or 1 if there is none.
-std::int64_t frames_after_rest(Rig& sender, const Baseline& baseline, SlowingSignal signal) {
+/// Returns the size of the sender's token bucket in frames, or 1 if none shows. A token bucket
+/// paces evenly while it has data, and bursts only after an idle time. So the tester slows the
+/// sender, and idles it by withholding the ACK of its message. The next message starts with a burst
+/// of the whole bucket, plus the tokens that accrue during that burst, which are subtracted.
+std::int64_t token_bucket_frames(Rig& sender, const Baseline& baseline, SlowingSignal signal) {
   constexpr std::int64_t message_frames = 512;
   constexpr std::int64_t later_runs = 8;
   constexpr Duration longest_wait = 800us;
   const Bytes message{std::uint64_t{baseline.mtu} * message_frames};
   CongestionPeer peer(sender, {.mtu = baseline.mtu, .lone_message = message});
   Throttle throttle(peer, baseline, signal);
-  while (throttle.slowness() < 1.5) {
+  while (throttle.slowdown_factor() < 1.5) {
     if (!throttle.watch_stretch()) return 1;
   }
   const Time start = peer.soon();
   peer.withhold_acks(start);
   const auto rest = std::chrono::duration_cast<Duration>(
-      throttle.slowness() * baseline.gap * (signals::largest_burst.count / baseline.mtu));
+      throttle.slowdown_factor() * baseline.gap * (signals::largest_burst.count / baseline.mtu));
   const auto ends_message = [&] {
     return peer.frames().back().at > start && (peer.highest_packet() + 1) % message_frames == 0;
   };
@@ -151,12 +157,12 @@ std::int64_t frames_after_rest(Rig& sender, const Baseline& baseline, SlowingSig
 
   const std::vector<FrameRun> runs = runs_after(peer, baseline, resumed);
   if (peer.first_retransmission(start) || std::ssize(runs) <= later_runs) return 1;
-  std::vector<double> slownesses;
+  std::vector<double> slowdown_factors;
   for (const FrameRun& run : std::span(runs).subspan(1, later_runs)) {
     if (run.frames > 1) return 1;
-    slownesses.push_back(run.slowness(baseline));
+    slowdown_factors.push_back(run.slowdown_factor(baseline));
   }
-  const double accrued_share = 1 / median(slownesses);
+  const double accrued_share = 1 / median(slowdown_factors);
   return std::max<std::int64_t>(
       1, std::llround(static_cast<double>(runs.front().frames) * (1 - accrued_share)));
 }
@@ -164,9 +170,10 @@ std::int64_t frames_after_rest(Rig& sender, const Baseline& baseline, SlowingSig
 Measurement burst_under(Rig& sender, const Baseline& baseline, SlowingSignal signal) {
   Measurement burst = steady_burst(sender, baseline, signal);
   const Bytes frame = std::get<Bytes>(burst.value.value_or(Bytes()));
+  // A lower bound of zero means that the sender paces single frames, which a token bucket does too.
   if (burst.interval.low != Value(Bytes())) return burst;
-  // One frame's credit after a rest is still even pacing.
-  if (const std::int64_t frames = frames_after_rest(sender, baseline, signal); frames > 2) {
+  // A sender that saves up only one extra frame while it is idle still counts as pacing evenly.
+  if (const std::int64_t frames = token_bucket_frames(sender, baseline, signal); frames > 2) {
     const auto bucket = static_cast<std::uint64_t>(frames);
     burst.value = Bytes{bucket * frame.count};
     burst.interval = {frame, Bytes{(bucket + 2) * frame.count}};
@@ -180,27 +187,29 @@ Fingerprint measure_pacing_burst(Rig& sender) {
   if (2 * sender.port(0).resolution() > baseline.gap)
     throw OutOfReach(
         "too coarse a clock: the timestamps do not show which frames came back to back");
-  const auto has_window = [] {
+  const auto window_limited_error = [] {
     return Unmeasurable("the sender limits a window, and not a rate", Absence::hidden);
   };
   if (signals::slowdown_by_cnps(sender, baseline)) {
-    // The test of the limit comes second, since it may leave a shared rate limiter at its minimum.
+    // Measure the burst before testing for a window, since that test may leave a shared rate
+    // limiter at its minimum.
     const Measurement burst =
         attempt([&] { return burst_under(sender, baseline, SlowingSignal::cnp); });
-    if (signals::limit_under_cnps(sender, baseline) == window) throw has_window();
+    if (signals::limit_under_cnps(sender, baseline) == window) throw window_limited_error();
     return {{trait::sender_pacing_burst, burst}};
   }
   if (signals::slowdown_by_delay(sender, baseline)) {
-    // A window of under one packet is paced, and may pass for a rate at one of the MTUs.
+    // A sender paces a window of less than one packet, which then looks like a rate. That may
+    // happen at only one MTU, so test both.
     if (signals::limit_after_delay(sender, baseline) == window ||
         (sender.capabilities().jumbo_frames &&
          signals::limit_after_delay(sender, signals::measure_baseline(sender, 4096)) == window))
-      throw has_window();
+      throw window_limited_error();
     return {{trait::sender_pacing_burst, burst_under(sender, baseline, SlowingSignal::delay)}};
   }
   const auto to_loss = signals::reaction_to_loss(sender, baseline);
   if (!to_loss) throw Unmeasurable("no signal slowed the sender down", Absence::hidden);
-  if (to_loss->limit == window) throw has_window();
+  if (to_loss->limit == window) throw window_limited_error();
   return {{trait::sender_pacing_burst, burst_under(sender, baseline, SlowingSignal::loss)}};
 }
 
