@@ -7,9 +7,10 @@
 namespace rocelab {
 
 /// Searches for the smallest count for which `is_enough` is true, above `too_few` and below
-/// `enough`. Each call of `is_enough` fills a switch's buffer, so few are made: the search tries
-/// those `guesses` that are still possible, moves away from the last in doubling strides, and then
-/// bisects. It ends early once `is_done` is true. The caller keeps what its trials showed.
+/// `enough`. Each call of `is_enough` fills a switch's buffer, so the search makes as few as it
+/// can. It tries the `guesses` that are still possible, moves away from the last of them in
+/// doubling strides, and then bisects. It ends early once `is_done` is true. It returns nothing, so
+/// `is_enough` must record what each trial showed.
 inline void search_for_boundary(std::size_t too_few, std::size_t enough,
                                 const std::vector<std::size_t>& guesses,
                                 const std::function<bool(std::size_t)>& is_enough,

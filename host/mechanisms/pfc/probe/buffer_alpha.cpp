@@ -13,7 +13,7 @@ namespace {
 
 /// Half of the smallest alpha that switches offer. A smaller one is reported as a static threshold.
 constexpr double least_alpha = 1.0 / 256;
-/// A threshold that has not moved is examined with shorter frames until it excludes this alpha.
+/// If the threshold seems static, shorter frames are tried until alpha is certainly below this.
 constexpr double negligible_alpha = least_alpha / 2;
 /// Shorter frames are not tried if the XOFF threshold would be more frames than this.
 constexpr std::size_t max_threshold_frames = 16'384;
@@ -45,50 +45,52 @@ struct ThresholdSlope {
   double high = 0;
 };
 
-/// Returns the slope from `light` to `crowded`, or nothing if `between` is not on that line. A
-/// switch may round its free buffer, so with `allows_rounding` a small miss only widens the
-/// interval.
+/// Returns the slope of the line through the thresholds at a light and a heavy load of the other
+/// port. Returns nothing if the threshold at the load `between` them is not on that line. A switch
+/// may round its free buffer, so with `allows_rounding` a small deviation only widens the interval.
 std::optional<ThresholdSlope> slope_through(const XoffThreshold& light,
                                             const XoffThreshold& between,
-                                            const XoffThreshold& crowded, bool allows_rounding) {
+                                            const XoffThreshold& heavy, bool allows_rounding) {
   const auto load_past_light = [&](const XoffThreshold& xoff) {
     return static_cast<double>(xoff.reverse_depth) - static_cast<double>(light.reverse_depth);
   };
-  const double span = load_past_light(crowded);
+  const double span = load_past_light(heavy);
   if (span <= 0) return {};
-  const double fall = middle_of(light) - middle_of(crowded);
+  const double fall = middle_of(light) - middle_of(heavy);
   const double predicted = middle_of(light) - fall / span * load_past_light(between);
-  const double counting_error = error_of(light) + error_of(crowded);
-  const double miss = std::max(
+  const double counting_error = error_of(light) + error_of(heavy);
+  const double deviation = std::max(
       std::abs(predicted - middle_of(between)) - counting_error / 2 - error_of(between), 0.0);
-  // A small miss is one frame plus this share of the fall.
+  // Rounding may explain a deviation of one frame, plus this share of the threshold's fall.
   constexpr double max_rounding = 0.03;
-  if (miss > (allows_rounding ? 1 + max_rounding * fall : 0)) return {};
+  if (deviation > (allows_rounding ? 1 + max_rounding * fall : 0)) return {};
   const auto slope_of = [&](double frames) { return std::max(frames, 0.0) / span; };
-  const double error = counting_error + 2 * miss;
+  const double error = counting_error + 2 * deviation;
   return ThresholdSlope{slope_of(fall - error), slope_of(fall), slope_of(fall + error)};
 }
 
 /// Measures alpha with frames of one size.
 class AlphaTrials {
  public:
-  /// `paused` is a `fill_until_xoff` that drew a pause.
+  /// `paused` is a trial of `fill_until_xoff` in which the switch sent XOFF.
   AlphaTrials(SwitchPath& path, const SwitchTrial& paused)
       : path_(path), size_(paused.size), alone_(find_xoff_threshold(path, paused)) {
     add_to_curve(alone_);
   }
 
-  /// The other port is given most of what it can hold without being paused, since frames past that
-  /// go to its headroom and not to the shared buffer. It gets less if the switch has no room.
+  /// Compares the threshold of an empty switch with that under a heavy load from the other port.
+  /// That load stays just below the other port's own threshold, since further frames would go to
+  /// its headroom and not to the shared buffer. The load is halved if the switch has no room for
+  /// it.
   AlphaEstimate measure() {
     constexpr std::size_t fewest_frames = 4;
-    for (std::size_t most = alone_.depth.low * 7 / 8;
-         most >= std::max(alone_.depth.low / 8, fewest_frames); most /= 2) {
-      const std::optional<XoffThreshold> crowded = threshold_beside(most);
-      if (!crowded) continue;
-      if (crowded->depth.low > alone_.depth.high) throw not_a_line();
-      return crowded->depth.high >= alone_.depth.high ? static_threshold(*crowded)
-                                                      : dynamic_threshold(*crowded, most);
+    for (std::size_t max_load = alone_.depth.low * 7 / 8;
+         max_load >= std::max(alone_.depth.low / 8, fewest_frames); max_load /= 2) {
+      const std::optional<XoffThreshold> heavy = threshold_under_load(max_load);
+      if (!heavy) continue;
+      if (heavy->depth.low > alone_.depth.high) throw not_a_line();
+      return heavy->depth.high >= alone_.depth.high ? static_threshold(*heavy)
+                                                    : dynamic_threshold(*heavy, max_load);
     }
     throw OutOfReach("the switch did not hold frames from both of the tester's ports without loss");
   }
@@ -96,7 +98,7 @@ class AlphaTrials {
  private:
   /// Finds the XOFF threshold while the switch holds this many frames from the other port. Returns
   /// nothing if it does not hold them in its shared buffer, or then drops instead of pausing.
-  std::optional<XoffThreshold> threshold_beside(std::size_t reverse_frames) {
+  std::optional<XoffThreshold> threshold_under_load(std::size_t reverse_frames) {
     constexpr std::size_t spare_frames = 8;
     const BufferFill fill =
         fill_while_paused(path_, {size_, alone_.frames + spare_frames, reverse_frames});
@@ -111,51 +113,53 @@ class AlphaTrials {
     return found;
   }
 
-  AlphaEstimate static_threshold(const XoffThreshold& crowded) const {
-    const double max_fall = error_of(alone_) + error_of(crowded);
+  AlphaEstimate static_threshold(const XoffThreshold& heavy) const {
+    const double max_fall = error_of(alone_) + error_of(heavy);
     const double max_alpha = alpha_of_slope(std::min(
-        max_fall / static_cast<double>(std::max<std::size_t>(crowded.reverse_depth, 1)), 0.5));
-    return {result(0, 0, max_alpha < least_alpha ? 0 : max_alpha, crowded),
+        max_fall / static_cast<double>(std::max<std::size_t>(heavy.reverse_depth, 1)), 0.5));
+    return {result(0, 0, max_alpha < least_alpha ? 0 : max_alpha, heavy),
             max_alpha < negligible_alpha, alone_.depth.high};
   }
 
   /// The line is drawn through two loads of the other port, and tested at a third between them. No
   /// load is zero, because a port's first frames may go to a reserve or an egress FIFO. If the test
   /// fails, the reserve may be a large one, so the upper half of the line is tried alone.
-  AlphaEstimate dynamic_threshold(const XoffThreshold& crowded, std::size_t most) {
-    std::size_t load = most * 2 / 7;
-    std::optional<XoffThreshold> light = threshold_beside(load);
+  AlphaEstimate dynamic_threshold(const XoffThreshold& heavy, std::size_t max_load) {
+    std::size_t load = max_load * 2 / 7;
+    std::optional<XoffThreshold> light = threshold_under_load(load);
     for (int tries = 0; tries < 2 && light; ++tries) {
-      load = (load + most) / 2;
-      std::optional<XoffThreshold> between = threshold_beside(load);
+      load = (load + max_load) / 2;
+      std::optional<XoffThreshold> between = threshold_under_load(load);
       if (!between) break;
       if (const std::optional<ThresholdSlope> slope =
-              slope_through(*light, *between, crowded, /*allows_rounding=*/tries > 0))
-        return estimate_from(*slope, crowded);
+              slope_through(*light, *between, heavy, /*allows_rounding=*/tries > 0))
+        return estimate_from(*slope, heavy);
       light = std::move(between);
     }
     throw not_a_line();
   }
 
-  AlphaEstimate estimate_from(const ThresholdSlope& slope, const XoffThreshold& crowded) const {
+  AlphaEstimate estimate_from(const ThresholdSlope& slope, const XoffThreshold& heavy) const {
     if (slope.high >= 1) {
-      // A slope of 1 is also that of a static threshold in a buffer that has run out.
+      // A slope of 1 means an infinite alpha, so only a lower bound can be given. If even that is
+      // out of range, this may be a static threshold in a buffer that has run out.
       if (slope.low >= 1 || alpha_of_slope(slope.low) > largest_alpha()) throw not_a_line();
       const double low = alpha_of_slope(slope.low);
-      Measurement bound = result(low, low, low, crowded);
+      Measurement bound = result(low, low, low, heavy);
       bound.value = bound.interval.low;
       bound.interval.high = Beyond{};
       return {bound, false, alone_.depth.high};
     }
     const double low = alpha_of_slope(slope.low);
     const double high = alpha_of_slope(slope.high);
-    return {result(low, alpha_of_slope(slope.value), high, crowded),
+    return {result(low, alpha_of_slope(slope.value), high, heavy),
             high - low <= path_.rig().tolerance(trait::switch_buffer_alpha).at(low),
             alone_.depth.high};
   }
 
-  Measurement result(double low, double value, double high, const XoffThreshold& crowded) const {
-    // A twin can take only values in the trait's range, so one is preferred if it is possible.
+  Measurement result(double low, double value, double high, const XoffThreshold& heavy) const {
+    // A twin can take only values in the trait's range, so clamp the value if the interval allows
+    // it.
     if (low <= largest_alpha()) value = std::min(value, largest_alpha());
     constexpr double scale = 1e6;
     Measurement alpha{.value = Share{std::round(value * scale) / scale},
@@ -163,7 +167,7 @@ class AlphaTrials {
                                    Share{std::ceil(high * scale) / scale}},
                       .evidence = alone_.evidence,
                       .curve = curve_};
-    alpha.evidence.insert(alpha.evidence.end(), crowded.evidence.begin(), crowded.evidence.end());
+    alpha.evidence.insert(alpha.evidence.end(), heavy.evidence.begin(), heavy.evidence.end());
     return alpha;
   }
 

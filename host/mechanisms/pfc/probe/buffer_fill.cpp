@@ -9,8 +9,9 @@
 namespace rocelab {
 namespace {
 
-/// Half of the shortest PFC watchdog time that a switch can have. A longer fill is paused in
-/// parts, so that no watchdog fires. About one frame leaves between two parts.
+/// The longest unbroken pause: half of the shortest PFC watchdog time that a switch can have. A
+/// longer fill is paused in parts, so that no watchdog fires. About one frame leaves between two
+/// parts.
 constexpr Duration longest_pause_part = 5ms;
 /// Each part takes two of the engine's waiting commands.
 constexpr std::int64_t max_pause_parts = Port::max_waiting / 2 - 8;
@@ -39,8 +40,9 @@ BufferFill fill_while_paused(SwitchPath& path, const BufferFillPlan& plan) {
   const bool has_reverse = plan.reverse_frames > 0;
   // Short frames are sent no more often than long ones, which every switch can keep up with.
   const Duration fastest = path.min_gap(path.sizes().largest);
-  // A fill lasts for several latencies. Otherwise frames that count in the ingress pipeline, but
-  // not in an egress FIFO, could draw a pause in passing.
+  // Spread the fill over several times the switch's latency, so that few frames are in its pipeline
+  // at once. The switch may count frames there but not in its egress FIFO, so a faster fill could
+  // briefly cross the threshold and trigger XOFF.
   const auto frames = static_cast<std::int64_t>(plan.frames);
   const Duration gap = std::max(fastest, 8 * path.latency() / frames);
   const Duration reverse_time = has_reverse
@@ -100,7 +102,7 @@ XoffThreshold find_xoff_threshold(const std::function<BufferFill(std::size_t)>& 
       found.depth.low = std::max(found.depth.low, filled.depth.low);
       return false;
     }
-    // Without headroom, the frame that draws the pause may itself be dropped.
+    // Without headroom, the frame that triggers XOFF may itself be dropped.
     found.depth.high = std::min(found.depth.high, filled.depth.high + (trial.lost_any() ? 1 : 0));
     found.frames = frames;
     found.reverse_depth = filled.reverse_depth;
@@ -113,8 +115,9 @@ XoffThreshold find_xoff_threshold(const std::function<BufferFill(std::size_t)>& 
   return found;
 }
 
-// A switch may count a frame at any stage of its pipeline, so the time of its pause frame gives
-// only two guesses: the frames that had reached its queue, and those that had reached its port.
+// The search starts from two guesses: the frames that had reached the switch's queue when it sent
+// XOFF, and those that had reached its port. They are only guesses, because a switch may count a
+// frame at any stage of its pipeline.
 XoffThreshold find_xoff_threshold(SwitchPath& path, const SwitchTrial& paused) {
   const auto sent_before_xoff = [&](Duration lead) {
     return static_cast<std::size_t>(std::ranges::count_if(

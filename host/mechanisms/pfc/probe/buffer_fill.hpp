@@ -21,7 +21,7 @@ struct BufferFill {
   SwitchTrial trial;
   DepthRange depth;
   std::size_t reverse_depth = 0;
-  /// The tester's time at which the switch was last known to hold them.
+  /// The last time, on the tester's clock, at which the switch is known to have held those frames.
   Time held_until;
 };
 
@@ -40,16 +40,17 @@ BufferFill fill_until_overflow(SwitchPath& path, std::uint32_t size, std::size_t
 struct XoffThreshold {
   /// The switch did not pause at `low` frames, and did at `high`.
   DepthRange depth;
-  /// The `frames` and `reverse_depth` of the smallest fill that drew a pause.
+  /// The `frames` and `reverse_depth` of the smallest fill that triggered XOFF.
   std::size_t frames = 0;
   std::size_t reverse_depth = 0;
   std::vector<Evidence> evidence;
 };
 
-/// Searches for the fewest frames with which `fill` draws a pause. `enough` frames are known to.
+/// Searches for the fewest frames with which `fill` triggers XOFF. The caller knows that `enough`
+/// frames trigger it.
 XoffThreshold find_xoff_threshold(const std::function<BufferFill(std::size_t)>& fill,
                                   std::size_t enough, const std::vector<std::size_t>& guesses = {});
-/// The same search with `fill_while_paused`, given a trial of that kind which drew a pause.
+/// The same search with `fill_while_paused`. `paused` is such a fill that triggered XOFF.
 XoffThreshold find_xoff_threshold(SwitchPath& path, const SwitchTrial& paused);
 
 }  // namespace rocelab

@@ -8,8 +8,8 @@
 namespace rocelab {
 namespace {
 
-/// Pauses each priority alone, and returns those that hold back the path's DSCP. A switch that
-/// obeys only a pause of them all gives them all.
+/// Pauses each priority alone, and returns those that hold back the path's DSCP. If none does, the
+/// switch obeys only a pause of all priorities, so all are returned.
 Priorities holding_priorities(SwitchPath& path) {
   Priorities holding = 0;
   for (Priority priority = 0; priority < priority_count; ++priority) {

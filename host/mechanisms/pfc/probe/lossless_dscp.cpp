@@ -31,8 +31,8 @@ Fingerprint measure_lossless_classes(Rig& network_switch) {
     if (fill.trial.xoff_at)
       lossless.back().evidence.push_back({false, "pause", Psn(), *fill.trial.xoff_at});
   }
-  // A switch that pauses no class, but obeys pauses for only some DSCPs, has PFC enabled for those.
-  // Its fault is in pfc_xoff, which is then `never`.
+  // If the switch never sends XOFF, but obeys pauses for only some DSCPs, then PFC is enabled for
+  // those, and they are reported as lossless. The missing XOFF is reported by pfc_xoff, as `never`.
   const Measurement held = dscps_of(classes);
   const bool is_selective = held.value != Value(Dscps{~std::uint64_t{0}});
   return {

@@ -8,7 +8,7 @@
 namespace rocelab {
 namespace {
 
-// A timeout: twice the largest pfc_reaction that a sender can have.
+// How long to wait for the sender to stop: twice the largest pfc_reaction that it can have.
 constexpr Duration pause_timeout = 200us;
 
 /// Pauses the stream once, and returns the sender's reaction time, or nothing if it does not stop.

@@ -21,11 +21,12 @@ Measurement bytes_between(std::uint64_t low, std::uint64_t high, std::vector<Evi
 std::uint64_t byte_count(const Value& bytes) { return std::get<Bytes>(bytes).count; }
 
 /// Whether the measurement is a number of bytes with both bounds.
-bool is_bracketed(const Measurement& found) {
+bool has_both_bounds(const Measurement& found) {
   return found.value && found.interval.high != Value(Beyond{});
 }
 
-/// A switch that dropped frames without pausing will never pause. One with room left still may.
+/// The results if the switch sent no XOFF. If it dropped frames, pfc_xoff is "never" (`Beyond`). If
+/// it still had room, the depth that it held is a lower bound.
 Fingerprint thresholds_without_xoff(const BufferFill& overflow) {
   const SwitchTrial& trial = overflow.trial;
   const Bytes held{overflow.depth.low * trial.size};
@@ -111,22 +112,22 @@ Fingerprint thresholds_by_overload(SwitchPath& path, std::uint32_t size) {
 /// Whether any of the intervals is wider than its trait's tolerance.
 bool is_too_coarse(const Fingerprint& found, const Rig& rig) {
   return std::ranges::any_of(found, [&](const auto& entry) {
-    if (!is_bracketed(entry.second)) return false;
+    if (!has_both_bounds(entry.second)) return false;
     const auto low = static_cast<double>(byte_count(entry.second.interval.low));
     const auto high = static_cast<double>(byte_count(entry.second.interval.high));
     return high - low > rig.tolerance(entry.first).at(low);
   });
 }
 
-/// Narrows the results of long frames to where they overlap those of short frames. A switch that
-/// counts buffer cells holds fewer bytes of short frames, so that the two disagree. The long
-/// frames' results then stand as they are, since the traits are defined for those.
+/// Narrows the results of long frames (`coarse`) to where they overlap those of short frames
+/// (`fine`). The two may disagree, because a switch that counts buffer cells holds fewer bytes of
+/// short frames. `coarse` is then returned unchanged, since the traits are defined for long frames.
 Fingerprint narrowed_by(const Fingerprint& coarse, const Fingerprint& fine) {
   Fingerprint narrowed = coarse;
   for (auto& [trait, found] : narrowed) {
     const Range& other = fine.at(trait).interval;
-    if (!is_bracketed(found)) continue;
-    if (!is_bracketed(fine.at(trait)) || !found.interval.overlaps(other)) return coarse;
+    if (!has_both_bounds(found)) continue;
+    if (!has_both_bounds(fine.at(trait)) || !found.interval.overlaps(other)) return coarse;
     found = bytes_between(std::max(byte_count(found.interval.low), byte_count(other.low)),
                           std::min(byte_count(found.interval.high), byte_count(other.high)),
                           found.evidence);

@@ -33,17 +33,19 @@ class WatchdogTrials {
     if (tripped && span < shortest_tripped_.span) shortest_tripped_ = outcome;
     if (!tripped && span > longest_survived_.span) longest_survived_ = outcome;
 
-    // A watchdog that polls must find the port unpaused once, or it takes two pauses for one. The
-    // random part of the wait starts the next pause at another phase of its polling.
+    // Leave the port unpaused for long enough that a polling watchdog notices, or it would count
+    // two pauses as one. The random part of the wait starts the next pause at another phase of its
+    // polling.
     const Duration idle = span + Duration(random_.between(0, span.count() / 2));
     path_.rig().loop().run_for(tripped ? std::max(idle, restoration_) : idle);
     if (tripped) await_restoration();
     return tripped;
   }
 
-  /// Moves `span` outwards until `required` trials in a row have the outcome `tripped`, and returns
-  /// it. A watchdog that polls can fire anywhere within its polling period.
-  Duration confirmed(Duration span, bool tripped, int required) {
+  /// Returns a span at which `required` trials in a row have the outcome `tripped`. It lengthens
+  /// `span` to make the watchdog fire, and shortens it otherwise. One trial is not enough, since a
+  /// watchdog that polls can fire anywhere within its polling period.
+  Duration confirm_bound(Duration span, bool tripped, int required) {
     const Duration max_step = 2 * span;
     Duration step = span / 32;
     for (int agreed = 0; agreed < required && span > Duration::zero();) {
@@ -61,8 +63,9 @@ class WatchdogTrials {
   }
 
  private:
-  /// Waits until the switch obeys PFC again. After its watchdog fires, a switch may do so only
-  /// after a restoration time without pause frames, which each check starts anew.
+  /// Waits until the switch obeys PFC again. After its watchdog fires, a switch may ignore PFC
+  /// until it has seen no pause frame for a restoration time. Each check sends one and so restarts
+  /// that time, which is why the wait doubles.
   void await_restoration() {
     while (!path_.was_held_by_pause(path_.send_one_paused())) {
       restoration_ = std::max<Duration>(2 * restoration_, 125ms);
@@ -101,14 +104,15 @@ Fingerprint measure_watchdog(Rig& network_switch) {
          tripped.span > min_span)
     trials.trips((survived.span + tripped.span) / 2);
 
-  // A few trials at each end show whether the watchdog polls. If it does, the ends need more.
-  // The margin keeps an end that lies on the watchdog's very time from passing for that.
+  // Confirm each bound with a few trials. If a pause then survives that is no shorter than one that
+  // tripped, the watchdog polls, and the bounds need more trials. The margin keeps a bound that
+  // lies exactly at the watchdog's time from looking like polling.
   const Duration margin = network_switch.tolerance(trait).at(survived.span) / 8;
   Duration low = survived.span - margin;
   Duration high = tripped.span + margin;
   for (const int required : {3, 12}) {
-    low = trials.confirmed(low, /*tripped=*/false, required);
-    high = trials.confirmed(high, /*tripped=*/true, required);
+    low = trials.confirm_bound(low, /*tripped=*/false, required);
+    high = trials.confirm_bound(high, /*tripped=*/true, required);
     if (survived.span < tripped.span) break;
   }
 

@@ -27,9 +27,10 @@ Duration mean_drain_gap(const SwitchPath& path, const BufferFill& fill) {
   return (last - first) / static_cast<std::int64_t>(fill.depth.low - 1);
 }
 
-/// How long a depth must be held to show whether the switch is still pausing. If it sends no resume
-/// frames, its last pause must have time to expire. Otherwise it gets as much of that time as no
-/// watchdog would notice, in case it decides only when it would renew the pause.
+/// How long to hold a depth, to see whether the switch still pauses the tester there. If the switch
+/// sends no XON frames, its last pause must have time to expire. One that does send them may decide
+/// only when its pause is due for renewal, so it gets the same time, cut short to avoid any
+/// watchdog.
 Duration dwell_time_for(const SwitchTrial& overflow) {
   constexpr Duration longest_safe = 4ms;
   return (overflow.xon_at ? std::min(overflow.xoff_duration, longest_safe)
@@ -50,8 +51,8 @@ XonThreshold time_xon_threshold(const SwitchPath& path, const SwitchTrial& overf
 }
 
 // Each trial fills the queue past XOFF, lets it drain for a time, and pauses it again. The search
-// is over that time. However many frames it really lets out, those that remain are counted, and the
-// switch has either ended its pause at that depth or not.
+// varies that time. The number of frames that drain need not be exact, because the trial counts
+// those that remain, and notes whether the switch ended its pause at that depth.
 XonThreshold find_xon_threshold(SwitchPath& path, const BufferFill& overflow,
                                 const XoffThreshold& xoff) {
   // The fill goes this far past XOFF, in case the switch cannot be made to let out only a few

@@ -15,8 +15,8 @@ struct XonThreshold {
 /// that a tester can do if it may not pause the switch.
 XonThreshold time_xon_threshold(const SwitchPath& path, const SwitchTrial& overflow);
 
-/// Searches for the threshold by counting frames. `overflow` is a `fill_while_paused` that drew a
-/// pause. Throws Unmeasurable if the switch's pause ends while its queue stays full.
+/// Searches for the threshold by counting frames. `overflow` is a `fill_while_paused` that
+/// triggered XOFF. Throws Unmeasurable if the switch's pause ends while its queue stays full.
 XonThreshold find_xon_threshold(SwitchPath& path, const BufferFill& overflow,
                                 const XoffThreshold& xoff);
 
