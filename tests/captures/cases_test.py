@@ -160,6 +160,11 @@ class Cases(unittest.TestCase):
         self.assertIn("no_answer", result["came_back"])
         self.assertIn('action = "drop"', result["scenario_text"])
 
+    def test_path_that_dies_with_a_short_timeout(self):
+        result = self.rocelab(0, "reproduce", CASES / "short-timeout/in.pcap.gz", "-o", "out.toml",
+                              "--engine", "model")
+        self.assertIn("timeout_code = 6", result["scenario_text"])
+
     def test_qps_that_share_a_port_and_psns(self):
         report = self.analyze("same-port-mispaired", ["loss", "nak_recovery"])
         for finding in report["findings"]:

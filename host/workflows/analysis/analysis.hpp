@@ -159,7 +159,7 @@ struct Flow {
   Span span;
   /// The largest number of outstanding messages, as seen at the capture point.
   std::uint32_t depth = 0;
-  /// The longest silence in the flow that did not end in a timeout.
+  /// The longest silence, with requests outstanding, that did not end in a timeout.
   Duration longest_wait{};
   /// The flow's wire rate, if its packets were evenly spaced rather than in bursts.
   std::optional<Rate> pace;

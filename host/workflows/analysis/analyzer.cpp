@@ -22,6 +22,7 @@ bool has_signs_of_misalignment(const Analysis& found, const Doubts& doubts) {
       std::ranges::count(found.connections, Pairing::guess, &Connection::pairing) > 0;
   return doubts.has_several_taps || doubts.stale_answers + doubts.out_of_sequence > 0 ||
          found.capture.clock.back > 0 ||
+         found.sum_of(FindingKind::timeout_recovery).delay.max_delay >= 1s ||
          (found.capture.doubled > 0 && (!found.findings.empty() || found.totals.cnps > 0)) ||
          16 * (found.capture.doubled + found.totals.retransmitted) > found.roce_frames ||
          (has_flow(&Flow::requests_seen) && has_flow(&Flow::answers_seen)) ||

@@ -61,6 +61,11 @@ void ConnectionAttempts::add(const Dissection& frame, const FrameTime& now) {
   const Octets body = mad.subspan(mad_header_bytes);
   const Client sender{IpAddress(frame.source), uint32_at(body, 0)};
   const Client peer{IpAddress(frame.destination), uint32_at(body, 4)};
+  // A Message Receipt Acknowledgement asks the client to wait.
+  constexpr std::uint8_t mra = 0x11;
+  if (const auto attempt = mad[17] == mra ? attempts_.find(peer) : attempts_.end();
+      attempt != attempts_.end())
+    attempt->second.is_deferred = true;
   switch (static_cast<CmMessage::Kind>(mad[17])) {
     using enum CmMessage::Kind;
     case request: {
@@ -81,6 +86,7 @@ void ConnectionAttempts::add(const Dissection& frame, const FrameTime& now) {
     case ready:
     case disconnect:
     case disconnected:
+      if (connected_.size() < max_attempts) connected_.emplace(sender.first, peer.first);
       attempts_.erase(sender);
       attempts_.erase(peer);
       break;
@@ -111,7 +117,7 @@ void ConnectionAttempts::note_rejection(const Dissection& frame, Octets body,
   finding.note({is_known ? attempt->second.requests.last : FrameTime(), now});
 }
 
-void ConnectionAttempts::report(Analysis& analysis) {
+void ConnectionAttempts::report(Analysis& analysis, bool has_other_traffic) {
   for (auto& [key, rejection] : rejections_) {
     const auto& [source, destination, reason] = key;
     Finding& finding = analysis.findings.emplace_back(std::move(rejection));
@@ -123,22 +129,42 @@ void ConnectionAttempts::report(Analysis& analysis) {
 
   std::map<std::pair<IpAddress, IpAddress>, Finding> unanswered;
   std::uint64_t undecided = 0;
+  // A client may also try again with a new communication ID each time.
+  std::map<std::pair<IpAddress, IpAddress>, Attempt> single_requests;
+  std::vector<std::pair<IpAddress, Attempt>> failed;
   for (const auto& [client, attempt] : attempts_) {
     // After a single reply, the connection may be up though the capture lacks the confirmation.
     if (attempt.is_rejected || attempt.replies.count == 1) continue;
-    if (attempt.requests.count + attempt.replies.count == 1) {
+    if (attempt.is_deferred && attempt.replies.count == 0) {
       ++undecided;
-      continue;
+    } else if (attempt.requests.count + attempt.replies.count > 1) {
+      failed.emplace_back(client.first, attempt);
+    } else if (const auto [all, is_first] =
+                   single_requests.try_emplace({client.first, attempt.server}, attempt);
+               !is_first) {
+      Messages& requests = all->second.requests;
+      const FrameTime& sent = attempt.requests.first;
+      requests = {requests.count + 1, sent.precedes(requests.first) ? sent : requests.first,
+                  requests.last.precedes(sent) ? sent : requests.last};
     }
-    Finding& finding = unanswered
-                           .try_emplace({client.first, attempt.server},
-                                        Finding{FindingKind::connection_unanswered})
-                           .first->second;
+  }
+  for (const auto& [hosts, all] : single_requests) {
+    const bool is_retrying = all.requests.count >= 3 &&
+                             all.requests.last.time - all.requests.first.time >= 1s &&
+                             !connected_.contains(hosts);
+    if (is_retrying) failed.emplace_back(hosts.first, all);
+    undecided += is_retrying ? 0 : all.requests.count;
+  }
+  for (const auto& [client, attempt] : failed) {
+    Finding& finding =
+        unanswered
+            .try_emplace({client, attempt.server}, Finding{FindingKind::connection_unanswered})
+            .first->second;
     finding.note({attempt.requests.first, attempt.requests.last, attempt.replies.last});
     if (finding.count > 1) continue;
     const bool has_reply = attempt.replies.count > 0;
     const Messages& sent = has_reply ? attempt.replies : attempt.requests;
-    const std::string client_text = to_text(client.first);
+    const std::string client_text = to_text(client);
     const std::string server_text =
         to_text(attempt.server) + (attempt.port ? fmt::format(" port {}", *attempt.port) : "");
     finding.text = fmt::format(
@@ -146,15 +172,15 @@ void ConnectionAttempts::report(Analysis& analysis) {
         has_reply ? server_text : client_text, sent.count,
         has_reply ? "ConnectReplies" : "ConnectRequests", has_reply ? client_text : server_text,
         to_text(sent.last.time - sent.first.time), has_reply ? "ReadyToUse" : "reply");
-    finding.filter = cm_filter(client.first, attempt.server);
+    finding.filter = cm_filter(client, attempt.server);
   }
   for (auto& [hosts, finding] : unanswered) analysis.findings.push_back(std::move(finding));
   if (undecided == 0) return;
   analysis.warnings.push_back(
-      fmt::format("ConnectRequests with neither a reply nor a retry, so that the capture cannot "
-                  "tell whether they were answered: {}.",
+      fmt::format("ConnectRequests that are still open at the end, so that the capture cannot tell "
+                  "whether they succeed: {}.",
                   undecided));
-  if (analysis.analysed_frames == undecided)
+  if (!has_other_traffic && connected_.empty())
     analysis.undecided = "the capture ends before any ConnectRequest is answered";
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "workflows/analysis/analysis.hpp"
 
 namespace rocelab::analysis {
@@ -10,7 +12,8 @@ class ConnectionAttempts {
  public:
   /// Takes a datagram to QP 1. It needs only the message's first 36 bytes.
   void add(const Dissection& frame, const FrameTime& now);
-  void report(Analysis& analysis);
+  /// `has_other_traffic` says whether the capture has RoCEv2 packets besides these.
+  void report(Analysis& analysis, bool has_other_traffic);
 
  private:
   /// The messages of one kind in a handshake. Mirrored duplicates are not counted.
@@ -28,6 +31,8 @@ class ConnectionAttempts {
     Messages requests;
     Messages replies;
     bool is_rejected = false;
+    /// Whether the server has said that its answer will take longer.
+    bool is_deferred = false;
   };
   /// A client's address and its communication ID.
   using Client = std::pair<IpAddress, std::uint32_t>;
@@ -36,6 +41,8 @@ class ConnectionAttempts {
 
   /// The handshakes that have not been completed.
   std::map<Client, Attempt> attempts_;
+  /// The clients and servers that have completed one.
+  std::set<std::pair<IpAddress, IpAddress>> connected_;
   /// One finding for each rejecting host, rejected host and reason.
   std::map<std::tuple<IpAddress, IpAddress, std::uint16_t>, Finding> rejections_;
 };

@@ -118,7 +118,7 @@ std::string describe(const Finding& finding) {
   switch (finding.kind) {
     case FindingKind::loss:
       return fmt::format(
-          "A packet was lost {}: {}.",
+          "A {} was lost {}: {}.", finding.of_responses ? "response" : "packet",
           finding.hop ? "between two taps" : sides.at(static_cast<std::size_t>(finding.side)),
           tally);
     case FindingKind::reordering:

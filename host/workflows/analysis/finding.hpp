@@ -71,6 +71,8 @@ struct Finding {
   std::optional<HopIndex> hop;
   /// The AETH syndrome of a fatal NAK or an RNR NAK.
   std::uint8_t syndrome = 0;
+  /// Whether all the lost packets were responses, which travel from the responder.
+  bool of_responses = false;
   std::uint64_t count = 0;
   /// The frame numbers of the first few occurrences, in ascending order.
   std::vector<std::uint64_t> frames;

@@ -149,15 +149,21 @@ std::vector<FlowDirection*> DirectionTable::candidates_near(const FlowDirection&
     return candidates_.lower_bound(
         {dir.destination_host, dir.source_host, udp_port, static_cast<std::int32_t>(-first_psn)});
   };
-  const auto first = from_psn(Psn::modulus);
-  const auto end = from_psn(-1);
+  const auto is_listed = [&](auto place) {
+    return place != candidates_.end() && place->source == dir.destination_host &&
+           place->destination == dir.source_host && place->udp_port == udp_port;
+  };
   std::vector<FlowDirection*> found;
+  found.reserve(2 * max_each_way);
   // Both searches go towards lower first PSNs, and wrap around.
   for (const Psn start : {psn, psn + max_pairing_distance}) {
     auto next = from_psn(start.value());
-    for (std::size_t count = 0; count < max_each_way && first != end; ++count, ++next) {
-      if (next == end) next = first;
-      if (std::ranges::count(found, next->dir) > 0) break;
+    for (std::size_t count = 0; count < max_each_way; ++count, ++next) {
+      if (!is_listed(next)) next = from_psn(Psn::modulus);
+      if (!is_listed(next) || std::ranges::count(found, next->dir) > 0) break;
+      const std::int32_t past_first =
+          psn.distance_from(Psn(static_cast<std::uint64_t>(-next->negated_psn)));
+      if (std::abs(past_first) > max_unpaired_psns_ + max_pairing_distance) break;
       found.push_back(next->dir);
     }
   }
@@ -175,7 +181,9 @@ void DirectionTable::pair(FlowDirection& dir, const Packet& answer, const Hindsi
   using Rank = std::tuple<bool, bool, std::uint64_t>;
   std::optional<Rank> best_rank;
   FlowDirection* chosen = nullptr;
-  std::size_t candidate_count = 0;
+  // The candidates that have requested the PSN, and the number of those that come near it.
+  std::vector<FlowDirection*> rivals;
+  std::size_t near_psn = 0;
   for (const std::int32_t udp_port : {std::int32_t{dir.udp_port}, any_port}) {
     for (FlowDirection* const candidate : candidates_near(dir, udp_port, answer.psn)) {
       const Position distance = candidate->transfer.distance_to(answer.psn);
@@ -188,7 +196,8 @@ void DirectionTable::pair(FlowDirection& dir, const Packet& answer, const Hindsi
       const Rank rank{is_nak ? exact != nullptr : distance > 0,
                       request == nullptr || (!is_nak && !request->expects_answer),
                       request != nullptr ? request->when.order : 0};
-      ++candidate_count;
+      if (distance == 0) rivals.push_back(candidate);
+      near_psn += distance > 0 ? 1 : 0;
       if (best_rank && *best_rank <= rank) continue;
       best_rank = rank;
       chosen = candidate;
@@ -198,7 +207,8 @@ void DirectionTable::pair(FlowDirection& dir, const Packet& answer, const Hindsi
   if (chosen == nullptr) return;
 
   // The last of several QPs that look alike is a guess too, though no other is left.
-  bool is_certain = candidate_count == 1 && !chosen->had_rival;
+  const std::size_t as_good = rivals.size() + (rivals.empty() || is_nak ? near_psn : 0);
+  bool is_certain = as_good == 1 && !chosen->had_rival;
   if (hindsight.answers_qp && (hindsight.pairing_is_certain || !is_certain)) {
     const auto hinted = current_.find(key_of(dir.destination, dir.source, *hindsight.answers_qp));
     const bool is_candidate = hinted != current_.end() && hinted->second->first_request;
@@ -211,10 +221,7 @@ void DirectionTable::pair(FlowDirection& dir, const Packet& answer, const Hindsi
       return;
     }
   }
-  if (!is_certain) {
-    for (FlowDirection* const rival : candidates_near(dir, chosen->udp_port, answer.psn))
-      rival->had_rival = rival->had_rival || rival->transfer.distance_to(answer.psn) == 0;
-  }
+  for (FlowDirection* const rival : rivals) rival->had_rival = rival->had_rival || !is_certain;
   join(dir, *chosen, is_certain ? Pairing::psn : Pairing::guess);
 }
 

@@ -92,6 +92,12 @@ class DirectionTable {
   void pair(FlowDirection& dir, const Packet& answer, const Hindsight& hindsight);
   /// Makes an unpaired direction a candidate for that, at its first request.
   void offer_for_pairing(FlowDirection& dir, Psn psn, std::uint64_t frame);
+  /// Takes each request of such a candidate, with the most PSNs that it may occupy.
+  void note_unpaired_request(const FlowDirection& dir, Psn psn, std::uint32_t psns) {
+    if (!dir.first_request) return;
+    max_unpaired_psns_ = std::max(
+        max_unpaired_psns_, std::abs(psn.distance_from(dir.first_request->first)) + Position{psns});
+  }
 
   std::deque<FlowDirection>& all() { return all_; }
   std::map<IpAddress, Host>& hosts() { return hosts_; }
@@ -141,6 +147,8 @@ class DirectionTable {
   /// most frames the cost of a map lookup.
   std::vector<std::pair<Key, FlowDirection*>> cache_{1 << 12};
   std::set<Candidate> candidates_;
+  /// No candidate has requested a PSN that is further than this from its first.
+  Position max_unpaired_psns_ = 0;
 };
 
 }  // namespace rocelab::analysis

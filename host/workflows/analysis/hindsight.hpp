@@ -20,6 +20,8 @@ struct Hindsight {
   bool has_other_clock = false;
   /// Whether this request is the first of a new connection on the same QP numbers.
   bool starts_new_run = false;
+  /// Whether that may instead be a retransmission of the whole first run, whose only ACK was lost.
+  bool new_run_is_guess = false;
 };
 
 }  // namespace rocelab::analysis

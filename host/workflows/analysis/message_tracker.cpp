@@ -1,6 +1,7 @@
 #include "workflows/analysis/message_tracker.hpp"
 
 #include <bit>
+#include <numeric>
 
 namespace rocelab::analysis {
 namespace {
@@ -17,8 +18,9 @@ Position MessageTracker::take(const Packet& request, Position position, const Fr
   const Position psns = is_read ? packets_in({length}, mtu_.value_or(largest_mtu)) : 1;
   unsized_read_bytes_ =
       is_read && !mtu_ && length > min_mtu_ ? std::optional(length) : std::nullopt;
-  if (is_read) last_read_ = {position, Bytes{length}};
-  has_other_verbs_ = has_other_verbs_ || !is_read;
+  // An atomic takes one PSN and has one response, like an empty READ.
+  if (needs_response(opcode.verb)) last_read_ = {position, Bytes{length}};
+  has_other_verbs_ = has_other_verbs_ || !needs_response(opcode.verb);
   learn_mtu(request);
   last_verb_ = opcode.verb;
 
@@ -33,6 +35,10 @@ Position MessageTracker::take(const Packet& request, Position position, const Fr
   message_start_.reset();
   if (!first_boundary_) first_boundary_ = position + 1;
   if (is_atomic(opcode.verb)) count(opcode.verb, 8);
+  if (is_send(opcode.verb)) {
+    if (last_send_end_) send_period_ = std::gcd(send_period_, position - last_send_end_->first);
+    last_send_end_ = {position, request.payload_bytes};
+  }
   // A SEND has no length field, so add up its packets: a full MTU for each but the last.
   if (is_send(opcode.verb) && start_was_seen && first_boundary_ <= first) {
     count(Verb::send,
@@ -68,7 +74,9 @@ std::uint64_t MessageTracker::reads_starting_in(Position from, Position to) cons
 }
 
 void MessageTracker::stretch_last_read(Position limit) {
-  if (unsized_read_bytes_ && !open_.empty()) open_.back().last = limit - 1;
+  if (!unsized_read_bytes_ || open_.empty()) return;
+  open_.back().last = limit - 1;
+  unsized_read_psns_ = std::gcd(unsized_read_psns_, limit - open_.back().first);
 }
 
 std::optional<Position> MessageTracker::resize_last_read() {
@@ -101,19 +109,28 @@ Position MessageTracker::describe(Flow& flow, Position lowest, Position next) co
   flow.depth = max_depth_;
   const std::uint32_t mtu = mtu_.value_or(largest_mtu);
   const auto psns = static_cast<std::uint64_t>(std::max<Position>(next - lowest, 1));
-  if (size_counts_.empty()) {
+  if (size_counts_.empty() && send_period_ == 0) {
     // The capture lies within one message.
     flow.verb = is_write(last_verb_) ? Verb::write : is_send(last_verb_) ? Verb::send : last_verb_;
     flow.message_size = {std::min<std::uint64_t>(psns * mtu, largest_message)};
     flow.messages = 1;
     return lowest;
   }
+  // If no SEND was seen whole and in order, the distances between their last packets give their
+  // size.
+  const std::uint64_t send_size = static_cast<std::uint64_t>(send_period_ - 1) * mtu +
+                                  (last_send_end_ ? last_send_end_->second : 0);
   // Choose the kind of message that carried the most bytes. The + 1 lets empty messages count.
-  const SizeCount dominant = std::ranges::max(
-      size_counts_, {}, [](const SizeCount& entry) { return (entry.size + 1) * entry.count; });
+  const SizeCount dominant =
+      size_counts_.empty()
+          ? SizeCount{Verb::send, std::min<std::uint64_t>(send_size, largest_message), 1}
+          : std::ranges::max(size_counts_, {},
+                             [](const SizeCount& entry) { return (entry.size + 1) * entry.count; });
   flow.verb = dominant.verb;
   flow.message_size = {dominant.size};
-  const Position psns_per_message = packets_in(flow.message_size, mtu);
+  const bool is_unsized = !mtu_ && unsized_read_psns_ > 0 && has_only_reads();
+  const Position psns_per_message =
+      is_unsized ? unsized_read_psns_ : packets_in(flow.message_size, mtu);
   // Place packet 0 a whole number of messages before the first known message boundary, at or just
   // below `lowest`.
   const Position psns_before_boundary = first_boundary_.value_or(lowest) - lowest;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <deque>
+#include <boost/container/deque.hpp>
 
 #include "workflows/analysis/analysis.hpp"
 #include "workflows/analysis/psn_gaps.hpp"
@@ -54,7 +54,7 @@ class MessageTracker {
 
   std::optional<std::uint32_t> mtu() const { return mtu_; }
   /// The outstanding messages, oldest first.
-  const std::deque<Outstanding>& open() const { return open_; }
+  const boost::container::deque<Outstanding>& open() const { return open_; }
   /// The outstanding message that contains `position`, or null.
   const Outstanding* holding(Position position) const;
   bool has_reads() const { return last_read_.has_value(); }
@@ -77,7 +77,7 @@ class MessageTracker {
 
   void count(Verb verb, std::uint64_t size);
 
-  std::deque<Outstanding> open_;
+  boost::container::deque<Outstanding> open_;
   std::uint32_t max_depth_ = 0;
   std::optional<std::uint32_t> mtu_;
   /// The largest payload so far, as a power of two. The MTU is no smaller.
@@ -86,6 +86,12 @@ class MessageTracker {
   /// The position and the length of the latest READ.
   std::optional<std::pair<Position, Bytes>> last_read_;
   bool has_other_verbs_ = false;
+  /// The common divisor of the PSNs that unsized READs took, and of the distances between the ends
+  /// of SENDs.
+  Position unsized_read_psns_ = 0;
+  Position send_period_ = 0;
+  /// The position and the payload of the latest last packet of a SEND.
+  std::optional<std::pair<Position, std::uint16_t>> last_send_end_;
   /// Whether some packets are missing since the start of the current message.
   bool follows_gap_ = false;
   /// The position at which the current message started.

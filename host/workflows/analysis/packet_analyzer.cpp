@@ -40,7 +40,7 @@ Doubts PacketAnalyzer::finish() {
   result_.duration = clock_.now().time.time_since_epoch();
   result_.capture.clock = clock_.steps();
   pauses_.report(result_);
-  connection_attempts_.report(result_);
+  connection_attempts_.report(result_, last_roce_time_ > Time() || payload_packets_ > 0);
   misdirected_.report(result_);
   Doubts doubts = summarize(directions_, resolution_, result_);
   doubts.has_several_taps = has_several_taps_;
@@ -78,6 +78,8 @@ void PacketAnalyzer::take_roce(const Dissection& frame, const Hindsight& hindsig
   } else if (is_request && frame.placement == Dissection::Placement::none) {
     dir->placement = frame.placement;
   }
+  if (is_request && dir->opposite == nullptr)
+    directions_.note_unpaired_request(*dir, packet.psn, psns_of(packet, /*mtu=*/256));
   if (!take_packet(*dir, frame, hindsight, kind, is_request)) {
     ++result_.capture.doubled;
   } else if (observer_) {

@@ -7,13 +7,15 @@ namespace rocelab::analysis {
 
 RequestSummary RequestSummary::of(const Packet& request) {
   const Verb verb = info(request.opcode).verb;
+  const bool has_address = info(request.opcode).reth || info(request.opcode).atomic;
   // At most one of the two headers is present, and the other is zero.
   const std::uint64_t address = request.reth.address | request.atomic.address;
   return {is_write(verb)    ? Operation::write
           : is_send(verb)   ? Operation::send
           : is_atomic(verb) ? Operation::atomic
                             : Operation::read,
-          request.payload_bytes, static_cast<std::uint32_t>(address ^ address >> 32)};
+          request.payload_bytes,
+          has_address ? static_cast<std::uint32_t>(address ^ address >> 31) | 1U << 31 : 0};
 }
 
 bool RequestSummary::conflicts_with(const RequestSummary& other) const {

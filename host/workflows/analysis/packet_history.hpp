@@ -1,6 +1,6 @@
 #pragma once
 
-#include <deque>
+#include <boost/container/deque.hpp>
 
 #include "wire/capture/dissect.hpp"
 #include "workflows/analysis/finding.hpp"
@@ -69,8 +69,8 @@ class PacketHistory {
   std::size_t index_of(Psn psn) const;
   Transmission& note_retransmission(Transmission tx);
 
-  /// Sorted by PSN.
-  std::deque<Transmission> recent_;
+  /// Sorted by PSN. Unlike the standard deque, Boost's takes no memory while it is empty.
+  boost::container::deque<Transmission> recent_;
   Psn highest_psn_;
   std::optional<Psn> released_before_;
   std::size_t added_since_trim_ = 0;

@@ -15,7 +15,9 @@ class PauseMonitor {
   bool add(Mac source, const Pause& pause, const FrameTime& now);
   /// Takes each payload packet. `peak` is the highest wire rate to its destination so far.
   void note_payload(Mac source, std::uint8_t traffic_class, Time time, Rate peak) {
-    last_payloads_[priority_of(traffic_class)] = {source, time};
+    const Priority priority = priority_of(traffic_class);
+    if (running_pauses_[priority].quanta > 0) note_traffic_in_pause(source, priority, time);
+    last_payloads_[priority] = {source, time};
     if (peak <= peak_) return;
     peak_ = peak;
     choose_rate();
@@ -34,17 +36,28 @@ class PauseMonitor {
     unsigned count = 0;
   };
 
+  /// A priority's latest pause. Its `quanta` are zero once traffic has resumed.
+  struct RunningPause {
+    Mac source{};
+    Time since;
+    std::uint16_t quanta = 0;
+  };
+
   void note_refresh(Mac source, Priority priority, std::uint16_t quanta, Time now);
+  void note_traffic_in_pause(Mac source, Priority priority, Time now);
   void choose_rate();
 
   /// In ascending order of rate.
   std::vector<PauseTimeline> timelines_;
   std::size_t chosen_ = 0;
   LinkRate::Basis basis_ = LinkRate::Basis::given;
+  /// The lowest link rate that the traffic allows.
   Rate peak_;
+  std::array<RunningPause, priority_count> running_pauses_{};
   /// The rate that the longest series of refreshes implies, and the length of that series.
   std::optional<Rate> refresh_rate_;
   unsigned max_refreshes_ = 0;
+  std::map<Mac, Rate> refresh_rates_;
   std::map<std::pair<Mac, Priority>, Refreshes> refreshes_;
   /// The source and the time of each priority's latest payload packet.
   std::array<std::pair<Mac, Time>, priority_count> last_payloads_{};

@@ -77,33 +77,45 @@ void PauseTimeline::restart_timer(PriorityState& state, Duration pause_time, con
   }
 }
 
-void PauseTimeline::report(Analysis& analysis) {
-  analysis.pauses = spans_;
+void PauseTimeline::report(Analysis& analysis, const std::function<bool(Mac)>& is_on_this_rate) {
+  // The same frames may pause several priorities. Those share one finding.
+  std::map<std::tuple<Mac, std::uint64_t, std::uint64_t, Duration>, std::vector<Report>> alike;
   for (auto& [key, state] : states_) {
+    const auto& [source, priority] = key;
     state.end_burst();
     const Burst& total = state.total;
-    if (total.frames == 0) continue;
+    if (total.frames == 0 || !is_on_this_rate(source)) continue;
     const Duration duration = std::max(analysis.duration, total.until.time_since_epoch());
     const double share = ratio(total.paused, duration);
-    analysis.paused_priorities.push_back(
-        {key.first, key.second, total.frames, total.paused, share});
+    analysis.paused_priorities.push_back({source, priority, total.frames, total.paused, share});
 
-    const bool is_storm = state.storms > 0;
-    const bool is_paused_throughout = total.paused >= 100us && share >= min_paused_share;
-    const Burst& worst = is_storm               ? state.worst
+    const bool is_paused_throughout =
+        state.storms == 0 && total.paused >= 100us && share >= min_paused_share;
+    const Burst& worst = state.storms > 0       ? state.worst
                          : is_paused_throughout ? total
                                                 : state.worst_episode;
     // One pause and its resume are ordinary flow control.
     if (worst.frames < 3) continue;
-    const Duration span = &worst == &total ? duration : worst.until - worst.first.time;
+    alike[{source, worst.first.frame, worst.last.frame, worst.paused}].push_back(
+        {priority, state.storms, worst,
+         is_paused_throughout ? duration : worst.until - worst.first.time});
+  }
+  for (const auto& [key, group] : alike) {
+    const auto& [priority, storms, worst, span] = group.front();
+    Words priorities;
+    for (const Report& one : group) priorities.push_back(std::to_string(one.priority));
+    const std::string what =
+        group.size() == priority_count
+            ? "every priority"
+            : (group.size() == 1 ? "priority " : "priorities ") + join(priorities, ", ");
     Finding& finding = analysis.findings.emplace_back(
-        Finding{is_storm ? FindingKind::pause_storm : FindingKind::time_paused});
-    finding.note({worst.first, worst.last}).count = is_storm ? state.storms : worst.frames;
+        Finding{storms > 0 ? FindingKind::pause_storm : FindingKind::time_paused});
+    finding.note({worst.first, worst.last}).count = storms > 0 ? storms : worst.frames;
     finding.delay.add(worst.paused);
-    finding.text =
-        fmt::format("{} kept priority {} paused for {} out of {} ({:.0f}%), with {} frames.",
-                    to_text(key.first), key.second, to_text(worst.paused), to_text(span),
-                    100 * ratio(worst.paused, span), worst.frames);
+    finding.text = fmt::format(
+        "{} kept {} paused for {} out of {} ({:.0f}%), with {} frames, if its link runs at {}.",
+        to_text(std::get<Mac>(key)), what, to_text(worst.paused), to_text(span),
+        100 * ratio(worst.paused, span), worst.frames, to_text(link_rate_));
     finding.filter = "eth.type == 0x8808";
   }
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 
 #include "wire/pause.hpp"
@@ -22,7 +23,10 @@ class PauseTimeline {
 
   /// Whether any priority was paused at or after this time.
   bool paused_since(Time time) const { return paused_until_ && *paused_until_ >= time; }
-  void report(Analysis& analysis);
+  /// The first few periods in which any priority was paused.
+  const std::vector<Span>& spans() const { return spans_; }
+  /// Adds the pauses of those ports whose links run at this timeline's rate.
+  void report(Analysis& analysis, const std::function<bool(Mac)>& is_on_this_rate);
 
  private:
   /// A series of pauses with only short gaps between them.
@@ -53,6 +57,14 @@ class PauseTimeline {
     Burst worst_episode;
 
     void end_burst();
+  };
+
+  /// The worst pausing of one priority, and the time that it is a share of.
+  struct Report {
+    Priority priority = 0;
+    std::uint64_t storms = 0;
+    Burst worst;
+    Duration span{};
   };
 
   void restart_timer(PriorityState& state, Duration pause_time, const FrameTime& now);

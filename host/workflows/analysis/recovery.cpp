@@ -34,8 +34,11 @@ void Transfer::take_nak(const Packet& packet, const FrameTime& now) {
   const SuspectedLoss* const earlier = suspects_.find(position, false);
   if (earlier != nullptr && !earlier->first_resend()) return;
 
-  const FrameTime gap = time_of(requests_.after(packet.psn));
-  if (earlier == nullptr) responder_->note_delay(trait::receiver_nak_delay, gap, now);
+  // After an earlier NAK, it is unclear which transmission of the next packet showed the gap.
+  const Transmission* const next = requests_.after(packet.psn);
+  const FrameTime gap = time_of(next);
+  if (earlier == nullptr && next != nullptr && next->round == 1 && !next->has_estimated_time)
+    responder_->note_delay(trait::receiver_nak_delay, gap, now);
   if (requests_.empty()) {
     // Without the requests there is nothing more to learn, and no later frame is waited for.
     if (std::exchange(round_from_, position) == position && round_end_ == sent_end_) return;
@@ -88,6 +91,7 @@ LossReport Transfer::describe_loss(Position position, LossSide side, const Frame
   // captured. Its round is also no lower than that of the packet that followed it.
   const unsigned rounds = lost != nullptr && !lost->late ? lost->round : 0;
   return {psn,
+          &history != &requests_ && side != LossSide::unknown,
           hop ? LossSide::after : side,
           hop,
           time_of(evidence),
@@ -101,8 +105,9 @@ LossReport Transfer::describe_loss(Position position, LossSide side, const Frame
 }
 
 void Transfer::note_loss(const LossReport& loss) {
-  findings_.of(FindingKind::loss, loss.side, loss.hop)
-      .note({loss.evidence, loss.revealed_by}, loss.psn);
+  Finding& finding = findings_.of(FindingKind::loss, loss.side, loss.hop);
+  finding.of_responses = loss.is_response && (finding.of_responses || finding.count == 0);
+  finding.note({loss.evidence, loss.revealed_by}, loss.psn);
   add_impairment(loss.impairment);
 }
 
@@ -232,6 +237,15 @@ void Transfer::classify_read_retry(Position position, const FrameTime& now,
   // The response that followed the missing one, and so showed the requester the gap.
   const FrameTime gap = revealed_by ? revealed_by : time_of(responses.after(psn));
   awaited_response_ = position;
+  // A requester that gets a late response takes it, and asks again for the one that had overtaken
+  // it.
+  if (SuspectedLoss* const late = suspects_.find(position - 1, true);
+      late != nullptr && (late->filled || late->came_late) &&
+      now.time - late->asked.time < max_reordering_delay && responses.find(psn) != nullptr) {
+    note_late_response(*late);
+    findings_.of(FindingKind::read_recovery).note({now}, psn);
+    return;
+  }
   const Transmission* const response = responses.find(psn);
   const bool was_captured = round_start_.precedes(time_of(response));
   // If the response before this one is missing too, though it arrived, the capture has a hole here.

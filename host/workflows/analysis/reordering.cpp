@@ -43,8 +43,13 @@ void Transfer::end_late_run() {
 }
 
 std::optional<ResendStart> Transfer::resend_start_before(Position position, const FrameTime& now) {
+  // No retransmission follows a gap at once, only to pause before its next packet.
+  const auto is_too_prompt = [&](Duration delay) {
+    return delay > 0ns && delay < 1us && now.time - late_run_->last_time > 4 * delay;
+  };
   if (!late_run_ || late_run_->end != position ||
-      now.time - late_run_->last_time >= max_reordering_delay) {
+      now.time - late_run_->last_time >= max_reordering_delay ||
+      is_too_prompt(late_run_->packets.max_delay)) {
     end_late_run();
     return {};
   }
@@ -53,6 +58,12 @@ std::optional<ResendStart> Transfer::resend_start_before(Position position, cons
   if (SuspectedLoss* const suspect = suspects_.find(run->start.position, false))
     suspect->filled.reset();
   return run->start;
+}
+
+void Transfer::note_late_response(SuspectedLoss& suspect) {
+  if (std::exchange(suspect.came_late, true)) return;
+  suspect.filled_packets = {.packets = 1, .max_depth = 1};
+  --totals_.retransmitted;
 }
 
 void Transfer::decide_suspects(const FrameTime& now) {
@@ -73,11 +84,11 @@ void Transfer::decide(const SuspectedLoss& suspect) {
   // If a tap saw the packet and the next tap never did, it was lost whatever its order.
   const bool is_reordering = (was_late || was_discarded) && !suspect.loss.hop;
   if (is_reordering) {
-    findings_.of(FindingKind::reordering)
-        .note({suspect.gap, suspect.loss.evidence, suspect.asked}, suspect.loss.psn);
     reordering_.add(suspect.filled_packets);
     ++reordering_.naks;
     if (!was_discarded) {
+      findings_.of(FindingKind::reordering)
+          .note({suspect.gap, suspect.loss.evidence, suspect.asked}, suspect.loss.psn);
       Impairment impairment = suspect.loss.impairment;
       impairment.kind = Fault::reorder;
       impairment.round = 1;

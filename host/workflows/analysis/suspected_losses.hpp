@@ -8,6 +8,7 @@ namespace rocelab::analysis {
 /// What is reported about a lost packet.
 struct LossReport {
   Psn psn;
+  bool is_response = false;
   LossSide side = LossSide::unknown;
   std::optional<HopIndex> hop;
   /// The lost packet or the one after it, and the frame that showed the loss.

@@ -20,8 +20,9 @@ void Transfer::begin(Psn psn, const FrameTime& now) {
 }
 
 void Transfer::note_activity(const FrameTime& now) {
-  if (!timeout_) longest_wait_ = std::max(longest_wait_, now.time - last_frame_.time);
+  if (!timeout_ && !was_idle_) longest_wait_ = std::max(longest_wait_, now.time - last_frame_.time);
   last_frame_ = now;
+  was_idle_ = answers_seen_ && is_idle();
 }
 
 Novelty Transfer::take_request(const Packet& packet, Transmission tx,
@@ -213,11 +214,7 @@ Novelty Transfer::take_old_response(Position position, Transmission& tx,
     }
   } else if (SuspectedLoss* const suspect = suspects_.find(position, true)) {
     // One repeated request brings one more copy, so the first of two copies was the original.
-    if (suspect->filled && suspect->asked.order == round_start_.order && !suspect->came_late) {
-      suspect->came_late = true;
-      suspect->filled_packets.packets = 1;
-      --totals_.retransmitted;
-    }
+    if (suspect->filled && suspect->asked.order == round_start_.order) note_late_response(*suspect);
     if (revealed_by) suspect->filled = {position, now};
   }
   return {revealed_by ? Novelty::Kind::fills_gap : Novelty::Kind::repeat};

@@ -163,6 +163,9 @@ class Transfer {
   /// If the repeated packet at `position` directly follows a late run, then that run was the start
   /// of the same retransmission, and is returned.
   std::optional<ResendStart> resend_start_before(Position position, const FrameTime& now);
+  /// Notes that the response which filled the suspect's gap was the original, and no
+  /// retransmission.
+  void note_late_response(SuspectedLoss& suspect);
   /// Gives the verdict on each suspected loss that is ready for it.
   void decide_suspects(const FrameTime& now);
   void decide(const SuspectedLoss& suspect);
@@ -224,6 +227,8 @@ class Transfer {
   Duration longest_wait_{};
   bool answers_seen_ = false;
   bool congested_ = false;
+  /// Whether the flow had nothing outstanding after `last_frame_`.
+  bool was_idle_ = false;
   /// The lowest position seen. It is negative if a packet from before the capture is retransmitted.
   Position lowest_ = 0;
   /// One past the highest request so far.

@@ -42,7 +42,7 @@ void handle_unreadable_capture(Analysis& found) {
   add(found.capture.unreadable, "RoCEv2 that are cut off in their headers");
   add(found.mrc_frames, "MRC");
   add(found.unsupported.opcode - found.mrc_frames, "RoCEv2 with an RD, XRC or unknown opcode");
-  add(found.totals.pfc_frames, "PFC");
+  add(found.totals.pfc_frames + found.capture.doubled, "PFC");
   for (const auto& [protocol, count] : most_common_protocols(found)) add(count, name_of(protocol));
   add(rest, "other kinds");
   found.undecided =
@@ -167,7 +167,8 @@ void add_warnings(Analysis& analysis, const Doubts& doubts) {
     warn(doubts.flows_with_unmatched_copies,
          "Flows that are not judged, since their copies cannot be matched");
   }
-  if (analysis.analysed_frames == 0) handle_unreadable_capture(analysis);
+  if (analysis.analysed_frames == 0 && analysis.findings.empty())
+    handle_unreadable_capture(analysis);
 }
 
 }  // namespace rocelab::analysis

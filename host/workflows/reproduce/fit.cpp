@@ -167,6 +167,8 @@ Replayed run_draft(Draft& draft, const analysis::Analysis& capture, const Scenar
     const DraftEvent& event = fired.emplace_back(draft.events[index]);
     run.corrupted = run.corrupted || event.action == "corrupt";
     run.reordered = run.reordered || event.action == "reorder";
+    run.dropped_ack = run.dropped_ack || (event.action == "drop" &&
+                                          std::ranges::count(event.keys, "on = \"ack\"") > 0);
   }
   draft.events = std::move(fired);
   return run;

@@ -100,6 +100,10 @@ void OpenQuestions::add_timeout_question() {
     });
   };
   if (timeouts.count > 0) add_code_option(std::round(timeout_code_for(timeouts.min_delay)));
+  // The run is cut off at the capture's length, so its timeouts must be as short. On a bench the
+  // search finds that by itself, and a guess could hide a sender whose timeout is at fault.
+  if (!bench_.from_file && capture_.has(FindingKind::no_answer))
+    question.guess = question.options.size();
   if (timeout_code_for(max_wait) > standard_timeout_code &&
       (timeouts.count == 0 || max_wait > 2 * timeouts.max_delay)) {
     add_code_option(std::ceil(timeout_code_for(max_wait)));

@@ -13,6 +13,8 @@ struct Replayed {
   bool corrupted = false;
   /// Whether an event reordered a packet.
   bool reordered = false;
+  /// Whether an event dropped an ACK.
+  bool dropped_ack = false;
 };
 
 using FrameSink = std::function<void(Time, Octets)>;

@@ -104,12 +104,14 @@ bool is_performance(FindingKind kind) {
 }
 
 bool shows(const Replayed& run, FindingKind kind) {
-  // Events act downstream of the tap, so their marks, bad ICRCs and reordering are not in the run's
-  // capture.
+  // Events act downstream of the tap, so their marks, bad ICRCs, reordering and lost ACKs are not
+  // in the run's capture.
   const Figures& totals = run.result.totals;
   return run.analysis.has(kind) ||
          (kind == FindingKind::marks_without_cnps && totals.ce_marked > 0 && totals.cnps == 0) ||
          (kind == FindingKind::bad_icrc && run.corrupted) ||
+         (kind == FindingKind::spurious_resend && run.dropped_ack &&
+          run.analysis.has(FindingKind::timeout_recovery)) ||
          (kind == FindingKind::reordering && run.reordered &&
           run.analysis.totals.retransmitted > 0);
 }

@@ -103,7 +103,8 @@ std::vector<SightingIndex> Aligner::align() {
     sighting.leader = sighting.next_copy = index;
     sighting.time = sighting.stamp;
     sighting.order = 2 * sighting.number;
-    sighting.hindsight = {.starts_new_run = sighting.hindsight.starts_new_run};
+    sighting.hindsight = {.starts_new_run = sighting.hindsight.starts_new_run,
+                          .new_run_is_guess = sighting.hindsight.new_run_is_guess};
     if (sighting.path == nullptr) continue;
     if (sighting.path->sightings.empty()) active_paths_.push_back(sighting.path);
     sighting.path->sightings.push_back(index);
@@ -216,6 +217,7 @@ void Aligner::pass_on(Sighting& packet) {
   frame.payload = packet.payload;
   packet.hindsight.has_other_clock = packet.path != nullptr && packet.path->has_other_clock;
   runs_.release(packet);
+  guessed_runs_ += packet.hindsight.new_run_is_guess ? 1 : 0;
   sink_(packet.number, packet.time, frame, packet.hindsight);
 }
 
@@ -224,6 +226,12 @@ void Aligner::finish(Analysis& result) {
   release(0);
   result.hops = hops_.finish();
   result.capture.doubled += copies_;
+  if (guessed_runs_ > 0) {
+    result.warnings.push_back(
+        fmt::format("Flows that are repeated whole after a second or more, and count as a second "
+                    "run, though the capture cannot tell that from a lost ACK: {}.",
+                    guessed_runs_));
+  }
   std::size_t warnings = 0;
   for (const Path& path : paths_) {
     if (!path.has_other_clock || warnings++ >= max_warnings) continue;

@@ -54,6 +54,7 @@ class Aligner {
   Stamp resolution_{};
   std::uint32_t clock_period_ = 0;
   std::uint64_t copies_ = 0;
+  std::uint64_t guessed_runs_ = 0;
 };
 
 }  // namespace rocelab::analysis

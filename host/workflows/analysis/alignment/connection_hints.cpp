@@ -9,6 +9,9 @@
 namespace rocelab::analysis {
 namespace {
 
+/// Resetting a QP takes at least this long.
+constexpr Stamp min_reset_time = 1ms;
+
 bool has_msn(const Sighting& one) {
   return info(one.frame.packet.opcode).aeth && !one.frame.headers_truncated &&
          one.frame.icrc != Dissection::Icrc::bad;
@@ -107,8 +110,10 @@ void RunDetector::advance(std::vector<Progress>& all, const Sighting& packet) {
   Progress& progress = all[packet.direction];
   const Packet& headers = packet.frame.packet;
   if (headers.is_from_requester()) {
+    if (!progress.request_time || packet.hindsight.starts_new_run) progress.first_psn = headers.psn;
     progress.request_time = packet.time;
     progress.request_psn = headers.psn;
+    progress.udp_port = packet.frame.source_port;
   } else if (has_msn(packet)) {
     progress.msn_has_moved =
         progress.msn_has_moved || (progress.answer_time && progress.msn != headers.aeth.msn);
@@ -125,13 +130,10 @@ void RunDetector::release(const Sighting& packet) {
 }
 
 void RunDetector::mark_new_runs(Window& window, const std::vector<SightingIndex>& packets) const {
-  // Resetting a QP takes at least the first time. Few timeouts are as long as the second.
-  constexpr Stamp min_silence = 1ms;
-  constexpr Stamp long_silence = 500ms;
   constexpr std::size_t max_candidates = 1024;
   std::vector<Progress> all = released_;
   // The requests that broke a silence out of sequence, by path.
-  std::map<const Path*, std::vector<Sighting*>> candidates;
+  std::map<const Path*, std::vector<Candidate>> candidates;
   for (const SightingIndex index : packets) {
     Sighting& one = window[index];
     if (one.path == nullptr) continue;
@@ -140,34 +142,49 @@ void RunDetector::mark_new_runs(Window& window, const std::vector<SightingIndex>
     advance(all, one);
     const Packet& packet = one.frame.packet;
     if (packet.is_from_requester() && before.request_time &&
-        one.time - *before.request_time >= min_silence && packet.psn != before.request_psn + 1)
-      candidates[one.path].push_back(&one);
-    if (!has_msn(one) || !before.answer_time || one.time - *before.answer_time < min_silence)
+        one.time - *before.request_time >= min_reset_time && packet.psn != before.request_psn + 1)
+      candidates[one.path].push_back(
+          {&one, packet.psn == before.first_psn, one.frame.source_port != before.udp_port});
+    if (!has_msn(one) || !before.answer_time || one.time - *before.answer_time < min_reset_time)
       continue;
 
     const Stamp silence = one.time - *before.answer_time;
-    const bool is_ack = packet.opcode == Opcode::acknowledge;
-    const bool msn_falls =
-        packet.aeth.msn < before.msn && before.msn - packet.aeth.msn < Psn::modulus - (1 << 16);
-    // If the responder does not count messages, only a PSN that falls after a long silence is a
-    // sign.
-    const bool psn_falls = !before.msn_has_moved && before.msn == 0 && is_ack &&
-                           silence >= long_silence &&
-                           packet.psn.distance_from(before.answer_psn) < 0;
-    if (!msn_falls && !psn_falls) continue;
-    std::vector<Sighting*>& requests = candidates[one.path->reverse];
+    std::vector<Candidate>& requests = candidates[one.path->reverse];
     for (std::size_t age = 0; age < std::min(requests.size(), max_candidates); ++age) {
-      Sighting& request = *requests[requests.size() - 1 - age];
-      if (one.time - request.time > silence / 2) break;
-      const std::int32_t psns = packet.psn.distance_from(request.frame.packet.psn);
-      // A READ that is served again may repeat its old MSN, so that needs more evidence than an
-      // ACK.
-      const bool counts_from_request = std::cmp_less_equal(packet.aeth.msn, psns + 1);
-      const bool is_new_run = is_ack ? counts_from_request || silence >= long_silence
-                                     : counts_from_request && silence >= long_silence;
-      if (psns >= 0 && psns < 1 << 16 && is_new_run) request.hindsight.starts_new_run = true;
+      const Candidate& candidate = requests[requests.size() - 1 - age];
+      if (one.time - candidate.request->time > silence / 2) break;
+      judge(candidate, packet, before, silence);
     }
-    while (!requests.empty() && requests.back()->hindsight.starts_new_run) requests.pop_back();
+    while (!requests.empty() && requests.back().request->hindsight.starts_new_run)
+      requests.pop_back();
+  }
+}
+
+void RunDetector::judge(const Candidate& candidate, const Packet& answer, const Progress& before,
+                        Stamp silence) {
+  // Few timeouts are as long as this.
+  constexpr Stamp long_silence = 500ms;
+  // The capture may have missed the run's first requests, or its first answers.
+  const std::int32_t psns = answer.psn.distance_from(candidate.request->frame.packet.psn);
+  if (psns < -1024 || psns >= 1 << 16) return;
+  const std::uint32_t msn = answer.aeth.msn;
+  const bool msn_falls = msn < before.msn && before.msn - msn < Psn::modulus - (1 << 16);
+  const bool counts_from_request = std::cmp_less_equal(msn, psns + 1);
+  Hindsight& hindsight = candidate.request->hindsight;
+  if (answer.opcode != Opcode::acknowledge) {
+    // A READ that is served again may repeat its old MSN, so that needs more evidence than an ACK.
+    hindsight.starts_new_run |=
+        msn_falls && (counts_from_request ? candidate.repeats_whole_run || silence >= long_silence
+                                          : silence >= 2 * long_silence && 2 * msn <= before.msn);
+  } else if (msn_falls) {
+    hindsight.starts_new_run |= counts_from_request || silence >= long_silence;
+  } else if (silence >= long_silence && answer.psn.distance_from(before.answer_psn) < 0) {
+    // If the responder does not count messages, a PSN that falls is the only sign.
+    hindsight.starts_new_run |= !before.msn_has_moved && before.msn == 0;
+  } else if (silence >= 2 * long_silence && candidate.repeats_whole_run &&
+             (psns > 0 || candidate.has_new_port)) {
+    hindsight.starts_new_run = true;
+    hindsight.new_run_is_guess = !candidate.has_new_port;
   }
 }
 

@@ -20,12 +20,24 @@ class RunDetector {
   struct Progress {
     std::optional<Stamp> request_time;
     Psn request_psn;
+    std::uint16_t udp_port = 0;
+    /// The PSN of the first request of the current run.
+    Psn first_psn;
     std::optional<Stamp> answer_time;
     Psn answer_psn;
     std::uint32_t msn = 0;
     bool msn_has_moved = false;
   };
 
+  struct Candidate {
+    Sighting* request = nullptr;
+    bool repeats_whole_run = false;
+    bool has_new_port = false;
+  };
+
+  /// Marks the candidate if `answer`, which ends a `silence`, shows that it starts a new run.
+  static void judge(const Candidate& candidate, const Packet& answer, const Progress& before,
+                    Stamp silence);
   static void advance(std::vector<Progress>& all, const Sighting& packet);
 
   /// Indexed by Sighting::direction.

@@ -94,7 +94,7 @@ std::optional<Stamp> lag_of_nak(const std::vector<Event>& requests, const Event&
         std::ranges::count(same, request.direction, &Event::direction) == 1 &&
         (successors.size() > 1
              ? request.time - successors[0].time < successors[1].time - request.time
-             : lag < 20us);
+             : lag < 4us);
     min_lag = std::min(min_lag, is_late_original ? 0ns : lag);
   }
   return min_lag > 0ns && min_lag < Stamp::max() ? std::optional(min_lag) : std::nullopt;
@@ -107,6 +107,30 @@ Stamp lateness_of_naks(const std::vector<Event>& requests, const std::vector<Eve
     if (const std::optional<Stamp> lag = lag_of_nak(requests, nak)) lags.push_back(*lag);
   }
   return !lags.empty() && 2 * lags.size() >= naks.size() ? std::ranges::max(lags) : Stamp();
+}
+
+/// How much too late the responses are stamped, if READs are repeated before the gaps that caused
+/// that.
+Stamp lateness_of_responses(const std::vector<Event>& requests, const std::vector<Event>& answers) {
+  Stamp lateness{};
+  std::size_t gaps = 0;
+  std::size_t early_requests = 0;
+  for (std::size_t at = 0; at + 1 < answers.size(); ++at) {
+    // A response that comes once, after its successor, was asked for again or was overtaken.
+    const Event& missing = answers[at];
+    const std::span<const Event> next = std::span(answers).subspan(at + 1);
+    if (next[0].psn != missing.psn + 1 || next[0].direction != missing.direction ||
+        next[0].time >= missing.time || (at > 0 && answers[at - 1].psn == missing.psn))
+      continue;
+    // Only a retransmission repeats the successor too.
+    const std::span<const Event> asked = with_psn(requests, missing.psn);
+    if (asked.empty() || next.size() < 2 || next[1].psn != next[0].psn) continue;
+    ++gaps;
+    if (asked.back().time >= next[0].time) continue;
+    ++early_requests;
+    lateness = std::max(lateness, next[0].time - asked.back().time);
+  }
+  return 2 * early_requests > gaps ? lateness : Stamp();
 }
 
 void move_back(Window& window, Path& path, Stamp skew) {
@@ -138,9 +162,13 @@ void remove_direction_skew(Window& window, Path& path) {
     move_back(window, path, skew);
     return;
   }
-  const Stamp skew = lateness_of_naks(requests, events_of(window, back, [](const Packet& packet) {
-                                        return packet.is_sequence_nak();
-                                      }));
+  const Stamp skew = std::max(
+      lateness_of_naks(
+          requests,
+          events_of(window, back, [](const Packet& packet) { return packet.is_sequence_nak(); })),
+      lateness_of_responses(requests, events_of(window, back, [](const Packet& packet) {
+                              return packet.kind() == PacketKind::response;
+                            })));
   // The answers can be moved back only as far as their requests.
   if (skew > 0ns && skew < std::ranges::min(delays)) move_back(window, back, skew);
 }

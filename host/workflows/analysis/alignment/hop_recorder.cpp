@@ -53,7 +53,7 @@ HopIndex HopRecorder::hop_between(const Path& path, std::size_t from, std::size_
   if (is_new) {
     hops_.push_back({path.source, path.destination, name_of(path, path.taps[from]),
                      name_of(path, path.taps[to])});
-    lag_ranges_.emplace_back();
+    states_.emplace_back();
   }
   return entry->second;
 }
@@ -172,21 +172,32 @@ void HopRecorder::compare(const Sighting& before, const Sighting& after, const L
     note(hop.ecn_cleared);
   } else if (sent.is_marked() != received.is_marked()) {
     ++hop.marked;
+    states_[link.hop].marks_backwards += sent.is_marked() ? 1 : 0;
   }
 
   // Two clocks that are each within 50 ppm may drift apart by this share of the time.
   constexpr double max_drift = 1e-4;
-  LagRange& range = lag_ranges_[link.hop];
+  HopState& range = states_[link.hop];
   const decltype(range.floor) lag = after.stamp - before.stamp;
   const auto drift = max_drift * std::chrono::abs(before.stamp - range.last_stamp);
   const bool is_first = hop.packets++ == 0;
-  range = {before.stamp, is_first ? lag : std::min(lag, range.floor + drift),
-           is_first ? lag : std::max(lag, range.ceiling - drift)};
+  range.last_stamp = before.stamp;
+  range.floor = is_first ? lag : std::min(lag, range.floor + drift);
+  range.ceiling = is_first ? lag : std::max(lag, range.ceiling - drift);
   hop.delay_spread =
       std::max(hop.delay_spread, clamped(std::chrono::round<Stamp>(std::min<decltype(range.floor)>(
                                      range.ceiling - range.floor, 24h))));
 }
 
-std::vector<Hop> HopRecorder::finish() { return std::move(hops_); }
+std::vector<Hop> HopRecorder::finish() {
+  for (HopIndex index = 0; index < hops_.size(); ++index) {
+    Hop& hop = hops_[index];
+    // Where the order of the taps was a guess, the marks show it.
+    if (hop.marked == 0 || states_[index].marks_backwards < hop.marked) continue;
+    std::swap(hop.from, hop.to);
+    std::ranges::reverse(hop.dscp_rewritten.traffic_classes);
+  }
+  return std::move(hops_);
+}
 
 }  // namespace rocelab::analysis

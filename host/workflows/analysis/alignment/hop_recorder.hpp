@@ -21,8 +21,11 @@ class HopRecorder {
   std::vector<Hop> finish();
 
  private:
-  /// The lags of one hop. The two bounds drift apart slowly, as the taps' clocks may do.
-  struct LagRange {
+  struct HopState {
+    /// The packets that only the tap which is taken to be upstream saw marked.
+    std::uint64_t marks_backwards = 0;
+    /// The range of the lags. Its bounds close in slowly, to forget how the taps' clocks have
+    /// drifted.
     Stamp last_stamp{};
     std::chrono::duration<double, std::nano> floor{};
     std::chrono::duration<double, std::nano> ceiling{};
@@ -53,7 +56,7 @@ class HopRecorder {
   std::map<std::tuple<const Path*, std::size_t, std::size_t>, HopIndex> indices_;
   std::vector<Hop> hops_;
   /// One for each of `hops_`.
-  std::vector<LagRange> lag_ranges_;
+  std::vector<HopState> states_;
 };
 
 }  // namespace rocelab::analysis

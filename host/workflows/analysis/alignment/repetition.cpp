@@ -12,6 +12,27 @@ constexpr std::size_t max_copies = 4;
 /// No retransmission timer is shorter.
 constexpr Stamp min_timeout = 7us;
 
+struct Read {
+  std::uint32_t direction = 0;
+  std::uint64_t end_address = 0;
+  SightingIndex index = 0;
+  std::uint32_t length = 0;
+  bool is_seen_once = false;
+
+  friend auto operator<=>(const Read&, const Read&) = default;
+};
+
+/// Whether a READ asks for the rest of an earlier one, and is seen only once. The repeats around it
+/// are then a real retransmission, since a second tap would have repeated it too.
+bool has_lone_resumed_read(std::vector<Read> reads) {
+  std::ranges::sort(reads);
+  return std::ranges::adjacent_find(reads, [](const Read& earlier, const Read& later) {
+           return earlier.direction == later.direction &&
+                  earlier.end_address == later.end_address && later.length < earlier.length &&
+                  later.is_seen_once;
+         }) != reads.end();
+}
+
 /// The evidence of how one capture point, or all of one sniffer, repeats the frames of a path.
 class Repeats {
  public:
@@ -20,12 +41,17 @@ class Repeats {
       : window_(window), has_unique_identities_(path.has_unique_identities) {
     std::array<std::vector<Repeat>, max_copies + 1> by_count;
     std::vector<Stamp> first_stamps;
+    std::vector<Read> reads;
     path.for_each_identity([&](std::span<const Copy> copies) {
       Repeat repeat;
       std::size_t count = 0;
       bool had_duplicate = false;
       for (const Copy& copy : copies) {
         if (!is_wanted(window[copy.index].frame)) continue;
+        // A second run of the program may have all its copies again.
+        if (count > 1 && copy.stamp - repeat[0].stamp >
+                             max_queueing_delay + 2 * (repeat[1].stamp - repeat[0].stamp))
+          break;
         if (count < max_copies) repeat.at(count) = copy;
         had_duplicate = had_duplicate || window[copy.index].had_duplicate;
         ++count;
@@ -34,6 +60,11 @@ class Repeats {
       // All the CNPs of a QP are alike.
       const Packet& packet = window[repeat[0].index].frame.packet;
       if (packet.is_cnp()) return;
+      if (packet.opcode == Opcode::read_request) {
+        reads.push_back({window[repeat[0].index].direction,
+                         packet.reth.address + packet.reth.length, repeat[0].index,
+                         packet.reth.length, count == 1 && !had_duplicate});
+      }
       has_nak_ = has_nak_ || packet.kind() == PacketKind::nak;
       ++identities_;
       // A packet's copy may have come so quickly that it was removed as a duplicate.
@@ -42,6 +73,8 @@ class Repeats {
       if (had_duplicate) ++(count > 1 ? repeated_and_duplicated_ : only_duplicated_);
       if (count > 1 && count <= max_copies) by_count.at(count).push_back(repeat);
     });
+
+    has_lone_resumed_read_ = has_lone_resumed_read(std::move(reads));
 
     // Holes in the taps' captures lower the number of copies, and retransmissions multiply it.
     std::size_t countable = 0;
@@ -61,6 +94,10 @@ class Repeats {
   const Repetition& repetition() const { return repetition_; }
   Stamp lag() const { return repetition_.lags.at(1); }
 
+  bool is_mostly_repeated() const {
+    return 2 * (repeated_ + (duplicates_are_copies() ? only_duplicated_ : 0)) >= identities_;
+  }
+
   /// Whether enough frames are repeated for copies to be possible at all.
   bool may_be_copies() const {
     if (repeats_.empty() || 2 * repeated_ < identities_in_overlap_) return false;
@@ -72,6 +109,9 @@ class Repeats {
   bool are_copies(const Repeats& reverse) const {
     if (!may_be_copies()) return false;
     if (has_unique_identities_) return 4 * repeated_ >= identities_;
+    // In a long capture, one of the taps may just have missed that request.
+    if (repeats_.size() < 256 && (has_lone_resumed_read_ || reverse.has_lone_resumed_read_))
+      return false;
     // Every frame comes twice, and some second copies are merely slower than the rest.
     if (8 * only_duplicated_ >= identities_ && duplicates_are_copies() && is_mostly_repeated() &&
         (repeats_.size() >= 3 || lag() < min_timeout))
@@ -127,9 +167,6 @@ class Repeats {
   /// Whether a duplicate may be a packet's second copy that came quickly. If the repeated packets
   /// have duplicates too, then the mirror makes those of everything.
   bool duplicates_are_copies() const { return 8 * repeated_and_duplicated_ <= repeated_; }
-  bool is_mostly_repeated() const {
-    return 2 * (repeated_ + (duplicates_are_copies() ? only_duplicated_ : 0)) >= identities_;
-  }
   /// Whether the repeats begin only after the last first copy.
   bool follows_as_a_whole() const { return first_first_ + lag() > last_first_; }
   bool spans_files() const {
@@ -187,6 +224,7 @@ class Repeats {
   const Window& window_;
   bool has_unique_identities_;
   bool has_nak_ = false;
+  bool has_lone_resumed_read_ = false;
   bool has_steady_lag_ = false;
   std::size_t identities_ = 0;
   /// The identities with more than one sighting.
@@ -290,7 +328,7 @@ void find_repetitions(const Window& window, Path& path, KnownLags& known_lags) {
     const bool is_like_other_path =
         known != known_lags.end() && *known <= std::pair{sniffer, forward.lag() + slack};
     if (path.repetitions.contains(point) || forward.are_copies(reverse) || is_like_other_path ||
-        (reverse.are_copies(forward) && is_like_reverse())) {
+        (reverse.are_copies(forward) && (forward.is_mostly_repeated() || is_like_reverse()))) {
       path.repetitions[point] = forward.repetition();
       for (const Stamp lag : forward.repetition().lags) known_lags.emplace(sniffer, lag);
     }

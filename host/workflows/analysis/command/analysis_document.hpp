@@ -12,7 +12,8 @@ Document document_of(const analysis::Analysis& analysis);
 void add_findings(Document& document, const analysis::Analysis& analysis, bool with_filters);
 void add_warnings(Document& document, const analysis::Analysis& analysis);
 
-Json analysis_json(const analysis::Analysis& analysis);
+/// The whole text of the result, which for many connections is too large to copy.
+std::string analysis_json(const analysis::Analysis& analysis);
 Json findings_json(const analysis::Analysis& analysis);
 
 }  // namespace rocelab

@@ -108,12 +108,15 @@ Json connections_json(const Analysis& analysis) {
   constexpr std::array pairings{"none", "cm", "perftest", "psn", "guess"};
   Json list = Json::array();
   for (const analysis::Connection& connection : analysis.connections) {
-    Json& json = list.emplace_back(
-        Json{{"ends", Json::array({json_of(connection.ends[0]), json_of(connection.ends[1])})},
-             {"paired_by", pairings.at(static_cast<std::size_t>(connection.pairing))},
-             {"frames", connection.frames}});
-    json.update(json_of(connection.counts));
-    json.erase("pfc_frames");
+    Json& json = list.emplace_back(Json::object());
+    // An object that grows copies all that it holds, which is slow for many connections.
+    json.get_ref<Json::object_t&>().reserve(16);
+    json["ends"] = Json::array({json_of(connection.ends[0]), json_of(connection.ends[1])});
+    json["paired_by"] = pairings.at(static_cast<std::size_t>(connection.pairing));
+    json["frames"] = connection.frames;
+    for (const auto& [name, member] : analysis::count_fields()) {
+      if (member != &analysis::Counts::pfc_frames) json[name] = connection.counts.*member;
+    }
     json["filter"] = connection.filter;
     json["flows"] = Json::array();
   }
@@ -145,7 +148,7 @@ Json findings_json(const Analysis& analysis) {
   return list;
 }
 
-Json analysis_json(const Analysis& analysis) {
+std::string analysis_json(const Analysis& analysis) {
   Json traits = Json::array();
   for (const auto& [host, trait, value, at_most, frames] : analysis.traits) {
     traits.push_back({{"host", to_text(host)},
@@ -157,34 +160,37 @@ Json analysis_json(const Analysis& analysis) {
   const auto& [ok, bad, unchecked] = analysis.icrc;
   const auto& [roce_v1, infiniband, link_type, opcode] = analysis.unsupported;
   const auto& capture = analysis.capture;
-  return {{"frames", analysis.frames},
-          {"roce_frames", analysis.roce_frames},
-          {"duration_ns", nanoseconds(analysis.duration)},
-          {"icrc", {{"ok", ok}, {"bad", bad}, {"unchecked", unchecked}}},
-          {"totals", json_of(analysis.totals)},
-          {"unsupported",
-           {{"roce_v1", roce_v1},
-            {"infiniband", infiniband},
-            {"link_type", link_type},
-            {"opcode", opcode}}},
-          {"capture",
-           {{"doubled", capture.doubled},
-            {"reordered", capture.reordered},
-            {"dropped_by_capturer", capture.dropped_by_capturer},
-            {"dropped_by_mirror", capture.dropped_by_mirror},
-            {"unexplained", capture.unexplained},
-            {"unreadable", capture.unreadable},
-            {"clock_steps_back", capture.clock.back},
-            {"clock_steps_forward", capture.clock.forward}}},
-          {"other_frames", other_frames_json(analysis)},
-          {"undecided", or_null(analysis.undecided)},
-          {"warnings", analysis.warnings},
-          {"link_rate", link_rate_json(analysis.link_rate)},
-          {"pauses", pauses_json(analysis)},
-          {"hops", hops_json(analysis)},
-          {"connections", connections_json(analysis)},
-          {"findings", findings_json(analysis)},
-          {"revealed_traits", traits}};
+  Json json{{"format", format_version},
+            {"frames", analysis.frames},
+            {"roce_frames", analysis.roce_frames},
+            {"duration_ns", nanoseconds(analysis.duration)},
+            {"icrc", {{"ok", ok}, {"bad", bad}, {"unchecked", unchecked}}},
+            {"totals", json_of(analysis.totals)},
+            {"unsupported",
+             {{"roce_v1", roce_v1},
+              {"infiniband", infiniband},
+              {"link_type", link_type},
+              {"opcode", opcode}}},
+            {"capture",
+             {{"doubled", capture.doubled},
+              {"reordered", capture.reordered},
+              {"dropped_by_capturer", capture.dropped_by_capturer},
+              {"dropped_by_mirror", capture.dropped_by_mirror},
+              {"unexplained", capture.unexplained},
+              {"unreadable", capture.unreadable},
+              {"clock_steps_back", capture.clock.back},
+              {"clock_steps_forward", capture.clock.forward}}},
+            {"other_frames", other_frames_json(analysis)},
+            {"undecided", or_null(analysis.undecided)},
+            {"warnings", analysis.warnings},
+            {"link_rate", link_rate_json(analysis.link_rate)},
+            {"pauses", pauses_json(analysis)},
+            {"hops", hops_json(analysis)}};
+  json.get_ref<Json::object_t&>().reserve(json.size() + 3);
+  json["connections"] = connections_json(analysis);
+  json["findings"] = findings_json(analysis);
+  json["revealed_traits"] = std::move(traits);
+  return dump(json);
 }
 
 }  // namespace rocelab

@@ -28,7 +28,8 @@ Status run_analyze(Invocation& invocation) {
   Document document = document_of(found);
   document.charts = std::move(charts);
   // The JSON lists every flow, so it is costly to build for a large capture.
-  if (invocation.flag("json") || invocation.flag("out")) document.json = analysis_json(found);
+  if (invocation.flag("json") || invocation.flag("out"))
+    document.preformatted_json = analysis_json(found);
   return invocation.publish(std::move(document));
 }
 
