@@ -5,7 +5,8 @@
 
 namespace rocelab {
 
-/// Returns the maker of the bench's lineups, whose DUTs are in the order of `Bench::seats`. Only a
+/// Returns a function that builds the Testbed for a lineup: the DUTs that a substitution keeps, as
+/// indices into `Bench::seats`. Only a
 /// lineup with a real host uses the bench's engine and `options`; the rest run on `model`.
 MakeLineup lineups_of(Bench bench, TestbedOptions options);
 

@@ -25,7 +25,7 @@ void join_group(Words& arguments, const std::vector<Command>& commands, bool wan
     arguments[1] = group + arguments[1];
     arguments.erase(arguments.begin());
   } else if (!wants_help) {
-    throw InputError("{}needs one of its commands next; {}", group,
+    throw InputError("{} needs a subcommand; {}", arguments.front(),
                      suggest(arguments.size() > 1 ? arguments[1] : "", subcommands));
   }
 }

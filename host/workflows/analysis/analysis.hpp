@@ -289,6 +289,7 @@ struct Analysis {
   std::optional<std::string> undecided;
 
   std::vector<Connection> connections;
+  /// In the order of their connections.
   std::vector<Flow> flows;
   /// The first few periods in which any priority was paused.
   std::vector<Span> pauses;

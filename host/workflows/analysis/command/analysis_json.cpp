@@ -104,25 +104,34 @@ Json json_of(const analysis::Flow& flow) {
           {"goodput_bps", flow.goodput().bits_per_second}};
 }
 
-Json connections_json(const Analysis& analysis) {
+Json json_of(const analysis::Connection& connection, std::span<const analysis::Flow> flows) {
   constexpr std::array pairings{"none", "cm", "perftest", "psn", "guess"};
-  Json list = Json::array();
-  for (const analysis::Connection& connection : analysis.connections) {
-    Json& json = list.emplace_back(Json::object());
-    // An object that grows copies all that it holds, which is slow for many connections.
-    json.get_ref<Json::object_t&>().reserve(16);
-    json["ends"] = Json::array({json_of(connection.ends[0]), json_of(connection.ends[1])});
-    json["paired_by"] = pairings.at(static_cast<std::size_t>(connection.pairing));
-    json["frames"] = connection.frames;
-    for (const auto& [name, member] : analysis::count_fields()) {
-      if (member != &analysis::Counts::pfc_frames) json[name] = connection.counts.*member;
-    }
-    json["filter"] = connection.filter;
-    json["flows"] = Json::array();
+  Json json = Json::object();
+  // An object that grows copies all that it holds.
+  json.get_ref<Json::object_t&>().reserve(16);
+  json["ends"] = Json::array({json_of(connection.ends[0]), json_of(connection.ends[1])});
+  json["paired_by"] = pairings.at(static_cast<std::size_t>(connection.pairing));
+  json["frames"] = connection.frames;
+  for (const auto& [name, member] : analysis::count_fields()) {
+    if (member != &analysis::Counts::pfc_frames) json[name] = connection.counts.*member;
   }
-  for (const analysis::Flow& flow : analysis.flows)
-    list[flow.connection]["flows"].push_back(json_of(flow));
-  return list;
+  json["filter"] = connection.filter;
+  Json& list = json["flows"] = Json::array();
+  for (const analysis::Flow& flow : flows) list.push_back(json_of(flow));
+  return json;
+}
+
+/// The members of the list of connections, one to a line. They are written one by one, since a tree
+/// of 100,000 takes seconds to build and to free.
+std::string connections_text(const Analysis& analysis) {
+  std::string text;
+  for (std::size_t index = 0; index < analysis.connections.size(); ++index) {
+    const auto flows =
+        std::ranges::equal_range(analysis.flows, index, {}, &analysis::Flow::connection);
+    text += index == 0 ? "\n    " : ",\n    ";
+    text += json_of(analysis.connections[index], flows).dump();
+  }
+  return text.empty() ? text : text + "\n  ";
 }
 
 }  // namespace
@@ -160,37 +169,38 @@ std::string analysis_json(const Analysis& analysis) {
   const auto& [ok, bad, unchecked] = analysis.icrc;
   const auto& [roce_v1, infiniband, link_type, opcode] = analysis.unsupported;
   const auto& capture = analysis.capture;
-  Json json{{"format", format_version},
-            {"frames", analysis.frames},
-            {"roce_frames", analysis.roce_frames},
-            {"duration_ns", nanoseconds(analysis.duration)},
-            {"icrc", {{"ok", ok}, {"bad", bad}, {"unchecked", unchecked}}},
-            {"totals", json_of(analysis.totals)},
-            {"unsupported",
-             {{"roce_v1", roce_v1},
-              {"infiniband", infiniband},
-              {"link_type", link_type},
-              {"opcode", opcode}}},
-            {"capture",
-             {{"doubled", capture.doubled},
-              {"reordered", capture.reordered},
-              {"dropped_by_capturer", capture.dropped_by_capturer},
-              {"dropped_by_mirror", capture.dropped_by_mirror},
-              {"unexplained", capture.unexplained},
-              {"unreadable", capture.unreadable},
-              {"clock_steps_back", capture.clock.back},
-              {"clock_steps_forward", capture.clock.forward}}},
-            {"other_frames", other_frames_json(analysis)},
-            {"undecided", or_null(analysis.undecided)},
-            {"warnings", analysis.warnings},
-            {"link_rate", link_rate_json(analysis.link_rate)},
-            {"pauses", pauses_json(analysis)},
-            {"hops", hops_json(analysis)}};
-  json.get_ref<Json::object_t&>().reserve(json.size() + 3);
-  json["connections"] = connections_json(analysis);
-  json["findings"] = findings_json(analysis);
-  json["revealed_traits"] = std::move(traits);
-  return dump(json);
+  const Json json{{"format", format_version},
+                  {"frames", analysis.frames},
+                  {"roce_frames", analysis.roce_frames},
+                  {"duration_ns", nanoseconds(analysis.duration)},
+                  {"icrc", {{"ok", ok}, {"bad", bad}, {"unchecked", unchecked}}},
+                  {"totals", json_of(analysis.totals)},
+                  {"unsupported",
+                   {{"roce_v1", roce_v1},
+                    {"infiniband", infiniband},
+                    {"link_type", link_type},
+                    {"opcode", opcode}}},
+                  {"capture",
+                   {{"doubled", capture.doubled},
+                    {"reordered", capture.reordered},
+                    {"dropped_by_capturer", capture.dropped_by_capturer},
+                    {"dropped_by_mirror", capture.dropped_by_mirror},
+                    {"unexplained", capture.unexplained},
+                    {"unreadable", capture.unreadable},
+                    {"clock_steps_back", capture.clock.back},
+                    {"clock_steps_forward", capture.clock.forward}}},
+                  {"other_frames", other_frames_json(analysis)},
+                  {"undecided", or_null(analysis.undecided)},
+                  {"warnings", analysis.warnings},
+                  {"link_rate", link_rate_json(analysis.link_rate)},
+                  {"pauses", pauses_json(analysis)},
+                  {"hops", hops_json(analysis)},
+                  {"connections", Json::array()},
+                  {"findings", findings_json(analysis)},
+                  {"revealed_traits", traits}};
+  std::string text = dump(json);
+  constexpr std::string_view list_start = "\n  \"connections\": [";
+  return text.insert(text.find(list_start) + list_start.size(), connections_text(analysis));
 }
 
 }  // namespace rocelab
