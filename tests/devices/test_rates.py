@@ -66,6 +66,10 @@ class MisleadingJumps(DeviceCase):
     def test_a_growth_of_gigabits_is_no_additive_step(self):
         self.assert_not_wrong(random_nic.draw(5001), "sender.additive_step")
 
+    def test_a_misplaced_increase_does_not_narrow_the_period(self):
+        for seed in (6015, 6022):
+            self.assert_not_wrong(random_nic.draw(seed), "sender.increase_period")
+
     def test_rates_that_are_rounded_alike_in_every_trial(self):
         self.assert_not_wrong(random_nic.draw(3076), "sender.additive_step")
 

@@ -47,8 +47,9 @@ std::size_t DirectionTable::Hash::operator()(const Key& key) const {
 }
 
 FlowDirection& DirectionTable::find(Octets source, Octets destination, Qpn qp) {
+  if (2 * all_.size() > cache_.size()) cache_.assign(4 * cache_.size(), {});
   const Key key(source, destination, qp);
-  auto& [cached_key, dir] = cache_[Hash()(key) >> 52];
+  auto& [cached_key, dir] = cache_slot(key);
   if (dir == nullptr || cached_key != key)
     std::tie(cached_key, dir) = std::pair{key, &look_up(source, destination, qp)};
   return *dir;
@@ -86,7 +87,7 @@ FlowDirection& DirectionTable::renew(FlowDirection& dir) {
     current_.erase(key);
     // A handshake looks up an IPv4 direction by its GIDs.
     for (const Key& cached : {key, Key(old->source.gid(), old->destination.gid(), old->qp)})
-      cache_[Hash()(cached) >> 52].second = nullptr;
+      cache_slot(cached).second = nullptr;
     withdraw_from_pairing(*old);
   }
   return find(dir.source.gid(), dir.destination.gid(), dir.qp);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <deque>
 #include <memory>
 #include <set>
@@ -135,6 +136,9 @@ class DirectionTable {
   /// The few candidates whose first PSNs are nearest to an answer's.
   std::vector<FlowDirection*> candidates_near(const FlowDirection& dir, std::int32_t udp_port,
                                               Psn psn) const;
+  std::pair<Key, FlowDirection*>& cache_slot(const Key& key) {
+    return cache_[Hash()(key) >> (64 - std::countr_zero(cache_.size()))];
+  }
   /// Like `find`, but without the cache.
   FlowDirection& look_up(Octets source, Octets destination, Qpn qp);
   void join(FlowDirection& one, FlowDirection& other, Pairing method);
@@ -143,8 +147,8 @@ class DirectionTable {
   std::map<IpAddress, Host> hosts_;
   /// The directions of `all_` that `renew` has not retired.
   std::unordered_map<Key, FlowDirection*, Hash> current_;
-  /// A direct-mapped cache in front of `current_`, indexed by the top 12 bits of the hash. It saves
-  /// most frames the cost of a map lookup.
+  /// A direct-mapped cache in front of `current_`, indexed by the top bits of the hash. Its size is
+  /// a power of two that grows with the table. It saves most frames the cost of a map lookup.
   std::vector<std::pair<Key, FlowDirection*>> cache_{1 << 12};
   std::set<Candidate> candidates_;
   /// No candidate has requested a PSN that is further than this from its first.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "mechanisms/pfc/traits.hpp"
+#include "mechanisms/receive_path/traits.hpp"
 
 namespace rocelab {
 namespace {
@@ -25,15 +26,26 @@ std::map<std::size_t, double> goodputs_of(const Incident& incident, Role role) {
 }
 
 /// The flows whose DSCP is lossless on the switch. Empty if the scenario has events, since those
-/// could cause the losses.
+/// could cause the losses. So could a receiver that serves fewer READs at once than a flow sends.
 std::vector<std::size_t> lossless_flows(const Incident& incident) {
   std::vector<std::size_t> flows;
   const Scenario& scenario = incident.scenario;
+  // perftest keeps this many READs outstanding by default.
+  constexpr std::uint32_t usual_depth = 16;
+  const auto overruns_receiver = [&](const Flow& flow) {
+    const auto is_too_shallow = [&](const DeviceUnderTest& dut) {
+      if (dut.id.role != Role::receiver) return false;
+      const std::optional<Count> depth = twin_of(dut).get<Count>(trait::receiver_read_depth);
+      return depth && std::cmp_less(depth->number, flow.depth.value_or(usual_depth));
+    };
+    return needs_response(flow.workload.verb) && std::ranges::any_of(incident.duts, is_too_shallow);
+  };
   for (const DeviceUnderTest& dut : incident.duts) {
     if (dut.id.role != Role::network_switch || !scenario.events.empty()) continue;
     const auto lossless = twin_of(dut).at<Dscps>(trait::switch_lossless_dscp);
     for (std::size_t flow = 0; flow < scenario.flows.size(); ++flow) {
-      if (lossless.has(scenario.flows[flow].dscp.value_or(default_traffic_class >> 2)))
+      if (lossless.has(scenario.flows[flow].dscp.value_or(default_traffic_class >> 2)) &&
+          !overruns_receiver(scenario.flows[flow]))
         flows.push_back(flow);
     }
   }

@@ -118,7 +118,10 @@ Personality twin_of(const DeviceUnderTest& dut) {
       const auto expectation = dut.expected.find(trait);
       const bool deviates = expectation != dut.expected.end() &&
                             judge(trait, *found, expectation->second) == Standing::deviates;
-      if (deviates || !is_consistent(trait, *found, value))
+      // A coarse clock's interval may reach down to the expected value from far above it.
+      const bool is_far_above = found->blurred && found->value && magnitude(value) &&
+                                magnitude(*found->value) > 3 * magnitude(value).value_or(0);
+      if (deviates || is_far_above || !is_consistent(trait, *found, value))
         value = value_for_model(trait, *found, value);
       twin.set_spread(trait, found->spread);
     }
