@@ -78,8 +78,9 @@ void PauseMonitor::note_traffic_in_pause(Mac source, Priority priority, Time now
   if (now - last_payloads_[priority].second >= elapsed / 2) {
     // A sender that ignores the pause looks the same, so this never raises the rate past the usual
     // one.
-    peak_ = std::max(
-        peak_, std::min(LinkRate().rate, rate_of(pause.quanta * Pause::quantum_bytes, elapsed)));
+    rate_by_expiry_ =
+        std::max(rate_by_expiry_,
+                 std::min(LinkRate().rate, rate_of(pause.quanta * Pause::quantum_bytes, elapsed)));
     choose_rate();
   }
   pause.quanta = 0;
@@ -97,7 +98,10 @@ void PauseMonitor::choose_rate() {
   const Rate min_rate =
       basis_ == assumed ? LinkRate().rate : std::max(traffic_rate, refresh_rate_.value_or(Rate()));
   chosen_ = 0;
-  while (chosen_ + 1 < timelines_.size() && timelines_[chosen_].link_rate() < min_rate) ++chosen_;
+  const auto is_too_slow = [&](Rate rate) {
+    return rate < min_rate || ratio(rate, rate_by_expiry_) < 0.9;
+  };
+  while (chosen_ + 1 < timelines_.size() && is_too_slow(timelines_[chosen_].link_rate())) ++chosen_;
 }
 
 void PauseMonitor::report(Analysis& analysis) {

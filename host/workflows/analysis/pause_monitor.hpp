@@ -51,8 +51,10 @@ class PauseMonitor {
   std::vector<PauseTimeline> timelines_;
   std::size_t chosen_ = 0;
   LinkRate::Basis basis_ = LinkRate::Basis::given;
-  /// The lowest link rate that the traffic allows.
+  /// The highest wire rate of the traffic, and the lowest link rate at which each pause has run out
+  /// by the time that traffic resumes.
   Rate peak_;
+  Rate rate_by_expiry_;
   std::array<RunningPause, priority_count> running_pauses_{};
   /// The rate that the longest series of refreshes implies, and the length of that series.
   std::optional<Rate> refresh_rate_;

@@ -14,7 +14,12 @@ using analysis::FindingKind;
 MetricList counters_to_judge(const analysis::Analysis& capture) {
   MetricList counts;
   // Any sender retransmits once after a lost ACK. How much it repeats then is no symptom.
-  if (capture.sum_of(FindingKind::spurious_resend).count > 1 || capture.has(FindingKind::no_answer))
+  const bool has_late_acks = std::ranges::any_of(capture.flows, [](const analysis::Flow& flow) {
+    return std::ranges::count(flow.impairments, analysis::Fault::hold_acks,
+                              &analysis::Impairment::kind) > 0;
+  });
+  if (has_late_acks || capture.sum_of(FindingKind::spurious_resend).count > 1 ||
+      capture.has(FindingKind::no_answer))
     counts.push_back(SymptomMetric::of_count("retransmitted"));
   if (capture.has(FindingKind::loss)) counts.push_back(SymptomMetric::of_count("switch_dropped"));
   if (capture.totals.pfc_frames > 0) counts.push_back(SymptomMetric::of_count("switch_pauses"));

@@ -33,7 +33,7 @@ bool has_lone_resumed_read(std::vector<Read> reads) {
          }) != reads.end();
 }
 
-/// The evidence of how one capture point, or all of one sniffer, repeats the frames of a path.
+/// The evidence of how one capture point repeats the frames of a path.
 class Repeats {
  public:
   template <typename IsWanted>
@@ -154,11 +154,13 @@ class Repeats {
       repetition_.tolerance = std::max(repetition_.tolerance, estimate.tolerance);
     }
     for (const Repeat& repeat : repeats_) {
-      first_first_ = std::min(first_first_, repeat[0].stamp);
-      last_first_ = std::max(last_first_, repeat[0].stamp);
+      overlap_start_ = std::min(overlap_start_, repeat[0].stamp);
+      overlap_end_ = std::max(overlap_end_, repeat[0].stamp);
     }
-    identities_in_overlap_ = static_cast<std::size_t>(std::ranges::count_if(
-        first_stamps, [&](Stamp stamp) { return stamp >= first_first_ && stamp <= last_first_; }));
+    identities_in_overlap_ =
+        static_cast<std::size_t>(std::ranges::count_if(first_stamps, [&](Stamp stamp) {
+          return stamp >= overlap_start_ && stamp <= overlap_end_;
+        }));
     std::ranges::sort(repeats_, {}, [&](const Repeat& repeat) {
       return std::pair{window_[repeat[0].index].direction, repeat[0].index};
     });
@@ -168,7 +170,7 @@ class Repeats {
   /// have duplicates too, then the mirror makes those of everything.
   bool duplicates_are_copies() const { return 8 * repeated_and_duplicated_ <= repeated_; }
   /// Whether the repeats begin only after the last first copy.
-  bool follows_as_a_whole() const { return first_first_ + lag() > last_first_; }
+  bool follows_as_a_whole() const { return overlap_start_ + lag() > overlap_end_; }
   bool spans_files() const {
     const Repeat& repeat = repeats_[repeats_.size() / 2];
     return window_[repeat[0].index].file != window_[repeat[1].index].file;
@@ -236,8 +238,8 @@ class Repeats {
   std::vector<Repeat> repeats_;
   Repetition repetition_;
   /// The range of their first copies' stamps, and how many identities first appear in it.
-  Stamp first_first_ = Stamp::max();
-  Stamp last_first_ = Stamp::min();
+  Stamp overlap_start_ = Stamp::max();
+  Stamp overlap_end_ = Stamp::min();
   std::size_t identities_in_overlap_ = 0;
 };
 
