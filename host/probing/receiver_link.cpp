@@ -177,7 +177,8 @@ void ReceiverLink::recover_losses(std::size_t qp) {
     const std::int32_t unacked = state.next.distance_from(old_confirmed);
     const auto repeated =
         static_cast<std::uint32_t>(go_back ? unacked : std::min(unacked, newest_packets));
-    if ((retransmissions += repeated) > max_retransmissions) give_up_on_loss();
+    retransmissions += repeated;
+    if (retransmissions > max_retransmissions) give_up_on_loss();
     Train train = writes(qp, repeated + 1);
     train.first_psn = state.next - repeated;
     train.pace = light_load_gap();

@@ -117,21 +117,11 @@ void ConnectionAttempts::note_rejection(const Dissection& frame, Octets body,
   finding.note({is_known ? attempt->second.requests.last : FrameTime(), now});
 }
 
-void ConnectionAttempts::report(Analysis& analysis, bool has_other_traffic) {
-  for (auto& [key, rejection] : rejections_) {
-    const auto& [source, destination, reason] = key;
-    Finding& finding = analysis.findings.emplace_back(std::move(rejection));
-    finding.text =
-        fmt::format("{} rejected a connection with {} {}, for {}.", to_text(source),
-                    to_text(destination), times_text(finding.count), reason_text(reason));
-    finding.filter = cm_filter(source, destination);
-  }
-
-  std::map<std::pair<IpAddress, IpAddress>, Finding> unanswered;
+std::uint64_t ConnectionAttempts::find_failed(
+    std::vector<std::pair<IpAddress, Attempt>>& failed) const {
   std::uint64_t undecided = 0;
   // A client may also try again with a new communication ID each time.
   std::map<std::pair<IpAddress, IpAddress>, Attempt> single_requests;
-  std::vector<std::pair<IpAddress, Attempt>> failed;
   for (const auto& [client, attempt] : attempts_) {
     // After a single reply, the connection may be up though the capture lacks the confirmation.
     if (attempt.is_rejected || attempt.replies.count == 1) continue;
@@ -155,6 +145,35 @@ void ConnectionAttempts::report(Analysis& analysis, bool has_other_traffic) {
     if (is_retrying) failed.emplace_back(hosts.first, all);
     undecided += is_retrying ? 0 : all.requests.count;
   }
+  return undecided;
+}
+
+std::string ConnectionAttempts::describe_failure(const IpAddress& client, const Attempt& attempt) {
+  const bool has_reply = attempt.replies.count > 0;
+  const Messages& sent = has_reply ? attempt.replies : attempt.requests;
+  const std::string client_text = to_text(client);
+  const std::string server_text =
+      to_text(attempt.server) + (attempt.port ? fmt::format(" port {}", *attempt.port) : "");
+  return fmt::format("{} sent {} {} to {} over {}, and no {} came. The connection never came up.",
+                     has_reply ? server_text : client_text, sent.count,
+                     has_reply ? "ConnectReplies" : "ConnectRequests",
+                     has_reply ? client_text : server_text,
+                     to_text(sent.last.time - sent.first.time), has_reply ? "ReadyToUse" : "reply");
+}
+
+void ConnectionAttempts::report(Analysis& analysis, bool has_other_traffic) {
+  for (auto& [key, rejection] : rejections_) {
+    const auto& [source, destination, reason] = key;
+    Finding& finding = analysis.findings.emplace_back(std::move(rejection));
+    finding.text =
+        fmt::format("{} rejected a connection with {} {}, for {}.", to_text(source),
+                    to_text(destination), times_text(finding.count), reason_text(reason));
+    finding.filter = cm_filter(source, destination);
+  }
+
+  std::vector<std::pair<IpAddress, Attempt>> failed;
+  const std::uint64_t undecided = find_failed(failed);
+  std::map<std::pair<IpAddress, IpAddress>, Finding> unanswered;
   for (const auto& [client, attempt] : failed) {
     Finding& finding =
         unanswered
@@ -162,16 +181,7 @@ void ConnectionAttempts::report(Analysis& analysis, bool has_other_traffic) {
             .first->second;
     finding.note({attempt.requests.first, attempt.requests.last, attempt.replies.last});
     if (finding.count > 1) continue;
-    const bool has_reply = attempt.replies.count > 0;
-    const Messages& sent = has_reply ? attempt.replies : attempt.requests;
-    const std::string client_text = to_text(client);
-    const std::string server_text =
-        to_text(attempt.server) + (attempt.port ? fmt::format(" port {}", *attempt.port) : "");
-    finding.text = fmt::format(
-        "{} sent {} {} to {} over {}, and no {} came. The connection never came up.",
-        has_reply ? server_text : client_text, sent.count,
-        has_reply ? "ConnectReplies" : "ConnectRequests", has_reply ? client_text : server_text,
-        to_text(sent.last.time - sent.first.time), has_reply ? "ReadyToUse" : "reply");
+    finding.text = describe_failure(client, attempt);
     finding.filter = cm_filter(client, attempt.server);
   }
   for (auto& [hosts, finding] : unanswered) analysis.findings.push_back(std::move(finding));

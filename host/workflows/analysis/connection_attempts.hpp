@@ -38,6 +38,10 @@ class ConnectionAttempts {
   using Client = std::pair<IpAddress, std::uint32_t>;
 
   void note_rejection(const Dissection& frame, Octets body, const FrameTime& now);
+  /// Adds the attempts that got no answer to `failed`, each with its client. Returns how many more
+  /// are open.
+  std::uint64_t find_failed(std::vector<std::pair<IpAddress, Attempt>>& failed) const;
+  static std::string describe_failure(const IpAddress& client, const Attempt& attempt);
 
   /// The handshakes that have not been completed.
   std::map<Client, Attempt> attempts_;

@@ -136,6 +136,8 @@ class DirectionTable {
   /// The few candidates whose first PSNs are nearest to an answer's.
   std::vector<FlowDirection*> candidates_near(const FlowDirection& dir, std::int32_t udp_port,
                                               Psn psn) const;
+  std::vector<FlowDirection*> fitting_candidates(const FlowDirection& dir,
+                                                 const Packet& answer) const;
   std::pair<Key, FlowDirection*>& cache_slot(const Key& key) {
     return cache_[Hash()(key) >> (64 - std::countr_zero(cache_.size()))];
   }

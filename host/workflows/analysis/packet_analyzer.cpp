@@ -71,20 +71,22 @@ void PacketAnalyzer::take_roce(const Dissection& frame, const Hindsight& hindsig
     if (!dir->traffic_class) note_headers(*dir, frame);
     if (!is_request && dir->opposite == nullptr) directions_.pair(*dir, packet, hindsight);
   }
-  if (is_request && dir->transfer.requests().empty()) {
-    dir->placement = frame.placement;
-    if (dir->opposite == nullptr && service_of(packet.opcode) == Service::rc)
-      directions_.offer_for_pairing(*dir, packet.psn, clock_.now().order);
-  } else if (is_request && frame.placement == Dissection::Placement::none) {
-    dir->placement = frame.placement;
-  }
-  if (is_request && dir->opposite == nullptr)
-    directions_.note_unpaired_request(*dir, packet.psn, psns_of(packet, /*mtu=*/256));
+  if (is_request) note_request(*dir, frame);
   if (!take_packet(*dir, frame, hindsight, kind, is_request)) {
     ++result_.capture.doubled;
   } else if (observer_) {
     observer_(clock_.now(), frame);
   }
+}
+
+void PacketAnalyzer::note_request(FlowDirection& dir, const Dissection& frame) {
+  const Packet& packet = frame.packet;
+  const bool is_first = dir.transfer.requests().empty();
+  if (is_first || frame.placement == Dissection::Placement::none) dir.placement = frame.placement;
+  if (dir.opposite != nullptr) return;
+  if (is_first && service_of(packet.opcode) == Service::rc)
+    directions_.offer_for_pairing(dir, packet.psn, clock_.now().order);
+  directions_.note_unpaired_request(dir, packet.psn, psns_of(packet, /*mtu=*/256));
 }
 
 void PacketAnalyzer::note_headers(FlowDirection& dir, const Dissection& frame) {
@@ -94,18 +96,9 @@ void PacketAnalyzer::note_headers(FlowDirection& dir, const Dissection& frame) {
   dir.service = service_of(frame.packet.opcode);
 }
 
-/// Returns false if the packet is a duplicate made by the mirror.
-bool PacketAnalyzer::take_packet(FlowDirection& dir, const Dissection& frame,
-                                 const Hindsight& hindsight, PacketKind kind, bool is_request) {
+Transmission PacketAnalyzer::transmission_of(const FlowDirection& dir, const Dissection& frame,
+                                             const Hindsight& hindsight, bool is_request) {
   const Packet& packet = frame.packet;
-  Transfer& transfer =
-      is_request || kind == PacketKind::cnp ? dir.transfer : dir.answered_transfer();
-  const Time last_payload_time = dir.destination_host->goodput.last_time();
-  // If a transfer resumes after a long silence as if nothing had happened, and neither PFC nor
-  // CNPs explain that, then the capture's clock has jumped.
-  if (clock_.ends_long_silence() && kind != PacketKind::cnp && transfer.continues(packet) &&
-      !pauses_.paused_since(last_roce_time_) && !is_throttled(dir))
-    clock_.remove_silence();
   // An anonymiser invalidates every ICRC, so a bad one means corruption only after a good one has
   // been seen.
   const bool wrong_icrc = frame.icrc == Dissection::Icrc::bad;
@@ -120,13 +113,29 @@ bool PacketAnalyzer::take_packet(FlowDirection& dir, const Dissection& frame,
       // If the pairing is a guess, an answer's time may be that of another QP's.
       .has_estimated_time = hindsight.has_estimated_time ||
                             (dir.pairing == Pairing::guess && packet.opcode == Opcode::acknowledge),
-      .expects_answer = packet.ack_request || kind == PacketKind::request,
+      .expects_answer = packet.ack_request || info(packet.opcode).kind == PacketKind::request,
       .vanished_in = hindsight.vanished_in,
       .payloads_before = payload_packets_};
   // Times of different epochs are never compared.
   if (hindsight.has_other_clock) tx.when.epoch ^= 1U << 31;
   if (is_request && !tx.corrupt && !frame.headers_truncated)
     tx.request = RequestSummary::of(packet);
+  return tx;
+}
+
+/// Returns false if the packet is a duplicate made by the mirror.
+bool PacketAnalyzer::take_packet(FlowDirection& dir, const Dissection& frame,
+                                 const Hindsight& hindsight, PacketKind kind, bool is_request) {
+  const Packet& packet = frame.packet;
+  Transfer& transfer =
+      is_request || kind == PacketKind::cnp ? dir.transfer : dir.answered_transfer();
+  const Time last_payload_time = dir.destination_host->goodput.last_time();
+  // If a transfer resumes after a long silence as if nothing had happened, and neither PFC nor
+  // CNPs explain that, then the capture's clock has jumped.
+  if (clock_.ends_long_silence() && kind != PacketKind::cnp && transfer.continues(packet) &&
+      !pauses_.paused_since(last_roce_time_) && !is_throttled(dir))
+    clock_.remove_silence();
+  const Transmission tx = transmission_of(dir, frame, hindsight, is_request);
   const FrameTime& now = tx.when;
   last_roce_time_ = dir.source_host->last_sent = now.time;
   dir.deduplicator.observe(frame.ip_id);
@@ -147,7 +156,7 @@ bool PacketAnalyzer::take_packet(FlowDirection& dir, const Dissection& frame,
   if (!is_request && info(packet.opcode).aeth && !frame.headers_truncated)
     check_order_of_answer(dir, packet);
   dir.counts.ce_marked += packet.is_marked() ? 1 : 0;
-  if (wrong_icrc)
+  if (frame.icrc == Dissection::Icrc::bad)
     transfer.findings()
         .of(FindingKind::bad_icrc, LossSide::unknown, tx.vanished_in)
         .note({now}, packet.psn);

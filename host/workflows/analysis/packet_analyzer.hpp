@@ -32,6 +32,9 @@ class PacketAnalyzer {
 
  private:
   void take_roce(const Dissection& frame, const Hindsight& hindsight);
+  void note_request(FlowDirection& dir, const Dissection& frame);
+  Transmission transmission_of(const FlowDirection& dir, const Dissection& frame,
+                               const Hindsight& hindsight, bool is_request);
   static void note_headers(FlowDirection& dir, const Dissection& frame);
   bool take_packet(FlowDirection& dir, const Dissection& frame, const Hindsight& hindsight,
                    PacketKind kind, bool is_request);

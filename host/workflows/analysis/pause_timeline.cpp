@@ -100,24 +100,27 @@ void PauseTimeline::report(Analysis& analysis, const std::function<bool(Mac)>& i
         {priority, state.storms, worst,
          is_paused_throughout ? duration : worst.until - worst.first.time});
   }
-  for (const auto& [key, group] : alike) {
-    const auto& [priority, storms, worst, span] = group.front();
-    Words priorities;
-    for (const Report& one : group) priorities.push_back(std::to_string(one.priority));
-    const std::string what =
-        group.size() == priority_count
-            ? "every priority"
-            : (group.size() == 1 ? "priority " : "priorities ") + join(priorities, ", ");
-    Finding& finding = analysis.findings.emplace_back(
-        Finding{storms > 0 ? FindingKind::pause_storm : FindingKind::time_paused});
-    finding.note({worst.first, worst.last}).count = storms > 0 ? storms : worst.frames;
-    finding.delay.add(worst.paused);
-    finding.text = fmt::format(
-        "{} kept {} paused for {} out of {} ({:.0f}%), with {} frames, if its link runs at {}.",
-        to_text(std::get<Mac>(key)), what, to_text(worst.paused), to_text(span),
-        100 * ratio(worst.paused, span), worst.frames, to_text(link_rate_));
-    finding.filter = "eth.type == 0x8808";
-  }
+  for (const auto& [key, group] : alike)
+    analysis.findings.push_back(finding_of(std::get<Mac>(key), group));
+}
+
+Finding PauseTimeline::finding_of(Mac source, const std::vector<Report>& group) const {
+  const auto& [priority, storms, worst, span] = group.front();
+  Words priorities;
+  for (const Report& one : group) priorities.push_back(std::to_string(one.priority));
+  const std::string what =
+      group.size() == priority_count
+          ? "every priority"
+          : (group.size() == 1 ? "priority " : "priorities ") + join(priorities, ", ");
+  Finding finding{storms > 0 ? FindingKind::pause_storm : FindingKind::time_paused};
+  finding.note({worst.first, worst.last}).count = storms > 0 ? storms : worst.frames;
+  finding.delay.add(worst.paused);
+  finding.text = fmt::format(
+      "{} kept {} paused for {} out of {} ({:.0f}%), with {} frames, if its link runs at {}.",
+      to_text(source), what, to_text(worst.paused), to_text(span), 100 * ratio(worst.paused, span),
+      worst.frames, to_text(link_rate_));
+  finding.filter = "eth.type == 0x8808";
+  return finding;
 }
 
 }  // namespace rocelab::analysis

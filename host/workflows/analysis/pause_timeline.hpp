@@ -67,6 +67,8 @@ class PauseTimeline {
     Duration span{};
   };
 
+  /// The one finding for several priorities that were paused alike.
+  Finding finding_of(Mac source, const std::vector<Report>& group) const;
   void restart_timer(PriorityState& state, Duration pause_time, const FrameTime& now);
 
   Rate link_rate_;

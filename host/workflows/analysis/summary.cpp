@@ -151,7 +151,14 @@ class Summary {
       if (!is_guess || finding.kind != FindingKind::latency_inflation)
         add_finding(std::move(finding), index);
     }
+    add_congestion(index, forward, back, totals.missed > 0);
+  }
 
+  /// Adds what the flow's marks and CNPs show, and enters it among the competitors for its
+  /// receiver.
+  void add_congestion(std::size_t index, const FlowDirection* forward, const FlowDirection* back,
+                      bool has_holes) {
+    Flow& flow = result_.flows[index];
     const bool is_read = flow.verb == Verb::read;
     const FlowDirection* const data_path = is_read ? back : forward;
     const FlowDirection* const cnp_path = is_read ? forward : back;
@@ -172,8 +179,7 @@ class Summary {
           data_path->congestion.unanswered_marks(sink_host.last_sent);
       // A short burst of marks draws a few CNPs at most, which a capture with holes may have
       // missed.
-      const bool may_be_hole =
-          totals.missed > 0 && flow.marks.last.time - flow.marks.first.time < 100us;
+      const bool may_be_hole = has_holes && flow.marks.last.time - flow.marks.first.time < 100us;
       if (!may_be_hole) add_finding(unanswered, index);
       doubts_.unanswered_marks += may_be_hole && unanswered ? flow.marks.count : 0;
     }

@@ -32,11 +32,11 @@ bool SuspectedLoss::overtook(const SuspectedLoss& late) const {
 }
 
 SuspectedLoss* SuspectedLosses::find(Position position, bool is_response) {
-  const auto found =
-      std::find_if(pending_.rbegin(), pending_.rend(), [&](const SuspectedLoss& one) {
-        return one.position == position && one.is_response == is_response;
-      });
-  return found != pending_.rend() ? &*found : nullptr;
+  SuspectedLoss* latest = nullptr;
+  for (SuspectedLoss& one : pending_) {
+    if (one.position == position && one.is_response == is_response) latest = &one;
+  }
+  return latest;
 }
 
 /// A NAK for the very PSN fits best. Failing that, it is the latest NAK with no reaction so far,

@@ -87,22 +87,29 @@ Novelty Transfer::take_old_request(const Packet& packet, Position position, Tran
     note_late_packet(self, end, tx, revealed_by);
   } else if (is_reliable) {
     totals_.retransmitted += requests_.is_behind(packet.psn) ? 1 : 0;
-    const std::optional<ResendStart> earlier_start = resend_start_before(position, now);
-    const ResendStart& start = earlier_start ? *earlier_start : self;
-    const SuspectedLoss* const nak = suspects_.nak_awaiting(start.position, start.when);
-    const bool jumps_to_nak =
-        start.position > cursor_ && nak != nullptr && nak->position == start.position;
-    const bool is_in_order = (start.position >= cursor_ && !jumps_to_nak) ||
-                             classify_retransmission(start, revealed_by, responses);
-    suspects_.note_resend(position, now);
-    if (timeout_ && revealed_by && !timeout_->first_filled) timeout_->first_filled = position;
-    const MessageTracker::Outstanding* const read = messages_.holding(position);
-    if (is_in_order) cursor_ = read != nullptr && read->needs_response ? read->last + 1 : end;
-    tx.late = tx.late || !is_in_order;
+    tx.late = !take_retransmission(self, end, revealed_by, responses) || tx.late;
   }
   request_gaps_.fill(position, end, [](Position, Position) {});
   lowest_ = std::min(lowest_, position);
   return {revealed_by ? Novelty::Kind::fills_gap : Novelty::Kind::repeat};
+}
+
+bool Transfer::take_retransmission(const ResendStart& self, Position end,
+                                   const FrameTime& revealed_by, const PacketHistory& responses) {
+  const Position position = self.position;
+  const FrameTime& now = self.when;
+  const std::optional<ResendStart> earlier_start = resend_start_before(position, now);
+  const ResendStart& start = earlier_start ? *earlier_start : self;
+  const SuspectedLoss* const nak = suspects_.nak_awaiting(start.position, start.when);
+  const bool jumps_to_nak =
+      start.position > cursor_ && nak != nullptr && nak->position == start.position;
+  const bool is_in_order = (start.position >= cursor_ && !jumps_to_nak) ||
+                           classify_retransmission(start, revealed_by, responses);
+  suspects_.note_resend(position, now);
+  if (timeout_ && revealed_by && !timeout_->first_filled) timeout_->first_filled = position;
+  const MessageTracker::Outstanding* const read = messages_.holding(position);
+  if (is_in_order) cursor_ = read != nullptr && read->needs_response ? read->last + 1 : end;
+  return is_in_order;
 }
 
 FrameTime Transfer::gap_at(Position position, const Packet& request) const {
@@ -141,15 +148,7 @@ Novelty Transfer::take_response(const Packet& packet, Transmission tx, PacketHis
 
   Novelty novelty{Novelty::Kind::highest_psn};
   if (is_new) {
-    if (late_run_ && requests_.empty()) end_late_run();
-    if (const Position expected = expected_response(position); expected < position) {
-      response_gaps_.add(expected, position, now);
-      novelty.skipped = static_cast<std::uint64_t>(position - expected);
-      // Where the requests are missing too, each PSN must not be counted in both kinds of gap.
-      request_gaps_.fill(expected, position, [&](Position from, Position to) {
-        totals_.missed += messages_.reads_starting_in(from, to);
-      });
-    }
+    novelty.skipped = note_response_gap(position, now);
     next_response_ = position + 1;
     mid_response_ = !ends_message(packet.opcode);
     last_answer_hop_ = tx.vanished_in;
@@ -173,6 +172,18 @@ Novelty Transfer::take_response(const Packet& packet, Transmission tx, PacketHis
   return novelty;
 }
 
+std::uint64_t Transfer::note_response_gap(Position position, const FrameTime& now) {
+  if (late_run_ && requests_.empty()) end_late_run();
+  const Position expected = expected_response(position);
+  if (expected >= position) return 0;
+  response_gaps_.add(expected, position, now);
+  // Where the requests are missing too, each PSN must not be counted in both kinds of gap.
+  request_gaps_.fill(expected, position, [&](Position from, Position to) {
+    totals_.missed += messages_.reads_starting_in(from, to);
+  });
+  return static_cast<std::uint64_t>(position - expected);
+}
+
 Position Transfer::expected_response(Position position) const {
   const Position expected = next_response_.value_or(position);
   if (mid_response_ || (next_response_ && messages_.has_only_reads())) return expected;
@@ -191,7 +202,7 @@ Novelty Transfer::take_old_response(Position position, Transmission& tx,
   FrameTime revealed_by = response_gaps_.fill(position);
   // With no retransmission under way, a response that the capture lacks can only be a late one.
   if (!revealed_by && !round_start_ && responses.find(tx.psn) == nullptr &&
-      *next_response_ - position < 1024)
+      next_response_.value_or(position) - position < 1024)
     revealed_by = time_of(responses.after(tx.psn));
   const bool is_quick = now.time - revealed_by.time < max_reordering_delay;
   const bool was_not_asked_for =

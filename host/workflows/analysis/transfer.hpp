@@ -145,6 +145,13 @@ class Transfer {
   /// Takes a request below the highest one, and sets `tx.late` if it was overtaken.
   Novelty take_old_request(const Packet& packet, Position position, Transmission& tx,
                            const PacketHistory& responses);
+  /// Takes a retransmitted request that occupies the PSNs up to `end`. Returns false if later ones
+  /// of its round have overtaken it.
+  bool take_retransmission(const ResendStart& self, Position end, const FrameTime& revealed_by,
+                           const PacketHistory& responses);
+  /// Notes any responses that are missing before the new one at `position`, and returns their
+  /// number.
+  std::uint64_t note_response_gap(Position position, const FrameTime& now);
   /// The frame which showed that the request at `position` is missing. Empty if it is not missing.
   FrameTime gap_at(Position position, const Packet& request) const;
   /// The response that was expected next, given that the new response at `position` arrived.

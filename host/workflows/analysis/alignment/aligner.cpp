@@ -1,11 +1,10 @@
 #include "workflows/analysis/alignment/aligner.hpp"
 
-#include <set>
-
 #include <fmt/core.h>
 
 #include "wire/perftest_key.hpp"
 #include "workflows/analysis/alignment/direction_skew.hpp"
+#include "workflows/analysis/alignment/other_frames.hpp"
 #include "workflows/analysis/alignment/repetition.hpp"
 #include "workflows/analysis/alignment/tap_matching.hpp"
 #include "workflows/analysis/flow_direction.hpp"
@@ -125,7 +124,7 @@ std::vector<SightingIndex> Aligner::align() {
     if (is_captured_apart_from_reverse(*path) && !path->reverse->has_other_clock)
       path->has_other_clock = true;
   }
-  merge_pause_frames();
+  align_other_frames(window_, active_paths_, resolution_);
 
   std::vector<SightingIndex> packets;
   for (SightingIndex index = 0; index < window_.size(); ++index) {
@@ -144,52 +143,6 @@ std::vector<SightingIndex> Aligner::align() {
   runs_.mark_new_runs(window_, packets);
   suggest_pairs(window_, packets);
   return packets;
-}
-
-/// A pause frame crosses only one link, but two taps may watch that link. It has no path of its
-/// own, so its time is corrected, and its copies are found, by the lags of the RoCEv2 packets.
-void Aligner::merge_pause_frames() {
-  constexpr std::size_t max_lags = 16;
-  std::map<std::uint64_t, Stamp> lag_by_sniffer;
-  std::set<Stamp> copy_lags;
-  for (const Path* const path : active_paths_) {
-    for (const Tap& tap : path->taps) {
-      const auto [entry, is_new] = lag_by_sniffer.try_emplace(tap.sniffer, tap.lag);
-      entry->second = std::min(entry->second, tap.lag);
-      if (tap.copy > 0 && copy_lags.size() < max_lags) copy_lags.insert(tap.lag);
-    }
-  }
-  // The pause frames that have no copy yet, by time.
-  std::multimap<Stamp, SightingIndex> unmatched;
-  for (SightingIndex index = 0; index < window_.size(); ++index) {
-    Sighting& one = window_[index];
-    if (one.path != nullptr) continue;
-    if (const auto lag = lag_by_sniffer.find(one.frame.sniffer); lag != lag_by_sniffer.end())
-      one.time -= lag->second;
-    if (one.frame.kind != Dissection::Kind::pause) continue;
-    const auto is_copy_at = [&](Stamp lag, Stamp tolerance, bool of_same_sniffer) {
-      auto other = unmatched.lower_bound(one.time - lag - tolerance);
-      for (std::size_t tries = 0; tries < max_lags && other != unmatched.end() &&
-                                  other->first <= one.time - lag + tolerance;
-           ++tries, ++other) {
-        Sighting& first = window_[other->second];
-        if (first.frame.pause != one.frame.pause ||
-            first.frame.source_mac != one.frame.source_mac ||
-            (first.frame.sniffer == one.frame.sniffer) != of_same_sniffer)
-          continue;
-        one.leader = other->second;
-        one.next_copy = first.next_copy == one.leader ? index : first.next_copy;
-        first.next_copy = index;
-        return true;
-      }
-      return false;
-    };
-    const bool is_copy =
-        is_copy_at(0ns, 2us, false) || std::ranges::any_of(copy_lags, [&](Stamp lag) {
-          return is_copy_at(lag, std::max<Stamp>(resolution_, 100ns), true);
-        });
-    if (!is_copy) unmatched.emplace(one.time, index);
-  }
 }
 
 void Aligner::release(std::size_t frames_left) {

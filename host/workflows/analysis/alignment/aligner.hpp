@@ -38,7 +38,7 @@ class Aligner {
   void release(std::size_t frames_left);
   /// Returns the leaders in the order in which they are to be analysed.
   std::vector<SightingIndex> align();
-  void merge_pause_frames();
+
   void pass_on(Sighting& packet);
 
   Window window_;

@@ -1,6 +1,5 @@
 #include "workflows/analysis/alignment/connection_hints.hpp"
 
-#include <deque>
 #include <set>
 #include <utility>
 
@@ -49,6 +48,28 @@ struct Side {
     if (end) end->second = one.time;
   }
 };
+
+bool is_pairable(const Sighting& one) {
+  const Packet& packet = one.frame.packet;
+  return one.path != nullptr && one.path->reverse != nullptr &&
+         service_of(packet.opcode) == Service::rc && packet.kind() != PacketKind::other;
+}
+
+/// Keyed by Sighting::direction, and by whether they are the answers.
+std::map<std::pair<std::uint32_t, bool>, Side> sides_of(const Window& window,
+                                                        const std::vector<SightingIndex>& packets) {
+  std::map<std::pair<std::uint32_t, bool>, Side> sides;
+  for (const SightingIndex index : packets) {
+    const Sighting& one = window[index];
+    if (!is_pairable(one)) continue;
+    const bool is_answers = !one.frame.packet.is_from_requester();
+    sides
+        .try_emplace({one.direction, is_answers}, is_answers ? one.path->reverse : one.path,
+                     is_answers, one.frame.packet.destination_qp, one.frame.source_port)
+        .first->second.add(one);
+  }
+  return sides;
+}
 
 /// Pairs the sides whose `event` has the same PSN, in the order of its time.
 void pair_by(std::vector<Side*> sides,
@@ -145,10 +166,8 @@ void RunDetector::mark_new_runs(Window& window, const std::vector<SightingIndex>
         one.time - *before.request_time >= min_reset_time && packet.psn != before.request_psn + 1)
       candidates[one.path].push_back(
           {&one, packet.psn == before.first_psn, one.frame.source_port != before.udp_port});
-    if (!has_msn(one) || !before.answer_time || one.time - *before.answer_time < min_reset_time)
-      continue;
-
-    const Stamp silence = one.time - *before.answer_time;
+    const Stamp silence = one.time - before.answer_time.value_or(one.time);
+    if (!has_msn(one) || silence < min_reset_time) continue;
     std::vector<Candidate>& requests = candidates[one.path->reverse];
     for (std::size_t age = 0; age < std::min(requests.size(), max_candidates); ++age) {
       const Candidate& candidate = requests[requests.size() - 1 - age];
@@ -189,48 +208,26 @@ void RunDetector::judge(const Candidate& candidate, const Packet& answer, const 
 }
 
 void suggest_pairs(Window& window, const std::vector<SightingIndex>& packets) {
-  std::deque<Side> sides;
-  // Two places for each direction: its requests and its answers.
-  std::vector<Side*> by_direction;
-  const auto place_of = [&](const Sighting& one) -> Side** {
-    const Packet& packet = one.frame.packet;
-    if (one.path == nullptr || one.path->reverse == nullptr ||
-        service_of(packet.opcode) != Service::rc || packet.kind() == PacketKind::other)
-      return nullptr;
-    const std::size_t place = 2 * std::size_t{one.direction} + (packet.is_from_requester() ? 0 : 1);
-    if (place >= by_direction.size()) by_direction.resize(2 * place + 2);
-    return &by_direction[place];
-  };
-  std::array<std::set<std::pair<const Path*, std::uint16_t>>, 2> ports;
-  for (const SightingIndex index : packets) {
-    const Sighting& one = window[index];
-    Side** const side = place_of(one);
-    if (side == nullptr) continue;
-    if (*side == nullptr) {
-      const bool is_answers = !one.frame.packet.is_from_requester();
-      *side = &sides.emplace_back(Side{is_answers ? one.path->reverse : one.path, is_answers,
-                                       one.frame.packet.destination_qp, one.frame.source_port});
-      ports.at(is_answers ? 1 : 0).emplace((*side)->requests_path, one.frame.source_port);
-    }
-    (*side)->add(one);
-  }
-
+  std::map<std::pair<std::uint32_t, bool>, Side> sides = sides_of(window, packets);
+  std::set<std::tuple<const Path*, bool, std::uint16_t>> ports;
+  for (const auto& [key, side] : sides)
+    ports.emplace(side.requests_path, side.is_answers, side.udp_port);
   std::vector<Side*> all;
-  for (Side& side : sides) {
+  for (auto& [key, side] : sides) {
     // A port tells QPs apart only if the other direction uses it too.
-    if (!ports.at(side.is_answers ? 0 : 1).contains({side.requests_path, side.udp_port}))
-      side.udp_port = 0;
+    if (!ports.contains({side.requests_path, !side.is_answers, side.udp_port})) side.udp_port = 0;
     all.push_back(&side);
   }
   pair_by(all, &Side::first_loss);
-  for (Side& side : sides) side.is_paired_by_loss = side.partner != nullptr;
+  for (Side* const side : all) side->is_paired_by_loss = side->partner != nullptr;
   pair_by(all, &Side::end);
   pair_unfinished(all);
   for (const SightingIndex index : packets) {
-    Side** const side = place_of(window[index]);
-    if (side == nullptr || !(*side)->is_answers || (*side)->partner == nullptr) continue;
-    window[index].hindsight.answers_qp = (*side)->partner->qp;
-    window[index].hindsight.pairing_is_certain = (*side)->is_certain;
+    Sighting& one = window[index];
+    if (!is_pairable(one) || one.frame.packet.is_from_requester()) continue;
+    const Side& side = sides.at({one.direction, true});
+    if (side.partner != nullptr) one.hindsight.answers_qp = side.partner->qp;
+    one.hindsight.pairing_is_certain = side.is_certain;
   }
 }
 

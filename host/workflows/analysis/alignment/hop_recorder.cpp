@@ -21,6 +21,11 @@ std::optional<Stamp> reverse_lag_of(const Path& path, const Tap& tap) {
   return same->lag;
 }
 
+/// One tap's file may have been anonymised, which leaves none of its ICRCs right.
+bool is_corrupt(const Sighting& copy) {
+  return copy.frame.icrc == Dissection::Icrc::bad && copy.path->taps[copy.tap].has_good_icrc;
+}
+
 Duration clamped(Stamp time) { return std::clamp<Stamp>(time, 0ns, 24h); }
 
 }  // namespace
@@ -94,44 +99,18 @@ void HopRecorder::merge_copies(Window& window, SightingIndex leader) {
   if (packet.path == nullptr || packet.path->taps.size() < 2) return;
   const std::vector<Tap>& taps = packet.path->taps;
   const Layout& layout = layouts_[packet.path];
-  std::array<const Sighting*, Path::max_taps> seen{};
+  CopiesByTap seen{};
   for (SightingIndex index = leader; seen.at(window[index].tap) == nullptr;
        index = window[index].next_copy)
     seen.at(window[index].tap) = &window[index];
-  // One tap's file may have been anonymised, which leaves no ICRC right.
-  const auto is_corrupt = [&](std::size_t tap) {
-    return seen.at(tap)->frame.icrc == Dissection::Icrc::bad && taps[tap].has_good_icrc;
-  };
-  const auto is_intact = [&](std::size_t tap) {
-    return seen.at(tap) != nullptr && !is_corrupt(tap);
-  };
-  // A tap whose frames end while answers still come has stopped capturing. The path has not died.
-  const Stamp time = packet.stamp - taps[packet.tap].lag;
-  const auto was_capturing = [&](const Tap& tap) {
-    constexpr Stamp slack = 100us;
-    const Stamp end = tap.last_stamp - tap.lag;
-    return time + slack >= tap.first_stamp - tap.lag &&
-           (time <= end || layout.last_answer <= end + slack);
-  };
 
-  std::optional<HopIndex> vanished_in;
   bool overtaking_is_counted = !packet.hindsight.overtaken;
   for (const Link& link : layout.links) {
-    if (seen.at(link.from) != nullptr && seen.at(link.to) != nullptr) {
-      compare(*seen.at(link.from), *seen.at(link.to), link);
-      if (!std::exchange(overtaking_is_counted, true)) ++hops_[link.hop].reordered;
-    }
-    // Of copies that only their times tell apart, it is a guess which one is missing.
-    if (taps[link.from].capture_point == taps[link.to].capture_point &&
-        taps[link.from].file == taps[link.to].file)
-      continue;
-    if (is_intact(link.to) && link.order_is_certain) vanished_in.reset();
-    const bool is_lost_forwards =
-        is_intact(link.from) && !is_intact(link.to) && was_capturing(taps[link.to]);
-    const bool is_lost_backwards = !link.order_is_certain && is_intact(link.to) &&
-                                   !is_intact(link.from) && was_capturing(taps[link.from]);
-    if ((is_lost_forwards || is_lost_backwards) && !vanished_in) vanished_in = link.hop;
+    if (seen.at(link.from) == nullptr || seen.at(link.to) == nullptr) continue;
+    compare(*seen.at(link.from), *seen.at(link.to), link);
+    if (!std::exchange(overtaking_is_counted, true)) ++hops_[link.hop].reordered;
   }
+  const std::optional<HopIndex> vanished_in = find_vanishing(packet, seen, layout);
   if (vanished_in) ++hops_[*vanished_in].missing;
   packet.hindsight.vanished_in = vanished_in;
 
@@ -142,13 +121,44 @@ void HopRecorder::merge_copies(Window& window, SightingIndex leader) {
     const Packet& copy = seen.at(tap)->frame.packet;
     traffic_class =
         traffic_class.value_or(copy.traffic_class) | (copy.is_marked() ? ecn::congested : 0);
-    is_any_corrupt = is_any_corrupt || is_corrupt(tap);
+    is_any_corrupt = is_any_corrupt || is_corrupt(*seen.at(tap));
   }
   packet.frame.packet.traffic_class = traffic_class.value_or(0);
-  if (packet.frame.icrc == Dissection::Icrc::bad && !taps[packet.tap].has_good_icrc &&
-      std::ranges::any_of(taps, &Tap::has_good_icrc))
+  if (packet.frame.icrc == Dissection::Icrc::bad && std::ranges::any_of(taps, &Tap::has_good_icrc))
     packet.frame.icrc = Dissection::Icrc::unchecked;
   if (is_any_corrupt) packet.frame.icrc = Dissection::Icrc::bad;
+}
+
+std::optional<HopIndex> HopRecorder::find_vanishing(const Sighting& packet, const CopiesByTap& seen,
+                                                    const Layout& layout) {
+  const std::vector<Tap>& taps = packet.path->taps;
+  const auto is_intact = [&](std::size_t tap) {
+    return seen.at(tap) != nullptr && !is_corrupt(*seen.at(tap));
+  };
+  // A tap whose frames end while answers still come has stopped capturing. The path has not died.
+  const Stamp time = packet.stamp - taps[packet.tap].lag;
+  const auto was_capturing = [&](const Tap& tap) {
+    constexpr Stamp slack = 100us;
+    const Stamp end = tap.last_stamp - tap.lag;
+    return time + slack >= tap.first_stamp - tap.lag &&
+           (time <= end || layout.last_answer <= end + slack);
+  };
+  const auto is_lost = [&](std::size_t from, std::size_t to) {
+    return is_intact(from) && !is_intact(to) && was_capturing(taps[to]);
+  };
+
+  std::optional<HopIndex> hop;
+  for (const Link& link : layout.links) {
+    // Of copies that only their times tell apart, it is a guess which one is missing.
+    if (taps[link.from].capture_point == taps[link.to].capture_point &&
+        taps[link.from].file == taps[link.to].file)
+      continue;
+    if (is_intact(link.to) && link.order_is_certain) hop.reset();
+    if (!hop &&
+        (is_lost(link.from, link.to) || (!link.order_is_certain && is_lost(link.to, link.from))))
+      hop = link.hop;
+  }
+  return hop;
 }
 
 void HopRecorder::compare(const Sighting& before, const Sighting& after, const Link& link) {

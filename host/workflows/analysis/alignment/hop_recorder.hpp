@@ -47,6 +47,12 @@ class HopRecorder {
     Stamp last_answer = Stamp::min();
   };
 
+  /// Null for a tap that lacks the packet.
+  using CopiesByTap = std::array<const Sighting*, Path::max_taps>;
+
+  /// The hop after which no tap saw the packet intact, if there is one.
+  static std::optional<HopIndex> find_vanishing(const Sighting& packet, const CopiesByTap& seen,
+                                                const Layout& layout);
   std::string name_of(const Path& path, const Tap& tap) const;
   HopIndex hop_between(const Path& path, std::size_t from, std::size_t to);
   void compare(const Sighting& before, const Sighting& after, const Link& link);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <utility>
 
 #include "wire/capture/dissect.hpp"
 #include "workflows/analysis/hindsight.hpp"
@@ -55,6 +56,13 @@ struct Sighting {
 /// Consecutive frames of a capture, in the order of its files.
 using Window = std::vector<Sighting>;
 
+/// Makes a sighting one more copy of the packet that `leader` stands for.
+inline void link_copy(Window& window, SightingIndex index, SightingIndex leader) {
+  const SightingIndex second = std::exchange(window[leader].next_copy, index);
+  window[index].leader = leader;
+  window[index].next_copy = second == leader ? index : second;
+}
+
 /// A place where the packets of a path were captured.
 struct Tap {
   std::uint64_t capture_point = 0;
@@ -84,6 +92,7 @@ struct Tap {
 
 /// How a capture point repeats every frame, as in a file that was merged from several taps.
 struct Repetition {
+  static constexpr std::size_t max_copies = 4;
   /// The usual time from the first copy to each copy. The first is zero.
   std::vector<Stamp> lags;
   Stamp tolerance{};

@@ -1,14 +1,13 @@
 #include "workflows/analysis/alignment/repetition.hpp"
 
 #include <set>
-#include <unordered_map>
 
 #include "common/quantiles.hpp"
 
 namespace rocelab::analysis {
 namespace {
 
-constexpr std::size_t max_copies = 4;
+constexpr std::size_t max_copies = Repetition::max_copies;
 /// No retransmission timer is shorter.
 constexpr Stamp min_timeout = 7us;
 
@@ -39,54 +38,18 @@ class Repeats {
   template <typename IsWanted>
   Repeats(const Window& window, const Path& path, IsWanted is_wanted)
       : window_(window), has_unique_identities_(path.has_unique_identities) {
-    std::array<std::vector<Repeat>, max_copies + 1> by_count;
-    std::vector<Stamp> first_stamps;
-    std::vector<Read> reads;
+    std::vector<Copy> here;
     path.for_each_identity([&](std::span<const Copy> copies) {
-      Repeat repeat;
-      std::size_t count = 0;
-      bool had_duplicate = false;
-      for (const Copy& copy : copies) {
-        if (!is_wanted(window[copy.index].frame)) continue;
-        // A second run of the program may have all its copies again.
-        if (count > 1 && copy.stamp - repeat[0].stamp >
-                             max_queueing_delay + 2 * (repeat[1].stamp - repeat[0].stamp))
-          break;
-        if (count < max_copies) repeat.at(count) = copy;
-        had_duplicate = had_duplicate || window[copy.index].had_duplicate;
-        ++count;
-      }
-      if (count == 0) return;
+      here.clear();
+      std::ranges::copy_if(copies, std::back_inserter(here),
+                           [&](const Copy& copy) { return is_wanted(window[copy.index].frame); });
       // All the CNPs of a QP are alike.
-      const Packet& packet = window[repeat[0].index].frame.packet;
-      if (packet.is_cnp()) return;
-      if (packet.opcode == Opcode::read_request) {
-        reads.push_back({window[repeat[0].index].direction,
-                         packet.reth.address + packet.reth.length, repeat[0].index,
-                         packet.reth.length, count == 1 && !had_duplicate});
-      }
-      has_nak_ = has_nak_ || packet.kind() == PacketKind::nak;
-      ++identities_;
-      // A packet's copy may have come so quickly that it was removed as a duplicate.
-      if (count > 1 || !had_duplicate) first_stamps.push_back(repeat[0].stamp);
-      repeated_ += count > 1 ? 1 : 0;
-      if (had_duplicate) ++(count > 1 ? repeated_and_duplicated_ : only_duplicated_);
-      if (count > 1 && count <= max_copies) by_count.at(count).push_back(repeat);
+      if (!here.empty() && !window[here[0].index].frame.packet.is_cnp()) add_identity(here);
     });
-
-    has_lone_resumed_read_ = has_lone_resumed_read(std::move(reads));
-
-    // Holes in the taps' captures lower the number of copies, and retransmissions multiply it.
-    std::size_t countable = 0;
-    for (const std::vector<Repeat>& some : by_count) countable += some.size();
-    const auto is_common = [&](std::size_t count) {
-      return !by_count.at(count).empty() &&
-             (has_unique_identities_ ? 20 : 7) * by_count.at(count).size() >= countable;
-    };
-    for (std::size_t count = max_copies; count >= 2 && repeats_.empty(); --count) {
-      if (!is_common(count) || (count == 4 && !has_unique_identities_ && is_common(2))) continue;
-      repeats_ = std::move(by_count.at(count));
-      measure(count, first_stamps);
+    has_lone_resumed_read_ = has_lone_resumed_read(std::move(reads_));
+    if (const std::size_t count = usual_count(); count > 1) {
+      repeats_ = std::move(by_count_.at(count));
+      measure(count);
     }
   }
 
@@ -143,10 +106,50 @@ class Repeats {
  private:
   using Repeat = std::array<Copy, max_copies>;
 
-  void measure(std::size_t count, const std::vector<Stamp>& first_stamps) {
+  void add_identity(std::span<const Copy> copies) {
+    // A second run of the program may have all its copies again.
+    if (copies.size() > 2) {
+      const Stamp limit =
+          copies[0].stamp + max_queueing_delay + 2 * (copies[1].stamp - copies[0].stamp);
+      copies = {copies.begin(), std::ranges::upper_bound(copies, limit, {}, &Copy::stamp)};
+    }
+    const Sighting& first = window_[copies[0].index];
+    const Packet& packet = first.frame.packet;
+    const bool is_repeated = copies.size() > 1;
+    const bool had_duplicate = std::ranges::any_of(
+        copies, [&](const Copy& copy) { return window_[copy.index].had_duplicate; });
+    if (packet.opcode == Opcode::read_request) {
+      reads_.push_back({first.direction, packet.reth.address + packet.reth.length, copies[0].index,
+                        packet.reth.length, !is_repeated && !had_duplicate});
+    }
+    has_nak_ = has_nak_ || packet.kind() == PacketKind::nak;
+    ++identities_;
+    // A packet's copy may have come so quickly that it was removed as a duplicate.
+    if (is_repeated || !had_duplicate) first_stamps_.push_back(first.stamp);
+    repeated_ += is_repeated ? 1 : 0;
+    if (had_duplicate) ++(is_repeated ? repeated_and_duplicated_ : only_duplicated_);
+    if (is_repeated && copies.size() <= max_copies)
+      std::ranges::copy(copies, by_count_.at(copies.size()).emplace_back().begin());
+  }
+
+  /// How many copies a repeated packet usually has. Holes in the taps' captures lower the number,
+  /// and retransmissions multiply it.
+  std::size_t usual_count() const {
+    std::size_t countable = 0;
+    for (const std::vector<Repeat>& some : by_count_) countable += some.size();
+    const auto is_common = [&](std::size_t count) {
+      return !by_count_.at(count).empty() &&
+             (has_unique_identities_ ? 20 : 7) * by_count_.at(count).size() >= countable;
+    };
+    if (is_common(4) && (has_unique_identities_ || !is_common(2))) return 4;
+    return is_common(3) ? 3 : is_common(2) ? 2 : 1;
+  }
+
+  void measure(std::size_t count) {
     repetition_.lags = {0ns};
     for (std::size_t copy = 1; copy < count; ++copy) {
       std::vector<Stamp> lags;
+      lags.reserve(repeats_.size());
       for (const Repeat& repeat : repeats_) lags.push_back(repeat.at(copy).stamp - repeat[0].stamp);
       const LagEstimate estimate = LagEstimate::of(std::move(lags));
       if (copy == 1) has_steady_lag_ = estimate.usual_deviation <= estimate.median / 64 + 1us;
@@ -158,7 +161,7 @@ class Repeats {
       overlap_end_ = std::max(overlap_end_, repeat[0].stamp);
     }
     identities_in_overlap_ =
-        static_cast<std::size_t>(std::ranges::count_if(first_stamps, [&](Stamp stamp) {
+        static_cast<std::size_t>(std::ranges::count_if(first_stamps_, [&](Stamp stamp) {
           return stamp >= overlap_start_ && stamp <= overlap_end_;
         }));
     std::ranges::sort(repeats_, {}, [&](const Repeat& repeat) {
@@ -234,69 +237,18 @@ class Repeats {
   /// The identities that had a duplicate within a microsecond, with and without a later sighting.
   std::size_t repeated_and_duplicated_ = 0;
   std::size_t only_duplicated_ = 0;
-  /// Those with the usual number of copies, by QP and then in the order of the file.
+  /// Those by their number of copies, the stamps of the identities' first copies, and the READ
+  /// requests.
+  std::array<std::vector<Repeat>, max_copies + 1> by_count_;
+  std::vector<Stamp> first_stamps_;
+  std::vector<Read> reads_;
+  /// The identities with the usual number of copies, by QP and then in the order of the file.
   std::vector<Repeat> repeats_;
   Repetition repetition_;
   /// The range of their first copies' stamps, and how many identities first appear in it.
   Stamp overlap_start_ = Stamp::max();
   Stamp overlap_end_ = Stamp::min();
   std::size_t identities_in_overlap_ = 0;
-};
-
-/// Numbers the sightings of one identity at one capture point. Those that fit no other stay empty.
-class CopyNumbering {
- public:
-  CopyNumbering(const Repetition& repetition, const std::vector<Copy>& copies)
-      : repetition_(repetition), copies_(copies), numbers_(copies.size()) {}
-
-  std::vector<std::optional<std::uint8_t>> assign(bool is_one_packet) {
-    const std::size_t count = repetition_.lags.size();
-    // A queue may hold one copy far longer than usual.
-    const bool is_complete =
-        copies_.size() == count &&
-        (is_one_packet || copies_.back().stamp - copies_.front().stamp <
-                              repetition_.lags.back() + repetition_.tolerance + 100us);
-    for (std::size_t first = 0; first < copies_.size(); ++first) {
-      if (is_complete) numbers_[first] = first;
-      if (numbers_[first]) continue;
-      // The packet's first copies may be missing, so try each number for this one.
-      std::vector<std::pair<std::size_t, std::size_t>> best;
-      for (std::size_t number = 0; number + 1 < count; ++number) {
-        if (auto found = later_copies(first, number);
-            found.size() > std::max<std::size_t>(best.size(), 1))
-          best = std::move(found);
-      }
-      for (const auto& [place, number] : best) numbers_[place] = number;
-    }
-    return std::move(numbers_);
-  }
-
- private:
-  /// The places and numbers of a packet's copies, if the one at `first` has this `number`.
-  std::vector<std::pair<std::size_t, std::size_t>> later_copies(std::size_t first,
-                                                                std::size_t number) const {
-    constexpr std::size_t reach = 8;
-    std::vector found{std::pair{first, number}};
-    for (std::size_t next = number + 1; next < repetition_.lags.size(); ++next) {
-      const Stamp due = copies_[first].stamp + repetition_.lags[next] - repetition_.lags[number];
-      const auto middle = static_cast<std::size_t>(
-          std::ranges::lower_bound(copies_, due, {}, &Copy::stamp) - copies_.begin());
-      std::optional<std::size_t> nearest;
-      Stamp min_error = repetition_.tolerance + 1ns;
-      for (std::size_t place = std::max(found.back().first + 1, middle - std::min(middle, reach));
-           place < std::min(copies_.size(), middle + reach); ++place) {
-        const Stamp error = std::chrono::abs(copies_[place].stamp - due);
-        if (!numbers_[place] && error < min_error)
-          std::tie(nearest, min_error) = std::pair{place, error};
-      }
-      if (nearest) found.emplace_back(*nearest, next);
-    }
-    return found;
-  }
-
-  const Repetition& repetition_;
-  const std::vector<Copy>& copies_;
-  std::vector<std::optional<std::uint8_t>> numbers_;
 };
 
 }  // namespace
@@ -309,15 +261,16 @@ void find_repetitions(const Window& window, Path& path, KnownLags& known_lags) {
     points.emplace(frame.capture_point(), frame.sniffer);
   }
   const Path no_path;
-  for (const auto& [point, sniffer] : points) {
-    const Repeats forward(window, path, [point = point](const Dissection& frame) {
-      return frame.capture_point() == point;
-    });
+  for (const auto& entry : points) {
+    const std::uint64_t point = entry.first;
+    const std::uint64_t sniffer = entry.second;
+    const Repeats forward(window, path,
+                          [&](const Dissection& frame) { return frame.capture_point() == point; });
     if (!forward.may_be_copies()) continue;
     // The opposite direction has another TTL, so take its first capture point of the same sniffer.
     const Path& back = path.reverse != nullptr ? *path.reverse : no_path;
     std::optional<std::uint64_t> back_point;
-    const Repeats reverse(window, back, [&, sniffer = sniffer](const Dissection& frame) {
+    const Repeats reverse(window, back, [&](const Dissection& frame) {
       if (!back_point && frame.sniffer == sniffer) back_point = frame.capture_point();
       return frame.capture_point() == back_point;
     });
@@ -335,52 +288,6 @@ void find_repetitions(const Window& window, Path& path, KnownLags& known_lags) {
       for (const Stamp lag : forward.repetition().lags) known_lags.emplace(sniffer, lag);
     }
   }
-}
-
-std::vector<std::uint8_t> number_copies(const Window& window, const Path& path) {
-  std::vector<std::uint8_t> result(path.sightings.size());
-  const auto place_of = [&](SightingIndex index) {
-    return static_cast<std::size_t>(std::ranges::lower_bound(path.sightings, index) -
-                                    path.sightings.begin());
-  };
-  for (const auto& [point, repetition] : path.repetitions) {
-    const auto is_here = [&, point = point](SightingIndex index) {
-      return window[index].frame.capture_point() == point;
-    };
-    std::vector<std::optional<std::uint8_t>> numbers(path.sightings.size());
-    std::vector<Copy> here;
-    path.for_each_identity([&, &repetition = repetition](std::span<const Copy> copies) {
-      here.clear();
-      std::ranges::copy_if(copies, std::back_inserter(here), is_here, &Copy::index);
-      const auto found = CopyNumbering(repetition, here).assign(path.has_unique_identities);
-      for (std::size_t at = 0; at < here.size(); ++at)
-        numbers[place_of(here[at].index)] = found[at];
-    });
-
-    // A frame that only one tap saw goes to the tap whose latest PSN it continues best.
-    using Latest = std::array<const Sighting*, max_copies>;
-    std::unordered_map<std::uint64_t, Latest> latest_by_stream;
-    for (std::size_t place = 0; place < numbers.size(); ++place) {
-      if (!is_here(path.sightings[place])) continue;
-      const Sighting& sighting = window[path.sightings[place]];
-      const Packet& packet = sighting.frame.packet;
-      Latest& latest = latest_by_stream[std::uint64_t{sighting.direction} << 2 |
-                                        (packet.is_cnp()              ? 2
-                                         : packet.is_from_requester() ? 1
-                                                                      : 0)];
-      const auto misfit = [&](const Sighting* previous) {
-        constexpr std::int32_t unknown = 64;
-        if (previous == nullptr) return std::pair{unknown, std::uint64_t{0}};
-        return std::pair{std::abs(packet.psn.distance_from(previous->frame.packet.psn + 1)),
-                         sighting.number - previous->number};
-      };
-      const auto candidates = std::span(latest).first(repetition.lags.size());
-      result[place] = numbers[place].value_or(static_cast<std::uint8_t>(
-          std::ranges::min_element(candidates, {}, misfit) - candidates.begin()));
-      latest.at(result[place]) = &sighting;
-    }
-  }
-  return result;
 }
 
 }  // namespace rocelab::analysis

@@ -20,7 +20,10 @@ class TapMatcher {
     std::ranges::stable_sort(by_lag_, {}, [&](std::size_t tap) { return taps_[tap].lag; });
     if (taps_.size() > 1)
       path_.for_each_identity([&](std::span<const Copy> copies) { link_copies(copies); });
-    for (const std::size_t tap : by_lag_) set_times(tap);
+    for (const std::size_t tap : by_lag_) {
+      set_times(tap);
+      if (tap != by_lag_.front()) find_overtaken(tap);
+    }
   }
 
  private:
@@ -142,8 +145,14 @@ class TapMatcher {
             may_confuse_rounds_ || (has_naks && 50 * (fewer - overlap.sightings) > fewer);
       }
     }
-    // Each group of connected taps takes its lags from one of them, outwards. That tap keeps its
-    // lag from the previous window, unless another is found to be earlier still.
+    propagate_lags(estimates);
+  }
+
+  /// Each group of connected taps takes its lags from one of them, outwards. That tap keeps its lag
+  /// from the previous window, unless another is found to be earlier still. `estimates` has a row
+  /// for each tap.
+  void propagate_lags(const std::vector<std::optional<LagEstimate>>& estimates) {
+    const std::size_t count = taps_.size();
     std::vector<std::size_t> roots(count);
     std::iota(roots.begin(), roots.end(), 0);
     std::ranges::stable_sort(roots, {}, [&](std::size_t tap) { return taps_[tap].lag; });
@@ -217,11 +226,7 @@ class TapMatcher {
         leaders_.push_back(index);
         continue;
       }
-      const SightingIndex leader = candidates_[next++];
-      const SightingIndex second = window_[leader].next_copy;
-      window_[index].leader = leader;
-      window_[index].next_copy = second == leader ? index : second;
-      window_[leader].next_copy = index;
+      link_copy(window_, index, candidates_[next++]);
     }
   }
 
@@ -235,8 +240,7 @@ class TapMatcher {
     const Sighting* previous = nullptr;
     Stamp lag = taps_[tap].lag + path_.skew;
     std::vector<Sighting*> unplaced;
-    // The latest leader of each QP, in the order of this tap.
-    std::unordered_map<std::uint32_t, const Sighting*> newest;
+
     for (const SightingIndex index : by_tap_[tap]) {
       Sighting& sighting = window_[index];
       if (sighting.leader == index) {
@@ -249,7 +253,7 @@ class TapMatcher {
         previous = unplaced.emplace_back(&sighting);
         continue;
       }
-      Sighting& leader = window_[sighting.leader];
+      const Sighting& leader = window_[sighting.leader];
       for (Sighting* const one : unplaced) {
         if (one->clock_period == leader.clock_period && one->time >= leader.time)
           std::tie(one->time, one->order) = std::pair{leader.time, leader.order - 1};
@@ -257,17 +261,24 @@ class TapMatcher {
       unplaced.clear();
       previous = &leader;
       lag = sighting.stamp - leader.time;
-      if (leader.hindsight.has_estimated_time || leader.frame.packet.kind() == PacketKind::cnp ||
-          leader.frame.packet.opcode == Opcode::acknowledge)
+    }
+  }
+
+  /// Marks each packet that this tap saw after a higher PSN, though its leader's tap did not.
+  void find_overtaken(std::size_t tap) {
+    // The latest leader of each QP so far.
+    std::unordered_map<std::uint32_t, const Sighting*> newest;
+    for (const SightingIndex index : by_tap_[tap]) {
+      Sighting& leader = window_[window_[index].leader];
+      const Packet& packet = leader.frame.packet;
+      if (window_[index].leader == index || leader.hindsight.has_estimated_time ||
+          packet.is_cnp() || packet.opcode == Opcode::acknowledge)
         continue;
-      const Sighting*& newest_leader = newest[sighting.direction];
-      if (newest_leader != nullptr && newest_leader->number > leader.number) {
-        // The two taps disagree on the order. The packet with the lower PSN is the one overtaken.
-        const bool is_lower =
-            leader.frame.packet.psn.distance_from(newest_leader->frame.packet.psn) < 0;
-        leader.hindsight.overtaken = leader.hindsight.overtaken || is_lower;
-      } else {
+      const Sighting*& newest_leader = newest[leader.direction];
+      if (newest_leader == nullptr || newest_leader->number < leader.number) {
         newest_leader = &leader;
+      } else if (packet.psn.distance_from(newest_leader->frame.packet.psn) < 0) {
+        leader.hindsight.overtaken = true;
       }
     }
   }
