@@ -1,6 +1,7 @@
 #include "workflows/analysis/pause_monitor.hpp"
 
 #include <cmath>
+#include <set>
 #include <utility>
 
 #include <fmt/core.h>
@@ -117,7 +118,12 @@ void PauseMonitor::report(Analysis& analysis) {
     one.report(analysis, [&](Mac port) { return rate_of_port(port) == one.link_rate(); });
   analysis.link_rate = {timeline.link_rate(), basis_};
   if (analysis.paused_priorities.empty() || basis_ == LinkRate::Basis::given) return;
-  const std::string rate = to_text(timeline.link_rate());
+  std::set<Rate> port_rates;
+  for (const PausedPriority& paused : analysis.paused_priorities)
+    port_rates.insert(rate_of_port(paused.source));
+  Words rates;
+  for (const Rate port_rate : port_rates) rates.push_back(to_text(port_rate));
+  const std::string rate = join(rates, " or ");
   const std::string basis =
       basis_ == LinkRate::Basis::assumed
           ? fmt::format("The capture cannot tell that, so {} is assumed", rate)

@@ -55,5 +55,19 @@ TEST(PauseMonitor, InfersTheRateFromRefreshesUnlessItIsGivenOrTrafficPasses) {
   }
 }
 
+TEST(PauseMonitor, WarnsOfEachRateThatItsFindingsRestOn) {
+  analysis::PauseMonitor monitor({});
+  // Port 1 refreshes as a 100 Gb/s link does, and port 2 as a 25 Gb/s link.
+  for (std::int64_t index = 0; index < 40; ++index) {
+    const Pause pause = Pause::of(only(3), Pause::max_quanta);
+    monitor.add(Mac{1}, pause, {.time = Time(168us * index)});
+    if (index % 4 == 0) monitor.add(Mac{2}, pause, {.time = Time(168us * index + 5us)});
+  }
+  analysis::Analysis found;
+  monitor.report(found);
+  ASSERT_EQ(found.findings.size(), 2U);
+  EXPECT_NE(found.warnings.at(0).find("25Gbps or 100Gbps"), std::string::npos) << found.warnings[0];
+}
+
 }  // namespace
 }  // namespace rocelab::test
