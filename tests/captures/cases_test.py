@@ -213,6 +213,18 @@ class Cases(unittest.TestCase):
         self.assertEqual(self.verdict_on("[sender]\nretry_count = 0\n[receiver]", drops),
                          ("inconclusive", []))
 
+    def test_short_timeout_is_not_blamed_for_the_receivers_silence(self):
+        (self.folder / "bench.toml").write_text(
+            "[sender]\nack_timeout = '5ms'\n[receiver]\nacks_duplicates = false\n")
+        (self.folder / "s.toml").write_text(
+            "play = 'none'\nflow = [{messages = 2, mtu = 4096}]\n"
+            "event = [{action = 'drop', on = 'ack', nth = 2}]\n")
+        subprocess.run([ROCELAB, "run", "s.toml", "--bench", "bench.toml", "--engine", "model",
+                        "--tap", "tap.pcap"], cwd=self.folder, capture_output=True, check=False)
+        report = self.rocelab(3, "localize", "bench.toml", "--capture", "tap.pcap", "--engine",
+                              "model")
+        self.assertIn("stops answering", report["reason"])
+
 
 if __name__ == "__main__":
     ROCELAB = str(Path(sys.argv.pop(1)).resolve())

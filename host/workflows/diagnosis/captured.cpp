@@ -74,8 +74,20 @@ Explanation explain_capture(Incident incident, const analysis::Analysis& capture
   const bool has_outage = std::ranges::any_of(scenario.events, is_outage);
   if (has_outage) incident.metrics = {counters_to_judge(capture)};
   explanation = explain(incident, make_lineup);
-  if (has_outage && (!explanation.misbehaviours.empty() ||
-                     std::ranges::any_of(explanation.causes, only_shifts_traffic))) {
+  // After a lost ACK and no answer, the run also ends at a fixed time. A longer timeout then only
+  // moves the retransmissions past its end.
+  const auto drops_ack = [](const Event& event) {
+    return event.action == EventAction::drop && event.target == Event::Target::ack;
+  };
+  const bool is_silent_after_lost_ack =
+      capture.has(FindingKind::no_answer) && std::ranges::any_of(scenario.events, drops_ack);
+  const auto is_artefact = [&](const Cause& cause) {
+    const bool explains_silence = cause.change.trait == Trait(trait::receiver_acks_duplicates);
+    return (has_outage || (is_silent_after_lost_ack && !explains_silence)) &&
+           only_shifts_traffic(cause);
+  };
+  if ((has_outage && !explanation.misbehaviours.empty()) ||
+      std::ranges::any_of(explanation.causes, is_artefact)) {
     make_inconclusive(explanation,
                       "the responder stops answering, and the capture does not show why",
                       manual_advice);
