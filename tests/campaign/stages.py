@@ -110,8 +110,9 @@ def lost_tail_of_a_long_message(random: Random) -> Stage:
                "sender.ack_timeout": between(100, 1500, "ms")})
 def lost_ack(random: Random) -> Stage:
     messages = random.randint(2, 8)
+    # A message has 16 packets. The number of ACKs depends on the devices, so go by the last PSN.
     return Stage({"flow": [flow(messages=messages)],
-                  "event": [event("drop", on="ack", nth=messages)]}, HOSTS)
+                  "event": [event("drop", on="ack", packet=16 * messages - 1)]}, HOSTS)
 
 
 @suffers_from({"receiver.checks_icrc": one_of(False)})
