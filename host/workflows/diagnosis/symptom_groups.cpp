@@ -26,7 +26,8 @@ std::map<std::size_t, double> goodputs_of(const Incident& incident, Role role) {
 }
 
 /// The flows whose DSCP is lossless on the switch. Empty if the scenario has events, since those
-/// could cause the losses. So could a receiver that serves fewer READs at once than a flow sends.
+/// could cause the losses. A flow is also left out if it has more READs outstanding than the
+/// receiver serves at once, since the receiver may then discard them.
 std::vector<std::size_t> lossless_flows(const Incident& incident) {
   std::vector<std::size_t> flows;
   const Scenario& scenario = incident.scenario;
